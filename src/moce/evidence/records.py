@@ -1,0 +1,129 @@
+"""What experts observe. An observation holds records, and each record is one citeable fact."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from moce.evidence.geometry import Box
+
+
+@dataclass(frozen=True)
+class Detection:
+    label: str
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True)
+class RunLengths:
+    """A mask as in uncompressed COCO RLE: runs down the columns, background first."""
+
+    size: tuple[int, int]
+    """Height and width of the image."""
+    counts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Mask:
+    prompt: Box
+    """The box that the segmenter was asked about."""
+    box: Box
+    runs: RunLengths
+    score: float
+    colours: tuple[tuple[str, float], ...]
+    """Colour names with their share of the mask's pixels, largest first."""
+
+
+@dataclass(frozen=True)
+class TextLine:
+    text: str
+    box: Box
+    score: float
+    row: int = 0
+    """Lines that stand side by side share a row. Rows count from the top."""
+
+
+Check = Literal["unchecked", "confirmed", "repaired", "contradicted"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One value of a table. `row` and `column` count values, not labels or headers."""
+
+    row: int
+    column: int
+    label: str
+    series: str
+    text: str
+    number: float | None
+    box: Box | None = None
+    check: Check = "unchecked"
+    """How the value compares with the text printed in the picture."""
+
+
+@dataclass(frozen=True)
+class Swatch:
+    """The colour in which a chart draws one row or one column of its table."""
+
+    axis: Literal["row", "column"]
+    index: int
+    name: str
+    colour: str
+    rgb: tuple[int, int, int]
+    box: Box | None
+
+
+@dataclass(frozen=True)
+class Relation:
+    subject: Detection
+    name: str
+    object: Detection
+
+
+@dataclass(frozen=True)
+class Absence:
+    """A search that found nothing."""
+
+    kind: Literal["objects", "text", "table"]
+    sought: str
+
+
+@dataclass(frozen=True)
+class Detections:
+    items: tuple[Detection, ...]
+    classes: tuple[str, ...]
+    """Every label that the detector could have given."""
+    kind: Literal["objects"] = "objects"
+
+
+@dataclass(frozen=True)
+class Masks:
+    items: tuple[Mask, ...]
+    kind: Literal["masks"] = "masks"
+
+
+@dataclass(frozen=True)
+class TextLines:
+    items: tuple[TextLine, ...]
+    """In reading order."""
+    kind: Literal["text"] = "text"
+
+
+@dataclass(frozen=True)
+class Table:
+    items: tuple[Cell, ...]
+    title: str
+    corner: str
+    """The header of the labels, such as "Year"."""
+    labels: tuple[str, ...]
+    series: tuple[str, ...]
+    complete: bool
+    """False if the table was cut short or has ragged rows."""
+    swatches: tuple[Swatch, ...] = ()
+    label_boxes: tuple[Box | None, ...] = ()
+    """Where each row's label is printed, once the table has been tied to the picture's text."""
+    kind: Literal["table"] = "table"
+
+
+Kind = Literal["objects", "masks", "text", "table"]
+Observation = Detections | Masks | TextLines | Table
+Record = Detection | Mask | TextLine | Cell | Swatch | Relation | Absence

@@ -1,0 +1,51 @@
+"""Everything observed in one image, and the graph of relations between its objects."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import TYPE_CHECKING
+
+from moce.evidence.geometry import Box, centre, height, width
+from moce.evidence.records import Detection, Mask, Table, TextLine
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_AXES = {"left of": (0, 1), "right of": (0, -1), "above": (1, 1), "below": (1, -1)}
+OPPOSITE = {"left of": "right of", "right of": "left of", "above": "below", "below": "above"}
+
+
+@dataclass
+class Scene:
+    """A field is `None` until an expert has looked, and empty if it looked and found nothing."""
+
+    index: int
+    size: tuple[int, int]
+    objects: tuple[Detection, ...] | None = None
+    classes: tuple[str, ...] = ()
+    lines: tuple[TextLine, ...] | None = None
+    table: Table | None = None
+    masks: tuple[Mask, ...] = ()
+
+    @cached_property
+    def graph(self) -> "nx.MultiDiGraph":
+        """Edges are keyed by the relations that boxes can show: never depth, facing or contact.
+
+        An edge's `margin` is the distance between the centres over the boxes' mean extent, so
+        from 1 upwards the boxes do not overlap along that axis.
+        """
+        import networkx as nx
+
+        graph = nx.MultiDiGraph()
+        graph.add_nodes_from(self.objects or ())
+        for a, b in permutations(self.objects or (), 2):
+            for name in _AXES:
+                if (margin := _margin(a.box, name, b.box)) > 0:
+                    graph.add_edge(a, b, key=name, margin=margin)
+        return graph
+
+
+def _margin(a: Box, relation: str, b: Box) -> float:
+    axis, sign = _AXES[relation]
+    extent = (width, height)[axis]
+    return sign * (centre(b)[axis] - centre(a)[axis]) * 2 / (extent(a) + extent(b))

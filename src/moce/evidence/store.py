@@ -1,0 +1,99 @@
+"""The evidence store (Eq. 3): every statement, under an id that a draft can cite."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
+
+from moce.evidence.geometry import Box
+from moce.evidence.records import (
+    Absence,
+    Detections,
+    Kind,
+    Masks,
+    Observation,
+    Record,
+    RunLengths,
+    Table,
+    TextLines,
+)
+from moce.evidence.scene import Scene
+from moce.evidence.verbalize import EvidenceType, verbalize
+
+_NOTHING = {
+    "objects": Absence("objects", "object of a known class"),
+    "text": Absence("text", "text"),
+    "table": Absence("table", "values"),
+}
+
+
+class Ref(BaseModel):
+    """Where a piece of evidence comes from."""
+
+    model_config = ConfigDict(frozen=True)
+
+    image: int
+    bbox: Box | None = None
+    cell: tuple[int, int] | None = None
+    mask: RunLengths | None = None
+
+    @model_serializer(mode="wrap")
+    def _omit_unused(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {k: v for k, v in handler(self).items() if v is not None or k == "bbox"}
+
+
+class Evidence(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    type: EvidenceType
+    text: str
+    expert: str
+    score: float | None
+    ref: Ref
+
+
+class EvidenceStore:
+    """The evidence for one question. Operators read `scenes`; drafts cite `items`."""
+
+    def __init__(self, sizes: Sequence[tuple[int, int]]) -> None:
+        self.scenes = [Scene(index, size) for index, size in enumerate(sizes)]
+        self._items: dict[tuple[int, Record], Evidence] = {}
+        self._experts: dict[Kind, str] = {}
+
+    @property
+    def items(self) -> list[Evidence]:
+        return list(self._items.values())
+
+    def add(self, image: int, expert: str, observation: Observation) -> None:
+        scene = self.scenes[image]
+        self._experts[observation.kind] = expert
+        records: list[Record] = list(observation.items)
+        match observation:
+            case Detections():
+                scene.objects, scene.classes = observation.items, observation.classes
+            case TextLines():
+                scene.lines = observation.items
+            case Masks():
+                scene.masks += observation.items
+            case Table():
+                scene.table = observation
+                records += observation.swatches
+        if not records and observation.kind in _NOTHING:
+            records.append(_NOTHING[observation.kind])
+        for record in records:
+            self.cite(image, record)
+
+    def cite(self, image: int, record: Record) -> Evidence:
+        """The evidence for a record. A relation or an empty search is added when first cited."""
+        if (image, record) not in self._items:
+            said = verbalize(record)
+            self._items[image, record] = Evidence(
+                id=f"E{len(self._items) + 1}",
+                type=said.type,
+                text=said.text,
+                expert=self._experts[said.source],
+                score=said.score,
+                ref=Ref(image=image, bbox=said.bbox, cell=said.cell, mask=said.mask),
+            )
+        return self._items[image, record]

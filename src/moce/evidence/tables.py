@@ -1,0 +1,44 @@
+"""Parsing a table that a model wrote as lines of cells between bars."""
+
+import re
+
+from moce.evidence.records import Cell, Table
+from moce.evidence.values import parse_number
+
+_MISSING = {"", "-", "nan", "none", "n/a", "nan%"}
+
+
+def parse_table(text: str, *, finished: bool = True) -> Table:
+    """`finished` is false if the text was cut off, in which case its last line is dropped."""
+    rows = [[cell.strip() for cell in line.split("|")] for line in text.split("\n") if line.strip()]
+    title = ""
+    if rows and rows[0][0] == "TITLE":
+        title = " ".join(rows.pop(0)[1:])
+    if not finished:
+        rows = rows[:-1]
+    if not rows:
+        return Table((), title, "", (), (), finished)
+    header = rows.pop(0) if _is_header(rows[0]) else [""] * len(rows[0])
+    distinct = list(dict.fromkeys(map(tuple, rows)))
+    series = tuple(_without_markup(name) for name in header[1:])
+    labels = tuple(_without_markup(row[0]) for row in distinct)
+    cells = tuple(
+        Cell(r, c, labels[r], series[c], value, parse_number(value))
+        for r, row in enumerate(distinct)
+        for c, value in enumerate(row[1 : len(header)])
+        if value.lower() not in _MISSING
+    )
+    regular = len(distinct) == len(rows) and all(len(row) == len(header) for row in rows)
+    return Table(cells, title, header[0], labels, series, finished and regular)
+
+
+def _is_header(row: list[str]) -> bool:
+    """Headers may be years; any other numbers in the first row are already data."""
+    values = [cell for cell in row[1:] if re.fullmatch(r"[-\d.,% ]+", cell)]
+    years = all(re.fullmatch(r"(1[89]|20)\d\d([-/]\d+)?", cell) for cell in values)
+    numbers = [cell for cell in values if parse_number(cell) is not None]
+    return years or len(numbers) < len(row) - 1
+
+
+def _without_markup(name: str) -> str:
+    return " ".join(name.replace("<br>", " ").split())

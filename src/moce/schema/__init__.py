@@ -1,0 +1,1 @@
+"""What the stages hand each other, and the protocols that they implement."""
