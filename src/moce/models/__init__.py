@@ -1,0 +1,1 @@
+"""Running models: device, precision, loading and decoding."""

@@ -1,0 +1,49 @@
+"""Which device and precision to run on, chosen by what the machine can do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from moce.schema.errors import InputError
+from moce.schema.runtime import Runtime
+
+
+def placement(runtime: Runtime) -> tuple[torch.device, torch.dtype]:
+    """Resolve `auto` in the settings, and refuse a device that this machine lacks."""
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    usable = [kind for kind, found in present.items() if found]
+    device = torch.device(usable[0] if runtime.device == "auto" else runtime.device)
+    if device.type not in usable or (device.index or 0) >= max(torch.cuda.device_count(), 1):
+        raise InputError(
+            f"runtime.device is {runtime.device}, which this machine lacks; "
+            f"it has: {', '.join(usable)}"
+        )
+    if runtime.precision != "auto":
+        return device, getattr(torch, runtime.precision)
+    return device, torch.bfloat16 if _has_bfloat16(device) else torch.float32
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than float32, and float16 overflows in DePlot."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "mps":
+        return torch.backends.mps.is_macos_or_newer(14, 0)
+    features = torch.cpu.get_capabilities()
+    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+@contextmanager
+def token_by_token() -> Iterator[None]:
+    """Use torch's own matrix-vector kernel, which reads weights faster than oneDNN does."""
+    before = torch.backends.mkldnn.enabled
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        torch.backends.mkldnn.enabled = before
