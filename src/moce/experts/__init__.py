@@ -1,0 +1,1 @@
+"""Vision experts, one to a file: its options, its card and `run`."""

@@ -1,0 +1,47 @@
+"""The table behind a chart, from DePlot."""
+
+from PIL import Image
+from pydantic import Field
+
+from moce.evidence.records import Table
+from moce.evidence.tables import parse_table
+from moce.experts.base import CheckpointExpert
+from moce.models.loading import Checkpoint, quiet
+from moce.schema.expert import Card, Request
+
+_INSTRUCTION = "Generate underlying data table of the figure below:"
+
+
+class DeplotOptions(Checkpoint):
+    model: str = "google/deplot"
+    max_patches: int = Field(2048, ge=64, le=4096)
+    max_tokens: int = Field(768, ge=8, le=4096)
+    """A longer table is cut short, and marked as incomplete."""
+
+
+class Deplot(CheckpointExpert[DeplotOptions]):
+    model_class = "Pix2StructForConditionalGeneration"
+    processor_class = "AutoProcessor"
+
+    @property
+    def card(self) -> Card:
+        return Card(
+            name="deplot",
+            summary="Reads a chart into a table",
+            model=self.options.model,
+            provides="table",
+            cost=5.0,
+        )
+
+    def run(self, image: Image.Image, request: Request) -> Table:
+        self.load()
+        from moce.models.pix2struct import Pix2StructReader
+
+        with quiet():
+            text, finished = Pix2StructReader(self.model, self.processor).read(
+                image,
+                _INSTRUCTION,
+                max_patches=self.options.max_patches,
+                max_tokens=self.options.max_tokens,
+            )
+        return parse_table(text, finished=finished)

@@ -1,0 +1,156 @@
+"""Lines of text, from RapidOCR."""
+
+import logging
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from pydantic import Field
+
+from moce.evidence.geometry import Box, clip, enclose, height, overlap_x, overlap_y
+from moce.evidence.layout import reading_order
+from moce.evidence.records import TextLine, TextLines
+from moce.models.loading import quiet
+from moce.schema.expert import Card, Request
+from moce.schema.runtime import Options, Runtime
+
+log = logging.getLogger(__name__)
+
+Quad = NDArray[np.float32]
+
+_MIN_SIDE = 736
+_MAX_ENLARGEMENT = 2.5
+_WINDOW_PIXELS = 3_000_000
+_WINDOW_OVERLAP = 192
+_STRIDE = 32
+_SURE = 0.9
+
+
+class OcrOptions(Options):
+    threshold: float = Field(0.6, ge=0, le=1)
+    """Lines read with less confidence are dropped."""
+    side: int = Field(1280, ge=_MIN_SIDE, le=2560)
+    """The most that the shorter side measures while lines are sought. They are read at full size."""
+
+
+class Ocr:
+    card = Card(
+        name="ocr",
+        summary="Reads lines of text and gives their boxes, in reading order",
+        model="rapidocr",
+        provides="text",
+        cost=1.0,
+    )
+
+    def __init__(self, options: OcrOptions, runtime: Runtime) -> None:
+        self.options = options
+        self._engine: Any = None
+
+    @property
+    def identity(self) -> str:
+        return f"rapidocr@{version('rapidocr')}"
+
+    def load(self) -> None:
+        if self._engine is not None:
+            return
+        log.info("Loading RapidOCR")
+        with quiet():
+            from rapidocr import RapidOCR
+
+        self._engine = RapidOCR(
+            params={
+                "Global.log_level": "critical",
+                "Global.use_preprocess_img": False,
+                "Global.use_vertical_padding": False,
+                "Det.limit_side_len": _STRIDE,
+                "Det.max_candidates": 10_000,
+                # One line at a time and little padding: on a CPU, batches only add blank pixels.
+                "Rec.rec_batch_num": 1,
+                "Rec.rec_img_shape": [3, 48, 96],
+                "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+            }
+        )
+
+    def run(self, image: Image.Image, request: Request) -> TextLines:
+        self.load()
+        from rapidocr.utils.process_img import get_rotate_crop_image
+
+        quads = self._find(image)
+        lines = []
+        for quad in quads:
+            box = _bounds(quad, image.size)
+            pixels = _bgr(image.crop(box))
+            text, score = self._read(get_rotate_crop_image(pixels, quad - np.float32(box[:2])))
+            if text and score >= self.options.threshold:
+                lines.append(TextLine(text, box, round(score, 3)))
+        return TextLines(reading_order(lines, _skew(quads)))
+
+    def _find(self, image: Image.Image) -> list[Quad]:
+        """Search window by window along the longer side, so that a long page stays legible."""
+        short = min(image.size)
+        scale = min(max(1, _MIN_SIDE / short), _MAX_ENLARGEMENT, self.options.side / short)
+        size = [max(round(side * scale), _STRIDE) for side in image.size]
+        scaled = image.resize((size[0], size[1]), Image.Resampling.BILINEAR)
+        along = int(size[1] > size[0])
+        length = max(_WINDOW_PIXELS // size[1 - along], size[1 - along])
+        quads: list[Quad] = []
+        for start in range(0, max(size[along] - _WINDOW_OVERLAP, 1), length - _WINDOW_OVERLAP):
+            corner, end = [0, 0], list(size)
+            corner[along], end[along] = start, min(start + length, size[along])
+            window = _bgr(scaled.crop((corner[0], corner[1], end[0], end[1])))
+            found = self._engine(window, use_det=True, use_cls=False, use_rec=False).boxes
+            if found is not None:
+                placed = (found + corner) * np.divide(image.size, size)
+                quads = _join(quads, list(placed.astype(np.float32)), image.size)
+        return [quad for quad in quads if np.linalg.norm(quad[0] - quad[[1, 3]], axis=1).min() >= 2]
+
+    def _read(self, crop: NDArray[np.uint8]) -> tuple[str, float]:
+        """A line that reads badly may run upwards, as on a chart's axis, so try it turned over."""
+        text, score = self._recognise(crop)
+        if score < _SURE and crop.shape[1] > 3 * crop.shape[0]:
+            turned = self._recognise(crop[::-1, ::-1])
+            if turned[1] > score + 0.05 and len(turned[0]) >= len(text):
+                return turned
+        return text, score
+
+    def _recognise(self, crop: NDArray[np.uint8]) -> tuple[str, float]:
+        result = self._engine.recognize_txt([np.ascontiguousarray(crop)])
+        return " ".join(result.txts[0].split()), float(result.scores[0])
+
+
+def _bgr(image: Image.Image) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(np.asarray(image)[..., ::-1])
+
+
+def _bounds(quad: Quad, size: tuple[int, int]) -> Box:
+    return clip([*quad.min(0), *quad.max(0)], size)
+
+
+def _join(earlier: list[Quad], new: list[Quad], size: tuple[int, int]) -> list[Quad]:
+    """Add a window's lines, uniting those that the window before saw too, whole or in part."""
+    kept = {_bounds(quad, size): quad for quad in earlier}
+    added = []
+    for quad in new:
+        box = _bounds(quad, size)
+        twins = [
+            other
+            for other in kept
+            if overlap_x(box, other) > 0
+            and overlap_y(box, other) > 0.6 * min(height(box), height(other))
+        ]
+        if twins:
+            x0, y0, x1, y1 = united = enclose([box, *twins])
+            for twin in twins:
+                del kept[twin]
+            kept[united] = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], np.float32)
+        else:
+            added.append(quad)
+    return [*kept.values(), *added]
+
+
+def _skew(quads: list[Quad]) -> float:
+    tops = [(quad[1] - quad[0], np.linalg.norm(quad[3] - quad[0])) for quad in quads]
+    slopes = [top[1] / top[0] for top, thickness in tops if top[0] > 4 * thickness]
+    return float(np.median(slopes)) if len(slopes) >= 3 else 0.0

@@ -1,0 +1,85 @@
+"""Masks for chosen boxes, from Segment Anything."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from moce.evidence.colours import colour_shares
+from moce.evidence.geometry import Box
+from moce.evidence.records import Mask, Masks, RunLengths
+from moce.experts.base import CheckpointExpert
+from moce.models.loading import Checkpoint, quiet
+from moce.schema.expert import Card, Request
+
+_SIDE = 1024
+
+
+class SamOptions(Checkpoint):
+    model: str = "facebook/sam-vit-base"
+
+
+class Sam(CheckpointExpert[SamOptions]):
+    model_class = "SamModel"
+    processor_class = "SamProcessor"
+    _encoded: tuple[Image.Image, Any] | None = None
+
+    @property
+    def card(self) -> Card:
+        return Card(
+            name="sam",
+            summary="Outlines the object in a box and measures its colours",
+            model=self.options.model,
+            provides="masks",
+            needs=("objects",),
+            cost=4.0,
+        )
+
+    def run(self, image: Image.Image, request: Request) -> Masks:
+        if not request.boxes:
+            return Masks(())
+        self.load()
+        scale = _SIDE / max(image.size)
+        small = image.resize(
+            (max(round(image.width * scale), 1), max(round(image.height * scale), 1)),
+            Image.Resampling.BILINEAR,
+        )
+        with quiet():
+            inputs = self.processor(
+                small,
+                input_boxes=[[[side * scale for side in box] for box in request.boxes]],
+                return_tensors="pt",
+            )
+            pixels, boxes = (
+                inputs[key].to(self.model.dtype).to(self.model.device)
+                for key in ("pixel_values", "input_boxes")
+            )
+            if self._encoded is None or self._encoded[0] != small:
+                self._encoded = small, self.model.get_image_embeddings(pixels)
+            output = self.model(
+                image_embeddings=self._encoded[1], input_boxes=boxes, multimask_output=False
+            )
+            (masks,) = self.processor.post_process_masks(
+                output.pred_masks.float().cpu(),
+                inputs["original_sizes"],
+                inputs["reshaped_input_sizes"],
+            )
+        found = (
+            _describe(box, mask[0].numpy(), float(score), small, image.size)
+            for box, mask, score in zip(request.boxes, masks, output.iou_scores[0], strict=True)
+        )
+        return Masks(tuple(mask for mask in found if mask))
+
+
+def _describe(
+    prompt: Box, mask: NDArray[np.bool_], score: float, small: Image.Image, size: tuple[int, int]
+) -> Mask | None:
+    full = Image.fromarray(mask).resize(size)
+    if (box := full.getbbox()) is None:
+        return None
+    flat = np.asarray(full).ravel(order="F")
+    edges = np.flatnonzero(np.diff(flat, prepend=False))
+    counts = tuple(np.diff([0, *edges, flat.size]).tolist())
+    colours = colour_shares(np.asarray(small)[mask])
+    return Mask(prompt, box, RunLengths(size[::-1], counts), round(min(score, 1.0), 3), colours)
