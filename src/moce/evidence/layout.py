@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from moce.evidence.geometry import centre, height, overlap_x, width
+from moce.evidence.geometry import centre, height, overlap_x, overlap_y, width
 from moce.evidence.records import TextLine
 
 
@@ -40,3 +40,45 @@ def transcript(lines: Sequence[TextLine]) -> list[str]:
     for line in lines:
         rows.setdefault(line.row, []).append(line.text)
     return [" ".join(row) for row in rows.values()]
+
+
+def lines_beside(lines: Sequence[TextLine], line: TextLine) -> list[TextLine]:
+    """Those to the right of a line, nearest first. Typed entries often sit a little off the row."""
+
+    def level(other: TextLine) -> bool:
+        least = min(height(line.box), height(other.box))
+        return other.row == line.row or overlap_y(line.box, other.box) > 0.4 * least
+
+    right = [
+        other
+        for other in lines
+        if other is not line
+        and level(other)
+        and other.box[0] > line.box[2] - 1.5 * height(line.box)
+    ]
+    kept: list[TextLine] = []
+    for other in sorted(right, key=lambda o: (o.row != line.row, -overlap_y(line.box, o.box))):
+        if all(
+            overlap_x(other.box, k.box) < 0.5 * min(width(other.box), width(k.box)) for k in kept
+        ):
+            kept.append(other)
+    return sorted(kept, key=lambda other: other.box[0])
+
+
+def lines_below(lines: Sequence[TextLine], line: TextLine, reach: float = 1.3) -> list[TextLine]:
+    """The column of lines under a line, until a gap of more than `reach` line heights."""
+    column: list[TextLine] = []
+    last = line
+    for other in lines:
+        if other.row > last.row and overlap_x(last.box, other.box) > 0:
+            if -overlap_y(last.box, other.box) > reach * min(height(last.box), height(other.box)):
+                break
+            column.append(last := other)
+    return column
+
+
+def line_above(lines: Sequence[TextLine], line: TextLine) -> TextLine | None:
+    for other in reversed(lines):
+        if other.row < line.row and overlap_x(line.box, other.box) > 0:
+            return other if -overlap_y(line.box, other.box) < height(line.box) else None
+    return None

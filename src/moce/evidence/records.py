@@ -42,7 +42,7 @@ class TextLine:
     """Lines that stand side by side share a row. Rows count from the top."""
 
 
-Check = Literal["unchecked", "confirmed", "repaired", "contradicted"]
+Check = Literal["unchecked", "confirmed", "repaired", "contradicted", "derived"]
 
 
 @dataclass(frozen=True)

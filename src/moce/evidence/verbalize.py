@@ -48,9 +48,13 @@ def verbalize(record: Record) -> Statement:
         case Cell():
             text = f"{cell_name(record)} is {record.text}"
             # The published column index counts the labels as column 0.
-            return Statement("table", "TABLE", text, record.box, cell=(record.row, record.column + 1))
+            return Statement(
+                "table", "TABLE", text, record.box, cell=(record.row, record.column + 1)
+            )
         case Swatch():
-            return Statement("table", "CHART", f"{record.name} is drawn in {record.colour}", record.box)
+            return Statement(
+                "table", "CHART", f"{record.name} is drawn in {record.colour}", record.box
+            )
         case Mask():
             shares = ", ".join(f"{share:.0%} {name}" for name, share in record.colours[:3])
             text = f"The region is {shares}"

@@ -3,8 +3,8 @@
 from PIL import Image
 from pydantic import Field
 
+from moce.evidence.charts.parse import parse_table
 from moce.evidence.records import Table
-from moce.evidence.tables import parse_table
 from moce.experts.base import CheckpointExpert
 from moce.models.loading import Checkpoint, quiet
 from moce.schema.expert import Card, Request

@@ -92,5 +92,7 @@ def _within_limits(image: Image.Image) -> Image.Image:
     scale = min(1.0, 4096 / max(image.size))
     size = [round(max(side, least) * scale) for side in image.size]
     page = Image.new("RGB", (size[0], size[1]), "white")
-    page.paste(image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale)))))
+    page.paste(
+        image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+    )
     return page

@@ -34,7 +34,9 @@ class Checkpoint(Options):
             return f"{self.model}@{self.folder.name}"
         files = sorted(path for pattern in _FILES for path in self.folder.glob(pattern))
         stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return f"{self.folder.resolve().name}@local-{sha256(repr(stamps).encode()).hexdigest()[:12]}"
+        return (
+            f"{self.folder.resolve().name}@local-{sha256(repr(stamps).encode()).hexdigest()[:12]}"
+        )
 
 
 @cache

@@ -49,6 +49,9 @@ class TransformersBackend:
         self._stops = [token for token in ends if token is not None]
         self._model = model
 
+    def forget(self) -> None:
+        self._sessions.clear()
+
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
     ) -> Reply:

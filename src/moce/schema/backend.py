@@ -48,6 +48,9 @@ class Backend(Protocol):
     def load(self) -> None:
         """Load the weights, if that has not happened yet."""
 
+    def forget(self) -> None:
+        """Drop what was kept of earlier pictures."""
+
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
     ) -> Reply:
@@ -58,6 +61,9 @@ class Backend(Protocol):
 
 
 class Embedder(Protocol):
+    def load(self) -> None:
+        """Load the weights, if that has not happened yet."""
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit vector for each text."""
 

@@ -1,0 +1,140 @@
+"""Checking a table's values against the numbers printed on the chart."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from moce.evidence.charts.labels import part_of
+from moce.evidence.charts.order import spread_axis
+from moce.evidence.geometry import Box, centre, height
+from moce.evidence.records import Cell, TextLine
+from moce.evidence.values import parse_number
+
+_SURE = 0.97
+_MOSTLY = 0.5
+
+
+class Figure(NamedTuple):
+    number: float
+    text: str
+    place: Box
+    line: TextLine
+
+
+def printed_figures(lines: Sequence[TextLine]) -> list[Figure]:
+    """The numbers that stand alone, but for the ticks of an axis."""
+    figures = []
+    for line in lines:
+        number = parse_number(line.text)
+        if number is not None and len(re.findall(r"[^\W\d]", line.text)) < 8:
+            figures.append(Figure(number, line.text, line.box, line))
+        elif len(line.text.split()) <= 4 or not re.search(r"[^\W\d]", line.text):
+            for word in re.finditer(r"\S*\d\S*", line.text):
+                if (number := parse_number(word[0])) is not None:
+                    figures.append(Figure(number, word[0], part_of(line, *word.span()), line))
+    ticks = _ticks(figures)
+    return [figure for figure in figures if figure not in ticks]
+
+
+def _ticks(figures: Sequence[Figure]) -> set[Figure]:
+    """Ticks are lined up, and evenly spaced both on the page and in value."""
+    ticks: set[Figure] = set()
+    for across, edge in ((1, 2), (0, 3)):
+        for anchor in figures:
+            slack = 0.5 * height(anchor.place)
+            run = [f for f in figures if abs(f.place[edge] - anchor.place[edge]) <= slack]
+            run.sort(key=lambda f: centre(f.place)[across])
+            for trio in zip(run, run[1:], run[2:], strict=False):
+                a, b, c = (f.number for f in trio)
+                x, y, z = (centre(f.place)[across] for f in trio)
+                even = a != b and abs(a - 2 * b + c) < 1e-6 and abs(x - 2 * y + z) < slack
+                # Round steps only: three bars of 21, 22 and 23 in a row are values.
+                step = f"{abs(b - a):.6g}".replace(".", "").strip("0")
+                if (
+                    even
+                    and step in ("1", "2", "25", "5")
+                    and (across or abs(b - a) >= 0.01 * abs(a))
+                ):
+                    ticks.update(trio if across or run[0].number <= 0 else ())
+    return ticks
+
+
+def check_cells(
+    cells: Sequence[Cell], labels: Sequence[Box | None], figures: Sequence[Figure]
+) -> tuple[list[Cell], list[Figure]]:
+    """Return the cells with their boxes and checks, and the figures left among the bars."""
+    rows = _rows_of(figures, labels)
+    free = list(figures)
+    checked = list(cells)
+    for in_own_row in (True, False):
+        for at, cell in enumerate(checked):
+            fits = [
+                figure
+                for figure in free
+                if cell.box is None
+                and figure.number == cell.number
+                and (not in_own_row or rows.get(figure) == cell.row)
+            ]
+            if fits:
+                free.remove(fits[0])
+                misplaced = all(labels) and rows.get(fits[0]) not in (None, cell.row)
+                check = "unchecked" if misplaced and len(cells) == len(labels) else "confirmed"
+                checked[at] = replace(cell, box=fits[0].line.box, check=check)  # type: ignore[arg-type]
+    if sum(cell.box is not None for cell in checked) < _MOSTLY * len(cells):
+        return checked, []
+    for row in range(len(labels)):
+        lacking = [
+            at
+            for at, c in enumerate(checked)
+            if c.row == row and c.box is None and c.number is not None
+        ]
+        spare = sorted(figure for figure in free if rows.get(figure) == row)
+        if len(lacking) == len(spare):
+            lacking.sort(key=lambda at: checked[at].number or 0)
+            for at, figure in zip(lacking, spare, strict=True):
+                checked[at] = _reconciled(checked[at], figure)
+                free.remove(figure)
+    return checked, [
+        f for f in free if f.line.score >= _SURE and f.text == f.line.text and _among(f, checked)
+    ]
+
+
+def _rows_of(figures: Sequence[Figure], labels: Sequence[Box | None]) -> dict[Figure, int]:
+    """The row that each figure is in line with, if the labels stand along an axis."""
+    boxes = {row: box for row, box in enumerate(labels) if box}
+    if len(boxes) < 2:
+        return {}
+    axis = spread_axis(list(boxes.values()))
+    places = {row: centre(box)[axis] for row, box in boxes.items()}
+    ordered = sorted(places.values())
+    reach = 0.5 * (ordered[-1] - ordered[0]) / (len(labels) - 1)
+    rows = {}
+    for figure in figures:
+        offset, row = min((abs(centre(figure.place)[axis] - p), r) for r, p in places.items())
+        if offset <= reach:
+            rows[figure] = row
+    return rows
+
+
+def _reconciled(cell: Cell, figure: Figure) -> Cell:
+    assert cell.number is not None
+    ours, theirs = (re.sub(r"\D", "", f"{n:.12g}") for n in (cell.number, figure.number))
+    if ours == theirs and abs(figure.number) > abs(cell.number):
+        # OCR missed the decimal point.
+        return replace(cell, box=figure.line.box)
+    if cell.number and figure.number == -cell.number and cell.number < 0:
+        return replace(cell, box=figure.line.box)
+    plausible = cell.number != 0 and 0.4 < abs(figure.number / cell.number) < 2.5
+    if figure.line.score >= _SURE and plausible:
+        return replace(
+            cell, text=figure.text, number=figure.number, box=figure.line.box, check="repaired"
+        )
+    return replace(cell, check="contradicted") if figure.line.score >= 0.9 else cell
+
+
+def _among(figure: Figure, cells: Sequence[Cell]) -> bool:
+    """Whether a figure could be a value that the table left out, and not a year or a footnote."""
+    numbers = [abs(cell.number) for cell in cells if cell.number is not None]
+    year = figure.number.is_integer() and 1900 <= figure.number <= 2100
+    return not year and min(numbers) / 3 < abs(figure.number) < 3 * max(numbers)

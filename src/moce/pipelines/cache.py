@@ -1,0 +1,89 @@
+"""Expert output on disk: one file an entry, written atomically, least recently used out first."""
+
+import logging
+import os
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from uuid import uuid4
+
+from pydantic import TypeAdapter
+
+from moce.evidence.records import Observation
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+"""Part of every key. Raise it when an expert's output changes for the same options."""
+
+_OBSERVATION: TypeAdapter[Observation] = TypeAdapter(Observation)
+_SUFFIX = ".observation"
+
+
+class ExpertCache:
+    def __init__(self, folder: Path, megabytes: float) -> None:
+        self.folder = folder.expanduser() / "experts"
+        self._limit = megabytes * 1e6
+        self._size: int | None = None
+
+    def get(self, key: str) -> Observation | None:
+        """A damaged entry counts as absent, and is written again."""
+        path = self._path(key)
+        try:
+            checksum, _, body = path.read_bytes().partition(b"\n")
+            if checksum != _checksum(body):
+                return None
+            with suppress(OSError):
+                os.utime(path)
+            return _OBSERVATION.validate_json(body)
+        except (OSError, ValueError):
+            return None
+
+    def put(self, key: str, observation: Observation) -> None:
+        body = _OBSERVATION.dump_json(observation)
+        partial = self.folder / f"partial-{uuid4().hex}{_SUFFIX}"
+        try:
+            # Entries hold the text of people's documents.
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            written = partial.write_bytes(_checksum(body) + b"\n" + body)
+            partial.replace(self._path(key))
+        except OSError as error:
+            log.warning("Could not write to the cache in %s: %s", self.folder, error.strerror)
+            with suppress(OSError):
+                partial.unlink()
+            return
+        self._size = self.usage()[1] if self._size is None else self._size + written
+        if self._size > self._limit:
+            self._shrink(0.8 * self._limit)
+
+    def usage(self) -> tuple[int, int]:
+        """The number of entries, and their bytes."""
+        entries = self._entries()
+        return len(entries), sum(size for _, size, _ in entries)
+
+    def clear(self) -> None:
+        self._shrink(-1)
+
+    def _shrink(self, limit: float) -> None:
+        entries = sorted(self._entries())
+        self._size = sum(size for _, size, _ in entries)
+        for _, size, path in entries:
+            if self._size <= limit:
+                break
+            path.unlink(missing_ok=True)
+            self._size -= size
+
+    def _entries(self) -> list[tuple[int, int, Path]]:
+        entries = []
+        for path in self.folder.glob(f"*{_SUFFIX}"):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                entries.append((status.st_mtime_ns, status.st_size, path))
+        return entries
+
+    def _path(self, key: str) -> Path:
+        return self.folder / (sha256(f"{VERSION} {key}".encode()).hexdigest() + _SUFFIX)
+
+
+def _checksum(body: bytes) -> bytes:
+    return sha256(body).hexdigest().encode()

@@ -1,0 +1,153 @@
+"""The full mode: from evidence, through plans and a Bloom draft, to a verdict."""
+
+from dataclasses import dataclass
+
+from moce.pipelines.config import Config
+from moce.pipelines.inquiry import Inquiry
+from moce.pipelines.perception import Perception
+from moce.reasoning.bloom.base import Brief, Verbalizer
+from moce.reasoning.bloom.composed import Composed
+from moce.reasoning.bloom.generated import Generated
+from moce.reasoning.bloom.levels import levels_for
+from moce.reasoning.bloom.settle import settle
+from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.object_plans import why_no_plan
+from moce.reasoning.planner.planner import propose
+from moce.reasoning.planner.ranker import Option, rank
+from moce.reasoning.prompts import list_evidence, printed_text
+from moce.reasoning.verdict import Verdict, hypothesis, judge, rivals
+from moce.reasoning.weights import Weights, shipped
+from moce.schema.answer import Draft, Step
+from moce.schema.backend import Backend, Prompt, Reply
+
+_UNSURE = 0.4
+
+
+@dataclass
+class Study:
+    """The plans for a question, and what the model answers without any draft."""
+
+    view: Prompt
+    witness: Reply
+    candidates: list[Candidate]
+
+
+@dataclass
+class Hearing:
+    """The ranked answers, the draft of the best, and what the model answers after reading it."""
+
+    options: list[Option]
+    witness: Reply
+    draft: Draft | None
+    informed: Reply | None
+
+
+class Deliberation:
+    def __init__(self, config: Config, backend: Backend, perception: Perception) -> None:
+        self._options = config.answerer
+        self._perception = perception
+        self._verbalizer: Verbalizer = (
+            Composed()
+            if config.bloom.verbalizer == "composed"
+            else Generated(
+                backend, grammar=config.bloom.grammar, max_tokens=config.bloom.max_tokens
+            )
+        )
+        self.weights: Weights = shipped()
+
+    def decide(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
+        hearing = self.hear(inquiry, self.study(inquiry))
+        if inquiry.question.want == "prose" and not inquiry.query.letters:
+            heard = hearing.informed or hearing.witness
+            verdict = Verdict(heard.text, "unsupported", None)
+        else:
+            verdict = judge(
+                hearing.options, hearing.witness, hearing.informed, self.weights.verdict
+            )
+        if any(
+            r and not r.finished and r.text == verdict.answer
+            for r in (hearing.witness, hearing.informed)
+        ):
+            inquiry.warnings.append(cut_short(self._options.max_tokens))
+        if verdict.support == "unsupported" and not verdict.doubts:
+            verdict.doubts += why_no_plan(inquiry.question, inquiry.store.scenes[0])
+        written = hearing.draft if isinstance(self._verbalizer, Generated) else None
+        return verdict, settle(verdict, levels_for(inquiry.question), inquiry.store, written)
+
+    def study(self, inquiry: Inquiry) -> Study:
+        self._perception.first_round(inquiry)
+        view, witness = self._witness(inquiry, self._options.edge)
+        unsure = witness.probability < _UNSURE and inquiry.question.want != "prose"
+        self._perception.second_round(inquiry, unsure=unsure)
+        if self._context(inquiry) != view.context:
+            view, witness = self._witness(inquiry, self._options.edge)
+        with inquiry.timed("planning"):
+            candidates = propose(
+                inquiry.query, inquiry.question, inquiry.store.scenes, inquiry.genres, witness.text
+            )
+        return Study(view, witness, candidates)
+
+    def hear(self, inquiry: Inquiry, study: Study) -> Hearing:
+        view, witness = study.view, study.witness
+        with inquiry.timed("planning"):
+            options = rank(study.candidates, witness, self.weights.ranker)
+        if self._needs_closer_look(inquiry, options, witness):
+            inquiry.trace.routing.append(
+                "answerer: a closer look, as neither it nor the evidence is sure"
+            )
+            view, witness = self._witness(inquiry, self._options.closer_edge)
+            options = rank(study.candidates, witness, self.weights.ranker)
+        best = hypothesis(options)
+        others = [o.answer for o in rivals(options, best) if o.answer] if best else []
+        brief = Brief(
+            inquiry.query.question,
+            levels_for(inquiry.question),
+            inquiry.store,
+            view,
+            best.candidate if best else None,
+            others,
+            inquiry.warnings,
+        )
+        with inquiry.timed("draft"):
+            draft = self._verbalizer.draft(brief)
+        informed = None
+        if draft is not None:
+            inquiry.trace.draft = draft.text
+            inquiry.trace.plan = str(brief.candidate.plan) if brief.candidate else None
+            with inquiry.timed("answerer"):
+                informed = inquiry.answerer.ask(view, draft.text, _as_said(best))
+        return Hearing(options, witness, draft, informed)
+
+    def _witness(self, inquiry: Inquiry, edge: int) -> tuple[Prompt, Reply]:
+        view = inquiry.answerer.view(edge or None, self._context(inquiry))
+        with inquiry.timed("answerer"):
+            return view, inquiry.answerer.ask(view)
+
+    def _context(self, inquiry: Inquiry) -> str:
+        question, store = inquiry.query.question, inquiry.store
+        if inquiry.question.want == "prose":
+            sure = [item for item in store.items if item.score is None or item.score >= 0.9]
+            return list_evidence(sure, question, inquiry.warnings)[0]
+        # A chart's text is a heap of numbers without its bars, and only misleads the model.
+        return printed_text(
+            [s for s in store.scenes if s.table is None], question, inquiry.warnings
+        )
+
+    def _needs_closer_look(self, inquiry: Inquiry, options: list[Option], witness: Reply) -> bool:
+        planned = max((option.probability for option in options if option.candidate), default=0)
+        return (
+            0 < self._options.edge < self._options.closer_edge
+            and max(planned, witness.probability) < _UNSURE
+            and inquiry.question.want != "prose"
+            and len(inquiry.query.pictures + inquiry.query.option_pictures) == 1
+        )
+
+
+def _as_said(option: Option | None) -> str:
+    """A hypothesis as the model would write it."""
+    answer = (option.answer or "") if option else ""
+    return answer[:1].upper() + answer[1:]
+
+
+def cut_short(max_tokens: int) -> str:
+    return f"the answer was cut at answerer.max_tokens = {max_tokens}"

@@ -1,0 +1,33 @@
+"""Everything that gathers while one question is answered."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from moce.evidence.store import EvidenceStore
+from moce.reasoning.answerer import Answerer
+from moce.reasoning.language.question import Question
+from moce.reasoning.router import Genre
+from moce.schema.answer import Trace
+from moce.schema.query import Query
+
+
+@dataclass
+class Inquiry:
+    query: Query
+    question: Question
+    answerer: Answerer
+    store: EvidenceStore
+    timings: dict[str, float]
+    models: dict[str, str]
+    genres: list[Genre] = field(default_factory=list)
+    experts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    trace: Trace = field(default_factory=Trace)
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.timings[stage] = self.timings.get(stage, 0.0) + time.perf_counter() - started

@@ -1,0 +1,145 @@
+"""An output file that survives a kill, and knows which questions and settings it belongs to."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock, Timeout
+
+from moce.schema.errors import InputError
+
+VERSION = 1
+
+_ADVICE = "choose another output, or delete it"
+
+
+class Journal:
+    """Rows go to the output; the settings and each row's digest go to a ledger beside it."""
+
+    def __init__(self, output: Path, rows: BinaryIO, ledger: BinaryIO, done: set[str]) -> None:
+        self._output, self._rows, self._ledger = output, rows, ledger
+        self._models = {k: v for row in _records(output) for k, v in row.get("models", {}).items()}
+        self.done = done
+        """Ids that an earlier run answered."""
+
+    def write(self, row: dict[str, Any], digest: str) -> None:
+        if changed := _difference(self._models, row.get("models", {})):
+            raise InputError(
+                f"{self._output}: holds answers from another model ({changed}); {_ADVICE}"
+            )
+        _append(self._ledger, {"id": str(row["id"]), "digest": digest})
+        _append(self._rows, row)
+
+
+def ledger_path(output: Path) -> Path:
+    return output.with_name(output.name + ".resume")
+
+
+@contextmanager
+def open_journal(
+    output: Path, settings: dict[str, Any], digests: Mapping[str, str]
+) -> Iterator[Journal]:
+    """Open `output` to add rows, or refuse if it holds anything from another job."""
+    ledger = ledger_path(output)
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output}: is not a regular file")
+    lock = FileLock(output.with_name(output.name + ".lock"), timeout=0)
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"{output}: another process is writing to it") from error
+    except OSError as error:
+        raise InputError(f"{output}: cannot be written: {error.strerror}") from error
+    try:
+        settings = json.loads(json.dumps(settings))
+        done = _finished(output, settings, digests)
+        entries = [{"id": row_id, "digest": digests[row_id]} for row_id in done]
+        # The output first: the ledger must never vouch for rows that it has not checked.
+        _keep_rows(output, done)
+        with _replacing(ledger) as file:
+            file.writelines(map(_line, [{"version": VERSION, "settings": settings}, *entries]))
+        with output.open("ab") as rows, ledger.open("ab") as notes:
+            yield Journal(output, rows, notes, set(done))
+    finally:
+        Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
+
+
+def _finished(output: Path, settings: dict[str, Any], digests: Mapping[str, str]) -> dict[str, int]:
+    """The line of each answered row. Failed rows and a torn last line are to be done again."""
+    if not output.exists() or not output.stat().st_size:
+        return {}
+    ledger = ledger_path(output)
+    if not ledger.exists():
+        raise InputError(f"{output}: exists, with no {ledger.name} to say what it holds; {_ADVICE}")
+    try:
+        header, *entries = _records(ledger)
+        if header["version"] != VERSION:
+            raise InputError(f"{ledger}: has format version {header['version']}; upgrade moce")
+        recorded = {entry["id"]: entry["digest"] for entry in entries}
+        done = {str(row["id"]): n for n, row in enumerate(_records(output)) if "error" not in row}
+        changed = _difference(header["settings"], settings)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{output}: it or {ledger.name} was edited or damaged; {_ADVICE}"
+        ) from error
+    if done and changed:
+        raise InputError(f"{output}: holds answers made with other settings ({changed}); {_ADVICE}")
+    for row_id in done:
+        if row_id not in digests or recorded.get(row_id) != digests[row_id]:
+            raise InputError(
+                f"{output}: its row {row_id!r} answers another question or image; {_ADVICE}"
+            )
+    return done
+
+
+def _difference(old: Any, new: Any, key: str = "") -> str | None:
+    """The first changed setting. One that only a later release has does not count."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        found = (_difference(old[k], new[k], f"{key}.{k}") for k in old if k in new)
+        return next(filter(None, found), None)
+    return None if old == new else f"{key[1:]} was {old!r}, and is now {new!r}"
+
+
+def _records(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as file:
+        yield from (json.loads(line) for line in file if line.endswith(b"\n"))
+
+
+def _keep_rows(output: Path, done: Mapping[str, int]) -> None:
+    if output.exists():
+        keep = set(done.values())
+        with _replacing(output) as new, output.open("rb") as old:
+            new.writelines(line for number, line in enumerate(old) if number in keep)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    path = path.resolve()
+    draft = path.with_name(path.name + ".partial")
+    try:
+        with draft.open("wb") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _line(record: dict[str, Any]) -> bytes:
+    return json.dumps(record).encode() + b"\n"
+
+
+def _append(file: BinaryIO, record: dict[str, Any]) -> None:
+    file.write(_line(record))
+    file.flush()
+    os.fsync(file.fileno())

@@ -1,0 +1,161 @@
+"""One question in, one answer out."""
+
+import os
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+
+from moce.evidence.store import EvidenceStore
+from moce.experts.registry import build_experts
+from moce.models.embedder import SentenceEmbedder
+from moce.models.transformers_backend import TransformersBackend
+from moce.pipelines.config import Config, load_config
+from moce.pipelines.deliberation import Deliberation, cut_short
+from moce.pipelines.inquiry import Inquiry
+from moce.pipelines.intake import Images, ImageSource, make_query
+from moce.pipelines.perception import Perception
+from moce.reasoning.answerer import Answerer
+from moce.reasoning.language.question import Question
+from moce.reasoning.prompts import list_evidence
+from moce.reasoning.verdict import Verdict
+from moce.schema.answer import Answer, Step, Trace
+from moce.schema.backend import Backend, Embedder
+from moce.schema.expert import Expert
+
+
+class Pipeline:
+    """Answers questions about images. Models load when first needed, and stay loaded.
+
+    Settings come from `preset`, then the TOML file `config`, then `overrides` with dotted keys.
+    `backend`, `embedder` and `experts` replace the parts that the settings would build.
+    Calls from several threads are answered one at a time.
+    """
+
+    def __init__(
+        self,
+        preset: str | None = None,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        backend: Backend | None = None,
+        embedder: Embedder | None = None,
+        experts: Mapping[str, Expert] | None = None,
+    ) -> None:
+        self.config = settings = load_config(preset, config, overrides)
+        self.backend = backend or TransformersBackend(settings.answerer, settings.runtime)
+        self._embedder = embedder or SentenceEmbedder(settings.embedder)
+        built = {**build_experts(settings.experts, settings.runtime), **(experts or {})}
+        self.experts = {name: built[name] for name in settings.router.experts}
+        self._perception = Perception(settings, self.experts, self.backend)
+        self.deliberation = Deliberation(settings, self.backend, self._perception)
+        self._lock = threading.Lock()
+
+    def answer(
+        self,
+        image: Images,
+        question: str,
+        *,
+        options: Sequence[str] = (),
+        option_images: Sequence[ImageSource] = (),
+    ) -> Answer:
+        """`image` is a path, bytes, a PIL image or an array, or a list of these."""
+        return self.trace(image, question, options=options, option_images=option_images)[0]
+
+    def trace(
+        self,
+        image: Images,
+        question: str,
+        *,
+        options: Sequence[str] = (),
+        option_images: Sequence[ImageSource] = (),
+    ) -> tuple[Answer, Trace]:
+        """The answer, and how it came about: the router's reasons, the plan and the draft."""
+        with self._lock:
+            started, tokens = time.perf_counter(), self.backend.generated_tokens
+            inquiry = self.begin(image, question, options, option_images)
+            verdict, steps = (
+                self.deliberation.decide(inquiry)
+                if self.config.mode == "full"
+                else self._ask(inquiry)
+            )
+            inquiry.trace.generated_tokens = self.backend.generated_tokens - tokens
+            inquiry.timings["total"] = time.perf_counter() - started
+        calibrated = verdict.confidence is not None and _fitted_part(self.config) == _FITTED
+        answer = Answer(
+            answer=verdict.answer or None,
+            support=verdict.support,
+            confidence=round(verdict.confidence or 0, 2) if calibrated else None,
+            alternatives=verdict.alternatives,
+            warnings=list(dict.fromkeys(inquiry.warnings)),
+            steps=steps,
+            evidence=inquiry.store.items,
+            experts=inquiry.experts,
+            models=inquiry.models,
+            timings={stage: round(seconds, 3) for stage, seconds in inquiry.timings.items()},
+        )
+        return answer, inquiry.trace
+
+    def begin(
+        self,
+        image: Images,
+        question: str,
+        options: Sequence[str] = (),
+        option_images: Sequence[ImageSource] = (),
+    ) -> Inquiry:
+        """Check the input, and only then load the models that every question needs."""
+        query = make_query(image, question, options, option_images)
+        started = time.perf_counter()
+        self.backend.load()
+        self._embedder.load()
+        timings = {"load": time.perf_counter() - started}
+        parsed = Question(query.question, self._embedder)
+        prose = parsed.want == "prose"
+        return Inquiry(
+            query,
+            parsed,
+            Answerer(self.backend, query, prose=prose, max_tokens=self.config.answerer.max_tokens),
+            EvidenceStore([picture.image.size for picture in query.pictures]),
+            timings,
+            {"answerer": self.backend.identity},
+        )
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting that can change an answer."""
+        fitted = sha256(self.deliberation.weights.model_dump_json().encode()).hexdigest()[:12]
+        own = {"release": version("moce"), "weights": fitted}
+        return self.config.model_dump(mode="json", exclude={"cache"}) | own
+
+    def afresh(self) -> "Pipeline":
+        """A pipeline with the same loaded models that has seen no picture, and uses no cache."""
+        self.backend.forget()
+        settings = self.config.model_dump() | {"cache.enabled": False}
+        return Pipeline(
+            overrides=settings, backend=self.backend, embedder=self._embedder, experts=self.experts
+        )
+
+    def _ask(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
+        """The two ablations: the model alone at its defaults, or with the evidence pasted in."""
+        view = inquiry.answerer.view(None)
+        if self.config.mode == "experts":
+            self._perception.first_round(inquiry)
+            self._perception.second_round(inquiry, unsure=False)
+            evidence, _ = list_evidence(
+                inquiry.store.items, inquiry.query.question, inquiry.warnings
+            )
+            view = inquiry.answerer.view(self.config.answerer.edge or None, evidence)
+        with inquiry.timed("answerer"):
+            reply = inquiry.answerer.ask(view)
+        if not reply.finished:
+            inquiry.warnings.append(cut_short(self.config.answerer.max_tokens))
+        return Verdict(reply.text, "unsupported", None), []
+
+
+def _fitted_part(config: Config) -> dict[str, Any]:
+    """The settings on which the calibration of `confidence` depends."""
+    return config.model_dump(exclude={"cache": True, "runtime": True, "answerer": {"max_tokens"}})
+
+
+_FITTED = _fitted_part(Config())

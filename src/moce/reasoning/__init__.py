@@ -1,0 +1,1 @@
+"""From evidence to an answer: router, planner, operators, Bloom drafts and verdict."""

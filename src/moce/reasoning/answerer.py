@@ -1,0 +1,32 @@
+"""Putting one question to the vision-language model, and making its reply bare."""
+
+import math
+from dataclasses import replace
+
+from moce.reasoning.prompts import question_text
+from moce.reasoning.replies import bare, read_letter
+from moce.schema.backend import Backend, Prompt, Reply
+from moce.schema.query import Query
+
+
+class Answerer:
+    def __init__(self, backend: Backend, query: Query, *, prose: bool, max_tokens: int) -> None:
+        self._backend = backend
+        self._query = query
+        self._prose = prose
+        self._max_tokens = max_tokens
+
+    def view(self, edge: int | None, context: str = "") -> Prompt:
+        pictures = self._query.pictures + self._query.option_pictures
+        return Prompt(pictures, question_text(self._query, prose=self._prose), context, edge)
+
+    def ask(self, view: Prompt, draft: str = "", guess: str = "") -> Reply:
+        """With a draft, this is Eq. 5."""
+        prompt = replace(view, text=f"Draft:\n{draft}\n\n{view.text}") if draft else view
+        reply = self._backend.generate(prompt, max_tokens=self._max_tokens, guess=guess)
+        if letters := self._query.letters:
+            if letter := read_letter(reply.text, self._query.options or letters):
+                return Reply(letter, reply.probability)
+            scores = self._backend.score(prompt, letters)
+            return Reply(letters[scores.index(max(scores))], math.exp(max(scores)))
+        return reply if self._prose else replace(reply, text=bare(reply.text))

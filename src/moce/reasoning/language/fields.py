@@ -1,0 +1,127 @@
+"""Things that people often ask of a document without using its own words for them."""
+
+from typing import NamedTuple
+
+from moce.reasoning.language.words import stems
+
+
+class Field(NamedTuple):
+    name: str
+    value: str | None
+    """The pattern that its value has, or a block of the page: `heading` or `address`."""
+    keys: tuple[str, ...]
+    """What documents print before it."""
+    questions: tuple[str, ...]
+
+    @property
+    def words(self) -> frozenset[str]:
+        return frozenset(stems(" ".join(self.keys + self.questions)))
+
+
+def _field(name: str, value: str | None, keys: str, questions: str) -> Field:
+    def split(text: str, mark: str) -> tuple[str, ...]:
+        return tuple(" ".join(part.split()) for part in text.split(mark) if part.strip())
+
+    return Field(name, value, split(keys, ","), split(questions, "?"))
+
+
+FIELDS = (
+    _field(
+        "total",
+        "amount",
+        """total, grand total, total amount, total due, amount due, balance due, net total,
+        total payable, amount payable, rounded total, total including tax, total inclusive of tax""",
+        """What is the total? How much was paid in all? How much did the purchase cost altogether?
+        What does the bill come to? What is the final amount charged? How much was spent overall?
+        What sum did the customer have to pay? How much money is owed? total price?
+        How much is the bill? What was the buyer billed?""",
+    ),
+    _field(
+        "subtotal",
+        "amount",
+        "subtotal, sub total, total excluding tax, total before tax, net amount",
+        "What is the subtotal? How much was it before tax?",
+    ),
+    _field(
+        "tax",
+        "amount",
+        "tax, vat, gst, sales tax, total tax, tax amount, total gst, tax included in total",
+        "How much tax was charged? What is the VAT amount?",
+    ),
+    _field("change", "amount", "change, change due", "How much change was given back?"),
+    _field(
+        "cash tendered",
+        "amount",
+        "cash, tendered, cash received",
+        "How much cash was handed over? What amount was tendered?",
+    ),
+    _field(
+        "discount", "amount", "discount, total savings", "How much discount was given or saved?"
+    ),
+    _field("tip", "amount", "tip, gratuity", "How much was the tip?"),
+    _field(
+        "quantity", None, "total quantity, total qty, total items", "How many items were bought?"
+    ),
+    _field(
+        "date",
+        "date",
+        "date, dated",
+        """What is the date? When was this issued? On what day was the purchase made?
+        When did the transaction take place? When did the sale happen or occur?
+        Which day was it printed or written? When was this bought?""",
+    ),
+    _field("time", "time", "time", "At what time of day was the purchase made? What is the time?"),
+    _field(
+        "issuer",
+        "heading",
+        "",
+        """Which company issued this? What is the name of the store? Who is the seller or vendor?
+        Which shop does this come from? What is the business called? merchant name?
+        Who issued the bill? At which restaurant or establishment was the purchase made?
+        Which firm, retailer or supplier printed it? Who is the issuer? issuing company?
+        Who sold the goods?""",
+    ),
+    _field(
+        "address",
+        "address",
+        "",
+        """What is the address? Where is the store located? What is the shop's street address?
+        What is the full postal address of the business, company or firm that issued this?
+        Where can the seller, vendor or merchant be found? location of the issuer or retailer?
+        Where is the issuing restaurant or establishment situated?""",
+    ),
+    _field(
+        "phone number",
+        "phone",
+        "tel, telephone, phone, ph",
+        "What is the phone number? What number can I call to contact the store or company?",
+    ),
+    _field("fax number", "phone", "fax, facsimile", "What is the fax number?"),
+    _field("email address", "email", "email, e-mail", "What is the email address?"),
+    _field(
+        "document number",
+        None,
+        "invoice no, invoice number, receipt no, bill no, doc no, inv no, order no",
+        "What is the invoice number? What is the receipt number or id?",
+    ),
+    _field("sender", None, "from, sender", "Who sent this? Who wrote it? Who is the letter from?"),
+    _field(
+        "recipient",
+        None,
+        "to, recipient, attention, attn",
+        "Who is this addressed to? Who was it sent to? Who is the recipient or addressee?",
+    ),
+    _field("subject", None, "subject, re", "What is the subject? What is the topic of this memo?"),
+)
+
+DOCUMENT = frozenset(
+    stems(
+        """document doc form page receipt invoice bill slip sheet paper letter memo information info
+        field entry value text content box blank written write filled fill entered listed printed
+        shown stated recorded appear noted say read next beside after under against label labeled
+        labelled marked heading extract follow following corresponding associated put out go"""
+    )
+)
+"""Words that point at the page, and not at a field on it."""
+
+FIELD_WORDS = DOCUMENT.union(*(field.words for field in FIELDS))

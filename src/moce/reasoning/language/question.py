@@ -1,0 +1,174 @@
+"""A question's words with typing errors mended, its hints, and the type of answer that it wants."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from moce.reasoning.language import lexicon
+from moce.reasoning.language.fields import FIELD_WORDS
+from moce.reasoning.language.nouns import NOUN_WORDS, SEEING
+from moce.reasoning.language.words import Word, phrases, split_words
+from moce.schema.backend import Embedder
+
+Want = Literal["yesno", "number", "label", "color", "prose", "any"]
+
+_VOCABULARY = sorted(
+    {word for hints in lexicon.HINTS.values() for hint in hints for word in hint}
+    | lexicon.FILLER
+    | lexicon.QUANTITIES
+    | NOUN_WORDS
+    | SEEING
+    | FIELD_WORDS
+)
+_OPEN = phrases(
+    """describe, description, explain, summarize, summarise, summary, caption, write, tell me about,
+    what is happening, what is going on, what do you see, what can you see, in detail, transcribe"""
+)
+_REQUEST = re.compile(
+    r"\W*(?:(?:can|could|would|will|do) you (?:please )?"
+    r"(?:tell|give|say|count|read|find out|know|list|state|provide|extract|identify|describe)\b)",
+    re.IGNORECASE,
+)
+
+
+class Mention(NamedTuple):
+    """Some words of the question, and what they may stand for."""
+
+    kind: str
+    value: Any
+    words: frozenset[int]
+    quality: float = 1.0
+
+    @property
+    def start(self) -> int:
+        return min(self.words)
+
+
+class Question:
+    def __init__(self, text: str, embedder: Embedder) -> None:
+        self.text = text
+        self.embedder = embedder
+        self.typed = split_words(text)
+        """The words as they were typed, for matching names that no dictionary has."""
+        self.words = [self._mended(word) for word in self.typed]
+        self.stems = [word.stem for word in self.words]
+
+    def _mended(self, word: Word) -> Word:
+        if len(word.text) < 3 or not word.text.isalpha() or word.stem in _VOCABULARY:
+            return word
+        if self.embedder.knows(word.text.lower()) or self.embedder.knows(word.stem):
+            return word
+        edits = 1 + (len(word.stem) > 8)
+        for typed in (word.stem, word.text.lower()):
+            close = process.extract(typed, _VOCABULARY, scorer=OSA.distance, score_cutoff=edits)
+            # A short word is one changed letter from too many others.
+            close = [
+                c
+                for c in close
+                if len(typed) > 4 or set(typed) <= set(c[0]) or set(c[0]) <= set(typed)
+            ]
+            if close:
+                best = min(close, key=lambda c: (c[1], sorted(c[0]) != sorted(typed), -len(c[0])))
+                return word._replace(stem=best[0])
+        return word
+
+    @cached_property
+    def mended(self) -> str:
+        return " ".join(
+            word.text if word == typed else word.stem
+            for word, typed in zip(self.words, self.typed, strict=True)
+        )
+
+    def find(self, wordings: Iterable[tuple[str, ...]]) -> Iterator[frozenset[int]]:
+        return find_phrases(self.stems, wordings)
+
+    def has(self, *stems: str) -> bool:
+        return any(stem in self.stems for stem in stems)
+
+    def mentions(self, table: Mapping[Any, Sequence[tuple[str, ...]]]) -> list[Mention]:
+        return find_mentions(self.stems, table)
+
+    @cached_property
+    def hints(self) -> list[Mention]:
+        return self.mentions(lexicon.HINTS)
+
+    def hinted(self, *concepts: str) -> list[Mention]:
+        return [hint for hint in self.hints if hint.kind in concepts]
+
+    @cached_property
+    def content(self) -> list[int]:
+        """The positions of the words that say what is asked about."""
+        return [at for at, stem in enumerate(self.stems) if stem not in lexicon.FILLER]
+
+    def quote(self, positions: Iterable[int]) -> str:
+        return " ".join(self.words[at].text for at in sorted(positions))
+
+    def likeness(self, examples: Sequence[str]) -> float:
+        """The cosine between the question and the nearest of some example phrasings."""
+        vectors = self.embedder.embed([self.mended, *examples])
+        return float((vectors[1:] @ vectors[0]).max())
+
+    @cached_property
+    def want(self) -> Want:
+        return _want(self)
+
+
+def find_phrases(
+    stems: Sequence[str], wordings: Iterable[tuple[str, ...]]
+) -> Iterator[frozenset[int]]:
+    for wording in wordings:
+        for at, stem in enumerate(stems):
+            if (stem,) == wording[:1] and tuple(stems[at : at + len(wording)]) == wording:
+                yield frozenset(range(at, at + len(wording)))
+
+
+def find_mentions(
+    stems: Sequence[str], table: Mapping[Any, Sequence[tuple[str, ...]]]
+) -> list[Mention]:
+    """Occurrences of each entry's wordings, but for those that lie inside a longer one."""
+    found = {
+        Mention(kind, None, words): None
+        for kind, wordings in table.items()
+        for words in find_phrases(stems, wordings)
+    }
+    longest = [m for m in found if not any(m.words < other.words for other in found)]
+    return sorted(longest, key=lambda mention: mention.start)
+
+
+def _want(question: Question) -> Want:
+    stems = question.stems
+    unquoted = split_words(re.sub(r'"[^"]*"', "", question.text))
+    opening = [word.stem for word in unquoted if word.stem not in lexicon.POLITE - {"tell", "me"}]
+    if any(min(words) <= 2 or len(words) > 1 for words in find_phrases(opening, _OPEN)) and not (
+        opening[:1] == ["what"] and {"description", "caption", "summary"} & set(opening)
+    ):
+        return "prose"
+    if question.has("whether") or any(question.find(phrases("yes or no, true or false, me if"))):
+        return "yesno"
+    clauses = [split_words(clause) for clause in re.split(r"[,.:;?]\s", question.text)]
+    leads = [clause[0].stem for clause in clauses if clause]
+    asked = next((at for at, stem in enumerate(stems) if stem in lexicon.ASKING), None)
+    if (
+        (set(leads) | set(stems[:1])) & lexicon.AUXILIARIES
+        and not _REQUEST.match(question.text)
+        and not set(leads) & lexicon.ASKING
+    ):
+        either = (
+            question.has("or") and not question.hinted("at least", "at most") and stems[-1] != "not"
+        )
+        return "label" if either else "yesno"
+    after = stems[asked + 1 :] if asked is not None else stems
+    head = next((stem for stem in after if stem not in lexicon.FILLER), "")
+    if head == "color":
+        return "color"
+    if asked is not None and stems[asked] == "how":
+        return "number" if after and after[0] not in lexicon.AUXILIARIES else "any"
+    if head in lexicon.QUANTITIES:
+        return "number"
+    if head in lexicon.CATEGORIES or (asked is not None and stems[asked] != "what"):
+        return "label"
+    return "any"

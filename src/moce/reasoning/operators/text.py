@@ -1,0 +1,135 @@
+"""Text by key or by position, copied exactly as it was read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from moce.evidence.layout import line_above, lines_below, lines_beside
+from moce.evidence.records import Absence, Record, TextLine
+from moce.evidence.scene import Scene
+from moce.evidence.values import PATTERNS
+from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator
+
+_EDGES = " :_|\N{FULLWIDTH COLON}"
+_NEXT_KEY = re.compile(
+    r"(?:^|\s)[^\W\d][\w#./]*(?: (?i:no|number|name|date)\.?| #)? ?:(?!\d\d\b|//)"
+)
+
+
+class Span(NamedTuple):
+    line: TextLine
+    start: int
+    end: int
+
+    @classmethod
+    def whole(cls, line: TextLine) -> "Span":
+        return cls(line, 0, len(line.text))
+
+    @property
+    def text(self) -> str:
+        return self.line.text[self.start : self.end]
+
+
+@operator
+def span(scene: Scene, *places: tuple[int, int, int]) -> Result:
+    """Parts of lines, each as the line's number, a start and an end."""
+    spans = [Span(_lines(scene)[number], start, end) for number, start, end in places]
+    return _copied(spans)
+
+
+@operator
+def after(scene: Scene, key: Result, wrapped: int = 0) -> Result:
+    """What follows a key in its own line, up to the next key."""
+    line, _, end = key.items[-1]
+    rest = line.text[end:]
+    start = end + len(rest) - len(rest.lstrip(_EDGES + ".#)"))
+    following = _NEXT_KEY.search(line.text[start:])
+    value = Span(line, start, start + following.start() if following else len(line.text))
+    return _value(key, "is followed by", [value, *_wrapped(scene, line, wrapped)])
+
+
+@operator
+def beside(scene: Scene, key: Result, count: int = 1, wrapped: int = 0) -> Result:
+    """The next `count` lines to the right of a key."""
+    lines = lines_beside(_lines(scene), key.items[-1].line)[:count]
+    if len(lines) < count:
+        raise Inapplicable
+    spans = [Span.whole(line) for line in lines]
+    if (following := _NEXT_KEY.search(lines[-1].text)) and following.start():
+        spans[-1] = Span(lines[-1], 0, following.start())
+    return _value(key, "stands beside", spans + _wrapped(scene, lines[0], wrapped))
+
+
+@operator
+def below(scene: Scene, key: Result, wrapped: int = 0) -> Result:
+    lines = lines_below(_lines(scene), key.items[-1].line, reach=5)[:1]
+    if not lines:
+        raise Inapplicable
+    return _value(key, "stands above", [Span.whole(lines[0]), *_wrapped(scene, lines[0], wrapped)])
+
+
+@operator
+def above(scene: Scene, key: Result) -> Result:
+    """The entry over a caption, as on a signature line."""
+    if (line := line_above(_lines(scene), key.items[0].line)) is None:
+        raise Inapplicable
+    return _value(key, "is the caption under", [Span.whole(line)])
+
+
+@operator
+def only(scene: Scene, text: Result, kind: str) -> Result:
+    """The last amount, or the first value of another kind, within a text."""
+    found = [
+        Span(part.line, *match.span())
+        for part in text.items
+        for match in PATTERNS[kind].finditer(part.line.text, part.start, part.end)
+    ]
+    if not found:
+        raise Inapplicable
+    value = _copied([found[-1 if kind == "amount" else 0]])
+    if text.work and value.answer == text.answer:
+        return value
+    return replace(value, work=((f"the {kind} printed there is ", *value.name),))
+
+
+@operator
+def block(scene: Scene, text: Result, role: str) -> Result:
+    """Lines that their place and form mark as the page's heading or as an address."""
+    return replace(text, work=((f"the {role} reads ", *text.name),))
+
+
+@operator
+def no_text(scene: Scene, sought: str) -> Result:
+    absence = Absence("text", f'entry for "{sought}"')
+    work = ((f'none of the {len(_lines(scene))} lines gives "{sought}" ', absence),)
+    return Result(("nothing",), "absent", used=(absence,), work=work)
+
+
+def _lines(scene: Scene) -> Sequence[TextLine]:
+    if scene.lines is None:
+        raise Inapplicable
+    return scene.lines
+
+
+def _wrapped(scene: Scene, line: TextLine, count: int) -> list[Span]:
+    lines = lines_below(_lines(scene), line)[:count] if count else []
+    if len(lines) < count:
+        raise Inapplicable
+    return [Span.whole(line) for line in lines]
+
+
+def _value(key: Result, relation: str, spans: list[Span]) -> Result:
+    value = _copied(spans)
+    work: Phrase = (*key.name, f" {relation} ", *value.name)
+    return replace(value, work=(work,))
+
+
+def _copied(spans: Sequence[Span]) -> Result:
+    parts = [part.text.strip(_EDGES) for part in spans]
+    if not all(any(letter.isalnum() for letter in part) for part in parts):
+        raise Inapplicable
+    text = " ".join(parts)
+    lines: tuple[Record, ...] = tuple(part.line for part in spans)
+    name = (f'"{text}"', *(piece for line in lines for piece in (" ", line)))
+    return Result(name, "text", text, items=tuple(spans), used=lines)

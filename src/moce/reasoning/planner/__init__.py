@@ -1,0 +1,1 @@
+"""Linking a question to evidence, enumerating plans over it, and ranking them."""

@@ -1,0 +1,112 @@
+"""Where a page names its issuer and gives an address, which it does without a key."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from moce.evidence.geometry import height
+from moce.evidence.records import TextLine
+from moce.evidence.values import PATTERNS
+from moce.reasoning.language.words import stems
+from moce.reasoning.planner.candidate import Features
+from moce.reasoning.planner.text_links import Place
+
+_LEGAL_FORMS = frozenset(
+    stems(
+        """ltd limited inc llc llp plc corp corporation co company gmbh ag sa sarl srl spa bv oy ab
+        pty pte pvt bhd enterprise trading"""
+    )
+)
+_STREET = frozenset(
+    stems(
+        """street st road rd avenue ave lane ln drive boulevard blvd way highway square plaza place
+        floor level suite unit lot block building box mall rue via calle strasse jalan jln"""
+    )
+)
+_PAPERWORK = frozenset(
+    stems(
+        """tel telephone phone fax email www http gst vat tax reg registration id invoice receipt
+        bill cash cashier date order table welcome thank copy"""
+    )
+)
+_POSTCODE = re.compile(r"(?<![\d-])\d{4,6}(?![\d-])|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b")
+_TOP = 14
+_LONGEST = 6
+
+
+def _marks(line: TextLine) -> Features:
+    words = set(stems(line.text))
+    letters = sum(map(str.isalpha, line.text))
+    paperwork = words & _PAPERWORK or any(
+        PATTERNS[k].search(line.text) for k in ("phone", "date", "email")
+    )
+    registered = re.search(r"\d{5,} ?-? ?[A-Z]\b(?! ?\w)|\d{7,}", line.text)
+    return {
+        "legal form": bool(words & _LEGAL_FORMS) and not paperwork,
+        "street": bool(words & _STREET),
+        "postcode": bool(_POSTCODE.search(line.text)) and not registered and not paperwork,
+        "paperwork": bool(paperwork or (registered and letters < 12)),
+        "digits": any(map(str.isdigit, _without_number(line.text))),
+        "comma": "," in line.text,
+        "few letters": letters < 4,
+    }
+
+
+def _without_number(text: str) -> str:
+    """A name without the registration number that may follow it."""
+    return re.sub(r"\s*\(?\b[A-Z]{0,2}\d{5,}[- ]?[A-Z]?\)?$", "", text) or text
+
+
+def headings(lines: Sequence[TextLine]) -> Iterator[tuple[tuple[Place, ...], Features]]:
+    top = lines[:_TOP]
+    marks = [_marks(line) for line in top]
+    tallest = max((height(line.box) for line in top), default=1)
+    for first in range(len(top)):
+        for last in range(first, min(first + 2, len(top))):
+            run = range(first, last + 1)
+            features = {f"heading {name}": max(marks[at][name] for at in run) for name in marks[0]}
+            wordy_before = sum(not (m["few letters"] or m["paperwork"]) for m in marks[:first])
+            yield (
+                tuple((at, 0, len(_without_number(top[at].text))) for at in run),
+                features
+                | {
+                    "heading": 1,
+                    "heading lines before": min(wordy_before, 4),
+                    "heading height": height(top[first].box) / tallest,
+                    "heading two lines": last - first,
+                    "heading ends in legal form": marks[last]["legal form"],
+                    "heading short": len(" ".join(top[at].text for at in run)) < 12,
+                    "heading wraps": last > first
+                    and (len(top[last].text) < 12 or top[first].text.endswith("&")),
+                },
+            )
+
+
+def addresses(lines: Sequence[TextLine]) -> Iterator[tuple[tuple[Place, ...], Features]]:
+    top = lines[: 2 * _TOP]
+    marks = [_marks(line) for line in top]
+
+    def postal(at: int) -> bool:
+        inside = 0 <= at < len(top) and not marks[at]["paperwork"] and not marks[at]["legal form"]
+        return inside and any(marks[at][name] for name in ("street", "postcode", "comma"))
+
+    for first in range(len(top)):
+        for last in range(first, min(first + _LONGEST, len(top))):
+            run = marks[first : last + 1]
+            if not any(m["street"] or m["postcode"] for m in run):
+                continue
+            yield (
+                tuple((at, 0, len(top[at].text)) for at in range(first, last + 1)),
+                {
+                    "address": 1,
+                    "address street": any(m["street"] for m in run),
+                    "address postcode": any(m["postcode"] for m in run),
+                    "address other lines": sum(m["paperwork"] or m["legal form"] for m in run),
+                    "address plain lines": sum(not postal(at) for at in range(first, last + 1)),
+                    "address starts well": postal(first) and (run[0]["digits"] or run[0]["street"]),
+                    "address starts late": postal(first - 1),
+                    "address ends early": postal(last + 1) or top[last].text.endswith(","),
+                    "address ends at paperwork": last + 1 < len(top)
+                    and marks[last + 1]["paperwork"],
+                    "address depth": first / _TOP,
+                },
+            )

@@ -1,0 +1,242 @@
+"""Candidate plans over detected objects. A plan that drops a word of the question is not offered."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from moce.evidence.scene import Scene
+from moce.evidence.verbalize import LIKELY
+from moce.reasoning.language import lexicon, nouns
+from moce.reasoning.language.question import Mention, Question
+from moce.reasoning.language.words import phrases, stems
+from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.planner.candidate import Candidate, Features, unexplained
+
+_NEUTRAL = nouns.SEEING | frozenset(stems("yes true correct actually really even happen instance"))
+_COUNTING = frozenset(
+    stems("total altogether overall distinct separate individual amount up digit")
+)
+_PLACING = frozenset(
+    stems(
+        """side hand located positioned placed situated position lie sit stand relative relation
+        respect compared comparison further farther more toward viewer camera perspective point
+        viewpoint direction half statement horizontally where relationship"""
+    )
+)
+_IDIOMS = phrases(
+    "at least one, one or more, or not, yes or no, true or false, make out, show up, at all, in all, in total"
+)
+_SURE = 0.9
+_MOST_COUNTS = 40
+
+
+class Noun(NamedTuple):
+    labels: tuple[str, ...]
+    fit: str
+    """`same`, `broader` or `narrower` than the detector's classes."""
+
+
+def link_nouns(question: Question, classes: Sequence[str]) -> list[Mention]:
+    """The classes that a question names. Each mention's `value` is a `Noun`."""
+    return [
+        m._replace(kind="noun", value=m.kind) for m in question.mentions(_names(tuple(classes)))
+    ]
+
+
+@cache
+def _names(classes: tuple[str, ...]) -> dict[Noun, tuple[tuple[str, ...], ...]]:
+    names = {}
+    for label in classes:
+        names[Noun((label,), "same")] = (stems(label), *phrases(nouns.SYNONYMS.get(label, label)))
+        if label in nouns.NARROWER:
+            names[Noun((label,), "narrower")] = phrases(nouns.NARROWER[label])
+    for name, members in nouns.BROADER.items():
+        if known := tuple(label for label in members.split(", ") if label in classes):
+            noun = Noun(known, "broader")
+            names[noun] = (*names.get(noun, ()), stems(name))
+    return names
+
+
+class Reading(NamedTuple):
+    """What a question asks about objects, and the words that this leaves out."""
+
+    task: str
+    nouns: list[Mention]
+    sides: list[Mention]
+    left: list[int]
+
+
+def read_question(question: Question, classes: Sequence[str]) -> Reading | None:
+    named = link_nouns(question, classes)
+    if not named:
+        return None
+    covered = {at for mention in named for at in mention.words}
+    named = list({mention.value: mention for mention in named[::-1]}.values())[::-1]
+    sides = [m for m in question.mentions(nouns.SIDES) if not m.words & covered]
+    if not sides and question.has("side") and question.has("which", "what"):
+        sides = [
+            Mention(kind, None, frozenset([question.stems.index("side")]))
+            for kind in ("left of", "right of")
+        ]
+    covered |= {at for words in question.find(_IDIOMS) for at in words}
+    counting = [m for m in question.hinted("count") if question.want != "yesno"]
+    allowed = _NEUTRAL | (
+        lexicon.FILLER
+        - lexicon.PREPOSITIONS
+        - {"or", "and", "where", "why", "who", "whose", "when"}
+    )
+    if sides and len(named) <= 2:
+        task, hints, allowed = (
+            "side",
+            sides,
+            allowed | _PLACING | lexicon.PREPOSITIONS | {"or", "and"},
+        )
+    elif question.want == "color":
+        task, hints, allowed = "colour", question.hinted("color"), allowed | {"of"}
+    elif counting:
+        task, hints, allowed = "count", counting, allowed | _COUNTING | {"of"}
+    elif _asks_presence(question, named[0]):
+        task, hints = "presence", []
+    else:
+        task, hints = "other", []
+    if task != "side":
+        covered -= {at for mention in named[1:] for at in mention.words}
+    covered |= {at for hint in hints for at in hint.words}
+    left = [
+        at
+        for at, word in enumerate(question.stems)
+        if at not in covered and word not in allowed and not _frames(question, at)
+    ]
+    return Reading(task, named, sides, left)
+
+
+def _asks_presence(question: Question, noun: Mention) -> bool:
+    if question.want == "any" and not set(question.stems) & lexicon.ASKING:
+        return question.text.rstrip().endswith("?") or question.has(*nouns.SEEING)
+    indefinite = question.stems[noun.start - 1] in ("a", "an")
+    return question.want == "yesno" and (
+        indefinite or question.has(*nouns.SEEING, *lexicon.PICTURE)
+    )
+
+
+def _frames(question: Question, at: int) -> bool:
+    """Whether a preposition ties a thing to the picture, unlike that of "is the TV on"."""
+    words = question.stems
+    if words[at] not in lexicon.PREPOSITIONS:
+        return False
+    rest = [word for word in words[at + 1 :] if word not in lexicon.DETERMINERS]
+    before = words[at - 1] if at else ""
+    if rest and rest[0] in lexicon.PICTURE | nouns.SEEING | {"it", "be"} | lexicon.POLITE:
+        return True
+    return bool(rest) and before in lexicon.PICTURE | {"presence", "instance", "look", "check"}
+
+
+def object_candidates(question: Question, scene: Scene) -> list[Candidate]:
+    reading = read_question(question, scene.classes) if scene.objects is not None else None
+    if reading is None:
+        return []
+    runner = Runner(scene)
+    candidates = []
+    for plan, features in _plans(question, reading, scene):
+        if result := runner.run(plan):
+            fits = {mention.value.fit for mention in reading.nouns}
+            found = result.answer not in ("no", "0", None)
+            if "narrower" in fits and found:
+                continue
+            open_ended = "broader" in fits and result.answer != "yes"
+            if not (open_ended and not found):
+                doubts = ["the detector knows only some kinds of these"] if open_ended else []
+                features["doubts"] = len(result.doubts) + open_ended
+                candidates.append(Candidate("objects", scene.index, plan, result, features, doubts))
+    return candidates
+
+
+def _plans(question: Question, reading: Reading, scene: Scene) -> Iterator[tuple[Plan, Features]]:
+    labels = reading.nouns[0].value.labels
+    scores = [found.score for found in scene.objects or () if found.label in labels]
+    best = Plan.of("find", labels, min([LIKELY, *scores[:1]]))
+    taken_for_granted = (
+        question.stems[reading.nouns[0].start - 1] == "the" and reading.nouns[0].start > 0
+    )
+    if not scores and taken_for_granted and question.want != "yesno" and reading.task != "count":
+        yield Plan.of("not_there", best), {"absent": 1}
+    if reading.left:
+        return
+    if reading.task == "presence":
+        if scores:
+            yield (
+                Plan.of("exists", best),
+                {
+                    "present": 1,
+                    "present score": _logit(scores[0]),
+                    "present many": min(len(scores), 4),
+                },
+            )
+        if not scores or scores[0] < _SURE:
+            yield (
+                Plan.of("exists", Plan.of("find", labels, _SURE)),
+                {"not present": 1, "not present at all": not scores},
+            )
+    elif reading.task == "count":
+        for least in sorted(
+            {*scores[:_MOST_COUNTS], 1.0 if not scores or scores[0] < _SURE else scores[0]}
+        ):
+            kept, dropped = [s for s in scores if s >= least], [s for s in scores if s < least]
+            yield (
+                Plan.of("count", Plan.of("find", labels, least)),
+                {
+                    "count": 1,
+                    "count kept": len(kept) - len(scores) * 0.5,
+                    "count dropped scores": sum(map(_logit, dropped)),
+                    "count weakest": min(_logit(kept[-1]), 4) if kept else 4,
+                    "count size": math.log1p(len(kept)),
+                },
+            )
+    elif reading.task == "side":
+        yield from ((plan, {"side": 1}) for plan in _side_plans(question, reading, scene, best))
+    elif reading.task == "colour":
+        yield Plan.of("colour", best), {"colour": 1}
+
+
+def _side_plans(question: Question, reading: Reading, scene: Scene, first: Plan) -> Iterator[Plan]:
+    relation, *others = dict.fromkeys(side.kind for side in reading.sides)
+    yes_or_no = question.want == "yesno" and not others
+    if len(reading.nouns) == 1:
+        if relation in ("left of", "right of"):
+            placed = Plan.of("half", first)
+            yield Plan.of("holds", placed, relation) if yes_or_no else placed
+        return
+    labels = reading.nouns[1].value.labels
+    scores = [found.score for found in scene.objects or () if found.label in labels]
+    pair = [first, Plan.of("find", labels, min([LIKELY, *scores[:1]]))]
+    if _names_reference_first(question, reading.nouns[0]):
+        pair.reverse()
+    placed = Plan.of("side", *pair, relation)
+    if others:
+        yield placed
+    else:
+        yield Plan.of("holds" if yes_or_no else "further", placed, relation)
+
+
+def _names_reference_first(question: Question, noun: Mention) -> bool:
+    """As in "on which side of the cup is the fork" and "relative to the cup, is the fork left"."""
+    before = [word for word in question.stems[: noun.start] if word not in lexicon.DETERMINERS]
+    if before[-2:] == ["position", "of"]:
+        return False
+    return before[-1:] in (["of"], ["to"], ["with"], ["from"], ["above"], ["below"])
+
+
+def _logit(score: float) -> float:
+    return math.log(min(score, 0.999) / (1 - min(score, 0.999)))
+
+
+def why_no_plan(question: Question, scene: Scene) -> list[str]:
+    """The words for which detections cannot answer, if that is what stood in the way."""
+    reading = read_question(question, scene.classes)
+    if reading is None or reading.task == "other":
+        return []
+    left = {at for m in reading.nouns if m.value.fit == "narrower" for at in m.words} | {
+        *reading.left
+    }
+    return [unexplained(question.quote(left))] if left else []

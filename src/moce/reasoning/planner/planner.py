@@ -1,0 +1,71 @@
+"""All the plans for a question, from whichever planners suit each picture."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from moce.evidence.scene import Scene
+from moce.reasoning.language.lexicon import ORDINALS, PICTURE
+from moce.reasoning.language.question import Question
+from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.object_plans import object_candidates
+from moce.reasoning.planner.table_plans import table_candidates
+from moce.reasoning.planner.text_plans import text_candidates
+from moce.reasoning.replies import bare, same_answer
+from moce.reasoning.router import Genre
+from moce.schema.query import Query
+
+
+def propose(
+    query: Query, question: Question, scenes: Sequence[Scene], genres: Sequence[Genre], heard: str
+) -> list[Candidate]:
+    """`heard` is the model's own answer."""
+    if question.want == "prose" or query.option_pictures:
+        return []
+    named, question = _named_picture(question, len(scenes))
+    candidates: list[Candidate] = []
+    for scene, genre in zip(scenes, genres, strict=True):
+        if named in (None, scene.index):
+            candidates += (
+                table_candidates(question, scene)
+                or object_candidates(question, scene)
+                or text_candidates(question, scene, heard, page=genre != "photo")
+            )
+    if len(scenes) > 1 and named is None:
+        # One picture cannot show that a thing is in none of them, nor how many there are in all.
+        candidates = [
+            c
+            for c in candidates
+            if c.result.answer not in (None, "no") and c.result.type != "count"
+        ]
+    return _as_letters(query, candidates) if query.options else candidates
+
+
+def _named_picture(question: Question, count: int) -> tuple[int | None, Question]:
+    """The picture meant by "the second image" or "image 2", and the question without that word."""
+    words = question.words
+    for at in range(len(words) if count > 1 else 0):
+        if words[at].stem in PICTURE:
+            before = [
+                (w, ORDINALS.get(w.stem, count * (w.stem == "last")))
+                for w in words[max(at - 1, 0) : at]
+            ]
+            for word, number in [*before, *((w, w.number) for w in words[at + 1 : at + 2])]:
+                if number in range(1, count + 1):
+                    rest = question.text[: word.start] + question.text[word.end :]
+                    return int(number or 0) - 1, Question(rest, question.embedder)
+    return None, question
+
+
+def _as_letters(query: Query, candidates: list[Candidate]) -> list[Candidate]:
+    """Keep the plans whose value is exactly one of the options."""
+    kept = []
+    for candidate in candidates:
+        pairs = zip(query.letters, query.options, strict=True)
+        letters = [
+            letter for letter, text in pairs if same_answer(bare(text), candidate.result.answer)
+        ]
+        if len(letters) == 1:
+            kept.append(
+                replace(candidate, result=replace(candidate.result, answer=letters[0], doubts=()))
+            )
+    return kept

@@ -1,0 +1,77 @@
+"""Ranking plans, and the model's own answer among them, with a small log-linear model."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz
+
+from moce.evidence.values import parse_number
+from moce.reasoning.planner.candidate import Candidate, Features
+from moce.reasoning.replies import same_answer, squash
+from moce.schema.backend import Reply
+
+_NEGLIGIBLE = 1e-4
+
+
+@dataclass
+class Option:
+    """An answer, with the probability of all the ways that lead to it."""
+
+    answer: str | None
+    probability: float
+    candidate: Candidate | None
+    """Its best plan, or `None` if only the model gives it."""
+
+
+def describe(candidates: Sequence[Candidate], witness: Reply) -> list[Features]:
+    """The features of each candidate, and last those of "no plan", the model's own answer."""
+    rows = []
+    numeric = parse_number(witness.text) is not None
+    for candidate in candidates:
+        answer = candidate.result.answer
+        agrees = same_answer(answer, witness.text)
+        features = candidate.features | {
+            "agrees": agrees,
+            "agrees surely": agrees * witness.probability,
+        }
+        if answer is not None and candidate.domain == "text":
+            features["like the model's"] = fuzz.ratio(squash(answer), squash(witness.text)) / 100
+        if answer is not None and candidate.domain == "table":
+            features["other type than the model's"] = (parse_number(answer) is not None) != numeric
+        rows.append({f"{candidate.domain}: {name}": float(x) for name, x in features.items() if x})
+    domain = candidates[0].domain
+    own = {"no plan": 1.0, "no plan surely": witness.probability}
+    own["no plan for yes or no"] = float(candidates[0].result.type == "yesno")
+    return [*rows, {f"{domain}: {name}": x for name, x in own.items()}]
+
+
+def dot(weights: Mapping[str, float], features: Features) -> float:
+    return sum(weights.get(name, 0.0) * value for name, value in features.items())
+
+
+def rank(
+    candidates: Sequence[Candidate], witness: Reply, weights: Mapping[str, float]
+) -> list[Option]:
+    """The distinct answers, likeliest first."""
+    if not candidates:
+        return [Option(witness.text, 1.0, None)]
+    scores = [dot(weights, features) for features in describe(candidates, witness)]
+    top = max(scores)
+    masses = [math.exp(score - top) for score in scores]
+    total = sum(masses)
+    options: list[Option] = []
+    ways = sorted(zip(masses, candidates, strict=False), key=lambda way: -way[0])
+    for mass, candidate in [*ways, (masses[-1], None)]:
+        if candidate and options and mass < _NEGLIGIBLE * ways[0][0]:
+            continue
+        answer = candidate.result.answer if candidate else witness.text
+        option = next((o for o in options if same_answer(o.answer, answer)), None)
+        if option is None:
+            options.append(option := Option(answer, 0.0, candidate))
+        elif candidate and option.candidate and option.candidate.doubts and not candidate.doubts:
+            # A sound plan is the better account of an answer, unless it is far less likely.
+            if mass / total > 0.1 * option.probability:
+                option.candidate, option.answer = candidate, answer
+        option.probability += mass / total
+    return sorted(options, key=lambda option: -option.probability)

@@ -1,0 +1,191 @@
+"""Candidate plans over a table, each with how much of the question it explains."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from moce.evidence.charts.order import moment
+from moce.evidence.records import Cell, Table
+from moce.evidence.scene import Scene
+from moce.reasoning.language import lexicon
+from moce.reasoning.language.question import Mention, Question
+from moce.reasoning.language.words import is_year, stems
+from moce.reasoning.operators import Plan, Result, Runner
+from moce.reasoning.operators.arithmetic import TESTS
+from moce.reasoning.planner.candidate import Candidate, Features, unexplained
+from moce.reasoning.planner.table_links import colour_words, link_table, printed_stems
+from moce.reasoning.planner.table_search import ORDERS, Part, TableSearch
+
+_CHART = frozenset(
+    stems("chart graph plot diagram bar line segment slice column data point shown show all each")
+)
+_FITTING = {
+    "yesno": {"yesno"},
+    "number": {"number", "count"},
+    "label": {"label"},
+    "color": {"color"},
+    "any": {"number", "count", "label"},
+}
+# Words such as "total" and "number of" are as often part of a quantity's name as an operation.
+_LOOSE = frozenset(
+    stems("total overall many number change growth increase product last first top share times")
+)
+
+
+def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
+    table = scene.table
+    if table is None or not table.items:
+        return []
+    printed = printed_stems(table, [line.text for line in scene.lines or ()])
+    links = link_table(question, table)
+    mentions = [*links, *question.hints, *colour_words(question), *_numbers(question)]
+    judge = _Judge(question, table, mentions, printed)
+    runner = Runner(scene)
+    candidates = []
+    for part in TableSearch(question, mentions, runner).plans():
+        result = runner.run(part.plan)
+        assert result is not None
+        if (result.type == "yesno") == (question.want == "yesno"):
+            candidates.append(
+                Candidate("table", scene.index, part.plan, result, *judge.weigh(part, result))
+            )
+    for sought, features in _missing(question, table, links, printed):
+        if result := runner.run(plan := Plan.of("no_entry", sought)):
+            candidates.append(Candidate("table", scene.index, plan, result, features))
+    return candidates
+
+
+def _numbers(question: Question) -> Iterator[Mention]:
+    for at, word in enumerate(question.words):
+        here = frozenset([at])
+        if word.number is not None:
+            yield Mention("number", word.number, here)
+        if lexicon.ORDINALS.get(word.stem, 0) > 1:
+            yield Mention("ordinal", lexicon.ORDINALS[word.stem], here)
+        if size := lexicon.CARDINALS.get(word.stem, int(word.text) if word.text in "2345" else 0):
+            yield Mention("cardinal", size, here)
+
+
+class _Judge:
+    def __init__(
+        self, question: Question, table: Table, mentions: list[Mention], printed: set[str]
+    ) -> None:
+        self._question = question
+        self._mentions = mentions
+        self._dated = _dated(table)
+        self._caption = set(
+            stems(" ".join([table.title, *(table.series if len(table.series) == 1 else ())]))
+        )
+        self._printed = printed
+        claimed = {at for mention in mentions for at in mention.words}
+        ignored = _CHART | lexicon.QUANTITIES | lexicon.CATEGORIES
+        self._topic = [
+            at for at in question.content if at not in claimed and question.stems[at] not in ignored
+        ]
+
+    def _group(self, mention: Mention) -> str:
+        """Mentions that matter alike when a plan leaves them out."""
+        words = {self._question.stems[at] for at in mention.words}
+        if mention.kind in ("row", "column"):
+            return "link" if mention.quality >= 0.6 else "weak link"
+        if words <= self._caption or (
+            mention.kind == "number" and words <= self._printed and is_year(mention.value)
+        ):
+            return "caption"
+        if mention.kind == "number":
+            return "number" if self._dated or not is_year(mention.value) else "caption"
+        if mention.kind == "colour":
+            return "link"
+        if words & _LOOSE or mention.kind in ("cardinal", "since", "until", "color", "count"):
+            return "loose"
+        if mention.kind in ORDERS or mention.kind == "ordinal":
+            return "order"
+        return "test" if mention.kind in TESTS else "arithmetic"
+
+    def weigh(self, part: Part, result: Result) -> tuple[Features, list[str]]:
+        features: Features = defaultdict(float)
+        covered = set(part.words)
+        for mention in part.mentions:
+            features[f"used {self._group(mention)}"] += mention.quality
+        left: set[int] = set()
+        for mention in sorted(
+            self._mentions, key=lambda m: (m.kind not in ("row", "column"), -m.quality)
+        ):
+            if not mention.words & covered:
+                covered |= mention.words
+                features[f"unused {(group := self._group(mention))}"] += mention.quality
+                left |= mention.words if group not in ("caption", "loose", "weak link") else set()
+        for guess in part.guesses:
+            features["guesses"] += 1
+            features[f"guess {guess}"] = 1
+        want = self._question.want
+        features["wrong type"] = result.type not in _FITTING.get(want, ())
+        features[f"{result.type} for {want}"] = 1
+        features[f"operator {part.plan.operator}"] = 1
+        features["size"] = _size(part.plan)
+        features["given operand"] = part.plan.operator == "combine" and "given" in str(part.plan)
+        if result.type == "label":
+            named = set(stems(result.answer or "")) <= set(self._question.stems)
+            features["names what was named"] = named and not self._question.has("or")
+            features["several names"] = len({*(result.answer or "").split(", ")}) > 2
+            timely = self._question.has("when", "year", "month", "quarter", "date", "period")
+            features["date mismatch"] = (moment(result.answer or "") is not None) != timely
+        cells = [record for record in result.used if isinstance(record, Cell)]
+        features["printed"] = sum(c.check in ("confirmed", "repaired") for c in cells) / max(
+            len(cells), 1
+        )
+        return dict(features), self._doubts(part, left)
+
+    def _doubts(self, part: Part, left: set[int]) -> list[str]:
+        words = self._question.stems
+        if not any(words[at] in self._printed for at in self._topic) and not self._named_quantity(
+            part
+        ):
+            left = left | set(self._topic)
+        doubts = [unexplained(self._question.quote(left))] if left else []
+        if any(not guess.startswith(("count", "rank")) for guess in part.guesses):
+            doubts.append("the question does not say which value it means")
+        return doubts
+
+    def _named_quantity(self, part: Part) -> bool:
+        """Whether the question names what the chart measures, by its column or by its caption."""
+        asked = {self._question.stems[at] for at in self._question.content} - lexicon.CATEGORIES
+        return any(m.kind == "column" for m in part.mentions) or bool(
+            asked & self._caption - {"value"}
+        )
+
+
+def _size(plan: Plan) -> int:
+    return 1 + sum(_size(argument) for argument in plan.arguments if isinstance(argument, Plan))
+
+
+def _dated(table: Table) -> bool:
+    return any(len(names) > 1 and all(map(moment, names)) for names in (table.labels, table.series))
+
+
+def _missing(
+    question: Question, table: Table, links: list[Mention], printed: set[str]
+) -> Iterator[tuple[str, Features]]:
+    """A year or a name that the question asks about, and that the chart shows nowhere."""
+    if question.want not in ("number", "any"):
+        return
+    linked = {at for link in links for at in link.words}
+    unseen = [
+        at for at in question.content if at not in linked and question.stems[at] not in printed
+    ]
+    if _dated(table):
+        years = [when[0] for name in table.labels + table.series if (when := moment(name))]
+        for at in unseen:
+            if is_year(number := question.words[at].number) and number is not None:
+                outside = not min(years) <= number <= max(years)
+                yield question.words[at].text, {"absent year": 1, "absent year outside": outside}
+    elif not any(link.kind == "row" for link in links):
+        names = [at for at in unseen if at and question.words[at].text.istitle()]
+        if names:
+            features = {
+                "absent name": 1,
+                "absent name with hints": bool(question.hinted(*ORDERS, "mean", "difference")),
+            }
+            yield (
+                question.quote(names),
+                {**features, "absent name with topic": min(len(unseen) - len(names), 3)},
+            )

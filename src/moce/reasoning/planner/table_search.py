@@ -1,0 +1,300 @@
+"""Enumerating the well-typed plans over a table that a question's mentions allow."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import combinations, product
+from typing import NamedTuple
+
+from moce.evidence.charts.order import moment
+from moce.reasoning.language.question import Mention, Question
+from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.operators.arithmetic import TESTS
+from moce.reasoning.planner.table_links import Target
+
+ORDERS = {name: name for name in ("max", "min", "first", "last", "earliest", "latest", "middle")}
+_RANKINGS = ORDERS | {"greater": "max", "less": "min"}
+_TOTALS = ("sum", "mean", "median", "mode", "product", "range")
+_FORMULAS = {
+    **{name: (name,) for name in ("sum", "mean", "product", "ratio", "difference", "minus")},
+    "greater": ("difference",),
+    "less": ("difference",),
+    "range": ("difference",),
+    "change": ("difference", "change", "percent change"),
+}
+_BEAM = 6
+_MOST_MENTIONS = 24
+
+
+class Part(NamedTuple):
+    plan: Plan
+    mentions: frozenset[Mention]
+    guesses: tuple[str, ...] = ()
+    """Operations that no word of the question asked for."""
+
+    @property
+    def words(self) -> frozenset[int]:
+        return frozenset(at for mention in self.mentions for at in mention.words)
+
+
+class TableSearch:
+    def __init__(self, question: Question, mentions: Sequence[Mention], runner: Runner) -> None:
+        self._question = question
+        self._mentions = sorted(mentions, key=lambda mention: mention.start)[:_MOST_MENTIONS]
+        self._runner = runner
+        self._whole = range(len(question.words))
+        self._sets = cache(self._find_sets)
+        self._values = cache(self._find_values)
+
+    def plans(self) -> list[Part]:
+        sets = self._sets(self._whole)
+        values = [part for part in self._values(self._whole) if part.plan.operator != "given"]
+        singles = [*values, *self._extremes_of_derived(sets), *self._guessed(sets)]
+        parts = [*singles, *self._counts(sets), *self._pairs(), *self._within_pairs(sets)]
+        for part in [*singles, *self._matches(sets)]:
+            parts += [self._wrap("name_of", part, axis) for axis in ("row", "column")]
+        for part, hint in product([*sets, *values], self._of(["color"])):
+            parts.append(self._wrap("drawn_in", part, using=[hint]))
+        return [
+            part for part in dict.fromkeys(parts) if (r := self._runner.run(part.plan)) and r.type
+        ]
+
+    def _of(self, kinds: Iterable[str], span: range | None = None) -> list[Mention]:
+        return [m for m in self._mentions if m.kind in kinds and (span is None or m.start in span)]
+
+    def _size(self, part: Part) -> int:
+        result = self._runner.run(part.plan)
+        return 0 if result is None else 1 if result.number is not None else len(result.items)
+
+    def _wrap(
+        self,
+        operator: str,
+        part: Part,
+        *arguments: object,
+        using: Sequence[Mention] = (),
+        guess: str = "",
+    ) -> Part:
+        """Apply an operator to a part. A word that is used twice makes a plan that cannot run."""
+        words = [*part.words, *(at for mention in using for at in mention.words)]
+        plan = (
+            Plan.of(operator, part.plan, *arguments) if len(set(words)) == len(words) else _NOTHING
+        )
+        return Part(plan, part.mentions.union(using), part.guesses + ((guess,) if guess else ()))
+
+    def _choices(
+        self, axis: str, span: range
+    ) -> Iterator[tuple[Target | None, tuple[Mention, ...]]]:
+        """The ways to restrict one axis. A clause may lean on the other for what it leaves out."""
+        yield None, ()
+        own = self._of([axis], span)
+        for mention in own or self._of([axis]):
+            yield mention.value, (mention,)
+        table = self._runner.scene.table
+        assert table is not None
+        names = table.labels if axis == "row" else table.series
+        groups = [
+            *combinations(own, 2),
+            *combinations(own, 3),
+            *([tuple(own)] if len(own) > 3 else []),
+        ]
+        for group in groups:
+            if len(frozenset().union(*(m.words for m in group))) < sum(len(m.words) for m in group):
+                continue
+            indices = tuple(dict.fromkeys(i for m in group for i in m.value.indices))
+            yield Target(indices, tuple(s for m in group for s in m.value.swatches)), group
+            joint = self._question.stems[max(group[0].words) + 1 : group[1].start]
+            opening = self._question.stems[max(group[0].start - 3, 0) : group[0].start]
+            if len(group) == 2 and (
+                joint in ([], ["to"], ["through"], ["until"]) or "between" in opening
+            ):
+                yield Target(tuple(range(min(indices), max(indices) + 1))), group
+        for hint, mention in product(self._of(["since", "until", "not"], span), own):
+            if 0 < mention.start - max(hint.words) <= 3:
+                yield (
+                    Target(
+                        _beyond(
+                            names,
+                            mention.value.indices,
+                            self._question.stems[hint.start],
+                            hint.kind,
+                        )
+                    ),
+                    (hint, mention),
+                )
+
+    def _find_sets(self, span: range) -> list[Part]:
+        sets = []
+        for (rows, by_row), (columns, by_column) in product(
+            self._choices("row", span), self._choices("column", span)
+        ):
+            if any(a.words & b.words for a, b in product(by_row, by_column)):
+                continue
+            swatches = tuple(s for target in (rows, columns) if target for s in target.swatches)
+            plan = Plan.of("cells", rows and rows.indices, columns and columns.indices, swatches)
+            sets.append(Part(plan, frozenset(by_row + by_column)))
+        return _best([part for part in sets if self._size(part)], 3 * _BEAM)
+
+    def _filters(self, part: Part, span: range) -> Iterator[Part]:
+        for test, bound in product(self._of(TESTS, span), self._of(["number"], span)):
+            if abs(bound.start - test.start) <= 5:
+                yield self._wrap(
+                    "where", part, test.kind, Plan.of("given", bound.value), using=[test, bound]
+                )
+
+    def _picks(self, part: Part, span: range) -> Iterator[Part]:
+        for hint in self._of(_RANKINGS, span):
+            order = _RANKINGS[hint.kind]
+            yield self._wrap("pick", part, order, using=[hint])
+            for rank in self._of(["ordinal"], span):
+                if abs(rank.start - hint.start) <= 4:
+                    yield self._wrap("pick", part, order, rank.value - 1, using=[hint, rank])
+            for size in self._of(["cardinal"], span):
+                if abs(size.start - hint.start) <= 2:
+                    yield self._wrap("pick", part, order, 0, size.value, using=[hint, size])
+        for rank, order in product(self._of(["ordinal"], span), ("max", "first")):
+            yield self._wrap(
+                "pick", part, order, rank.value - 1, using=[rank], guess=f"rank by {order}"
+            )
+
+    def _find_values(self, span: range) -> list[Part]:
+        parts = [
+            Part(Plan.of("given", m.value), frozenset([m])) for m in self._of(["number"], span)
+        ]
+        for whole in self._sets(span):
+            narrowed = [whole, *self._filters(whole, span)]
+            narrowed += [
+                pick
+                for part in narrowed
+                if self._size(part) > 1
+                for pick in self._picks(part, span)
+            ]
+            for part in narrowed:
+                parts.append(part)
+                if self._size(part) > 1:
+                    parts += [
+                        self._wrap("total", part, hint.kind, using=[hint])
+                        for hint in self._of(_TOTALS, span)
+                    ]
+        return [
+            p
+            for p in parts
+            if (result := self._runner.run(p.plan)) and (result.type or result.number is not None)
+        ]
+
+    def _extremes_of_derived(self, sets: list[Part]) -> Iterator[Part]:
+        """Such as the year with the widest gap, the highest total or the steepest rise."""
+        for part in sets[:_BEAM]:
+            derived = [
+                self._wrap(
+                    "per",
+                    part,
+                    axis,
+                    "range" if hint.kind == "difference" else hint.kind,
+                    using=[hint],
+                )
+                for hint, axis in product(
+                    self._of(["difference", "sum", "mean"]), ("row", "column")
+                )
+            ]
+            derived += [
+                self._wrap("per", part, axis, "mean", guess="overall") for axis in ("row", "column")
+            ]
+            for hint in self._of(["change"]):
+                falling = self._question.stems[hint.start].startswith(("de", "dr", "f"))
+                derived.append(self._wrap("steps", part, -1 if falling else 1, using=[hint]))
+            for series in derived:
+                if self._size(series) > 1:
+                    yield from self._picks(series, self._whole)
+
+    def _guessed(self, sets: list[Part]) -> Iterator[Part]:
+        """A question that names no row may mean the latest or the largest."""
+        for part, order in product(sets[:_BEAM], ("max", "min", "latest", "earliest")):
+            yield self._wrap("pick", part, order, guess=order)
+
+    def _matches(self, sets: list[Part]) -> Iterator[Part]:
+        for part in sets[:_BEAM]:
+            for number in self._of(["number"]):
+                yield self._wrap(
+                    "where", part, "equal", Plan.of("given", number.value), using=[number]
+                )
+            yield from self._filters(part, self._whole)
+
+    def _counts(self, sets: list[Part]) -> Iterator[Part]:
+        for hint in self._of(["count"]):
+            for part in self._matches(sets):
+                yield self._wrap("how_many", part, using=[hint])
+            for part, axis in product(sets[:_BEAM], (None, "row", "column")):
+                if self._size(part) > 1:
+                    yield self._wrap(
+                        "how_many", part, axis, using=[hint], guess=f"count of {axis or 'value'}s"
+                    )
+
+    def _pairs(self) -> Iterator[Part]:
+        """Two values, one from each side of every cut through the question."""
+        if not self._of([*_FORMULAS, *TESTS]):
+            return
+        for cut in sorted({mention.start for mention in self._mentions})[1:]:
+            left, right = (
+                _best(
+                    [p for p in self._values(span) if self._size(p) == 1 and p.words & set(span)],
+                    _BEAM,
+                )
+                for span in (range(cut), range(cut, len(self._whole)))
+            )
+            for a, b in product(left, right):
+                if a.plan != b.plan and "given" not in {a.plan.operator} & {b.plan.operator}:
+                    yield from self._joined(a, b)
+
+    def _within_pairs(self, sets: list[Part]) -> Iterator[Part]:
+        """The gap within a selection of exactly two values."""
+        for part in [
+            *sets,
+            *(pick for part in sets[:_BEAM] for pick in self._picks(part, self._whole)),
+        ]:
+            if self._size(part) == 2:
+                yield from (
+                    self._wrap("total", part, "range", using=[hint])
+                    for hint in self._of(["difference"])
+                )
+
+    def _joined(self, a: Part, b: Part) -> Iterator[Part]:
+        mentions, guesses = a.mentions | b.mentions, a.guesses + b.guesses
+        for hint in self._of([*_FORMULAS, *TESTS]):
+            if hint.words & (a.words | b.words):
+                continue
+            if hint.kind in TESTS:
+                yield Part(
+                    Plan.of("compare", hint.kind, a.plan, b.plan), mentions | {hint}, guesses
+                )
+            # "Subtract a from b" names its operands backwards.
+            backwards = (
+                hint.kind == "minus" and hint.start < min(a.words) and self._question.has("from")
+            )
+            for formula in _FORMULAS.get(hint.kind, ()):
+                if formula != "percent change" or self._question.has("percent", "percentage"):
+                    operands = (b.plan, a.plan) if backwards else (a.plan, b.plan)
+                    yield Part(Plan.of("combine", formula, *operands), mentions | {hint}, guesses)
+
+
+_NOTHING = Plan.of("cells", (), ())
+
+
+def _best(parts: list[Part], count: int) -> list[Part]:
+    def merit(part: Part) -> float:
+        return sum(mention.quality for mention in part.mentions) - len(part.guesses)
+
+    return sorted(dict.fromkeys(parts), key=merit, reverse=True)[:count]
+
+
+def _beyond(names: Sequence[str], named: tuple[int, ...], word: str, kind: str) -> tuple[int, ...]:
+    """The other rows, or those since or until the named ones."""
+    if kind == "not":
+        return tuple(at for at in range(len(names)) if at not in named)
+    moments = [moment(name) for name in names]
+    if not (bound := moments[named[0]]):
+        return ()
+    inclusive = word in ("since", "until", "onward")
+    return tuple(
+        at
+        for at, when in enumerate(moments)
+        if when and (inclusive if when == bound else (when > bound) == (kind == "since"))
+    )

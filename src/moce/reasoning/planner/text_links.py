@@ -1,0 +1,183 @@
+"""Linking a question to the keys printed on a page."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from moce.evidence.layout import lines_below, lines_beside
+from moce.evidence.records import TextLine
+from moce.reasoning.language import lexicon
+from moce.reasoning.language.fields import DOCUMENT, FIELDS, Field
+from moce.reasoning.language.question import Question
+from moce.reasoning.replies import squash
+
+Place = tuple[int, int, int]
+"""A line's number, and a start and an end within it."""
+
+_QUOTED = re.compile(
+    r"""["“`](.+)["”`]|(?<!\w)['\N{LEFT SINGLE QUOTATION MARK}](.+)['\N{RIGHT SINGLE QUOTATION MARK}](?!\w)"""
+)
+_ALIKE = 78
+_FIELD_LIKENESS = 0.5
+_MOST_KEYS = 12
+_MOST_WORDS = 24
+
+
+class Sought(NamedTuple):
+    """What a question seeks on a page."""
+
+    text: str
+    words: tuple[int, ...]
+    quoted: bool
+    field: Field | None
+    likeness: float
+    """Between the question and the field's example phrasings."""
+
+
+class Key(NamedTuple):
+    places: tuple[Place, ...]
+    text: str
+    likeness: float
+    """Between the phrase that was sought and the text that matched it."""
+    words: frozenset[int]
+    """The words of the question that it explains."""
+    extra: float
+    """The share of the key that the phrase does not account for."""
+
+
+def read_sought(question: Question) -> Sought:
+    quoted = _QUOTED.search(question.text)
+    if quoted and squash(text := quoted[1] or quoted[2]):
+        words = [
+            at for at, w in enumerate(question.words) if quoted.start() < w.start < quoted.end()
+        ]
+        field = next((f for f in FIELDS if squash(text) in map(squash, f.keys)), None)
+        return Sought(text, tuple(words), True, field, 1.0 if field else 0.0)
+    shouting = question.text.isupper()
+    words = [
+        at
+        for at, word in enumerate(question.words)
+        if word.stem not in lexicon.FILLER | DOCUMENT
+        or (word.text.isupper() and len(word.text) > 1 and not shouting)
+        or question.text[word.end : word.end + 1] == ":"
+    ]
+    words = (words or question.content)[:_MOST_WORDS]
+    asked = {question.stems[at] for at in words}
+
+    def fit(field: Field) -> float:
+        share = len(asked & field.words) / len(asked) if asked else 0.5
+        return 0.6 * question.likeness(field.questions) + 0.4 * share
+
+    field = max(FIELDS, key=fit)
+    text = _between(question, words) if words else question.text
+    return Sought(
+        text, tuple(words), False, field if fit(field) > _FIELD_LIKENESS else None, fit(field)
+    )
+
+
+def field_words(question: Question, sought: Sought) -> frozenset[int]:
+    known = sought.field.words if sought.field else frozenset()
+    return frozenset(at for at in sought.words if question.stems[at] in known)
+
+
+def find_keys(question: Question, sought: Sought, lines: Sequence[TextLine]) -> list[Key]:
+    keys: dict[tuple[Place, ...], Key] = {}
+    for phrase, words in _phrases(question, sought):
+        for key in _matches(phrase, words, lines):
+            if key.places not in keys or _merit(key) > _merit(keys[key.places]):
+                keys[key.places] = key
+    return sorted(keys.values(), key=_merit, reverse=True)[:_MOST_KEYS]
+
+
+def _merit(key: Key) -> float:
+    return key.likeness * (len(key.words) + 0.5) * (1 - 0.5 * key.extra)
+
+
+def _between(question: Question, words: Sequence[int]) -> str:
+    return question.text[question.words[words[0]].start : question.words[words[-1]].end]
+
+
+def _phrases(question: Question, sought: Sought) -> Iterator[tuple[str, frozenset[int]]]:
+    yield sought.text, frozenset(sought.words)
+    if not sought.quoted:
+        runs = [
+            [at for _, at in run]
+            for _, run in groupby(enumerate(sought.words), lambda p: p[1] - p[0])
+        ]
+        for run in [*runs, *([at] for at in sought.words)]:
+            yield _between(question, run), frozenset(run)
+        if sought.words:
+            # A key may itself begin or end with a word such as "value" or "by".
+            first, last = sought.words[0], sought.words[-1]
+            for start, end in ((first - 1, last), (first, last + 1), (first - 2, last)):
+                if start >= 0 and end < len(question.words):
+                    yield _between(question, [start, end]), frozenset(sought.words)
+    for key in sought.field.keys if sought.field else ():
+        yield key, field_words(question, sought)
+
+
+def _matches(phrase: str, words: frozenset[int], lines: Sequence[TextLine]) -> Iterator[Key]:
+    wanted = squash(phrase)
+    for number, line in enumerate(lines if wanted else ()):
+        offsets = [
+            at for at, letter in enumerate(line.text) if letter.isalnum() for _ in letter.lower()
+        ]
+        text = squash(line.text)
+        if len(text) != len(offsets) or not text:
+            continue
+        if len(text) < len(wanted):
+            yield from _wrapped_matches(wanted, words, lines, number)
+            continue
+        exact = [(100.0, m.start(), m.end()) for m in re.finditer(re.escape(wanted), text)]
+        if (
+            not exact
+            and len(wanted) > 4
+            and (near := fuzz.partial_ratio_alignment(wanted, text, score_cutoff=_ALIKE))
+        ):
+            exact = [(near.score, near.dest_start, near.dest_end)]
+        for score, first, last in exact:
+            start, end = offsets[first], offsets[last - 1] + 1
+            inside_word = (
+                line.text[start - 1 : start].isalpha() or line.text[end : end + 1].isalpha()
+            )
+            if len(wanted) > 4 or not inside_word:
+                yield from _keys_around(line, number, start, end, score / 100, words)
+
+
+def _keys_around(
+    line: TextLine, number: int, start: int, end: int, score: float, words: frozenset[int]
+) -> Iterator[Key]:
+    """The match as a key, and the match with the words that lead up to a colon or a number."""
+    lead = re.search(r"[^\W\d][^\d:]*$", line.text[:start])
+    begin = lead.start() if lead and ":" not in line.text[:start] else start
+    finish = end + len(re.match(r"[^\W\d_]{0,2}\b|", line.text[end:])[0])  # type: ignore[index]
+    tail = re.match(r"[^:]{0,40}?:(?!\d\d)|\D*", line.text[finish:])
+    for stop in dict.fromkeys([finish, finish + len(tail[0]) if tail else finish]):
+        text = line.text[begin:stop]
+        extra = 1 - len(squash(line.text[start:end])) / len(squash(text))
+        yield Key(((number, begin, stop),), text, score, words, extra)
+
+
+def _wrapped_matches(
+    wanted: str, words: frozenset[int], lines: Sequence[TextLine], number: int
+) -> Iterator[Key]:
+    """A key that is printed in several pieces, or that is a little shorter than the phrase."""
+    first = lines[number]
+    start = squash(first.text)
+    if fuzz.ratio(start, wanted[: len(start)]) < _ALIKE and fuzz.ratio(start, wanted) < _ALIKE:
+        return
+    for rest in (
+        [],
+        lines_below(lines, first)[:1],
+        lines_below(lines, first)[:2],
+        lines_beside(lines, first)[:1],
+    ):
+        pieces = [first, *rest]
+        text = " ".join(piece.text for piece in pieces)
+        if (score := fuzz.ratio(wanted, squash(text))) >= _ALIKE:
+            yield Key(
+                tuple((lines.index(p), 0, len(p.text)) for p in pieces), text, score / 100, words, 0
+            )

@@ -1,0 +1,67 @@
+"""The words in which the vision-language model is asked."""
+
+from collections.abc import Sequence
+
+from moce.evidence.layout import transcript
+from moce.evidence.scene import Scene
+from moce.evidence.store import Evidence
+from moce.reasoning.bloom.parse import inert
+from moce.reasoning.language.lexicon import FILLER
+from moce.reasoning.language.words import stems
+from moce.schema.query import Query
+
+SHORT = "Answer the question using a single word or phrase."
+LETTER = "Answer with the option's letter from the given choices directly."
+
+MAX_CONTEXT = 4000
+"""Characters of evidence in one prompt."""
+
+
+def question_text(query: Query, *, prose: bool) -> str:
+    if not query.letters:
+        return query.question if prose else f"{query.question}\n{SHORT}"
+    first = len(query.pictures) + 1
+    options = query.options or [f"Image {first + n}" for n in range(len(query.letters))]
+    listed = (f"{letter}. {text}" for letter, text in zip(query.letters, options, strict=True))
+    return "\n".join([query.question, *listed, LETTER])
+
+
+def printed_text(scenes: Sequence[Scene], question: str, warnings: list[str]) -> str:
+    """What OCR read, which stands in for the resolution that the model is not given."""
+    rows = [inert(row) for scene in scenes for row in transcript(scene.lines or ())]
+    kept = _fitting(rows, question, warnings, "rows of text")
+    return "Text in the image:\n" + "\n".join(rows[at] for at in kept) + "\n\n" if rows else ""
+
+
+def list_evidence(
+    items: Sequence[Evidence], question: str, warnings: list[str], first: Sequence[str] = ()
+) -> tuple[str, list[str]]:
+    """The evidence as lines of a prompt, and the ids shown. Those in `first` are never left out."""
+    lines = [
+        f"[{item.id}] {inert(item.text)}"
+        + (f" at {list(item.ref.bbox)}" if item.type == "ENTITY" and item.ref.bbox else "")
+        for item in items
+    ]
+    needed = {at for at, item in enumerate(items) if item.id in first}
+    kept = sorted(needed.union(_fitting(lines, question, warnings, "pieces of evidence")))
+    text = "Evidence:\n" + "\n".join(lines[at] for at in kept) + "\n\n" if kept else ""
+    return text, [items[at].id for at in kept]
+
+
+def _fitting(lines: Sequence[str], question: str, warnings: list[str], what: str) -> list[int]:
+    """The lines that fit in a prompt: all, or those that share words with the question."""
+    if sum(map(len, lines)) <= MAX_CONTEXT:
+        return list(range(len(lines)))
+    asked = set(stems(question)) - FILLER
+    shared = [len(asked & set(stems(line))) for line in lines]
+    kept, room = [], MAX_CONTEXT
+    for at in sorted(
+        range(len(lines)), key=lambda at: -shared[at] - max(shared[max(at - 1, 0) : at + 2])
+    ):
+        if len(lines[at]) <= room:
+            kept.append(at)
+            room -= len(lines[at])
+    warnings.append(
+        f"{len(lines) - len(kept)} of {len(lines)} {what} did not fit in the model's prompt"
+    )
+    return sorted(kept)

@@ -1,0 +1,20 @@
+"""The few fitted numbers of the ranker and the verdict."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+PATH = Path(__file__).with_name("weights.json")
+
+
+class Weights(BaseModel):
+    version: Literal[1] = 1
+    ranker: dict[str, float]
+    verdict: dict[str, float]
+
+
+@cache
+def shipped() -> Weights:
+    return Weights.model_validate_json(PATH.read_bytes())
