@@ -1,0 +1,3 @@
+from moce.cli.main import main
+
+main()

@@ -1,0 +1,209 @@
+"""Running a benchmark, or scoring predictions for it, into a report and a run folder."""
+
+import json
+import logging
+import platform
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from moce.benchmarks.flops import count_gflops
+from moce.benchmarks.items import Item, Suite
+from moce.benchmarks.judge import Judge
+from moce.benchmarks.predictions import answers_in, read_predictions
+from moce.benchmarks.report import ANSWERS, Report, Run, make_report
+from moce.benchmarks.sources import ImageStore, Row, locate
+from moce.benchmarks.suites import SUITES, mmbench, mmvet
+from moce.pipelines.batch import Tally, run_batch
+from moce.pipelines.pipeline import Pipeline
+from moce.pipelines.rows import read_text, refuse_duplicates
+from moce.schema.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_PACKAGES = ("moce", "torch", "transformers", "rapidocr", "onnxruntime", "pillow", "llguidance")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    benchmark: str
+    data: str
+    limit: int | None = None
+    judge: Judge | None = None
+
+    def __post_init__(self) -> None:
+        if self.benchmark not in SUITES:
+            raise InputError(f"unknown benchmark {self.benchmark!r}; valid: {', '.join(SUITES)}")
+        if self.judge and self.benchmark != "mmvet":
+            raise InputError("only mmvet is graded by a judge")
+
+    @property
+    def suite(self) -> Suite:
+        return SUITES[self.benchmark]
+
+    def run(
+        self,
+        pipeline: Pipeline,
+        folder: Path,
+        *,
+        flops_images: int = 0,
+        progress: Callable[[Tally], None] = lambda tally: None,
+    ) -> Report:
+        """Answer what `folder` lacks, and score. Arithmetic is counted on `flops_images` images."""
+        source = locate(self.data, self.suite.hub_files)
+        with TemporaryDirectory(prefix="moce-") as scratch:
+            store = ImageStore(Path(scratch))
+            items, absent = self._select(self._read(source, store), store, ())
+            paths = {path for item in items for path in item.job.images}
+            if embedded := {path for path in paths if path.parent == store.folder}:
+                self._read(source, ImageStore(store.folder, embedded))
+            earlier = self._claim(folder, pipeline.settings())
+            tally = run_batch(
+                pipeline,
+                [item.job for item in items],
+                folder / ANSWERS,
+                traces=True,
+                progress=progress,
+            )
+            rows = read_predictions(folder / ANSWERS, ())
+            run = self._score(items, absent, store, rows, folder)
+            run.config = pipeline.settings()
+            assert run.report is not None
+            cost = run.report.cost
+            answered = [item for item in items if item.job.id not in tally.failed]
+            images = list(dict.fromkeys(item.image for item in answered))[:flops_images]
+            jobs = [item.job for item in answered if item.image in images]
+            before = earlier.report.cost if earlier and earlier.report else cost
+            if len(jobs) > before.gflops_questions:
+                log.info("Counting arithmetic on %d questions", len(jobs))
+                run.save(folder)
+                cost.gflops, cost.gflops_questions = (
+                    count_gflops(pipeline.afresh(), jobs),
+                    len(jobs),
+                )
+            else:
+                cost.gflops, cost.gflops_questions = before.gflops, before.gflops_questions
+        run.save(folder)
+        return run.report
+
+    def score(self, predictions: Path, folder: Path | None = None) -> Report:
+        """Score existing answers. No model is loaded, and no image is needed."""
+        store = ImageStore(Path("embedded"))
+        every = self._read(locate(self.data, self.suite.hub_files), store)
+        ids = {item.id for item in every}
+        rows = read_predictions(predictions, ids)
+        if not ids & rows.keys():
+            raise InputError(
+                f"{predictions}: none of its ids is in {self.data}, whose first is {every[0].id!r}"
+            )
+        items, absent = self._select(
+            mmbench.without_unasked_rotations(every, answers_in(rows)), store, rows
+        )
+        if folder is not None:
+            copy = "".join(
+                json.dumps(row | {"id": key}, default=str) + "\n" for key, row in rows.items()
+            )
+            if (
+                self._claim(folder, None)
+                and (folder / ANSWERS).exists()
+                and read_text(folder / ANSWERS) != copy
+            ):
+                raise InputError(
+                    f"{folder}: holds other predictions; choose another folder, or delete it"
+                )
+            (folder / ANSWERS).write_text(copy)
+        run = self._score(items, absent, store, rows, folder)
+        assert run.report is not None
+        run.report.unknown_ids = [key for key in rows if key not in ids]
+        if folder is not None:
+            run.save(folder)
+        return run.report
+
+    def _read(self, source: Path, store: ImageStore) -> list[Item]:
+        items = list(self.suite.read(source, store))
+        if not items:
+            raise InputError(f"{self.data}: holds no {self.benchmark} questions")
+        refuse_duplicates(item.id for item in items)
+        return items
+
+    def _select(
+        self, items: Sequence[Item], store: ImageStore, answered: Collection[str]
+    ) -> tuple[list[Item], list[Item]]:
+        """The first questions that can be scored, and those passed over for want of an image."""
+        chosen, absent = [], []
+        groups: set[str] = set()
+        for item in items:
+            if (group := item.group or item.id) not in groups and len(groups) == self.limit:
+                continue
+            if item.id in answered or all(map(store.has, item.job.images + item.job.option_images)):
+                groups.add(group)
+                chosen.append(item)
+            else:
+                absent.append(item)
+        if not chosen:
+            raise InputError(
+                f"{self.data}: none of its images was found, such as {absent[0].image}"
+            )
+        return chosen, absent
+
+    def _claim(self, folder: Path, config: Mapping[str, object] | None) -> Run | None:
+        """Refuse a folder that holds anything but an earlier attempt at this run."""
+        if Run.exists(folder):
+            earlier = Run.load(folder)
+            if earlier.benchmark == self.benchmark and (earlier.config is None) == (config is None):
+                return earlier
+            raise InputError(f"{folder}: holds another run; choose another folder, or delete it")
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder}: exists, and is not a run folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        self._blank(config).save(folder)
+        return None
+
+    def _blank(self, config: Mapping[str, object] | None = None) -> Run:
+        versions = {"python": platform.python_version()} | {
+            name: version(name) for name in _PACKAGES
+        }
+        return Run(
+            benchmark=self.benchmark,
+            data=self.data,
+            config=config and dict(config),
+            versions=versions,
+        )
+
+    def _score(
+        self,
+        items: Sequence[Item],
+        absent: Sequence[Item],
+        store: ImageStore,
+        rows: Mapping[str, Row],
+        folder: Path | None,
+    ) -> Run:
+        answers = answers_in(rows)
+        files = [self.suite.export(items, answers, folder)] if folder and self.suite.export else []
+        scoring = (
+            mmvet.score_grades(items, self.judge.grade(items, answers, folder), self.judge.model)
+            if self.judge
+            else self.suite.score(items, answers)
+        )
+        run = self._blank()
+        run.report = report = make_report(self.benchmark, scoring, rows)
+        paths = (path for item in absent for path in item.job.images + item.job.option_images)
+        report.missing_images = [str(path) for path in dict.fromkeys(paths) if not store.has(path)]
+        report.skipped = len({item.group or item.id for item in absent})
+        report.unanswered = [item.id for item in items if item.id not in answers]
+        report.files = [str(path) for path in ([folder, *files] if folder else [])]
+        for row in rows.values():
+            run.models |= row["models"] if isinstance(row.get("models"), dict) else {}
+        run.questions = {item.id: item.job.question for item in items}
+        run.labels = {
+            item.id: sha256(
+                ascii((item.job.question, item.job.options, item.answers, item.metric)).encode()
+            ).hexdigest()[:12]
+            for item in items
+        }
+        run.marks = scoring.marks
+        run.categories = {name: [m.id for m in marks] for name, marks in scoring.categories.items()}
+        return run

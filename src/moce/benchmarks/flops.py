@@ -1,0 +1,29 @@
+"""Counting arithmetic, in a pass of its own, since counting slows the models down."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from moce.pipelines.pipeline import Pipeline
+from moce.pipelines.rows import Job
+
+
+def count_gflops(pipeline: Pipeline, jobs: Sequence[Job]) -> float:
+    """The mean for one question, over all that runs in PyTorch. RapidOCR runs outside it."""
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode
+
+    # PyTorch has no formula for its own attention kernel on the CPU.
+    formulas = {torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: _attention}
+    with FlopCounterMode(display=False, custom_mapping=formulas) as counter:
+        for job in jobs:
+            pipeline.answer(
+                job.images, job.question, options=job.options, option_images=job.option_images
+            )
+    return round(counter.get_total_flops() / len(jobs) / 1e9, 1)
+
+
+def _attention(
+    query: Sequence[int], key: Sequence[int], value: Sequence[int], *_: Any, **__: Any
+) -> int:
+    return 2 * prod(query[:-1]) * key[-2] * (query[-1] + value[-1])

@@ -1,0 +1,46 @@
+"""Reading answers that already exist, to be joined to questions by id."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from moce.benchmarks.items import Answers
+from moce.benchmarks.sources import Row, read_rows
+from moce.schema.errors import InputError
+
+_IDS = ("id", "index", "question_id", "questionid")
+_ANSWERS = ("prediction", "answer")
+
+
+def read_predictions(path: Path, ids: Collection[str]) -> dict[str, Row]:
+    """Rows by id. Where ids carry a POPE sampling, a row may give it as `category` instead."""
+    rows: dict[str, Row] = {}
+    bare = {key.partition(":")[2] for key in ids if re.match("(random|popular|adversarial):", key)}
+    for row in read_rows(path):
+        key = row.key(*_IDS)
+        if key not in ids and key in bare:
+            if not (sampling := row.text("category", "sampling")):
+                raise InputError(
+                    f"{row.place}: the id {key} is in several POPE files; "
+                    f"write it as adversarial:{key}, or score one file at a time"
+                )
+            key = f"{sampling}:{key}"
+        if key in rows:
+            raise InputError(f"{row.place}: the id {key!r} is used by more than one row")
+        if not row.keys() & {"error", *_ANSWERS}:
+            raise InputError(f"{row.place}: has no answer")
+        rows[key] = row
+    return rows
+
+
+def answers_in(rows: Mapping[str, Row]) -> Answers:
+    values = {
+        key: next(row[name] for name in _ANSWERS if name in row)
+        for key, row in rows.items()
+        if not row.get("error") and row.keys() & set(_ANSWERS)
+    }
+    words = {True: "yes", False: "no"}
+    return {
+        key: None if value is None else words[value] if isinstance(value, bool) else str(value)
+        for key, value in values.items()
+    }

@@ -1,0 +1,131 @@
+"""The result of an evaluation, and the folder that keeps it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from moce.benchmarks.intervals import figure
+from moce.benchmarks.items import Figure, Mark, Scoring
+from moce.pipelines.rows import read_text
+from moce.schema.errors import InputError
+
+ANSWERS = "answers.jsonl"
+_RUN = "run.json"
+_BINS = 10
+
+
+class Cost(BaseModel):
+    """Means for one question."""
+
+    seconds: float | None = None
+    """Without the loading of models."""
+    generated_tokens: float | None = None
+    cached_questions: int = 0
+    """These used expert output from disk, so `seconds` is too low if there are any."""
+    gflops: float | None = None
+    gflops_questions: int = 0
+
+
+class Report(Figure):
+    benchmark: str
+    metric: str
+    categories: dict[str, Figure]
+    details: dict[str, Figure]
+    calibration_error: float | None = None
+    missing_images: list[str] = Field(default_factory=list)
+    skipped: int = 0
+    """Questions that are in no score, because their image is missing."""
+    unanswered: list[str] = Field(default_factory=list)
+    unreadable: list[str] = Field(default_factory=list)
+    unknown_ids: list[str] = Field(default_factory=list)
+    cost: Cost = Cost()
+    files: list[str] = Field(default_factory=list)
+
+
+class Run(BaseModel):
+    """What `run.json` holds. `report` is `None` until the run has finished."""
+
+    version: Literal[1] = 1
+    benchmark: str
+    data: str
+    config: dict[str, Any] | None
+    versions: dict[str, str]
+    models: dict[str, str] = Field(default_factory=dict)
+    report: Report | None = None
+    questions: dict[str, str] = Field(default_factory=dict)
+    """The text of each, by id."""
+    labels: dict[str, str] = Field(default_factory=dict)
+    """A digest of each question with its labels, so that unlike questions are never paired."""
+    marks: list[Mark] = Field(default_factory=list)
+    categories: dict[str, list[str]] = Field(default_factory=dict)
+
+    def save(self, folder: Path) -> None:
+        partial = folder / f"{_RUN}.partial"
+        partial.write_text(self.model_dump_json(), encoding="utf-8")
+        partial.replace(folder / _RUN)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        if not cls.exists(folder):
+            raise InputError(f"{folder}: is not a run folder: it has no {_RUN}")
+        try:
+            return cls.model_validate_json(read_text(folder / _RUN))
+        except ValidationError as error:
+            raise InputError(f"{folder / _RUN}: is damaged, or from a later release") from error
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / _RUN).is_file()
+
+
+def make_report(benchmark: str, scoring: Scoring, rows: Mapping[str, Mapping[str, Any]]) -> Report:
+    """`rows` are the outputs by id, for what they say of support and cost."""
+    judged = [(m, rows[m.id]) for m in scoring.marks if "support" in rows.get(m.id, {})]
+    others = dict(scoring.others)
+    if any(row["support"] != "unsupported" for _, row in judged):
+        backed = {mark.id for mark, row in judged if row["support"] == "supported"}
+        others["supported"] = [Mark(m.id, m.image, m.id in backed) for m in scoring.marks]
+        others["right when supported"] = [
+            Mark(m.id, m.image, rightness(m)) for m in scoring.marks if m.id in backed
+        ]
+    confident = [
+        (row["confidence"], rightness(m))
+        for m, row in judged
+        if isinstance(row.get("confidence"), float)
+    ]
+    return Report(
+        **figure(scoring.marks).model_dump(),
+        benchmark=benchmark,
+        metric=scoring.metric,
+        categories={name: figure(marks) for name, marks in scoring.categories.items()},
+        details={name: figure(marks) for name, marks in others.items()},
+        calibration_error=calibration_error(confident) if confident else None,
+        unreadable=scoring.unreadable,
+        cost=_cost([row for row in rows.values() if isinstance(row.get("trace"), dict)]),
+    )
+
+
+def rightness(mark: Mark) -> float:
+    return mark.earned if mark.right is None else mark.right
+
+
+def calibration_error(pairs: Sequence[tuple[float, float]]) -> float:
+    """Expected calibration error over ten equal bins, from pairs of confidence and rightness."""
+    gaps = [0.0] * _BINS
+    for confidence, right in pairs:
+        gaps[min(max(int(confidence * _BINS), 0), _BINS - 1)] += confidence - right
+    return round(sum(map(abs, gaps)) / len(pairs), 4)
+
+
+def _cost(rows: Sequence[Mapping[str, Any]]) -> Cost:
+    rows = [row for row in rows if "total" in row.get("timings", {})]
+    if not rows:
+        return Cost()
+    return Cost(
+        seconds=round(fmean(r["timings"]["total"] - r["timings"].get("load", 0) for r in rows), 3),
+        generated_tokens=round(fmean(row["trace"].get("generated_tokens", 0) for row in rows), 2),
+        cached_questions=sum(bool(row["trace"].get("cached")) for row in rows),
+    )

@@ -1,0 +1,15 @@
+"""The benchmarks by name: how each is read and scored."""
+
+from moce.benchmarks.items import Suite
+from moce.benchmarks.suites import chartqa, custom, mmbench, mmvet, pope, reading, seed
+
+SUITES: dict[str, Suite] = {
+    "pope": pope.SUITE,
+    "mmbench": mmbench.SUITE,
+    "seed": seed.SUITE,
+    "mmvet": mmvet.SUITE,
+    "chartqa": chartqa.SUITE,
+    "textvqa": reading.TEXTVQA,
+    "docvqa": reading.DOCVQA,
+    "custom": custom.SUITE,
+}

@@ -1,0 +1,43 @@
+"""SEED-Bench, version 1: the nine dimensions that use still images."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from moce.benchmarks.items import Item, Suite
+from moce.benchmarks.marking import mean_of
+from moce.benchmarks.sources import ImageStore, find_image, find_table, read_rows
+from moce.pipelines.rows import Job
+from moce.schema.errors import InputError
+
+_HUB = ("data/test-*.parquet",)
+_DIMENSIONS = {
+    "1": "Scene Understanding",
+    "2": "Instance Identity",
+    "3": "Instance Attributes",
+    "4": "Instance Location",
+    "5": "Instances Counting",
+    "6": "Spatial Relation",
+    "7": "Instance Interaction",
+    "8": "Visual Reasoning",
+    "9": "Text Understanding",
+}
+
+
+def read(data: Path, store: ImageStore) -> Iterator[Item]:
+    for path in find_table(data, "SEED-Bench*.json", *_HUB, "*.parquet", "*.json"):
+        for row in read_rows(path, within="questions"):
+            if (dimension := _DIMENSIONS.get(row.key("question_type_id"))) is None:
+                continue
+            images = (
+                store.embedded(row)
+                if path.suffix == ".parquet"
+                else (find_image(row.key("data_id"), path.parent, "SEED-Bench-image", "images"),)
+            )
+            options = tuple(str(row.need(f"choice_{letter}")) for letter in "abcd")
+            if (answer := row.text("answer").upper()) not in tuple("ABCD"):
+                raise InputError(f"{row.place}: the answer is {answer!r}, not a letter from A to D")
+            job = Job(row.key("question_id"), images, str(row.need("question")), options)
+            yield Item(job, (answer,), "choice", dimension)
+
+
+SUITE = Suite(read, mean_of("accuracy"), _HUB)

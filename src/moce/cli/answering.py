@@ -1,0 +1,71 @@
+"""`moce answer` and `moce batch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from moce.cli.options import AsJson, ConfigFile, Mode, NoCache, Preset, Sets, build_pipeline
+
+
+def answer(
+    image: Annotated[str, Argument(help="The picture.")],
+    question: Annotated[str, Argument(help="What to ask about it.")],
+    more: Annotated[
+        list[str] | None, Option("--image", metavar="MORE", help="A further picture.")
+    ] = None,
+    option: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A choice. The answer is then a letter.")
+    ] = None,
+    as_json: AsJson = False,
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="Say why each expert is called.")
+    ] = False,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
+    no_cache: NoCache = False,
+    mode: Mode = None,
+) -> None:
+    """Answer one question about an image."""
+    from moce.cli.answer_view import print_answer
+    from moce.cli.terminal import err, show_logs
+
+    show_logs(verbose)
+    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    with err.status("Working", spinner="line"):
+        result = pipeline.answer([image, *(more or ())], question, options=option or ())
+    if as_json:
+        print(result.model_dump_json(ensure_ascii=True))
+    else:
+        print_answer(result, option or ())
+
+
+def batch(
+    questions: Annotated[Path, Argument(help="JSON Lines with id, image and question.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="ANSWERS.jsonl", help="Where answers go.")
+    ],
+    preset: Preset = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
+    no_cache: NoCache = False,
+    mode: Mode = None,
+) -> None:
+    """Answer a file of questions. Run it again to resume."""
+    from moce.cli.terminal import batch_progress, err, plain, show_logs
+    from moce.pipelines.batch import run_batch
+    from moce.pipelines.rows import read_jobs
+
+    show_logs()
+    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    jobs = read_jobs(questions)
+    with batch_progress() as progress:
+        tally = run_batch(pipeline, jobs, output, progress=progress)
+    err.print(
+        plain(
+            f"{tally.answered} answered, {tally.resumed} already done, {len(tally.failed)} failed: {output}"
+        )
+    )
+    if tally.failed:
+        raise Exit(1)

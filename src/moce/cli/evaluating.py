@@ -1,0 +1,112 @@
+"""`moce eval`, `moce compare` and `moce diagnose`."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from moce.cli.options import AsJson, ConfigFile, Mode, NoCache, Preset, Sets, build_pipeline
+from moce.schema.errors import InputError
+
+
+def evaluate(
+    benchmark: Annotated[
+        str, Argument(help="pope, mmbench, seed, mmvet, chartqa, textvqa, docvqa or custom.")
+    ],
+    data: Annotated[str, Argument(help="A file, a folder or a Hugging Face data set id.")],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="RUN", help="The run folder. By default a new one in runs/."
+        ),
+    ] = None,
+    limit: Annotated[
+        int | None, Option(min=1, metavar="N", help="Only the first N questions.")
+    ] = None,
+    predictions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Score these rows of id and answer; load no model."),
+    ] = None,
+    as_json: AsJson = False,
+    flops: Annotated[
+        int, Option(min=0, metavar="N", help="Count GFLOPs in a second pass over N images.")
+    ] = 1,
+    judge: Annotated[
+        str | None, Option(metavar="MODEL", help="The model that grades mmvet.")
+    ] = None,
+    judge_url: Annotated[
+        str | None, Option(metavar="URL", help="Its server. A key comes from MOCE_JUDGE_KEY.")
+    ] = None,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
+    no_cache: NoCache = False,
+    mode: Mode = None,
+) -> None:
+    """Score the pipeline, or existing predictions, on a benchmark. Run it again to resume."""
+    from moce.benchmarks.evaluate import Evaluation
+    from moce.benchmarks.judge import Judge
+    from moce.cli.report_views import print_report, warn_of_gaps
+    from moce.cli.terminal import batch_progress, show_logs
+
+    show_logs()
+    if (judge is None) != (judge_url is None):
+        raise InputError("--judge and --judge-url go together")
+    evaluation = Evaluation(
+        benchmark, data, limit, Judge(judge, judge_url) if judge and judge_url else None
+    )
+    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    if predictions is not None:
+        report = evaluation.score(predictions, output)
+    else:
+        digest = sha256(ascii((data, limit, pipeline.settings())).encode()).hexdigest()[:8]
+        folder = output or Path("runs", f"{benchmark}-{pipeline.config.mode}-{digest}")
+        with batch_progress() as progress:
+            report = evaluation.run(pipeline, folder, flops_images=flops, progress=progress)
+    if as_json:
+        print(report.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_report(report)
+    warn_of_gaps(report)
+    if report.unanswered and predictions is None:
+        raise Exit(1)
+
+
+def compare(
+    runs: Annotated[list[Path], Argument(help="Run folders. The first is the baseline.")],
+    chart: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the ability profile: .png, .svg or .pdf.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare runs question by question: accuracy, paired differences and cost."""
+    from moce.benchmarks.compare import compare as compare_runs
+    from moce.benchmarks.profile import draw_profile
+    from moce.cli.report_views import print_comparison
+
+    comparison = compare_runs(runs)
+    if chart is not None:
+        draw_profile(comparison, chart)
+    if as_json:
+        print(comparison.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_comparison(comparison)
+
+
+def diagnose(
+    run: Annotated[Path, Argument(help="A run folder, or JSON Lines with a draft in each row.")],
+    worst: Annotated[
+        int, Option(min=0, metavar="N", help="How many of the worst drafts to list.")
+    ] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Check how drafts keep to Bloom's order and to their evidence."""
+    from moce.benchmarks.diagnose import diagnose as diagnose_run
+    from moce.cli.report_views import print_diagnosis
+
+    diagnosis = diagnose_run(run, worst)
+    if as_json:
+        print(diagnosis.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_diagnosis(diagnosis)

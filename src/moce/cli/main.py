@@ -1,0 +1,46 @@
+"""The commands, and how failures become one line and an exit status."""
+
+import os
+import sys
+import warnings
+
+import typer
+
+from moce.cli import answering, evaluating, upkeep
+from moce.schema.errors import InputError, MoceError
+
+app = typer.Typer(
+    help="Answer questions about images, and show the evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(answering.answer)
+app.command()(answering.batch)
+app.command("eval")(evaluating.evaluate)
+app.command()(evaluating.compare)
+app.command()(evaluating.diagnose)
+app.command()(upkeep.experts)
+app.command()(upkeep.cache)
+
+
+def main() -> None:
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(prog_name="moce")
+    except Exception as error:
+        if os.environ.get("MOCE_DEBUG"):
+            raise
+        expected = isinstance(error, InputError | MoceError | OSError)
+        message = (
+            str(error)
+            if expected
+            else f"{type(error).__name__}: {error} (MOCE_DEBUG=1 shows where)"
+        )
+        from moce.cli.terminal import plain
+
+        print(f"moce: {plain(message)}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,140 @@
+"""Evaluations, comparisons and diagnoses for the terminal."""
+
+from collections.abc import Sequence
+
+from moce.benchmarks.compare import Comparison
+from moce.benchmarks.diagnose import Diagnosis
+from moce.benchmarks.items import Figure
+from moce.benchmarks.report import Cost, Report
+from moce.cli.terminal import err, out, plain, print_table
+
+_NAMED = 8
+
+
+def print_report(report: Report) -> None:
+    figures = {report.metric: report, **report.categories, **report.details}
+    print_table(
+        [report.benchmark, "Score (95% interval)", "Questions"],
+        ([name, _figure(figure), str(figure.count)] for name, figure in figures.items()),
+    )
+    if report.calibration_error is not None:
+        out.print(f"Expected calibration error: {report.calibration_error:.3f}")
+    for path in report.files:
+        out.print(plain(f"Wrote {path}"), soft_wrap=True)
+
+
+def warn_of_gaps(report: Report) -> None:
+    gaps = {
+        f"images are missing, so {report.skipped} questions are in no score": report.missing_images,
+        "questions have no answer, and count as misses": report.unanswered,
+        "replies could not be read, and count as misses": report.unreadable,
+        "predictions have an id that no question has": report.unknown_ids,
+    }
+    for what, names in gaps.items():
+        if names:
+            err.print(plain(f"{len(names)} {what}: {_some(names)}"), style="yellow")
+
+
+def print_comparison(comparison: Comparison) -> None:
+    first, *others = runs = comparison.runs
+    out.print(
+        plain(
+            f"{comparison.benchmark}, {comparison.metric}, {first.score.count} shared questions\n"
+        )
+    )
+    print_table(
+        ["Run", "Mode", "Score", "Difference", "Won", "Lost", "Seconds", "GFLOPs", "Tokens"],
+        (
+            [
+                *(
+                    entry.run,
+                    entry.mode or "-",
+                    _figure(entry.score),
+                    _figure(entry.difference, "+"),
+                ),
+                *(str(len(ids)) if entry.difference else "-" for ids in (entry.won, entry.lost)),
+                *_cost(entry.cost),
+            ]
+            for entry in runs
+        ),
+    )
+    if first.categories:
+        print_table(
+            ["Category", "Questions", first.run, *(f"{entry.run}: difference" for entry in others)],
+            (
+                [
+                    name,
+                    str(figure.count),
+                    _figure(figure),
+                    *(_figure(e.category_differences[name], "+") for e in others),
+                ]
+                for name, figure in first.categories.items()
+            ),
+        )
+    for entry in runs:
+        notes = [
+            f"{verb} {_some(ids)}"
+            for verb, ids in (("won", entry.won), ("lost", entry.lost))
+            if ids
+        ]
+        if entry.left_out:
+            notes.append(
+                f"has {entry.left_out} more questions, which are in its costs but not in its score"
+            )
+        if entry.cost.cached_questions:
+            notes.append(
+                f"used cached expert output for {entry.cost.cached_questions} questions; time it with --no-cache"
+            )
+        for note in notes:
+            out.print(plain(f"{entry.run} {note}"), soft_wrap=True)
+
+
+def print_diagnosis(diagnosis: Diagnosis) -> None:
+    out.print(f"{diagnosis.drafts} drafts for {diagnosis.questions} questions\n")
+    print_table(
+        ["Step", "Present %", "Cited %", "Mean citations", "Starts here %"],
+        (
+            [
+                level,
+                _number(use.present),
+                _number(use.cited),
+                _number(use.mean_citations, 2),
+                _number(diagnosis.start_levels[level]),
+            ]
+            for level, use in diagnosis.levels.items()
+        ),
+    )
+    print_table(
+        ["Fault", "Drafts"], ([kind, str(count)] for kind, count in diagnosis.faults.items())
+    )
+    out.print(
+        f"{diagnosis.ungrounded_steps} of {diagnosis.cited_steps} citing steps have "
+        "a number or name that is neither in what they cite nor in the question."
+    )
+    for finding in diagnosis.worst:
+        out.print(
+            plain(f"{finding.id}: {'; '.join(finding.faults)}"), style="bold", new_line_start=True
+        )
+        for line in finding.draft.splitlines():
+            out.print(f"    {plain(line)}", soft_wrap=True)
+
+
+def _figure(figure: Figure | None, sign: str = "") -> str:
+    if figure is None or figure.score is None:
+        return "-"
+    interval = " ({:.1f} to {:.1f})".format(*figure.interval) if figure.interval else ""
+    return f"{figure.score:{sign}.1f}{interval}"
+
+
+def _cost(cost: Cost) -> list[str]:
+    gflops = "-" if cost.gflops is None else f"{cost.gflops:.0f} (n={cost.gflops_questions})"
+    return [_number(cost.seconds, 2), gflops, _number(cost.generated_tokens)]
+
+
+def _number(value: float | None, places: int = 1) -> str:
+    return "-" if value is None else f"{value:.{places}f}"
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED
+    return ", ".join(names[:_NAMED]) + (f" and {more} more (--json lists all)" if more > 0 else "")
