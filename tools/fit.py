@@ -58,25 +58,50 @@ RANKER_PRIOR = {
     "objects: count dropped scores": -0.5,
     "text: key likeness": 1.0,
     "text: key extra": -2.0,
-    "text: key colon": 1.0,
+    "text: after colon": 1.5,
+    "text: beside colon": 1.5,
     "text: unexplained": -3.0,
     "text: all explained": 2.0,
-    "text: skips rest of line": -2.0,
+    "text: modifier dropped": -3.0,
     "text: value is a key": -3.0,
-    "text: amount key fit": 2.0,
+    "text: value styled as key": -1.0,
+    "text: heads a column": -1.5,
+    "text: has its own key": -2.0,
+    "text: value of another kind": -2.0,
+    "text: amount key fit": 2.5,
+    "text: amount not in row": -3.0,
+    "text: total repeated": 1.0,
+    "text: total size": 2.0,
+    "text: total among columns": -2.0,
+    "text: total leaves change": 1.5,
     "text: typed": 1.0,
-    "text: below": -1.0,
     "text: above": -2.0,
-    "text: absent key found": -3.0,
+    "text: absent but printed": -3.0,
+    "text: absent but offered": -2.0,
+    "text: absent named field": 3.0,
+    "text: quote of the question": -3.0,
     "text: heading legal form": 1.0,
     "text: heading paperwork": -2.0,
     "text: heading few letters": -2.0,
     "text: heading lines before": -1.0,
+    "text: address street": 1.5,
+    "text: address postcode": 1.5,
     "text: address other lines": -2.0,
     "text: address starts late": -1.5,
     "text: address ends early": -1.5,
+    "text: address depth": -1.0,
+    "text: address takes the name": -2.0,
+    "text: address after another": -1.5,
+    "text: address before its postcode": -1.5,
+    "text: value like its key": -2.0,
+    "text: stops in block": -0.5,
+    "text: stops in row": -1.0,
+    "text: runs down alike": 1.0,
+    "text: runs down tightly": 1.0,
+    "text: runs down into keys": -2.0,
+    "text: runs down beside entries": -1.0,
 }
-RANKER_PULL = 0.4
+RANKER_PULL = 0.7
 VERDICT_PULL = 0.5
 
 
@@ -114,8 +139,10 @@ def fit_ranker(cases: Sequence[Case]) -> dict[str, float]:
     good = np.concatenate([best for _, best in usable])
     case = np.repeat(np.arange(len(usable)), [len(rows) for rows, _ in usable])
 
+    starts = np.flatnonzero(np.diff(case, prepend=-1))
+
     def loss(scores: Vector) -> tuple[float, Vector]:
-        mass = np.exp(scores)
+        mass = np.exp(np.maximum(scores - np.maximum.reduceat(scores, starts)[case], -500))
         every, right = np.bincount(case, mass), np.bincount(case, mass * good)
         return float(np.log(every / right).sum()), mass / every[case] - good * mass / right[case]
 

@@ -14,13 +14,16 @@ def name_pixels(pixels: NDArray[np.uint8]) -> NDArray[np.intp]:
     """For each row of red, green and blue, the index of its name in `NAMES`."""
     hsv = np.asarray(Image.fromarray(pixels[None]).convert("HSV"))[0] / 255
     hue, saturation, value = hsv[:, 0] * 360, hsv[:, 1], hsv[:, 2]
-    neutral = (saturation < 0.13) | (saturation * value < 0.08)
+    chroma = saturation * value
+    neutral = (
+        (saturation < 0.13) | (chroma < 0.08) | ((chroma < 0.15) & (value > 0.4) & (value < 0.7))
+    )
     reddish = (hue < 12) | (hue >= 335)
     tests = [
         (value < 0.12) | (neutral & (value < 0.25)),
         neutral & (value > 0.8),
         neutral,
-        (hue >= 12) & (hue < 50) & (value < 0.68),
+        (hue >= 12) & (hue < 50) & (value < 0.75),
         ((reddish & (saturation < 0.45)) | ((hue >= 305) & (hue < 335))) & (value > 0.7),
         reddish,
         hue < 40,

@@ -1,6 +1,7 @@
 """Turning a prompt into a model's tokens, so that no user text can act as a special token."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,15 +33,12 @@ class ChatFormat:
         settings: dict[str, Any] = {}
         tile = getattr(self._processor.image_processor, "max_image_size", None)
         if edge is not None and tile is not None:
-            settings = {
-                "size": {"longest_edge": edge},
-                "do_image_splitting": edge > tile["longest_edge"],
-            }
-        if edge is not None:
+            side = tile["longest_edge"]
+            images = [_fill_tiles(image, edge, side) for image in images]
+            settings = {"do_resize": False, "do_image_splitting": edge > side}
+        elif edge is not None:
             images = [
-                ImageOps.contain(image, (edge, edge), Image.Resampling.LANCZOS)
-                if max(image.size) > edge
-                else image
+                ImageOps.contain(image, (edge, edge)) if max(image.size) > edge else image
                 for image in images
             ]
         text = self._template(len(images))[0]
@@ -80,6 +78,12 @@ def _continuation(tokenizer: Tokenizer, text: str) -> list[int]:
     if anchored[: len(anchor)] == anchor:
         return list(anchored[len(anchor) :])
     return list(tokenizer.encode(text, add_special_tokens=False).ids)
+
+
+def _fill_tiles(image: Image.Image, edge: int, side: int) -> Image.Image:
+    """Stretch to whole tiles in one step. Shrinking first would lose detail on the shorter side."""
+    across, down = (math.ceil(length * edge / max(image.size) / side) for length in image.size)
+    return image.resize((across * side, down * side), Image.Resampling.LANCZOS, reducing_gap=3)
 
 
 def _within_limits(image: Image.Image) -> Image.Image:

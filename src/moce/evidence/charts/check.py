@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from moce.evidence.charts.labels import part_of
 from moce.evidence.charts.order import spread_axis
-from moce.evidence.geometry import Box, centre, height
+from moce.evidence.geometry import Box, centre, height, overlap_y
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.values import parse_number
 
@@ -20,6 +20,11 @@ class Figure(NamedTuple):
     text: str
     place: Box
     line: TextLine
+
+    @property
+    def sure(self) -> bool:
+        """Read clearly, and not cut out of labels that ran together."""
+        return self.line.score >= _SURE and self.text == self.line.text
 
 
 def printed_figures(lines: Sequence[TextLine]) -> list[Figure]:
@@ -65,6 +70,8 @@ def check_cells(
 ) -> tuple[list[Cell], list[Figure]]:
     """Return the cells with their boxes and checks, and the figures left among the bars."""
     rows = _rows_of(figures, labels)
+    if beside := _beside_bars(cells, labels, rows):
+        return beside, []
     free = list(figures)
     checked = list(cells)
     for in_own_row in (True, False):
@@ -95,12 +102,46 @@ def check_cells(
             for at, figure in zip(lacking, spare, strict=True):
                 checked[at] = _reconciled(checked[at], figure)
                 free.remove(figure)
-    return checked, [
-        f for f in free if f.line.score >= _SURE and f.text == f.line.text and _among(f, checked)
-    ]
+    near = _rows_of(free, labels, reach=1.5)
+    return checked, [f for f in free if f.sure and (f in near or not rows) and _among(f, checked)]
 
 
-def _rows_of(figures: Sequence[Figure], labels: Sequence[Box | None]) -> dict[Figure, int]:
+def _beside_bars(
+    cells: Sequence[Cell], labels: Sequence[Box | None], rows: dict[Figure, int]
+) -> list[Cell] | None:
+    """Where each level bar has its number printed in line with its label, those are the values."""
+    boxes = [box for box in labels if box]
+    if len(cells) != len(labels) or len(boxes) < 3 or spread_axis(boxes) == 0:
+        return None
+    printed: dict[int, Figure] = {}
+    for figure, row in sorted(rows.items(), key=lambda pair: pair[0].place[0]):
+        label = labels[row]
+        if (
+            label
+            and figure.sure
+            and figure.place[0] > label[2]
+            and overlap_y(figure.place, label) > 0.6 * height(figure.place)
+        ):
+            printed.setdefault(row, figure)
+    if len(printed) < 0.85 * len(cells):
+        return None
+    return [_as_printed(cell, printed[cell.row]) if cell.row in printed else cell for cell in cells]
+
+
+def _as_printed(cell: Cell, figure: Figure) -> Cell:
+    if cell.number is not None and (
+        cell.number in (figure.number, -figure.number)
+        or parse_number(figure.text.split()[0]) == cell.number
+    ):
+        return replace(cell, box=figure.line.box, check="confirmed")
+    return replace(
+        cell, text=figure.text, number=figure.number, box=figure.line.box, check="repaired"
+    )
+
+
+def _rows_of(
+    figures: Sequence[Figure], labels: Sequence[Box | None], reach: float = 0.5
+) -> dict[Figure, int]:
     """The row that each figure is in line with, if the labels stand along an axis."""
     boxes = {row: box for row, box in enumerate(labels) if box}
     if len(boxes) < 2:
@@ -108,7 +149,7 @@ def _rows_of(figures: Sequence[Figure], labels: Sequence[Box | None]) -> dict[Fi
     axis = spread_axis(list(boxes.values()))
     places = {row: centre(box)[axis] for row, box in boxes.items()}
     ordered = sorted(places.values())
-    reach = 0.5 * (ordered[-1] - ordered[0]) / (len(labels) - 1)
+    reach *= (ordered[-1] - ordered[0]) / (len(labels) - 1)
     rows = {}
     for figure in figures:
         offset, row = min((abs(centre(figure.place)[axis] - p), r) for r, p in places.items())
@@ -126,11 +167,9 @@ def _reconciled(cell: Cell, figure: Figure) -> Cell:
     if cell.number and figure.number == -cell.number and cell.number < 0:
         return replace(cell, box=figure.line.box)
     plausible = cell.number != 0 and 0.4 < abs(figure.number / cell.number) < 2.5
-    if figure.line.score >= _SURE and plausible:
-        return replace(
-            cell, text=figure.text, number=figure.number, box=figure.line.box, check="repaired"
-        )
-    return replace(cell, check="contradicted") if figure.line.score >= 0.9 else cell
+    if figure.sure and plausible:
+        return _as_printed(cell, figure)
+    return replace(cell, check="contradicted") if figure.text == figure.line.text else cell
 
 
 def _among(figure: Figure, cells: Sequence[Cell]) -> bool:

@@ -19,18 +19,11 @@ def find_swatches(
 ) -> tuple[Swatch, ...]:
     """A colour for each series if there are several, and otherwise for each row."""
     inks = _Inks(image)
-    by_row = len(table.series) == 1 or not any(legend) or _dates(table.series)
+    # Years across the header are the x axis of a line chart, unless a legend gives each a colour.
+    keys = {key[0] for box in legend if box and (key := inks.key(box))}
+    dated = all(name[:4].isdigit() for name in table.series)
+    by_row = len(table.series) == 1 or (dated and len(keys) <= len(legend) / 2)
     names, boxes = (table.labels, table.label_boxes) if by_row else (table.series, legend)
-    if by_row and len(table.series) > 1 and not _dates(table.series):
-        return ()
-    if (
-        by_row
-        and _dates(table.series)
-        and all(legend)
-        and (keys := [inks.key(b) for b in legend if b])
-    ):
-        if all(keys) and len({key[0] for key in keys if key}) == len(keys) > 1:
-            by_row, names, boxes = False, table.series, legend
     found = [box for box in boxes if box]
     swatches = []
     for index, (name, box) in enumerate(zip(names, boxes, strict=True)):
@@ -41,10 +34,6 @@ def find_swatches(
             axis = "row" if by_row else "column"
             swatches.append(Swatch(axis, index, name, name_colour(patch[0]), *patch))  # type: ignore[arg-type]
     return tuple(swatches)
-
-
-def _dates(names: Sequence[str]) -> bool:
-    return all(name[:4].isdigit() for name in names)
 
 
 class _Inks:

@@ -33,8 +33,8 @@ FIELDS = (
         total payable, amount payable, rounded total, total including tax, total inclusive of tax""",
         """What is the total? How much was paid in all? How much did the purchase cost altogether?
         What does the bill come to? What is the final amount charged? How much was spent overall?
-        What sum did the customer have to pay? How much money is owed? total price?
-        How much is the bill? What was the buyer billed?""",
+        What sum had to be paid? How much did I pay? How much money is owed? total price?
+        How much is the bill? What was billed?""",
     ),
     _field(
         "subtotal",

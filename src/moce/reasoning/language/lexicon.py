@@ -8,7 +8,7 @@ from moce.reasoning.language.words import phrases, stems
 _HINTS = {
     "max": """highest, largest, biggest, greatest, maximum, max, most, peak, peaked, tallest,
         longest, best, leading, leader, lead, led, dominant, majority, strongest, widest,
-        most popular, most common, top, record high, number one""",
+        most popular, most common, top, record high, number one, no 1""",
     "min": """lowest, smallest, least, minimum, min, fewest, shortest, worst, weakest, narrowest,
         tiniest, least popular, least common, bottom, cheapest, trough""",
     "first": "first, leftmost, left most, left, topmost, top most, uppermost, top, upper, 1st",
@@ -16,7 +16,7 @@ _HINTS = {
     "earliest": "earliest, first, oldest, initial, beginning, start, starting",
     "latest": "latest, last, most recent, newest, final, current, currently",
     "middle": "middle, central, center, centre",
-    "sum": """sum, total, add, added, adding, combined, combine, together, altogether, plus,
+    "sum": """sum, total, add, added, adding, combined, combine, together, altogether, make up, plus,
         summation, aggregate, cumulative, in all, overall""",
     "mean": "average, mean, avg",
     "median": "median",

@@ -163,7 +163,7 @@ def _want(question: Question) -> Want:
         return "label" if either else "yesno"
     after = stems[asked + 1 :] if asked is not None else stems
     head = next((stem for stem in after if stem not in lexicon.FILLER), "")
-    if head == "color":
+    if head in ("color", "colored", "coloured"):
         return "color"
     if asked is not None and stems[asked] == "how":
         return "number" if after and after[0] not in lexicon.AUXILIARIES else "any"

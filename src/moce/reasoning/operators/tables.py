@@ -121,11 +121,13 @@ def steps(scene: Scene, values: Result, sign: int) -> Result:
 @operator
 def name_of(scene: Scene, values: Result, axis: str) -> Result:
     names = list(dict.fromkeys(c.label if axis == "row" else c.series for c in values.items))
-    if not names or not all(names):
+    every = _table(scene).labels if axis == "row" else _table(scene).series
+    if not names or not all(names) or len(every) == 1 < len(_table(scene).items):
         raise Inapplicable
     text = ", ".join(name.rstrip("*") for name in names)
     tied = len(names) > 1 and values.number is not None
-    return Result((text,), "label", text, doubts=("several values tie",) if tied else ())
+    doubts = ("several values tie",) if tied else ()
+    return Result((text,), "label", text, items=tuple(names), doubts=doubts)
 
 
 @operator

@@ -11,9 +11,13 @@ from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator
 
+COLUMN_REACH = 1.8
+"""The widest gap within a block or a column, in line heights."""
+
+_BETWEEN = re.compile(r"\W*(?:RM|Rs|USD|EUR|GBP|CHF|MYR)?\W*")
 _EDGES = " :_|\N{FULLWIDTH COLON}"
 _NEXT_KEY = re.compile(
-    r"(?:^|\s)[^\W\d][\w#./]*(?: (?i:no|number|name|date)\.?| #)? ?:(?!\d\d\b|//)"
+    r"(?:^|\s)[^\W\d][\w#./]+(?: (?i:no|number|name|date)\.?| #)? ?:(?!\d\d\b|//)"
 )
 
 
@@ -39,34 +43,35 @@ def span(scene: Scene, *places: tuple[int, int, int]) -> Result:
 
 
 @operator
-def after(scene: Scene, key: Result, wrapped: int = 0) -> Result:
+def after(scene: Scene, key: Result) -> Result:
     """What follows a key in its own line, up to the next key."""
     line, _, end = key.items[-1]
-    rest = line.text[end:]
-    start = end + len(rest) - len(rest.lstrip(_EDGES + ".#)"))
-    following = _NEXT_KEY.search(line.text[start:])
-    value = Span(line, start, start + following.start() if following else len(line.text))
-    return _value(key, "is followed by", [value, *_wrapped(scene, line, wrapped)])
+    start = len(line.text) - len(line.text[end:].lstrip(_EDGES + ".#)"))
+    return _value(key, "is followed by", [_until_next_key(line, start)])
 
 
 @operator
-def beside(scene: Scene, key: Result, count: int = 1, wrapped: int = 0) -> Result:
-    """The next `count` lines to the right of a key."""
-    lines = lines_beside(_lines(scene), key.items[-1].line)[:count]
-    if len(lines) < count:
-        raise Inapplicable
-    spans = [Span.whole(line) for line in lines]
-    if (following := _NEXT_KEY.search(lines[-1].text)) and following.start():
-        spans[-1] = Span(lines[-1], 0, following.start())
-    return _value(key, "stands beside", spans + _wrapped(scene, lines[0], wrapped))
+def beside(scene: Scene, key: Result) -> Result:
+    lines = lines_beside(_lines(scene), key.items[-1].line)
+    # A colon or a currency may stand on its own between a key and its value.
+    worded = [line for line in lines if not _BETWEEN.fullmatch(line.text)] or lines
+    return _value(key, "stands beside", [_until_next_key(line, 0) for line in worded[:1]])
 
 
 @operator
-def below(scene: Scene, key: Result, wrapped: int = 0) -> Result:
-    lines = lines_below(_lines(scene), key.items[-1].line, reach=5)[:1]
-    if not lines:
-        raise Inapplicable
-    return _value(key, "stands above", [Span.whole(lines[0]), *_wrapped(scene, lines[0], wrapped)])
+def below(scene: Scene, key: Result) -> Result:
+    lines = lines_below(_lines(scene), key.items[-1].line, reach=5)
+    return _value(key, "stands above", [Span.whole(line) for line in lines[:1]])
+
+
+@operator
+def running_on(scene: Scene, value: Result, along: int, down: int) -> Result:
+    """A value with the next pieces in its row, and then the next lines under it."""
+    line = value.items[0].line
+    rest = lines_beside(_lines(scene), line)[:along]
+    rest += lines_below(_lines(scene), line, COLUMN_REACH)[:down]
+    whole = _copied([*value.items, *map(Span.whole, rest)])
+    return replace(whole, work=(("with what follows it, that reads ", *whole.name),))
 
 
 @operator
@@ -112,11 +117,9 @@ def _lines(scene: Scene) -> Sequence[TextLine]:
     return scene.lines
 
 
-def _wrapped(scene: Scene, line: TextLine, count: int) -> list[Span]:
-    lines = lines_below(_lines(scene), line)[:count] if count else []
-    if len(lines) < count:
-        raise Inapplicable
-    return [Span.whole(line) for line in lines]
+def _until_next_key(line: TextLine, start: int) -> Span:
+    following = _NEXT_KEY.search(line.text[start:])
+    return Span(line, start, start + following.start() if following else len(line.text))
 
 
 def _value(key: Result, relation: str, spans: list[Span]) -> Result:
@@ -127,7 +130,7 @@ def _value(key: Result, relation: str, spans: list[Span]) -> Result:
 
 def _copied(spans: Sequence[Span]) -> Result:
     parts = [part.text.strip(_EDGES) for part in spans]
-    if not all(any(letter.isalnum() for letter in part) for part in parts):
+    if not parts or not all(any(letter.isalnum() for letter in part) for part in parts):
         raise Inapplicable
     text = " ".join(parts)
     lines: tuple[Record, ...] = tuple(part.line for part in spans)

@@ -28,7 +28,10 @@ _PAPERWORK = frozenset(
         bill cash cashier date order table welcome thank copy"""
     )
 )
-_POSTCODE = re.compile(r"(?<![\d-])\d{4,6}(?![\d-])|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b")
+_POSTCODE = re.compile(
+    r"(?<![\w./-])\d{5,6},? ?[^\W\d]{2}|[^\W\d][,.]? ?\d{5,6}(?:-\d{4})?(?![\w/-])"
+    r"|\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b[A-Z]{2,3} \d{4}$"
+)
 _TOP = 14
 _LONGEST = 6
 
@@ -92,7 +95,9 @@ def addresses(lines: Sequence[TextLine]) -> Iterator[tuple[tuple[Place, ...], Fe
     for first in range(len(top)):
         for last in range(first, min(first + _LONGEST, len(top))):
             run = marks[first : last + 1]
-            if not any(m["street"] or m["postcode"] for m in run):
+            if not any(m["street"] or m["postcode"] for m in run) or any(
+                m["few letters"] and not m["postcode"] for m in run
+            ):
                 continue
             yield (
                 tuple((at, 0, len(top[at].text)) for at in range(first, last + 1)),
@@ -108,5 +113,13 @@ def addresses(lines: Sequence[TextLine]) -> Iterator[tuple[tuple[Place, ...], Fe
                     "address ends at paperwork": last + 1 < len(top)
                     and marks[last + 1]["paperwork"],
                     "address depth": first / _TOP,
+                    "address takes the name": all(
+                        m["few letters"] or m["paperwork"] for m in marks[:first]
+                    ),
+                    "address one line": first == last,
+                    "address after another": any(m["postcode"] for m in marks[:first]),
+                    "address before its postcode": any(
+                        m["postcode"] for m in marks[last + 1 : last + 3]
+                    ),
                 },
             )

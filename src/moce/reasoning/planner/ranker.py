@@ -69,9 +69,14 @@ def rank(
         option = next((o for o in options if same_answer(o.answer, answer)), None)
         if option is None:
             options.append(option := Option(answer, 0.0, candidate))
-        elif candidate and option.candidate and option.candidate.doubts and not candidate.doubts:
+        elif (
+            candidate
+            and not candidate.doubts
+            and option.candidate
+            and option.candidate.doubts
+            and mass / total > 0.1 * option.probability
+        ):
             # A sound plan is the better account of an answer, unless it is far less likely.
-            if mass / total > 0.1 * option.probability:
-                option.candidate, option.answer = candidate, answer
+            option.candidate, option.answer = candidate, answer
         option.probability += mass / total
     return sorted(options, key=lambda option: -option.probability)

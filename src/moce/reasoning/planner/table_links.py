@@ -99,7 +99,7 @@ def _colour_fit(swatch: Swatch, name: str | None, shade: int) -> float:
         if name == "black"
         else -0.1 * (base != swatch.colour)
     )
-    return (0.5 if near else 1.0) + 0.5 * tone
+    return (1.0 if not near else 0.88 if shade else 0.5) + 0.5 * tone
 
 
 def _by_name(question: Question, axis: str, names: Sequence[str]) -> list[Mention]:

@@ -44,7 +44,10 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
     for part in TableSearch(question, mentions, runner).plans():
         result = runner.run(part.plan)
         assert result is not None
-        if (result.type == "yesno") == (question.want == "yesno"):
+        if result.type in _FITTING[question.want] or (question.want, result.type) == (
+            "label",
+            "number",
+        ):
             candidates.append(
                 Candidate("table", scene.index, part.plan, result, *judge.weigh(part, result))
             )

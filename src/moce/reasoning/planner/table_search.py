@@ -52,6 +52,10 @@ class TableSearch:
         parts = [*singles, *self._counts(sets), *self._pairs(), *self._within_pairs(sets)]
         for part in [*singles, *self._matches(sets)]:
             parts += [self._wrap("name_of", part, axis) for axis in ("row", "column")]
+        for whole, size, axis in product(sets[:_BEAM], self._of(["cardinal"]), ("row", "column")):
+            listing = self._wrap("name_of", whole, axis, using=[size])
+            if (named := self._runner.run(listing.plan)) and len(named.items) == size.value:
+                parts.append(listing)
         for part, hint in product([*sets, *values], self._of(["color"])):
             parts.append(self._wrap("drawn_in", part, using=[hint]))
         return [
@@ -100,13 +104,12 @@ class TableSearch:
             if len(frozenset().union(*(m.words for m in group))) < sum(len(m.words) for m in group):
                 continue
             indices = tuple(dict.fromkeys(i for m in group for i in m.value.indices))
-            yield Target(indices, tuple(s for m in group for s in m.value.swatches)), group
             joint = self._question.stems[max(group[0].words) + 1 : group[1].start]
             opening = self._question.stems[max(group[0].start - 3, 0) : group[0].start]
-            if len(group) == 2 and (
-                joint in ([], ["to"], ["through"], ["until"]) or "between" in opening
-            ):
-                yield Target(tuple(range(min(indices), max(indices) + 1))), group
+            spanning = joint in (["to"], ["through"], ["until"]) or "between" in opening
+            if len(group) == 2 and spanning and all(map(moment, names)):
+                indices = tuple(range(min(indices), max(indices) + 1))
+            yield Target(indices, tuple(s for m in group for s in m.value.swatches)), group
         for hint, mention in product(self._of(["since", "until", "not"], span), own):
             if 0 < mention.start - max(hint.words) <= 3:
                 yield (
@@ -246,11 +249,14 @@ class TableSearch:
 
     def _within_pairs(self, sets: list[Part]) -> Iterator[Part]:
         """The gap within a selection of exactly two values."""
-        for part in [
-            *sets,
-            *(pick for part in sets[:_BEAM] for pick in self._picks(part, self._whole)),
-        ]:
+        picks = [pick for whole in sets[:_BEAM] for pick in self._picks(whole, self._whole)]
+        for part in [*sets, *picks]:
             if self._size(part) == 2:
+                ends = [Plan.of("pick", part.plan, end) for end in ("first", "last")]
+                for hint in self._of(["ratio"]):
+                    yield Part(
+                        Plan.of("combine", "ratio", *ends), part.mentions | {hint}, ("order",)
+                    )
                 yield from (
                     self._wrap("total", part, "range", using=[hint])
                     for hint in self._of(["difference"])
@@ -258,6 +264,13 @@ class TableSearch:
 
     def _joined(self, a: Part, b: Part) -> Iterator[Part]:
         mentions, guesses = a.mentions | b.mentions, a.guesses + b.guesses
+        # The operands may share a row or a column, but only if the question names no other.
+        if any(
+            m.kind == other.kind and m != other
+            for m in a.mentions & b.mentions
+            for other in mentions
+        ):
+            return
         for hint in self._of([*_FORMULAS, *TESTS]):
             if hint.words & (a.words | b.words):
                 continue
@@ -272,7 +285,15 @@ class TableSearch:
             for formula in _FORMULAS.get(hint.kind, ()):
                 if formula != "percent change" or self._question.has("percent", "percentage"):
                     operands = (b.plan, a.plan) if backwards else (a.plan, b.plan)
-                    yield Part(Plan.of("combine", formula, *operands), mentions | {hint}, guesses)
+                    # "How many times more" and "how much more did it rise" are one operation.
+                    also = {
+                        m
+                        for m in self._of(["greater", "less"])
+                        if hint.kind in ("ratio", "change") and not m.words & (a.words | b.words)
+                    }
+                    yield Part(
+                        Plan.of("combine", formula, *operands), mentions | {hint} | also, guesses
+                    )
 
 
 _NOTHING = Plan.of("cells", (), ())
@@ -287,11 +308,10 @@ def _best(parts: list[Part], count: int) -> list[Part]:
 
 def _beyond(names: Sequence[str], named: tuple[int, ...], word: str, kind: str) -> tuple[int, ...]:
     """The other rows, or those since or until the named ones."""
-    if kind == "not":
-        return tuple(at for at in range(len(names)) if at not in named)
     moments = [moment(name) for name in names]
-    if not (bound := moments[named[0]]):
-        return ()
+    if kind == "not" or not (bound := moments[named[0]]):
+        # "The largest after China" sets China aside.
+        return tuple(at for at in range(len(names)) if at not in named and kind != "until")
     inclusive = word in ("since", "until", "onward")
     return tuple(
         at

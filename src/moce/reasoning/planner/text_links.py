@@ -1,7 +1,7 @@
 """Linking a question to the keys printed on a page."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,17 +12,30 @@ from moce.evidence.records import TextLine
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import DOCUMENT, FIELDS, Field
 from moce.reasoning.language.question import Question
+from moce.reasoning.language.words import stems
 from moce.reasoning.replies import squash
 
 Place = tuple[int, int, int]
 """A line's number, and a start and an end within it."""
 
-_QUOTED = re.compile(
-    r"""["“`](.+)["”`]|(?<!\w)['\N{LEFT SINGLE QUOTATION MARK}](.+)['\N{RIGHT SINGLE QUOTATION MARK}](?!\w)"""
+_QUOTED = re.compile(r"""["\u201c`](.+)["\u201d`]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
+# These turn a field into another one, however close they are to its own words.
+_CONTRASTS = frozenset(
+    stems("customer buyer client shipping delivery due birth expiry expiration start end return my")
 )
+# These ask about the page as a whole, which needs no key to have an answer.
+_GENERAL = frozenset(
+    stems(
+        """title heading header item product purpose type kind topic currency language city country
+        first last second top bottom main name word logo brand payment method most largest"""
+    )
+)
+_RELATED = 0.55
 _ALIKE = 78
 _FIELD_LIKENESS = 0.5
-_MOST_KEYS = 12
+_SAME_MEANING = 0.68
+_MOST_EXTRA = 0.85
+_MOST_KEYS = 16
 _MOST_WORDS = 24
 
 
@@ -32,9 +45,11 @@ class Sought(NamedTuple):
     text: str
     words: tuple[int, ...]
     quoted: bool
+    named: bool
+    """Whether it asks for a field by name, so that a page without that name lacks it."""
     field: Field | None
-    likeness: float
-    """Between the question and the field's example phrasings."""
+    field_words: frozenset[int]
+    """The words of the question that the field accounts for."""
 
 
 class Key(NamedTuple):
@@ -55,41 +70,80 @@ def read_sought(question: Question) -> Sought:
             at for at, w in enumerate(question.words) if quoted.start() < w.start < quoted.end()
         ]
         field = next((f for f in FIELDS if squash(text) in map(squash, f.keys)), None)
-        return Sought(text, tuple(words), True, field, 1.0 if field else 0.0)
+        return Sought(text, tuple(words), True, True, field, frozenset(words if field else ()))
     shouting = question.text.isupper()
     words = [
         at
         for at, word in enumerate(question.words)
         if word.stem not in lexicon.FILLER | DOCUMENT
         or (word.text.isupper() and len(word.text) > 1 and not shouting)
+        or (word.text.istitle() and len(word.text) > 1 and _mid_sentence(question, at))
         or question.text[word.end : word.end + 1] == ":"
     ]
-    words = (words or question.content)[:_MOST_WORDS]
+    # "What is entered under from?" has only small words, and the last is the key.
+    words = words[:_MOST_WORDS] or list(range(len(question.words))[-1:])
     asked = {question.stems[at] for at in words}
 
     def fit(field: Field) -> float:
         share = len(asked & field.words) / len(asked) if asked else 0.5
         return 0.6 * question.likeness(field.questions) + 0.4 * share
 
-    field = max(FIELDS, key=fit)
+    best = max(FIELDS, key=fit)
+    field = best if fit(best) > _FIELD_LIKENESS else None
+    known = frozenset(at for at in words if field and _belongs(question, at, field))
     text = _between(question, words) if words else question.text
-    return Sought(
-        text, tuple(words), False, field if fit(field) > _FIELD_LIKENESS else None, fit(field)
+    brief = 0 < len(words) <= 3 and words[-1] - words[0] <= 3
+    named = (
+        brief
+        and not asked & (_GENERAL | lexicon.FILLER | DOCUMENT)
+        and not question.has("who", "how", "why", "which", "where")
     )
+    return Sought(text, tuple(words), False, named or len(known) == len(words) > 0, field, known)
 
 
-def field_words(question: Question, sought: Sought) -> frozenset[int]:
-    known = sought.field.words if sought.field else frozenset()
-    return frozenset(at for at in sought.words if question.stems[at] in known)
+def _mid_sentence(question: Question, at: int) -> bool:
+    before = question.text[: question.words[at].start].rstrip()
+    return bool(before) and before[-1] not in ".?!" and not question.text.istitle()
+
+
+def _belongs(question: Question, at: int, field: Field) -> bool:
+    word = question.stems[at]
+    if word in field.words or word in _CONTRASTS:
+        return word in field.words
+    vectors = question.embedder.embed([word, *sorted(field.words - lexicon.FILLER)])
+    other_field = any(word in map(squash, other.keys) for other in FIELDS)
+    return not other_field and float((vectors[1:] @ vectors[0]).max()) > _RELATED
 
 
 def find_keys(question: Question, sought: Sought, lines: Sequence[TextLine]) -> list[Key]:
     keys: dict[tuple[Place, ...], Key] = {}
-    for phrase, words in _phrases(question, sought):
-        for key in _matches(phrase, words, lines):
+
+    def add(found: Iterable[Key]) -> None:
+        for key in found:
             if key.places not in keys or _merit(key) > _merit(keys[key.places]):
                 keys[key.places] = key
+
+    for phrase, words in _phrases(question, sought):
+        add(_matches(phrase, words, lines))
+    if sought.field and not (sought.quoted and keys):
+        for phrase in sought.field.keys:
+            add(_matches(phrase, sought.field_words, lines))
+    if not any(key.words >= set(sought.words) for key in keys.values()) and not sought.quoted:
+        add(_alike_in_meaning(question, sought, lines))
     return sorted(keys.values(), key=_merit, reverse=True)[:_MOST_KEYS]
+
+
+def _alike_in_meaning(
+    question: Question, sought: Sought, lines: Sequence[TextLine]
+) -> Iterator[Key]:
+    """Keys such as "Occupation:" for a question about the job."""
+    found = [(n, m) for n, line in enumerate(lines) if (m := re.match(r"[^\d:]{3,40}:", line.text))]
+    vectors = question.embedder.embed([sought.text, *(match[0][:-1] for _, match in found)])
+    for (number, match), cosine in zip(found, (vectors[1:] @ vectors[0]).tolist(), strict=True):
+        if cosine > _SAME_MEANING and not _CONTRASTS & set(stems(sought.text)) - set(
+            stems(match[0])
+        ):
+            yield Key(((number, 0, match.end()),), match[0], cosine, frozenset(sought.words), 0)
 
 
 def _merit(key: Key) -> float:
@@ -115,8 +169,6 @@ def _phrases(question: Question, sought: Sought) -> Iterator[tuple[str, frozense
             for start, end in ((first - 1, last), (first, last + 1), (first - 2, last)):
                 if start >= 0 and end < len(question.words):
                     yield _between(question, [start, end]), frozenset(sought.words)
-    for key in sought.field.keys if sought.field else ():
-        yield key, field_words(question, sought)
 
 
 def _matches(phrase: str, words: frozenset[int], lines: Sequence[TextLine]) -> Iterator[Key]:
@@ -153,12 +205,14 @@ def _keys_around(
     """The match as a key, and the match with the words that lead up to a colon or a number."""
     lead = re.search(r"[^\W\d][^\d:]*$", line.text[:start])
     begin = lead.start() if lead and ":" not in line.text[:start] else start
-    finish = end + len(re.match(r"[^\W\d_]{0,2}\b|", line.text[end:])[0])  # type: ignore[index]
-    tail = re.match(r"[^:]{0,40}?:(?!\d\d)|\D*", line.text[finish:])
+    ending = re.match(r"[^\W\d_]{1,2}\b", line.text[end:])
+    finish = end + len(ending[0]) if ending else end
+    tail = re.match(r"[^:]{0,40}?:(?!\d\d)|(?:\D|\d+ ?%)*", line.text[finish:])
     for stop in dict.fromkeys([finish, finish + len(tail[0]) if tail else finish]):
         text = line.text[begin:stop]
         extra = 1 - len(squash(line.text[start:end])) / len(squash(text))
-        yield Key(((number, begin, stop),), text, score, words, extra)
+        if extra < _MOST_EXTRA:
+            yield Key(((number, begin, stop),), text, score, words, extra)
 
 
 def _wrapped_matches(

@@ -1,0 +1,65 @@
+"""Telling a page's amounts apart: the total from the subtotal, the tax and the cash."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from rapidfuzz import fuzz
+
+from moce.evidence.records import TextLine
+from moce.evidence.values import PATTERNS, parse_number
+from moce.reasoning.language.fields import FIELDS, Field
+from moce.reasoning.planner.candidate import Features
+from moce.reasoning.replies import squash
+from moce.schema.backend import Embedder
+
+_WORDINGS = {
+    r"\b(?:gst|vat|hst|sst)\b": "tax",
+    r"\bincl?\b|\binclusive(?: of)?\b": "including",
+    r"\bexcl?\b|\bexclusive(?: of)?\b": "excluding",
+    r"\bamt\b": "amount",
+    r"\bnett\b": "net",
+    r"\b(?:\w\w?|usd|eur|gbp|myr|sales?)\b": "",
+}
+
+
+def key_fit(embedder: Embedder, field: Field, key: str) -> float:
+    """How much more a printed key is like this field's keys than like any other field's."""
+    text = _plain(key) or key
+
+    def likeness(keys: Sequence[str]) -> float:
+        plain = [name for name in map(_plain, keys) if name]
+        vectors = embedder.embed([text, *plain])
+        spelt = max(fuzz.ratio(squash(text), squash(name)) for name in plain) / 100
+        return float((vectors[1:] @ vectors[0]).max()) + spelt
+
+    others = [name for other in FIELDS if other is not field for name in other.keys]
+    return max(-1.0, min(1.0, 5 * (likeness(field.keys) - likeness(others))))
+
+
+def _plain(key: str) -> str:
+    text = " ".join(re.findall(r"[^\W\d_]+", key.lower()))
+    for pattern, replacement in _WORDINGS.items():
+        text = re.sub(pattern, replacement, text)
+    return " ".join(text.split())
+
+
+def total_features(number: float, line: TextLine, lines: Sequence[TextLine]) -> Features:
+    """What the page's own arithmetic says of an amount's claim to be the total."""
+    found = [
+        (abs(parse_number(match[0]) or 0), other.row)
+        for other in lines
+        for match in PATTERNS["amount"].finditer(other.text)
+    ]
+    amounts = Counter(amount for amount, _ in found)
+    largest = max(amounts, default=0)
+    return {
+        "total repeated": math.log(max(amounts[number], 1)),
+        "total size": number / (largest or 1),
+        "total among columns": sum(row == line.row for _, row in found) > 1,
+        # What was handed over is the largest amount, and the change makes up the rest.
+        "total leaves change": 0 < number < largest
+        and any(row > line.row and math.isclose(amount, largest - number) for amount, row in found)
+        and any(row > line.row and amount == largest for amount, row in found),
+    }
