@@ -2,8 +2,8 @@
 
     python tools/reword.py DATA OUT
 
-DATA holds a folder for each set, with a `questions.jsonl` in the batch format. The first 70% of each
-set's images go to OUT/fit and the rest to OUT/test. The two use different wordings.
+DATA holds a folder for each set, with a `questions.jsonl` in the batch format. The first 70% of
+each set's images go to OUT/fit and the rest to OUT/test. The two use different wordings.
 """
 
 import json

@@ -62,7 +62,7 @@ def compare(folders: Sequence[Path]) -> Comparison:
         for name, ids in runs[0].categories.items()
         if (keys := [k for k in ids if k in common])
     }
-    entries = []
+    entries: list[Entry] = []
     for folder, run, report, own in zip(folders, runs, reports, marks, strict=True):
         entry = Entry(
             run=str(folder),

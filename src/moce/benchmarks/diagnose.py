@@ -1,4 +1,4 @@
-"""How well drafts keep to Bloom's hierarchy and to their evidence: the paper's Table 3, and more."""
+"""How well drafts keep to Bloom's hierarchy (the paper's Table 3) and to their evidence."""
 
 import re
 from collections import Counter

@@ -20,7 +20,7 @@ def count_gflops(pipeline: Pipeline, jobs: Sequence[Job]) -> float:
             pipeline.answer(
                 job.images, job.question, options=job.options, option_images=job.option_images
             )
-    return round(counter.get_total_flops() / len(jobs) / 1e9, 1)
+    return round(float(counter.get_total_flops()) / len(jobs) / 1e9, 1)
 
 
 def _attention(

@@ -43,7 +43,7 @@ class Mark(NamedTuple):
     earned: float
     possible: float = 1.0
     right: float | None = None
-    """How right the answer is, where `earned` does not say: in an F1, a right "no" earns nothing."""
+    """How right the answer is, if `earned` does not say: a right "no" adds nothing to an F1."""
 
 
 class Figure(BaseModel):

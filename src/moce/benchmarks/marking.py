@@ -1,6 +1,7 @@
 """Marking questions one by one, which is all that most benchmarks need."""
 
 from collections.abc import Callable, Iterable, Sequence
+from unicodedata import normalize
 
 from moce.benchmarks.items import Answers, Item, Mark, Scoring
 from moce.benchmarks.metrics import METRICS, read_yes_no
@@ -16,10 +17,10 @@ def reading(item: Item, answer: str) -> str | None:
 
 def grade(item: Item, answer: str | None, metric: str | None = None) -> float:
     """A `null` answer is right only where the label is `null` too."""
-    golds = [gold for gold in item.answers if gold is not None]
+    golds = [normalize("NFC", gold) for gold in item.answers if gold is not None]
     if answer is None or not golds:
         return float(answer is None and None in item.answers)
-    read = reading(item, answer)
+    read = reading(item, normalize("NFC", answer))
     return 0.0 if read is None else METRICS[metric or item.metric](read, golds)
 
 

@@ -75,7 +75,7 @@ def _float(text: str) -> float | None:
 
 
 def anls(answer: str, golds: Sequence[str]) -> float:
-    """As lmms-eval and VLMEvalKit have it: lengths count spaces as given, and 0.5 itself is kept."""
+    """As in lmms-eval and VLMEvalKit: lengths count spaces as given, and 0.5 itself is kept."""
 
     def similarity(gold: str) -> float:
         edits = Levenshtein.distance(*(" ".join(text.lower().split()) for text in (answer, gold)))

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
@@ -22,7 +23,7 @@ class Row(dict[str, Any]):
     def __init__(self, values: Any, place: str) -> None:
         if not isinstance(values, dict):
             raise InputError(f"{place}: is not an object with named fields")
-        super().__init__({str(key).strip().lower(): value for key, value in values.items()})
+        super().__init__({_column(key): value for key, value in values.items()})
         self.place = place
 
     def need(self, *names: str) -> Any:
@@ -35,15 +36,19 @@ class Row(dict[str, Any]):
     def text(self, *names: str) -> str:
         """The same as text, or empty if none has a value."""
         values = (self[name] for name in names if self.get(name) not in (None, ""))
-        return str(next(values, "")).strip()
+        return unicodedata.normalize("NFC", str(next(values, ""))).strip()
 
     def texts(self, *names: str) -> tuple[str, ...]:
-        values = next((self[name] for name in names if self.get(name) not in (None, "")), [])
+        values: Any = next((self[n] for n in names if self.get(n) not in (None, "")), [])
         return tuple(map(str, values if isinstance(values, list) else [values]))
 
     def key(self, *names: str) -> str:
         """An id. A spreadsheet or a data frame may have turned 7 into 7.0."""
-        return re.sub(r"^(\d+)\.0$", r"\1", str(self.need(*names)).strip())
+        return re.sub(r"^(\d+)\.0$", r"\1", self.text(*names) or self.need(*names))
+
+
+def _column(name: object) -> str:
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
 
 class ImageStore:
@@ -174,7 +179,7 @@ def _delimited_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
                 raise InputError(
                     f"{place}: has more cells than the header; quote cells that hold {delimiter!r}"
                 )
-            if any(cell.strip() for cell in cells) and [c.strip().lower() for c in cells] != header:
+            if any(cell.strip() for cell in cells) and list(map(_column, cells)) != header:
                 yield Row(dict(zip(header, cells, strict=False)), place)
 
 
@@ -187,7 +192,7 @@ def _header(
             cells = next(
                 csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), []
             )
-            header = [cell.strip().lower() for cell in cells]
+            header = list(map(_column, cells))
             if len(header) > 1 and set(columns) <= set(header):
                 if twice := [name for name in header if name and header.count(name) > 1]:
                     raise InputError(f"{path}: has two columns named {twice[0]}")

@@ -1,4 +1,4 @@
-"""An answer for the terminal: the answer, its support, the steps, and the evidence that they cite."""
+"""An answer for the terminal: then its support, its steps, and the evidence that they cite."""
 
 from collections.abc import Iterable, Sequence
 

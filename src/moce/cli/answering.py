@@ -64,7 +64,8 @@ def batch(
         tally = run_batch(pipeline, jobs, output, progress=progress)
     err.print(
         plain(
-            f"{tally.answered} answered, {tally.resumed} already done, {len(tally.failed)} failed: {output}"
+            f"{output}: {tally.answered} answered, {tally.resumed} already done, "
+            f"{len(tally.failed)} failed"
         )
     )
     if tally.failed:

@@ -1,5 +1,6 @@
 """The commands, and how failures become one line and an exit status."""
 
+import io
 import os
 import sys
 import warnings
@@ -28,6 +29,8 @@ app.command()(upkeep.cache)
 def main() -> None:
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         app(prog_name="moce")

@@ -83,7 +83,8 @@ def print_comparison(comparison: Comparison) -> None:
             )
         if entry.cost.cached_questions:
             notes.append(
-                f"used cached expert output for {entry.cost.cached_questions} questions; time it with --no-cache"
+                f"used cached expert output for {entry.cost.cached_questions} questions; "
+                "time it with --no-cache"
             )
         for note in notes:
             out.print(plain(f"{entry.run} {note}"), soft_wrap=True)

@@ -32,7 +32,7 @@ def name_pixels(pixels: NDArray[np.uint8]) -> NDArray[np.intp]:
         hue < 255,
         hue < 335,
     ]
-    return np.argmax(tests, axis=0)
+    return np.asarray(np.argmax(tests, axis=0))
 
 
 def colour_shares(pixels: NDArray[np.uint8]) -> tuple[tuple[str, float], ...]:

@@ -32,7 +32,7 @@ class OcrOptions(Options):
     threshold: float = Field(0.6, ge=0, le=1)
     """Lines read with less confidence are dropped."""
     side: int = Field(1280, ge=_MIN_SIDE, le=2560)
-    """The most that the shorter side measures while lines are sought. They are read at full size."""
+    """The limit on the shorter side while lines are sought. They are read at full size."""
 
 
 class Ocr:
@@ -82,7 +82,9 @@ class Ocr:
         for quad in quads:
             box = _bounds(quad, image.size)
             pixels = _bgr(image.crop(box))
-            text, score = self._read(get_rotate_crop_image(pixels, quad - np.float32(box[:2])))
+            text, score = self._read(
+                get_rotate_crop_image(pixels, quad - np.array(box[:2], np.float32))
+            )
             if text and score >= self.options.threshold:
                 lines.append(TextLine(text, box, round(score, 3)))
         return TextLines(reading_order(lines, _skew(quads)))

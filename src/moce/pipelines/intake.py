@@ -2,6 +2,7 @@
 
 import io
 import os
+import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -60,10 +61,15 @@ def make_query(
         raise InputError("the question or an option is not valid Unicode")
     return Query(
         tuple(map(open_picture, sources)),
-        question.strip(),
-        tuple(" ".join(option.split()) for option in options),
+        _as_typed(question),
+        tuple(map(_as_typed, options)),
         tuple(map(open_picture, option_images)),
     )
+
+
+def _as_typed(text: str) -> str:
+    """Text that looks the same gets the same tokens, whichever program saved it."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n").strip()
 
 
 def open_picture(source: ImageSource) -> Picture:

@@ -24,9 +24,13 @@ _NUMBER_WORDS = (
 _CITATION = re.compile(r"\s*\[E\d+(?:,\s*E\d+)*\]")
 _LEAD = re.compile(r"^(?:final(?: answer)?|answer)\s*:\s*", re.IGNORECASE)
 _STATED = re.compile(
-    r"(?i:\b(?:answer|option|choice)\b(?:\s+(?:is|would be|should be|must be))?"
-    r"(?:\s+(?:\w+ly|option|letter))*)[\s:*(\[]*([A-Z])(?![\w'])"
+    r"(?i:\banswer\b(?:\s+(?:is|would be|should be|must be))?(?:\s+(?:\w+ly|option|letter))*)"
+    r"[\s:*(\[]*([A-Z](?![\w'])|[a-z](?=[\s.)]*$))"
 )
+_SEVERAL = re.compile(r"\b[A-Z]\)?(?:,| or| and|/) ?\(?[A-HJ-Z]\b")
+_DENIAL = re.compile(r"(?i)\b(?:not|cannot|neither|wrong|incorrect|unsure)\b|n't\b")
+# "A" and "I" are also words, as in "A bird" and "I think".
+_LONE_LETTER = re.compile(r"(?<![\w'-])(?![AI] (?!is\b)[a-z])[A-Z](?![\w'-])")
 
 
 def bare(reply: str) -> str:
@@ -43,30 +47,33 @@ def bare(reply: str) -> str:
 
 def read_letter(reply: str, options: Sequence[str]) -> str | None:
     """The option that a reply names, or `None` if it names none or several. Never a guess."""
-    letters = set(ascii_uppercase[: len(options)])
+    by_letter = dict(zip(ascii_uppercase, (option.strip(" .") for option in options), strict=False))
     text = reply.strip()
     plain = _LEAD.sub("", text).strip(" .()[]*:")
-    if plain in letters:
-        return plain
-    quoted = [
-        a for a, option in zip(ascii_uppercase, options, strict=False) if _equal(option, plain)
-    ]
-    if len(quoted) == 1:
-        return quoted[0]
-    if plain.upper() in letters:
-        return plain.upper()
-    if re.search(r"\b[A-Z]\)?(?:,| or| and|/) ?\(?[A-Z]\b", text):
-        return None
-    stated = set(_STATED.findall(text)) & letters
-    if re.search(r"(?i)\b(?:not|isn't|wrong|incorrect)\b", text.split(".")[0]):
-        stated = set(re.findall(r"(?i:answer is):? \(?([A-Z])\b", text)) & letters
-    if not stated and (opening := re.match(r"[(*\[]*([A-Z])(?:[.):\]*]|\n)", text)):
-        stated = {opening[1]} & letters
-    return stated.pop() if len(stated) == 1 else None
-
-
-def _equal(a: str, b: str) -> bool:
-    return bool(squash(a)) and a.lower().strip(" .") == b.lower().strip(" .")
+    quoted = {
+        a
+        for a, option in by_letter.items()
+        if option and option.lower() == text.lower().strip(" .")
+    }
+    opening = re.match(r"[(*\[]*([A-Z])(?:[.):\]*]|\n)", text)
+    readings = [{plain}, quoted, {plain.upper()}]
+    if not _SEVERAL.search(text.split(". ")[0]):
+        readings += [
+            {letter.upper() for letter in _STATED.findall(text)},
+            {opening[1] if opening else ""},
+        ]
+        if not _DENIAL.search(text):
+            within = {
+                letter
+                for letter, option in by_letter.items()
+                if len(option) > 1
+                and re.search(rf"(?<![\w.]){re.escape(option)}(?!\w|\.\d)", text, re.IGNORECASE)
+            }
+            readings.append(within | set(_LONE_LETTER.findall(text)))
+    found = next(
+        (letters for reading in readings if (letters := reading & by_letter.keys())), set()
+    )
+    return found.pop() if len(found) == 1 else None
 
 
 def squash(text: str) -> str:

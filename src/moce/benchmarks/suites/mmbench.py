@@ -87,7 +87,7 @@ def _item(row: Row, images: tuple[Path, ...]) -> Item:
     question = str(row.need("question")).strip()
     job = Job(_index(row), images, f"{cell('hint')}\n{question}".strip(), tuple(options))
     group = _index(row, "g_index") if row.text("g_index") else _index(row) % _OFFSET
-    ability = cell("l2-category")
+    ability = cell("l2_category")
     short = next((short for word, short in _ABILITIES.items() if word in ability.lower()), ability)
     notes = {"leaf": cell("category"), "question": question, "split": cell("split")}
     return Item(job, (answer,) if answer else (), "choice", short, str(group), notes)
@@ -149,7 +149,7 @@ def export(items: Sequence[Item], answers: Answers, folder: Path) -> Path:
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
 
-    def text(value: str | None) -> WriteOnlyCell | None:
+    def text(value: str | None) -> object:
         cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value or ""))
         cell.data_type = "s"
         return cell if value else None

@@ -55,7 +55,7 @@ def read(data: Path, store: ImageStore) -> Iterator[Item]:
     for turn in zip_longest(*by_sampling.values()):
         for sampling, entry in zip(by_sampling, turn, strict=True):
             if entry:
-                yield _item(*entry, sampling, prefixed)
+                yield _item(entry[0], entry[1], sampling, prefixed)
 
 
 def _item(row: Row, images: tuple[Path, ...], sampling: str, prefixed: bool) -> Item:
@@ -115,8 +115,8 @@ def _marks(item: Item, answers: Answers) -> dict[str, Mark]:
         "yes ratio": (said == "yes", 1),
     }
     return {
-        name: Mark(item.id, item.image, *map(float, share), float(right))
-        for name, share in shares.items()
+        name: Mark(item.id, item.image, float(earned), float(possible), float(right))
+        for name, (earned, possible) in shares.items()
     }
 
 

@@ -36,7 +36,7 @@ def compose(
     work = result.work or (("the matching entry is ", *result.name),)
     named = [part for sentence in work for part in sentence if not isinstance(part, str)]
     basis = _cites(list(dict.fromkeys(named or result.used))[:_MOST_LISTED])
-    listed = [(_quoted(record), " ", record) for record in result.used[:_MOST_LISTED]]
+    listed: list[Phrase] = [(_quoted(record), " ", record) for record in result.used[:_MOST_LISTED]]
     if rest := len(result.used) - len(listed):
         listed.append((f"{rest} more are used",))
     weighed = (

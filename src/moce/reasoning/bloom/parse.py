@@ -7,7 +7,8 @@ from moce.schema.answer import LEVELS, Level, Step
 _NAMES = r"LIST|EXPLAIN|ILLUSTRATE|COMPARE|HYPOTHESI[SZ]E|FINAL(?: ANS(?:WER|\.)?)?"
 _HEADER = re.compile(
     # At the start of a line in any case and any Markdown; within a line only in capitals.
-    rf"^[ \t>#*_\[(-]*(?:(?i:step )?\d+[.):]? *)?[*_\[(]*(?i:({_NAMES}))[*_\])]*[ \t]*(?::[*_]*|[-\N{{EN DASH}}\N{{EM DASH}}] |$|(?<=\]))"
+    rf"^[ \t>#*_\[(-]*(?:(?i:step )?\d+[.):]? *)?[*_\[(]*(?i:({_NAMES}))[*_\])]*"
+    r"[ \t]*(?::[*_]*|[-\u2013\u2014] |$|(?<=\]))"
     rf"|(?<=[.\]] )({_NAMES}):",
     re.MULTILINE,
 )

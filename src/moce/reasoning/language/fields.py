@@ -30,7 +30,7 @@ FIELDS = (
         "total",
         "amount",
         """total, grand total, total amount, total due, amount due, balance due, net total,
-        total payable, amount payable, rounded total, total including tax, total inclusive of tax""",
+        total payable, amount payable, rounded total, total including tax""",
         """What is the total? How much was paid in all? How much did the purchase cost altogether?
         What does the bill come to? What is the final amount charged? How much was spent overall?
         What sum had to be paid? How much did I pay? How much money is owed? total price?

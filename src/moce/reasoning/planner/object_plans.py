@@ -1,4 +1,4 @@
-"""Candidate plans over detected objects. A plan that drops a word of the question is not offered."""
+"""Candidate plans over detected objects. One that drops a word of the question is not offered."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,8 @@ _PLACING = frozenset(
     )
 )
 _IDIOMS = phrases(
-    "at least one, one or more, or not, yes or no, true or false, make out, show up, at all, in all, in total"
+    """at least one, one or more, or not, yes or no, true or false, make out, show up, at all,
+    in all, in total"""
 )
 _SURE = 0.9
 _MOST_COUNTS = 40
@@ -194,7 +195,7 @@ def _plans(question: Question, reading: Reading, scene: Scene) -> Iterator[tuple
                 },
             )
     elif reading.task == "side":
-        yield from ((plan, {"side": 1}) for plan in _side_plans(question, reading, scene, best))
+        yield from ((plan, {"side": 1.0}) for plan in _side_plans(question, reading, scene, best))
     elif reading.task == "colour":
         yield Plan.of("colour", best), {"colour": 1}
 

@@ -1,0 +1,79 @@
+import pytest
+
+from moce.benchmarks.intervals import figure
+from moce.benchmarks.items import Mark
+from moce.benchmarks.metrics import METRICS, normalise
+from moce.benchmarks.report import calibration_error
+
+
+@pytest.mark.parametrize(
+    ("metric", "answer", "golds", "expected"),
+    [
+        ("relaxed", "105", ["100"], 1),
+        ("relaxed", "105.1", ["100"], 0),
+        ("relaxed", "2%", ["2"], 0),
+        ("relaxed", "2%", ["0.02"], 1),
+        ("relaxed", "1,000", ["1000"], 0),
+        ("relaxed", "0.0", ["0"], 0),
+        ("relaxed", "Yes.", ["Yes"], 0),
+        ("relaxed", "yes", ["Yes"], 1),
+        ("relaxed", "2008", ["2010"], 1),
+        ("relaxed", "100", ["95.2"], 0),
+        ("strict", "2008", ["2010"], 0),
+        ("strict", "5.0", ["5"], 1),
+        ("anls", "Hallo", ["hello"], 0.8),
+        ("anls", "ab", ["ax"], 0.5),
+        ("anls", "abc", ["axy"], 0),
+        ("anls", "a  c", ["zzz", "a b"], 0.75),
+        ("anls", "", ["a"], 0),
+        *(
+            ("vqa", "Two.", ["2"] * n + ["x"] * (10 - n), score)
+            for n, score in enumerate([0, 0.3, 0.6, 0.9, 1])
+        ),
+        ("yesno", "Yes, there is no doubt.", ["yes"], 1),
+        ("yesno", "NO", ["no"], 1),
+        ("yesno", "", ["yes"], 0),
+        ("yesno", "yes or no", ["yes"], 0),
+        ("yesno", "nothing", ["no"], 0),
+        ("exact", " Left. ", ["left"], 1),
+        ("exact", "two", ["2"], 1),
+        ("exact", "12", ["2"], 0),
+    ],
+)
+def test_hand_computed_cases(metric, answer, golds, expected):
+    assert METRICS[metric](answer, golds) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "normal"),
+    [
+        ("The T-shirt", "t shirt"),
+        ("1,000", "1000"),
+        ("1995.", "1995"),
+        ("3.5", "3.5"),
+        ("dont", "don't"),
+        ("Joe's", "joe 's"),
+    ],
+)
+def test_vqa_normalisation(text, normal):
+    assert normalise(text) == normal
+
+
+def test_the_interval_resamples_images_not_questions():
+    apart = figure([Mark(str(n), str(n), n % 2) for n in range(400)])
+    together = figure([Mark(str(n), str(n % 4), n % 2) for n in range(400)])
+    assert apart.score == together.score == 50
+    assert apart.interval == pytest.approx((45.1, 54.9), abs=0.6)
+    assert together.interval == (0, 100)
+
+
+def test_a_paired_difference_cancels_what_the_runs_share():
+    base = [Mark(str(n), str(n), 0.8 * (n % 2)) for n in range(20)]
+    lead = figure([mark._replace(earned=mark.earned + 0.1) for mark in base], base)
+    assert (lead.score, lead.interval) == (10, (10, 10))
+
+
+def test_calibration_error():
+    assert calibration_error([(0.9, 1), (0.9, 0), (0.2, 0), (0.2, 0)]) == pytest.approx(
+        (0.8 + 0.4) / 4
+    )

@@ -1,0 +1,333 @@
+"""Each benchmark's own format and its Hugging Face copy, scored from predictions."""
+
+import base64
+import csv
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from fakes import EXAMPLES, Model, pipeline
+
+from moce import InputError
+from moce.benchmarks.evaluate import Evaluation
+from moce.benchmarks.judge import Judge
+from moce.benchmarks.sources import ImageStore
+from moce.benchmarks.suites import SUITES
+
+PNG = (EXAMPLES / "receipt.png").read_bytes()
+CELL = {"bytes": PNG, "path": None}
+
+
+@pytest.fixture(autouse=True)
+def inside(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        if name.endswith(".parquet"):
+            pq.write_table(pa.Table.from_pylist(content), path)
+        elif name.endswith(".tsv"):
+            with path.open("w", newline="") as file:
+                csv.writer(file, delimiter="\t").writerows(
+                    [content[0], *(row.values() for row in content)]
+                )
+        elif name.endswith("l") or "pope" in name:
+            path.write_text("".join(json.dumps(row) + "\n" for row in content))
+        else:
+            path.write_bytes(
+                content if isinstance(content, bytes) else json.dumps(content).encode()
+            )
+        return path
+
+    return write
+
+
+@pytest.fixture
+def score(write, tmp_path):
+    def score(benchmark, data, answers, **options):
+        rows = [{"id": key, "answer": answer} for key, answer in reversed(answers.items())]
+        return Evaluation(benchmark, str(data), **options).score(
+            write("p.jsonl", rows), tmp_path / "run"
+        )
+
+    return score
+
+
+def pope_rows(labels, image="COCO_val2014_000000003845.jpg"):
+    return [
+        {"question_id": n, "image": image, "text": f"Is there a {n}?", "label": label}
+        for n, label in enumerate(labels, 1)
+    ]
+
+
+def test_pope(write, score):
+    data = write("coco_pope_random.json", pope_rows(["yes"] * 4 + ["no"] * 4))
+    report = score(
+        "pope", data, dict(enumerate(["Yes."] * 3 + ["no", "yes", "hmm", "No", "no"], 1))
+    )
+    expected = {"accuracy": 62.5, "precision": 60, "recall": 75, "f1": 66.6667, "yes ratio": 50}
+    for part in ("all", "random", "unseen by DETR"):
+        assert {name: report.details[f"{part}: {name}"].score for name in expected} == expected
+    assert (report.score, report.count, report.unreadable) == (66.6667, 8, ["6"])
+
+
+def test_pope_files_share_ids_and_so_need_the_sampling(write, score):
+    for sampling in ("random", "popular"):
+        write(f"d/coco_pope_{sampling}.json", pope_rows(["yes"], "other.jpg"))
+    with pytest.raises(InputError, match="adversarial:1"):
+        score("pope", "d", {1: "yes"})
+    report = score("pope", "d", {"random:1": "yes", "popular:1": "no"})
+    assert {name: f.score for name, f in report.categories.items()} == {"popular": 0, "random": 100}
+    assert "unseen by DETR: f1" not in report.details
+
+
+def test_pope_from_coco_annotations(write, tmp_path):
+    names = ["fork", "knife", "car", "owl"]
+    held = {1: [0], 2: [0, 1], 3: [2], 4: [2], 5: [2]}
+    data = write(
+        "instances.json",
+        {
+            "images": [{"id": n, "file_name": f"{n}.jpg"} for n in held],
+            "categories": [{"id": n, "name": name} for n, name in enumerate(names)],
+            "annotations": [{"image_id": n, "category_id": c} for n in held for c in held[n]],
+        },
+    )
+    items = [
+        i for i in SUITES["pope"].read(data, ImageStore(tmp_path)) if i.image.endswith("1.jpg")
+    ]
+    asked = {(item.category, *item.answers): item.job.question.split()[3] for item in items}
+    assert (asked["popular", "no"], asked["adversarial", "no"], asked["random", "yes"]) == (
+        "car",
+        "knife",
+        "fork",
+    )
+    assert asked["random", "no"] != "fork"
+
+
+def mmbench_row(index, answer, a="None", b="=1+1", image=None):
+    image = image or base64.b64encode(PNG).decode()
+    row = {"index": index, "question": "Two\nlines?", "hint": "", "A": a, "B": b, "C": "", "D": ""}
+    return row | {
+        "answer": answer,
+        "category": "ocr",
+        "l2-category": "finegrained_perception (cross-instance)",
+        "image": image,
+    }
+
+
+def test_mmbench_is_right_only_in_every_rotation(write, score, tmp_path):
+    rows = [
+        mmbench_row(1_000_001, "B", "=1+1", "None", "1"),
+        mmbench_row(1, "A"),
+        mmbench_row(2, "A"),
+        mmbench_row(1_000_002, "B", image="2"),
+    ]
+    answers = {1: "None", 1_000_001: "The answer is clearly B", 2: "A", 1_000_002: "no idea"}
+    report = score("mmbench", write("dev.tsv", rows), answers)
+    assert (report.score, report.count, report.unreadable) == (50, 2, ["1000002"])
+    assert report.details["single-pass accuracy"].score == 100
+    assert report.categories["FP-C"].score == report.details["leaf: ocr"].score == 50
+    first = openpyxl.load_workbook(tmp_path / "run/submission.xlsx").active[2]
+    assert [(c.value, c.data_type) for c in (first[2], first[3], first[6])] == [
+        ("=1+1", "s"),
+        ("None", "s"),
+        ("B", "s"),
+    ]
+
+
+def test_mmbench_without_rotations_is_rotated_to_run_but_not_to_score(write, score, tmp_path):
+    data = write("dev.tsv", [mmbench_row(1, "A"), mmbench_row(2, "A")])
+    report = Evaluation("mmbench", str(data), limit=1).run(pipeline(Model("A")), tmp_path / "own")
+    assert (report.metric, report.score, report.count) == ("circular accuracy", 0, 1)
+    assert report.details["single-pass accuracy"].score == 100
+    report = score("mmbench", data, {1: "A", 2: "B"})
+    assert (report.metric, report.score) == ("single-pass accuracy", 50)
+
+
+SEED = {"question": "Q?", "answer": "C", **{f"choice_{x}": x * 2 for x in "abcd"}}
+QUESTION = {"question": "Q?", "image": CELL}
+FORMATS = [
+    (
+        "seed",
+        "SEED-Bench.json",
+        {
+            "questions": [
+                SEED | {"question_id": k, "question_type_id": t, "data_id": "x"}
+                for k, t in [("7", 9), ("v1", 10)]
+            ]
+        },
+        {7: "Answer: C"},
+        100,
+    ),
+    (
+        "seed",
+        "data/test-0-of-1.parquet",
+        [SEED | {"question_id": "7", "question_type_id": 1, "image": [CELL]}],
+        {7: "A"},
+        0,
+    ),
+    (
+        "pope",
+        "data/test-0-of-1.parquet",
+        [QUESTION | {"question_id": "7", "answer": "yes", "category": "random"}],
+        {7: "yes"},
+        100,
+    ),
+    (
+        "mmbench",
+        "en/dev-0-of-1.parquet",
+        [mmbench_row(7, "B") | {"C": "nan", "image": CELL}],
+        {7: "B", 1_000_007: "A"},
+        100,
+    ),
+    (
+        "chartqa",
+        "test/test_human.json",
+        [{"imgname": "a.png", "query": "Q?", "label": "100"}],
+        {"human-0": "104"},
+        100,
+    ),
+    (
+        "chartqa",
+        "data/test-0-of-1.parquet",
+        [QUESTION | {"answer": "100", "type": "augmented_test"}],
+        {"augmented-0": "94"},
+        0,
+    ),
+    (
+        "textvqa",
+        "TextVQA_val.json",
+        {
+            "data": [
+                {
+                    "question_id": 7,
+                    "image_id": "a",
+                    "question": "Q?",
+                    "answers": ["a b"] * 2 + ["c"] * 8,
+                }
+            ]
+        },
+        {7: "B"},
+        60,
+    ),
+    (
+        "textvqa",
+        "data/validation-0-of-1.parquet",
+        [QUESTION | {"question_id": 7, "answers": ["b"] * 10}],
+        {7: "b"},
+        100,
+    ),
+    (
+        "docvqa",
+        "val_v1.0.json",
+        {
+            "data": [
+                {
+                    "questionId": 7,
+                    "image": "documents/a.png",
+                    "question": "Q?",
+                    "answers": ["hello"],
+                }
+            ]
+        },
+        {7: "hallo"},
+        80,
+    ),
+    (
+        "docvqa",
+        "DocVQA/validation-0-of-1.parquet",
+        [QUESTION | {"questionId": "7", "answers": ["hello"]}],
+        {7: "hello"},
+        100,
+    ),
+    (
+        "custom",
+        "q.csv",
+        b'\xef\xbb\xbfSet\r\nID;Image;Question;Answers\r\n7;a.png;Q?;"[""a"", ""b""]"\r\n;;;\r\n',
+        {7: "b"},
+        100,
+    ),
+    (
+        "custom",
+        "q.jsonl",
+        [{"id": 7, "image": "a.png", "question": "Q?", "answers": [None]}],
+        {7: None},
+        100,
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "name", "content", "answers", "expected"),
+    FORMATS,
+    ids=[f"{f[0]} {f[1]}" for f in FORMATS],
+)
+def test_formats(write, score, benchmark, name, content, answers, expected):
+    write(name, content)
+    report = score(benchmark, "." if name != "q.jsonl" and benchmark != "custom" else name, answers)
+    assert (report.score, report.count, report.unanswered) == (expected, 1, [])
+
+
+def test_a_hub_id_fetches_only_the_scored_split(write, score, tmp_path, monkeypatch):
+    write("data/test-0-of-1.parquet", [QUESTION | {"answer": "1", "type": "human_test"}])
+    calls = []
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda *a, **k: calls.append((a, k)) or tmp_path
+    )
+    assert score("chartqa", "someone/ChartQA", {"human-0": "1"}).score == 100
+    assert calls == [
+        (("someone/ChartQA",), {"repo_type": "dataset", "allow_patterns": ["data/test-*.parquet"]})
+    ]
+
+
+def test_gaps_are_counted_and_named(write, score):
+    write("here.png", PNG)
+    rows = [
+        {"id": n, "image": image, "question": "Q?", "answers": ["a"]}
+        for n, image in enumerate(["here.png", "here.png", "gone.png"])
+    ]
+    report = score("custom", write("q.jsonl", rows), {0: "a", 9: "a"})
+    assert (report.score, report.count, report.skipped) == (50, 2, 1)
+    assert (report.unanswered, report.unknown_ids) == (["1"], ["9"])
+    assert report.missing_images[0].endswith("gone.png")
+
+
+@pytest.fixture
+def judge():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.keys.append(self.headers["Authorization"])
+            answer = json.loads(request["messages"][1]["content"])["answer"]
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}]}).encode())
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.keys = []
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield Judge("echo", f"http://127.0.0.1:{server.server_port}/v1"), server.keys
+    server.shutdown()
+
+
+def test_mmvet_is_exported_and_graded_by_a_named_judge(write, score, judge, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
+    entry = {"imagename": "a.png", "question": "Q?", "answer": "a<AND>b", "capability": ["ocr"]}
+    data, answers = (
+        write("mm-vet.json", {"v1_0": entry, "v1_1": entry}),
+        {"v1_0": "0.6", "v1_1": "7"},
+    )
+    assert score("mmvet", data, answers).score is None
+    assert json.loads((tmp_path / "run/mm-vet-answers.json").read_text()) == answers
+    report = score("mmvet", data, answers, judge=judge[0])
+    assert (report.score, report.metric, report.unreadable) == (30, "judged by echo", ["v1_1"])
+    assert set(judge[1]) == {"Bearer none"}

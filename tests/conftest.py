@@ -1,0 +1,18 @@
+import pytest
+from hypothesis import settings
+
+from moce.models.embedder import SentenceEmbedder
+from moce.pipelines.config import Config
+
+settings.register_profile("moce", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("moce")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("MOCE_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    return SentenceEmbedder(Config().embedder)

@@ -1,0 +1,70 @@
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from moce.evidence.charts.ground import ground
+from moce.evidence.charts.order import drawn_order
+from moce.evidence.charts.parse import parse_table
+from moce.evidence.layout import reading_order
+from moce.evidence.records import TextLine
+
+
+def test_title_header_and_gaps():
+    table = parse_table("TITLE | Sales \n Year | A | B \n 2019 | 5% | nan \n 2020 | 7% | 1")
+    assert (table.title, table.corner, table.series) == ("Sales", "Year", ("A", "B"))
+    assert [(c.label, c.series, c.number) for c in table.items] == [
+        ("2019", "A", 5),
+        ("2020", "A", 7),
+        ("2020", "B", 1),
+    ]
+    assert table.complete
+
+
+def test_a_table_without_a_header_keeps_its_first_row():
+    assert parse_table("Yes | 60 \n No | 40").labels == ("Yes", "No")
+
+
+def test_a_cut_table_drops_its_torn_row_and_says_so():
+    table = parse_table("x | y \n a | 123 \n b | 4", finished=False)
+    assert (table.labels, table.complete) == (("a",), False)
+
+
+@given(st.text("|\n aTILE019.%-", max_size=60))
+def test_any_text_parses_to_cells_inside_the_table(text):
+    table = parse_table(text)
+    assert all(c.row < len(table.labels) and c.column < len(table.series) for c in table.items)
+
+
+def bars(printed):
+    image = Image.new("RGB", (500, 400), "white")
+    lines = []
+    for at, ((label, value), colour) in enumerate(
+        zip(printed.items(), ["red", "green", "blue", "black"], strict=False)
+    ):
+        x, top = 60 + 100 * at, 60 + 37 * at * at % 170
+        ImageDraw.Draw(image).rectangle((x, top + 20, x + 60, 350), colour)
+        lines += [
+            TextLine(value, (x + 10, top, x + 50, top + 16), 0.99),
+            TextLine(label, (x, 360, x + 60, 376), 0.99),
+        ]
+    return reading_order(lines), image
+
+
+def test_cells_are_mended_and_tied_to_boxes_and_colours():
+    lines, image = bars({"Norway": "41", "Sweden": "28", "Finland": "67"})
+    table = ground(parse_table("x | y \n Finland | 61 \n Swaden | 28 \n Norway | 41"), lines, image)
+    assert [(c.label, c.number, c.check) for c in drawn_order(table, table.items)] == [
+        ("Norway", 41, "confirmed"), ("Sweden", 28, "confirmed"), ("Finland", 67, "repaired"),
+    ]  # fmt: skip
+    assert table.items[2].box == (70, 60, 110, 76)
+    assert {s.name: s.colour for s in table.swatches} == {
+        "Norway": "red",
+        "Sweden": "green",
+        "Finland": "blue",
+    }
+
+
+def test_a_bar_that_the_table_skipped_makes_it_incomplete():
+    lines, image = bars({"Norway": "41", "Sweden": "28", "Finland": "67", "Iceland": "55"})
+    table = parse_table("x | y \n Norway | 41 \n Sweden | 28 \n Finland | 67")
+    assert not ground(table, lines, image).complete

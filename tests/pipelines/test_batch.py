@@ -1,0 +1,107 @@
+import json
+
+import pytest
+from fakes import PAGE, PHOTO, Model, pipeline
+from filelock import FileLock
+
+from moce import InputError
+from moce.pipelines.batch import run_batch
+from moce.pipelines.rows import read_jobs
+
+
+def row(key, **more):
+    return {"id": key, "image": "a.png", "question": f"q{key}"} | more
+
+
+@pytest.fixture
+def batch(tmp_path):
+    PHOTO.save(tmp_path / "a.png")
+
+    def run(rows, model=None, settings=None):
+        lines = [line if isinstance(line, str) else json.dumps(line) for line in rows]
+        (tmp_path / "q.jsonl").write_text("\n".join(lines))
+        model = model or Model(lambda prompt: prompt.text.split()[0])
+        tally = run_batch(
+            pipeline(model, settings=settings), read_jobs(tmp_path / "q.jsonl"), run.output
+        )
+        return tally, [json.loads(line) for line in run.output.read_text().splitlines()]
+
+    run.output = tmp_path / "out.jsonl"
+    return run
+
+
+def test_bad_rows_are_reported_and_the_rest_go_on(batch):
+    bad = [
+        "{oops",
+        row(2, image="gone.png"),
+        {"id": 3},
+        row(4, options="ab"),
+        row(5, Options=["a", "b"]),
+    ]
+    tally, rows = batch([*bad, row(1)])
+    assert list(tally.failed) == ["line 1", 3, 4, 5, 2]
+    assert [(r["id"], r["answer"]) for r in rows if "error" not in r] == [(1, "q1")]
+
+
+def test_labels_and_names_never_reach_the_model(batch):
+    model = Model()
+    batch([row("secret", question="Why?", answers=["secret"], category="secret")], model)
+    assert model.prompts
+    assert not any("secret" in p.text + p.context or "a.png" in p.text for p in model.prompts)
+
+
+def test_a_killed_run_resumes_with_no_row_lost_or_doubled(batch):
+    def dying(prompt):
+        if prompt.text.startswith("q3"):
+            raise KeyboardInterrupt
+        return "early"
+
+    rows = [row(n) for n in (1, 2, 3, 4)]
+    with pytest.raises(KeyboardInterrupt):
+        batch(rows, Model(dying))
+    with batch.output.open("a") as file:
+        file.write('{"id": 3, "ans')
+    tally, written = batch(rows)
+    assert (tally.resumed, tally.answered) == (2, 2)
+    assert [r["answer"] for r in written] == ["early", "early", "q3", "q4"]
+
+
+def test_a_failed_row_is_tried_again(batch, tmp_path):
+    rows = [row(1, image="late.png"), row(2)]
+    batch(rows)
+    PAGE.save(tmp_path / "late.png")
+    assert [r.get("answer") for r in batch(rows)[1]] == ["q2", "q1"]
+
+
+@pytest.mark.parametrize("change", ["question", "image", "settings", "model", "ids", "ledger"])
+def test_other_results_are_neither_mixed_in_nor_overwritten(batch, tmp_path, change):
+    batch([row(1)])
+    before = batch.output.read_bytes()
+    rows, model, settings = [row(1), row(2)], Model(), None
+    match change:
+        case "question":
+            rows[0]["question"] = "other"
+        case "image":
+            PAGE.save(tmp_path / "a.png")
+        case "settings":
+            settings = {"mode": "bare"}
+        case "model":
+            model.identity = "fake@2"
+        case "ids":
+            del rows[0]
+        case "ledger":
+            (tmp_path / "out.jsonl.resume").unlink()
+    with pytest.raises(InputError, match="choose another output"):
+        batch(rows, model, settings)
+    assert batch.output.read_bytes() == before
+
+
+def test_duplicate_ids_are_refused(batch):
+    with pytest.raises(InputError, match="'1' is used by more than one"):
+        batch([row(1), row("1")])
+    assert not batch.output.exists()
+
+
+def test_a_second_writer_is_refused(batch):
+    with FileLock(f"{batch.output}.lock"), pytest.raises(InputError, match="another process"):
+        batch([row(1)])

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from fakes import EXAMPLES, PHOTO, Model, objects, pipeline
+
+from moce.cli import answering
+from moce.cli.main import main
+
+
+def moce(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "moce", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "| torch\n" not in done.stderr.replace("  ", "")
+    assert " torch." not in done.stderr
+    errors = [line for line in done.stderr.splitlines() if not line.startswith("import time:")]
+    return done.returncode, done.stdout, errors
+
+
+def test_help_and_cards_need_no_torch():
+    assert "answer" in moce("--help")[1]
+    cards = {card["name"]: card for card in json.loads(moce("experts", "--json")[1])}
+    assert list(cards) == ["detr", "sam", "deplot", "ocr"]
+    assert len(cards["detr"]["classes"]) == 80
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["answer", "gone.png", "What?"], "gone.png"),
+        (["answer", EXAMPLES / "chart.png", "What?", "--set", "colour=red"], "answerer"),
+        (["batch", "gone.jsonl", "-o", "out.jsonl"], "gone.jsonl"),
+        (["eval", "imagenet", "."], "pope"),
+    ],
+)
+def test_a_bad_call_exits_2_with_one_line(arguments, named):
+    status, output, (error,) = moce(*arguments)
+    assert (status, output) == (2, "")
+    assert named in error
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    PHOTO.save(tmp_path / "a.png")
+    monkeypatch.chdir(tmp_path)
+
+    def run(model, *arguments):
+        seen = objects(("dog", (1, 2, 30, 40), 0.999), ("cat", (50, 2, 80, 40), 0.999))
+        monkeypatch.setattr(answering, "build_pipeline", lambda *_: pipeline(model, detr=seen))
+        monkeypatch.setattr(sys, "argv", ["moce", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_the_answer_comes_first_and_only_cited_evidence_is_shown(run):
+    status, output = run(Model("Yes."), "answer", "a.png", "Is there a dog?")
+    assert status == 0
+    assert output.startswith("yes\nsupported")
+    assert "[1, 2, 30, 40]" in output
+    assert "cat" not in output
+
+
+def test_json_is_the_contract(run):
+    result = json.loads(run(Model("Yes."), "answer", "a.png", "Is there a dog?", "--json")[1])
+    assert list(result) == [
+        *("version", "answer", "support", "confidence", "alternatives", "warnings"),
+        *("steps", "evidence", "experts", "models", "timings"),
+    ]
+    assert result["evidence"][0] == {
+        **{"id": "E1", "type": "ENTITY", "text": "There is a dog", "expert": "detr"},
+        **{"score": 0.999, "ref": {"image": 0, "bbox": [1, 2, 30, 40]}},
+    }
+
+
+def test_a_reply_cannot_command_the_terminal(run):
+    output = run(Model("[red]x\x1b[2J"), "answer", "a.png", "What?")[1]
+    assert output.startswith("[red]x [2J")
+
+
+def test_a_batch_with_a_failed_row_exits_1(run, tmp_path):
+    rows = [{"id": name, "image": name, "question": "What?"} for name in ("a.png", "b.png")]
+    (tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert run(Model(), "batch", "q.jsonl", "-o", "out.jsonl") == (1, "")
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 2
