@@ -112,11 +112,16 @@ class Pipeline:
         self._embedder.load()
         timings = {"load": time.perf_counter() - started}
         parsed = Question(query.question, self._embedder)
-        prose = parsed.want == "prose"
         return Inquiry(
             query,
             parsed,
-            Answerer(self.backend, query, prose=prose, max_tokens=self.config.answerer.max_tokens),
+            Answerer(
+                self.backend,
+                query,
+                prose=parsed.want == "prose",
+                yes_or_no=parsed.want == "yesno",
+                max_tokens=self.config.answerer.max_tokens,
+            ),
             EvidenceStore([picture.image.size for picture in query.pictures]),
             timings,
             {"answerer": self.backend.identity},

@@ -10,10 +10,13 @@ from moce.schema.query import Query
 
 
 class Answerer:
-    def __init__(self, backend: Backend, query: Query, *, prose: bool, max_tokens: int) -> None:
+    def __init__(
+        self, backend: Backend, query: Query, *, prose: bool, yes_or_no: bool, max_tokens: int
+    ) -> None:
         self._backend = backend
         self._query = query
         self._prose = prose
+        self._yes_or_no = yes_or_no
         self._max_tokens = max_tokens
 
     def view(self, edge: int | None, context: str = "") -> Prompt:
@@ -29,4 +32,7 @@ class Answerer:
                 return Reply(letter, reply.probability)
             scores = self._backend.score(prompt, letters)
             return Reply(letters[scores.index(max(scores))], math.exp(max(scores)))
+        if self._yes_or_no and bare(reply.text) not in ("yes", "no"):
+            yes, no = self._backend.score(prompt, ["Yes", "No"])
+            return Reply("yes" if yes > no else "no", math.exp(max(yes, no)))
         return reply if self._prose else replace(reply, text=bare(reply.text))

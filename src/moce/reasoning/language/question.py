@@ -148,7 +148,7 @@ def _want(question: Question) -> Want:
     ):
         return "prose"
     if question.has("whether") or any(question.find(phrases("yes or no, true or false, me if"))):
-        return "yesno"
+        return "label" if question.has("or") and not question.has("no", "not", "false") else "yesno"
     clauses = [split_words(clause) for clause in re.split(r"[,.:;?]\s", question.text)]
     leads = [clause[0].stem for clause in clauses if clause]
     asked = next((at for at, stem in enumerate(stems) if stem in lexicon.ASKING), None)
@@ -160,7 +160,9 @@ def _want(question: Question) -> Want:
         either = (
             question.has("or") and not question.hinted("at least", "at most") and stems[-1] != "not"
         )
-        return "label" if either else "yesno"
+        # "Was is the total?" is a slip for "what".
+        slip = len(stems) > 1 and stems[1] in lexicon.AUXILIARIES
+        return "any" if slip else "label" if either else "yesno"
     after = stems[asked + 1 :] if asked is not None else stems
     head = next((stem for stem in after if stem not in lexicon.FILLER), "")
     if head in ("color", "colored", "coloured"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from moce.evidence.charts.order import moment
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
+from moce.evidence.values import MONTHS
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import is_year, stems
@@ -18,6 +19,7 @@ from moce.reasoning.planner.table_search import ORDERS, Part, TableSearch
 _CHART = frozenset(
     stems("chart graph plot diagram bar line segment slice column data point shown show all each")
 )
+_MONTHS = frozenset(stems(" ".join(MONTHS)))
 _FITTING = {
     "yesno": {"yesno"},
     "number": {"number", "count"},
@@ -27,7 +29,7 @@ _FITTING = {
 }
 # Words such as "total" and "number of" are as often part of a quantity's name as an operation.
 _LOOSE = frozenset(
-    stems("total overall many number change growth increase product last first top share times")
+    stems("total overall many number change growth increase product last first top share")
 )
 
 
@@ -35,7 +37,9 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
     table = scene.table
     if table is None or not table.items:
         return []
-    printed = printed_stems(table, [line.text for line in scene.lines or ()])
+    printed = printed_stems(
+        table, [line.text for line in scene.lines or () if "©" not in line.text]
+    )
     links = link_table(question, table)
     mentions = [*links, *question.hints, *colour_words(question), *_numbers(question)]
     judge = _Judge(question, table, mentions, printed)
@@ -44,10 +48,9 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
     for part in TableSearch(question, mentions, runner).plans():
         result = runner.run(part.plan)
         assert result is not None
-        if result.type in _FITTING[question.want] or (question.want, result.type) == (
-            "label",
-            "number",
-        ):
+        # "What age" may want a value, but "when" and "who" never do.
+        either = question.want == "label" and not question.has("when", "who", "year")
+        if result.type in _FITTING[question.want] or (either and result.type == "number"):
             candidates.append(
                 Candidate("table", scene.index, part.plan, result, *judge.weigh(part, result))
             )
@@ -60,7 +63,10 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
 def _numbers(question: Question) -> Iterator[Mention]:
     for at, word in enumerate(question.words):
         here = frozenset([at])
-        if word.number is not None:
+        before = question.stems[at - 1] if at else ""
+        # "Per 1,000" is a unit, and "May 31" a date.
+        incidental = before == "per" or (before in _MONTHS and not is_year(word.number))
+        if word.number is not None and not incidental:
             yield Mention("number", word.number, here)
         if lexicon.ORDINALS.get(word.stem, 0) > 1:
             yield Mention("ordinal", lexicon.ORDINALS[word.stem], here)
@@ -79,6 +85,7 @@ class _Judge:
             stems(" ".join([table.title, *(table.series if len(table.series) == 1 else ())]))
         )
         self._printed = printed
+        self._prose = printed - {stem for name in table.labels for stem in stems(name)}
         claimed = {at for mention in mentions for at in mention.words}
         ignored = _CHART | lexicon.QUANTITIES | lexicon.CATEGORIES
         self._topic = [
@@ -90,6 +97,8 @@ class _Judge:
         words = {self._question.stems[at] for at in mention.words}
         if mention.kind in ("row", "column"):
             return "link" if mention.quality >= 0.6 else "weak link"
+        if words <= self._prose and mention.kind not in ("number", "colour"):
+            return "caption"
         if words <= self._caption or (
             mention.kind == "number" and words <= self._printed and is_year(mention.value)
         ):
@@ -98,7 +107,13 @@ class _Judge:
             return "number" if self._dated or not is_year(mention.value) else "caption"
         if mention.kind == "colour":
             return "link"
-        if words & _LOOSE or mention.kind in ("cardinal", "since", "until", "color", "count"):
+        if (words & _LOOSE and mention.kind != "ratio") or mention.kind in (
+            "cardinal",
+            "since",
+            "until",
+            "color",
+            "count",
+        ):
             return "loose"
         if mention.kind in ORDERS or mention.kind == "ordinal":
             return "order"
@@ -144,8 +159,10 @@ class _Judge:
             part
         ):
             left = left | set(self._topic)
+        years = (m for m in self._mentions if m.kind == "number" and is_year(m.value))
+        left = left | {m.start for m in years if words[m.start] not in self._printed} - part.words
         doubts = [unexplained(self._question.quote(left))] if left else []
-        if any(not guess.startswith(("count", "rank")) for guess in part.guesses):
+        if any(not guess.startswith(("count", "rank", "unlike")) for guess in part.guesses):
             doubts.append("the question does not say which value it means")
         return doubts
 

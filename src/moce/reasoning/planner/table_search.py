@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from moce.evidence.charts.order import moment
 from moce.reasoning.language.question import Mention, Question
+from moce.reasoning.language.words import is_year
 from moce.reasoning.operators import Plan, Runner
 from moce.reasoning.operators.arithmetic import TESTS
 from moce.reasoning.planner.table_links import Target
@@ -159,9 +160,8 @@ class TableSearch:
             )
 
     def _find_values(self, span: range) -> list[Part]:
-        parts = [
-            Part(Plan.of("given", m.value), frozenset([m])) for m in self._of(["number"], span)
-        ]
+        numbers = [m for m in self._of(["number"], span) if not is_year(m.value)]
+        parts = [Part(Plan.of("given", m.value), frozenset([m])) for m in numbers]
         for whole in self._sets(span):
             narrowed = [whole, *self._filters(whole, span)]
             narrowed += [
@@ -244,7 +244,10 @@ class TableSearch:
                 for span in (range(cut), range(cut, len(self._whole)))
             )
             for a, b in product(left, right):
-                if a.plan != b.plan and "given" not in {a.plan.operator} & {b.plan.operator}:
+                borrowed = {m for m in a.mentions if m.start >= cut} - b.mentions
+                borrowed |= {m for m in b.mentions if m.start < cut} - a.mentions
+                literals = {a.plan.operator, b.plan.operator} == {"given"}
+                if a.plan != b.plan and not literals and not borrowed:
                     yield from self._joined(a, b)
 
     def _within_pairs(self, sets: list[Part]) -> Iterator[Part]:
@@ -271,6 +274,9 @@ class TableSearch:
             for other in mentions
         ):
             return
+        axes = [{m.kind for m in part.mentions} & {"row", "column"} for part in (a, b)]
+        if axes[0] != axes[1] and "given" not in (a.plan.operator, b.plan.operator):
+            guesses += ("unlike selections",)
         for hint in self._of([*_FORMULAS, *TESTS]):
             if hint.words & (a.words | b.words):
                 continue
