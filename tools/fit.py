@@ -40,11 +40,12 @@ RANKER_PRIOR = {
     "table: used number": 1.0,
     "table: used loose": 0.5,
     "table: unused link": -2.0,
+    "table: unused weak link": -0.5,
     "table: unused order": -1.5,
     "table: unused arithmetic": -2.0,
     "table: unused test": -1.5,
     "table: unused number": -1.0,
-    "table: guesses": -2.0,
+    "table: guesses": -2.5,
     "table: wrong type": -4.0,
     "table: size": -0.5,
     "table: names what was named": -4.0,
@@ -54,8 +55,8 @@ RANKER_PRIOR = {
     "objects: absent": 2.0,
     "objects: agrees": 1.0,
     "objects: colour": -1.0,
-    "objects: present score": 1.0,
-    "objects: count dropped scores": -0.5,
+    "objects: present score": 0.6,
+    "objects: count dropped scores": -0.4,
     "text: key likeness": 1.0,
     "text: key extra": -2.0,
     "text: after colon": 1.5,
@@ -67,6 +68,7 @@ RANKER_PRIOR = {
     "text: value styled as key": -1.0,
     "text: heads a column": -1.5,
     "text: has its own key": -2.0,
+    "text: entry beside instead": -2.0,
     "text: value of another kind": -2.0,
     "text: amount key fit": 2.5,
     "text: amount not in row": -3.0,
@@ -125,7 +127,9 @@ def minimise(
             w - start
         )
 
-    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B").x
+    # The data may halve a prior weight, but not cancel or reverse it.
+    bounds = [(w / 2, None) if w > 0 else (None, w / 2 if w else None) for w in start]
+    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return {name: round(float(w), 2) for name, w in zip(names, found, strict=True) if round(w, 2)}
 
 

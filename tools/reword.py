@@ -97,20 +97,32 @@ def _mistyped(text: str, chance: random.Random) -> str:
 
 
 def unanswerable(rows: list[Row], part: str) -> Iterator[Row]:
-    """Questions about a field or a year that no picture of these sets has."""
+    """Questions about a field, a year or an object that the picture lacks."""
     fields = {
         "fit": "passport number|blood type|license plate|flight number|due date|customer's address",
         "test": "policy number|date of birth|serial number|gross weight|email address|expiry date",
     }[part].split("|")
-    by_image = {row["image"]: row for row in rows}
+    by_image = {row["image"]: row for row in rows if row.get("category") not in ("count", "side")}
     for number, row in enumerate(by_image.values()):
-        absent = row | {"id": f"{row['id']}-absent", "answers": [None], "category": "absent"}
+        absent = row | {
+            "id": f"{row['id']}-absent",
+            "answers": [None],
+            "category": "absent",
+            "metric": "exact",
+        }
         if row.get("category") == "key-value":
             yield absent | {"question": f'What is "{fields[number % 4].upper()}" on this form?'}
         if row.get("category") in ("key-value", "total"):
             yield absent | {
                 "id": f"{row['id']}-lacking",
                 "question": f"What is the {fields[number % 6]}?",
+            }
+        elif row.get("category") == "presence" and row["answers"] == ["no"] and number % 2:
+            noun = re.sub(WORDINGS["presence"][0], r"\1", row["question"])
+            yield absent | {
+                "question": ("What color is the {}?", "Where is the {}?")[number % 4 // 2].format(
+                    noun
+                )
             }
         elif row.get("category") == "augmented" and number % 4 == 0:
             question, years = re.subn(

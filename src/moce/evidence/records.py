@@ -92,6 +92,8 @@ class Detections:
     items: tuple[Detection, ...]
     classes: tuple[str, ...]
     """Every label that the detector could have given."""
+    guesses: tuple[Detection, ...] = ()
+    """The best box for each class that has no item. Too weak to be evidence unless asked about."""
     kind: Literal["objects"] = "objects"
 
 

@@ -22,6 +22,7 @@ class Scene:
     index: int
     size: tuple[int, int]
     objects: tuple[Detection, ...] | None = None
+    guesses: tuple[Detection, ...] = ()
     classes: tuple[str, ...] = ()
     lines: tuple[TextLine, ...] | None = None
     table: Table | None = None
@@ -37,8 +38,8 @@ class Scene:
         import networkx as nx
 
         graph = nx.MultiDiGraph()
-        graph.add_nodes_from(self.objects or ())
-        for a, b in permutations(self.objects or (), 2):
+        graph.add_nodes_from(nodes := (*(self.objects or ()), *self.guesses))
+        for a, b in permutations(nodes, 2):
             for name in _AXES:
                 if (margin := _margin(a.box, name, b.box)) > 0:
                     graph.add_edge(a, b, key=name, margin=margin)

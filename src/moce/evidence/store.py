@@ -72,6 +72,7 @@ class EvidenceStore:
         match observation:
             case Detections():
                 scene.objects, scene.classes = observation.items, observation.classes
+                scene.guesses = observation.guesses
             case TextLines():
                 scene.lines = observation.items
             case Masks():

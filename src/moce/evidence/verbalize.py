@@ -46,7 +46,8 @@ def verbalize(record: Record) -> Statement:
         case TextLine(text, box, score):
             return Statement("text", "TEXT", text, box, score)
         case Cell():
-            text = f"{cell_name(record)} is {record.text}"
+            name, *rest = [part for part in (record.label, record.series) if part] or ["The value"]
+            text = f"{name} is {record.text}" + "".join(f" ({series})" for series in rest)
             # The published column index counts the labels as column 0.
             return Statement(
                 "table", "TABLE", text, record.box, cell=(record.row, record.column + 1)
@@ -67,10 +68,6 @@ def verbalize(record: Record) -> Statement:
             return Statement(kind, evidence_type, wording.format(sought))
         case _:
             assert_never(record)
-
-
-def cell_name(cell: Cell) -> str:
-    return ", ".join(part for part in (cell.label, cell.series) if part) or "The value"
 
 
 def with_article(noun: str) -> str:

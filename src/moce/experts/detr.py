@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 from pydantic import Field
 
-from moce.evidence.geometry import clip, iou
+from moce.evidence.geometry import Box, area, clip, iou, shared_area
 from moce.evidence.records import Detection, Detections
 from moce.experts.base import CheckpointExpert
 from moce.models.loading import Checkpoint, load, quiet
@@ -15,7 +15,10 @@ from moce.schema.expert import Card, Request
 
 _DEFAULT = "facebook/detr-resnet-50"
 _MAX_SIDE = 1333
-_SAME_OBJECT = 0.6
+_FAINT = 0.02
+_SAME_OBJECT = 0.5
+_PART_OF = 0.8
+_CERTAIN = 0.98
 
 COCO_CLASSES = tuple(
     """person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, traffic light,
@@ -82,25 +85,46 @@ class Detr(CheckpointExpert[DetrOptions]):
                 do_resize=False,
                 return_tensors="pt",
             )
-            (found,) = self.processor.post_process_object_detection(
-                self.model(**inputs.to(self.model.device)),
-                threshold=self.options.threshold,
-                target_sizes=[image.size[::-1]],
-            )
+            output = self.model(**inputs.to(self.model.device))
         classes = self.card.classes or ()
+        names = self.model.config.id2label
+        logits = output.logits[0].cpu()
+        # DETR has one more column, for "no object". Its successors score each class by itself.
+        scores = logits.softmax(-1)[:, :-1] if logits.shape[1] > len(names) else logits.sigmoid()
+        boxes = output.pred_boxes[0].tolist()
         detections = [
-            Detection(self.model.config.id2label[label], clip(box, image.size), round(score, 3))
-            for label, box, score in zip(
-                *(found[key].tolist() for key in ("labels", "boxes", "scores")), strict=True
+            Detection(
+                names[label],
+                _corners(boxes[query], image.size),
+                round(float(scores[query, label]), 3),
             )
+            for query, label in (scores >= min(_FAINT, self.options.threshold)).nonzero().tolist()
         ]
-        return Detections(_distinct([d for d in detections if d.label in classes]), classes)
+        ranked = sorted((d for d in detections if d.label in classes), key=lambda d: -d.score)
+        best = {found.label: found for found in reversed(ranked)}
+        return Detections(
+            _distinct([found for found in ranked if found.score >= self.options.threshold]),
+            classes,
+            tuple(found for found in best.values() if found.score < self.options.threshold),
+        )
 
 
-def _distinct(detections: list[Detection]) -> tuple[Detection, ...]:
-    """Best first, without second boxes around the same object."""
+def _corners(box: list[float], size: tuple[int, int]) -> Box:
+    """From a centre, a width and a height, all as shares of the frame."""
+    x, y, width, height = (share * side for share, side in zip(box, size * 2, strict=True))
+    return clip((x - width / 2, y - height / 2, x + width / 2, y + height / 2), size)
+
+
+def _distinct(ranked: list[Detection]) -> tuple[Detection, ...]:
     kept: list[Detection] = []
-    for found in sorted(detections, key=lambda d: -d.score):
-        if all(k.label != found.label or iou(k.box, found.box) < _SAME_OBJECT for k in kept):
+    for found in ranked:
+        if not any(other.label == found.label and _repeats(found, other) for other in kept):
             kept.append(found)
     return tuple(kept)
+
+
+def _repeats(weaker: Detection, other: Detection) -> bool:
+    """A second box around one object, or an unsure one around a part of it or around a group."""
+    a, b = weaker.box, other.box
+    nested = shared_area(a, b) > _PART_OF * min(area(a), area(b))
+    return iou(a, b) > _SAME_OBJECT or (nested and weaker.score < _CERTAIN)

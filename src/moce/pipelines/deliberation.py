@@ -85,6 +85,14 @@ class Deliberation:
             candidates = propose(
                 inquiry.query, inquiry.question, inquiry.store.scenes, inquiry.genres, witness.text
             )
+        with inquiry.timed("answerer"):
+            # The detector misses things, so it takes both to tell a user that one is not there.
+            candidates = [
+                candidate
+                for candidate in candidates
+                if candidate.plan.operator != "not_there"
+                or not inquiry.answerer.sees(view, candidate.result.items[0])
+            ]
         return Study(view, witness, candidates)
 
     def hear(self, inquiry: Inquiry, study: Study) -> Hearing:

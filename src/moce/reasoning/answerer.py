@@ -3,7 +3,8 @@
 import math
 from dataclasses import replace
 
-from moce.reasoning.prompts import question_text
+from moce.evidence.verbalize import with_article
+from moce.reasoning.prompts import SHORT, question_text
 from moce.reasoning.replies import bare, read_letter
 from moce.schema.backend import Backend, Prompt, Reply
 from moce.schema.query import Query
@@ -23,9 +24,17 @@ class Answerer:
         pictures = self._query.pictures + self._query.option_pictures
         return Prompt(pictures, question_text(self._query, prose=self._prose), context, edge)
 
+    def sees(self, view: Prompt, noun: str) -> bool:
+        """Whether the model itself thinks that a thing is there."""
+        text = f"Is there {with_article(noun)} in the image?\n{SHORT}"
+        yes, no = self._backend.score(replace(view, text=text), ["Yes", "No"])
+        return yes > no
+
     def ask(self, view: Prompt, draft: str = "", guess: str = "") -> Reply:
         """With a draft, this is Eq. 5."""
-        prompt = replace(view, text=f"Draft:\n{draft}\n\n{view.text}") if draft else view
+        prompt = view
+        if draft:
+            prompt = replace(view, text=question_text(self._query, prose=self._prose, draft=draft))
         reply = self._backend.generate(prompt, max_tokens=self._max_tokens, guess=guess)
         if letters := self._query.letters:
             if letter := read_letter(reply.text, self._query.options or letters):

@@ -17,13 +17,15 @@ MAX_CONTEXT = 4000
 """Characters of evidence in one prompt."""
 
 
-def question_text(query: Query, *, prose: bool) -> str:
-    if not query.letters:
-        return query.question if prose else f"{query.question}\n{SHORT}"
+def question_text(query: Query, *, prose: bool, draft: str = "") -> str:
     first = len(query.pictures) + 1
     options = query.options or [f"Image {first + n}" for n in range(len(query.letters))]
-    listed = (f"{letter}. {text}" for letter, text in zip(query.letters, options, strict=True))
-    return "\n".join([query.question, *listed, LETTER])
+    lines = [query.question, *map("{}. {}".format, query.letters, options)]
+    if draft:
+        # A small model heeds a draft far better when it comes after the question.
+        lines[0] = f"Question: {lines[0]}"
+        lines.append(f"\nReasoning from the evidence:\n{draft}\n\nWhat is the final answer?")
+    return "\n".join(lines + ([LETTER] if options else [] if prose else [SHORT]))
 
 
 def printed_text(scenes: Sequence[Scene], question: str, warnings: list[str]) -> str:

@@ -40,8 +40,8 @@ def bare(reply: str) -> str:
         text = text.removesuffix(".")
     if len(text) > 2 and text[0] == text[-1] == '"':
         text = text[1:-1].removesuffix(".")
-    if text.lower() in ("yes", "no", "left", "right"):
-        return text.lower()
+    if closed := re.fullmatch(r"(?:(?:to|on) the )?(yes|no|left|right)(?: side)?", text.lower()):
+        return closed[1]
     return str(_NUMBER_WORDS.index(text.lower())) if text.lower() in _NUMBER_WORDS else text
 
 

@@ -28,7 +28,7 @@ _READING = phrases(
 )
 _CHARTING = phrases("chart, graph, plot")
 _FLAT = 0.55
-_PAGE_LINES = 5
+_PAGE_LINES = 6
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,13 @@ def glance(picture: Picture, backend: Backend, edge: int | None) -> Glance:
 def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     """The first impression, checked against the text that was found."""
     if scene.lines is None:
-        return "chart" if look.chart > 0.5 else "photo"
+        return "chart" if look.flat and look.chart > 0.5 else "photo"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
     drawn = look.flat and (look.document < 0.5 or any(question.find(_CHARTING)))
-    if numbers >= 2 and (look.chart > max(look.document, 0.3) or drawn):
+    # The model takes some photos for charts, so a photographed chart has to show its numbers.
+    if numbers >= (2 if look.flat else _PAGE_LINES) and (
+        look.chart > max(look.document, 0.3) or drawn
+    ):
         return "chart"
     enough = len(scene.lines) >= (2 if look.flat else _PAGE_LINES)
     return "document" if look.printed and enough else "photo"
@@ -86,11 +89,11 @@ class Router:
         kind = genre(look, scene, question)
         if kind == "chart":
             yield from self._route("table", "the picture looks like a chart")
-        elif kind == "photo" and (detector := self._cards.get("objects")):
+        elif detector := self._cards.get("objects"):
             reading = read_question(question, detector.classes or ())
-            if question.want == "prose":
+            if question.want == "prose" and kind == "photo":
                 yield Route(detector, "the question is open, so any object may matter")
-            elif reading:
+            elif reading and (kind == "photo" or (reading.task != "other" and not reading.left)):
                 named = question.quote(reading.nouns[0].words)
                 yield Route(detector, f'the question names "{named}", which the detector knows')
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.planner.ranker import Option, dot
-from moce.reasoning.replies import same_answer
+from moce.reasoning.replies import same_answer, squash
 from moce.schema.answer import Support
 from moce.schema.backend import Reply
 
@@ -106,11 +106,9 @@ def judge(
     if doubts:
         return Verdict(winner.answer, "unsupported", confidence, None, others, doubts)
     heard = [reply.text for reply in filter(None, (informed, witness))]
-    dissent = list(
-        dict.fromkeys(text for text in heard if text and not same_answer(winner.answer, text))
-    )
+    dissent = list(dict.fromkeys(text for text in heard if text and not _bears_out(text, winner)))
     # A model names something even when there is nothing, so its dissent from "absent" is no news.
-    unanimous = winner.answer is not None and not any(same_answer(winner.answer, t) for t in heard)
+    unanimous = winner.answer is not None and not any(_bears_out(t, winner) for t in heard)
     if dissent and (unanimous or confidence < _CONVINCING):
         return Verdict(winner.answer, "conflict", confidence, candidate, dissent)
     if confidence < _CONVINCING:
@@ -118,6 +116,15 @@ def judge(
             winner.answer, "unsupported", confidence, doubts=["the evidence is too weak to rely on"]
         )
     return Verdict(winner.answer, "supported", confidence, candidate)
+
+
+def _bears_out(reply: str, option: Option) -> bool:
+    """Asked for a phrase, a model often quotes only part of a long text. That is no dissent."""
+    part, whole = squash(reply), squash(option.answer or "")
+    copied = option.candidate is not None and option.candidate.domain == "text"
+    return same_answer(option.answer, reply) or (
+        copied and len(part) > 4 and not part.isdigit() and part in whole
+    )
 
 
 def _answers(options: Sequence[Option]) -> list[str]:

@@ -12,17 +12,19 @@ class Field(NamedTuple):
     keys: tuple[str, ...]
     """What documents print before it."""
     questions: tuple[str, ...]
+    needs: tuple[str, ...]
+    """A question that has none of these words is about something else."""
 
     @property
     def words(self) -> frozenset[str]:
         return frozenset(stems(" ".join(self.keys + self.questions)))
 
 
-def _field(name: str, value: str | None, keys: str, questions: str) -> Field:
+def _field(name: str, value: str | None, keys: str, questions: str, needs: str = "") -> Field:
     def split(text: str, mark: str) -> tuple[str, ...]:
         return tuple(" ".join(part.split()) for part in text.split(mark) if part.strip())
 
-    return Field(name, value, split(keys, ","), split(questions, "?"))
+    return Field(name, value, split(keys, ","), split(questions, "?"), stems(needs))
 
 
 FIELDS = (
@@ -70,7 +72,13 @@ FIELDS = (
         When did the transaction take place? When did the sale happen or occur?
         Which day was it printed or written? When was this bought?""",
     ),
-    _field("time", "time", "time", "At what time of day was the purchase made? What is the time?"),
+    _field(
+        "time",
+        "time",
+        "time",
+        "At what time of day was the purchase made? What is the time?",
+        "time hour",
+    ),
     _field(
         "issuer",
         "heading",
@@ -89,20 +97,23 @@ FIELDS = (
         What is the full postal address of the business, company or firm that issued this?
         Where can the seller, vendor or merchant be found? location of the issuer or retailer?
         Where is the issuing restaurant or establishment situated?""",
+        "where address addr located location situated based street",
     ),
     _field(
         "phone number",
         "phone",
         "tel, telephone, phone, ph",
         "What is the phone number? What number can I call to contact the store or company?",
+        "phone telephone tel call contact",
     ),
-    _field("fax number", "phone", "fax, facsimile", "What is the fax number?"),
-    _field("email address", "email", "email, e-mail", "What is the email address?"),
+    _field("fax number", "phone", "fax, facsimile", "What is the fax number?", "fax facsimile"),
+    _field("email address", "email", "email, e-mail", "What is the email address?", "email mail"),
     _field(
         "document number",
         None,
         "invoice no, invoice number, receipt no, bill no, doc no, inv no, order no",
         "What is the invoice number? What is the receipt number or id?",
+        "number no id",
     ),
     _field("sender", None, "from, sender", "Who sent this? Who wrote it? Who is the letter from?"),
     _field(

@@ -74,7 +74,8 @@ SEEING = frozenset(
     stems(
         """there any anywhere somewhere visible see seen spot spotted appear appearing present
         presence contain containing include included including show shown showing depict depicted
-        feature featured pictured captured exist notice detect detected found observe"""
+        feature featured pictured captured exist notice detect detected found observe show showing caught
+        captured identifiable recognize recognise sight available around"""
     )
 )
 """Words that ask whether something is in view, and set no other condition."""
@@ -90,5 +91,6 @@ NOUN_WORDS = frozenset(
     stems(
         " ".join(word for table in (SYNONYMS, BROADER) for pair in table.items() for word in pair)
         + " umbrella kite snowboard bottle bowl toilet sink book clock vase toothbrush side"
+        + " parking meter stop sign"
     )
 )

@@ -11,18 +11,26 @@ from rapidfuzz.distance import OSA
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import FIELD_WORDS
 from moce.reasoning.language.nouns import NOUN_WORDS, SEEING
-from moce.reasoning.language.words import Word, phrases, split_words
+from moce.reasoning.language.words import Word, phrases, split_words, stem
 from moce.schema.backend import Embedder
 
 Want = Literal["yesno", "number", "label", "color", "prose", "any"]
 
-_VOCABULARY = sorted(
+_VOCABULARY = frozenset(
     {word for hints in lexicon.HINTS.values() for hint in hints for word in hint}
     | lexicon.FILLER
     | lexicon.QUANTITIES
     | NOUN_WORDS
     | SEEING
     | FIELD_WORDS
+)
+_SPELLINGS = sorted(
+    _VOCABULARY
+    | {
+        word + ("es" if word.endswith(("s", "ch", "sh")) else "s")
+        for word in NOUN_WORDS | lexicon.QUANTITIES
+    }
+    | {"people", "knives", "women", "children", "colour"}
 )
 _OPEN = phrases(
     """describe, description, explain, summarize, summarise, summary, caption, write, tell me about,
@@ -58,23 +66,21 @@ class Question:
         self.stems = [word.stem for word in self.words]
 
     def _mended(self, word: Word) -> Word:
-        if len(word.text) < 3 or not word.text.isalpha() or word.stem in _VOCABULARY:
+        typed = word.text.lower()
+        if len(typed) < 3 or not typed.isalpha() or word.stem in _VOCABULARY:
             return word
-        if self.embedder.knows(word.text.lower()) or self.embedder.knows(word.stem):
+        if self.embedder.knows(typed) or self.embedder.knows(word.stem):
             return word
-        edits = 1 + (len(word.stem) > 8)
-        for typed in (word.stem, word.text.lower()):
-            close = process.extract(typed, _VOCABULARY, scorer=OSA.distance, score_cutoff=edits)
+        edits = 1 + (len(typed) > 8)
+        close = [
+            (distance, sorted(spelling) != sorted(typed), -len(spelling), spelling)
+            for spelling, distance, _ in process.extract(
+                typed, _SPELLINGS, scorer=OSA.distance, score_cutoff=edits
+            )
             # A short word is one changed letter from too many others.
-            close = [
-                c
-                for c in close
-                if len(typed) > 4 or set(typed) <= set(c[0]) or set(c[0]) <= set(typed)
-            ]
-            if close:
-                best = min(close, key=lambda c: (c[1], sorted(c[0]) != sorted(typed), -len(c[0])))
-                return word._replace(stem=best[0])
-        return word
+            if len(typed) > 4 or set(typed) <= set(spelling) or set(spelling) <= set(typed)
+        ]
+        return word._replace(stem=stem(min(close)[-1])) if close else word
 
     @cached_property
     def mended(self) -> str:

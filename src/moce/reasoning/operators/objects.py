@@ -8,6 +8,7 @@ from moce.evidence.scene import OPPOSITE, Scene
 from moce.evidence.verbalize import LIKELY, with_article
 from moce.reasoning.operators.plan import Inapplicable, Result, operator, verdict
 
+_PLAUSIBLE = 0.5
 _CLEAR_MARGIN = 0.2
 _MAIN_COLOUR = 0.5
 _RIVAL_GAP = 0.1
@@ -19,7 +20,8 @@ def find(scene: Scene, labels: tuple[str, ...], least: float) -> Result:
     if scene.objects is None or not set(labels) <= set(scene.classes):
         raise Inapplicable
     every = [found for found in scene.objects if found.label in labels]
-    found = tuple(one for one in every if one.score >= least)
+    guessed = [one for one in scene.guesses if one.label in labels]
+    found = tuple(one for one in every + guessed if one.score >= least)
     noun = " or ".join(labels)
     if not found:
         absence = Absence("objects", f"{noun} scoring {least:.2f} or more" if every else noun)
@@ -27,7 +29,7 @@ def find(scene: Scene, labels: tuple[str, ...], least: float) -> Result:
     name: list[str | Record] = []
     for one in found:
         name += [", " if name else "", f"{with_article(one.label)} ", one]
-    left = len(every) - len(found)
+    left = sum(one.score < least for one in every)
     work = ((f"{left} weaker {'detection is' if left == 1 else 'detections are'} left out",),)
     return Result(tuple(name), items=found, used=found, work=work if left else ())
 
@@ -60,6 +62,8 @@ def side(scene: Scene, a: Result, b: Result, relation: str) -> Result:
         raise Inapplicable
     best, margin = edges[0]
     doubts = ["the two boxes are nearly level"] if margin < _CLEAR_MARGIN else []
+    if min(best.subject.score, best.object.score) < _PLAUSIBLE:
+        doubts.append("the detector is unsure of one of them")
     if any(edge.name != best.name for edge, _ in edges):
         doubts.append("another object of the same class lies on the other side")
     answer = best.name.split()[0]
@@ -93,7 +97,8 @@ def half(scene: Scene, found: Result) -> Result:
     clear = all(offset * offsets[0] > 0 and abs(offset) >= _CLEAR_MARGIN for offset in offsets)
     best = found.items[0]
     work = ((f"the {best.label} ", best, f" is in the {answer} half of the picture"),)
-    doubts = () if clear else ("it is near the middle, or there is one on each side",)
+    clear &= best.score >= _PLAUSIBLE
+    doubts = () if clear else ("it is unsure, near the middle, or on both sides",)
     return Result((answer,), "label", answer, work=work, doubts=doubts)
 
 
@@ -112,11 +117,13 @@ def colour(scene: Scene, found: Result) -> Result:
 
 
 @operator
-def not_there(scene: Scene, found: Result) -> Result:
+def not_there(scene: Scene, found: Result, noun: str) -> Result:
     """The question takes an object for granted that the detector did not find."""
     if found.items:
         raise Inapplicable
-    return Result(("nothing",), "absent", work=(("the detector found ", *found.name),))
+    return Result(
+        ("nothing",), "absent", items=(noun,), work=(("the detector found ", *found.name),)
+    )
 
 
 def _leading(found: Result) -> list[Detection]:

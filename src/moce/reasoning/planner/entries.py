@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 
 from rapidfuzz import fuzz
@@ -21,10 +22,11 @@ _LABEL_WORDS = frozenset(
     stems(
         """name date number no phone telephone fax address code type title signature amount total
         volume quantity qty description comment page sender recipient subject reference period cost
-        price id by to from of"""
+        price id by to from of city state zip company department account brand"""
     )
 )
 _LONGEST_BLOCK = 12
+_PROSE = 30
 
 
 def labelish(text: str) -> float:
@@ -72,11 +74,23 @@ def entries(key: Key, runner: Runner, *, whole: bool) -> Iterator[tuple[Plan, Fe
         elif way != "after":
             features["aligned"] = _aligned(line, value)
             features["has its own key"] = _keyed(lines, value, line)
+            features["entry beside instead"] = any(
+                labelish(other.text) < 0.5 and (closed or _style(other.text) != _style(key.text))
+                for other in lines_beside(lines, line)[:1]
+                if distance(line.box, other.box) < 12 * height(line.box)
+            )
         if not whole or way == "above":
             yield plan, features
             continue
-        along = len(_running_on(lines, value)) if first.items[0].end == len(value.text) else 0
-        down = len(block := _block(lines, value, line))
+        reach = 1.0 if way == "below" else 2.5
+        along = (
+            len(_running_on(lines, value, reach)) if first.items[0].end == len(value.text) else 0
+        )
+        block = _block(lines, value, line)
+        if len(value.text) <= _PROSE and line is not value:
+            # A short entry has not run out of room, so only more entries of its kind can follow.
+            block = list(takewhile(partial(_alike, value), block))
+        down = len(block)
         yield plan, features | {"stops in row": along > 0, "stops in block": down > 0}
         if along:
             yield (
@@ -87,7 +101,7 @@ def entries(key: Key, runner: Runner, *, whole: bool) -> Iterator[tuple[Plan, Fe
             extent = {
                 "runs down": 1,
                 "runs down a column": way == "below",
-                "runs down long line": len(value.text) > 30,
+                "runs down long line": len(value.text) > _PROSE,
                 "runs down tightly": distance(value.box, block[0].box) < 0.5 * height(value.box),
                 "runs down alike": all(_style(other.text) == _style(text) for other in block),
                 "runs down into keys": max(labelish(other.text) for other in block),
@@ -96,6 +110,11 @@ def entries(key: Key, runner: Runner, *, whole: bool) -> Iterator[tuple[Plan, Fe
                 and len(lines_beside(lines, block[0])) > 0,
             }
             yield Plan.of("running_on", plan, along, down), features | extent
+
+
+def _alike(a: TextLine, b: TextLine) -> bool:
+    lengths = sorted((len(a.text), len(b.text)))
+    return lengths[1] <= 2.5 * lengths[0] + 2 and a.text.isupper() == b.text.isupper()
 
 
 def _style(text: str) -> tuple[bool, bool]:
@@ -121,12 +140,12 @@ def _keyed(lines: Sequence[TextLine], line: TextLine, key: TextLine) -> bool:
     return under_key or labelish(left[-1].text) >= 0.9
 
 
-def _running_on(lines: Sequence[TextLine], line: TextLine) -> list[TextLine]:
+def _running_on(lines: Sequence[TextLine], line: TextLine, reach: float) -> list[TextLine]:
     """The pieces into which OCR broke the rest of an entry."""
     pieces = [line]
     for other in lines_beside(lines, line):
         if (
-            distance(pieces[-1].box, other.box) > 2.5 * height(line.box)
+            distance(pieces[-1].box, other.box) > reach * height(line.box)
             or labelish(other.text) > 0.5
         ):
             break
@@ -138,7 +157,14 @@ def _block(lines: Sequence[TextLine], line: TextLine, key: TextLine) -> list[Tex
     """The lines that carry an entry on downwards."""
 
     def continues(other: TextLine) -> bool:
-        in_line = _aligned(line, other) or (line is key and other.box[0] > line.box[0])
+        in_line = _aligned(line, other)
+        if line is key:
+            # Under a key's own line, only an indented line or running prose belongs to its value.
+            indented = other.box[0] > line.box[0] + height(line.box)
+            in_line = (indented and other.box[0] < line.box[2]) or (
+                in_line and len(line.text) > _PROSE
+            )
+            in_line &= not any(o.row == other.row and o.box[0] < other.box[0] for o in lines)
         return in_line and labelish(other.text) < 0.6 and not _keyed(lines, other, key)
 
     return list(takewhile(continues, lines_below(lines, line, COLUMN_REACH)[:_LONGEST_BLOCK]))

@@ -26,10 +26,11 @@ _PLACING = frozenset(
 )
 _IDIOMS = phrases(
     """at least one, one or more, or not, yes or no, true or false, make out, show up, at all,
-    in all, in total"""
+    in all, in total, piece of, pair of, catch sight of"""
 )
 _SURE = 0.9
-_MOST_COUNTS = 40
+_UNSEEN = 0.1
+_MOST_COUNTS = 100
 
 
 class Noun(NamedTuple):
@@ -148,56 +149,70 @@ def object_candidates(question: Question, scene: Scene) -> list[Candidate]:
             open_ended = "broader" in fits and result.answer != "yes"
             if not (open_ended and not found):
                 doubts = ["the detector knows only some kinds of these"] if open_ended else []
-                features["doubts"] = len(result.doubts) + open_ended
                 candidates.append(Candidate("objects", scene.index, plan, result, features, doubts))
     return candidates
 
 
+def _scores(scene: Scene, noun: Mention) -> list[float]:
+    found = (*(scene.objects or ()), *scene.guesses)
+    return sorted((one.score for one in found if one.label in noun.value.labels), reverse=True)
+
+
+def _best(scene: Scene, noun: Mention) -> Plan:
+    """The likely objects of a class, or failing those, the least unlikely one."""
+    return Plan.of("find", noun.value.labels, min([LIKELY, *_scores(scene, noun)[:1]]))
+
+
 def _plans(question: Question, reading: Reading, scene: Scene) -> Iterator[tuple[Plan, Features]]:
-    labels = reading.nouns[0].value.labels
-    scores = [found.score for found in scene.objects or () if found.label in labels]
-    best = Plan.of("find", labels, min([LIKELY, *scores[:1]]))
-    taken_for_granted = (
-        question.stems[reading.nouns[0].start - 1] == "the" and reading.nouns[0].start > 0
-    )
-    if not scores and taken_for_granted and question.want != "yesno" and reading.task != "count":
-        yield Plan.of("not_there", best), {"absent": 1}
+    noun = reading.nouns[0]
+    scores, best = _scores(scene, noun), _best(scene, noun)
+    # "The dog" takes a dog for granted, unlike "the dog's bowl" or "the train station".
+    following = question.stems[max(noun.words) + 1 :][:1]
+    alone = not following or following[0] in lexicon.GRAMMAR or following[0].endswith("ing")
+    definite = noun.start > 0 and question.stems[noun.start - 1] == "the"
+    unseen = max(scores, default=0) < _UNSEEN
+    if (
+        unseen
+        and definite
+        and alone
+        and question.want != "yesno"
+        and reading.task in ("colour", "other")
+    ):
+        none = Plan.of(
+            "not_there", Plan.of("find", noun.value.labels, _UNSEEN), question.quote(noun.words)
+        )
+        yield none, {"absent": 1, "absent but for a trace": bool(scores)}
     if reading.left:
         return
     if reading.task == "presence":
         if scores:
-            yield (
-                Plan.of("exists", best),
-                {
-                    "present": 1,
-                    "present score": _logit(scores[0]),
-                    "present many": min(len(scores), 4),
-                },
-            )
+            features = {"present score": _logit(scores[0]), "present many": min(len(scores), 4)}
+            yield Plan.of("exists", best), {"present": 1, **features}
         if not scores or scores[0] < _SURE:
-            yield (
-                Plan.of("exists", Plan.of("find", labels, _SURE)),
-                {"not present": 1, "not present at all": not scores},
-            )
+            none = Plan.of("exists", Plan.of("find", noun.value.labels, _SURE))
+            yield none, {"not present": 1, "not present at all": not scores}
     elif reading.task == "count":
-        for least in sorted(
-            {*scores[:_MOST_COUNTS], 1.0 if not scores or scores[0] < _SURE else scores[0]}
-        ):
-            kept, dropped = [s for s in scores if s >= least], [s for s in scores if s < least]
-            yield (
-                Plan.of("count", Plan.of("find", labels, least)),
-                {
-                    "count": 1,
-                    "count kept": len(kept) - len(scores) * 0.5,
-                    "count dropped scores": sum(map(_logit, dropped)),
-                    "count weakest": min(_logit(kept[-1]), 4) if kept else 4,
-                    "count size": math.log1p(len(kept)),
-                },
-            )
+        yield from _count_plans(noun, scores)
     elif reading.task == "side":
         yield from ((plan, {"side": 1.0}) for plan in _side_plans(question, reading, scene, best))
     elif reading.task == "colour":
         yield Plan.of("colour", best), {"colour": 1}
+
+
+def _count_plans(noun: Mention, scores: list[float]) -> Iterator[tuple[Plan, Features]]:
+    """One count for each place at which the detections, best first, could be cut off."""
+    cuts = {*scores[:_MOST_COUNTS], max([_SURE, *scores])}
+    for least in sorted(cuts):
+        kept = [score for score in scores if score >= least]
+        yield (
+            Plan.of("count", Plan.of("find", noun.value.labels, least)),
+            {
+                "count": 1,
+                "count dropped": len(scores) - len(kept),
+                "count dropped scores": sum(map(_logit, scores[len(kept) :])),
+                "count size": math.log1p(len(kept)),
+            },
+        )
 
 
 def _side_plans(question: Question, reading: Reading, scene: Scene, first: Plan) -> Iterator[Plan]:
@@ -208,9 +223,7 @@ def _side_plans(question: Question, reading: Reading, scene: Scene, first: Plan)
             placed = Plan.of("half", first)
             yield Plan.of("holds", placed, relation) if yes_or_no else placed
         return
-    labels = reading.nouns[1].value.labels
-    scores = [found.score for found in scene.objects or () if found.label in labels]
-    pair = [first, Plan.of("find", labels, min([LIKELY, *scores[:1]]))]
+    pair = [first, _best(scene, reading.nouns[1])]
     if _names_reference_first(question, reading.nouns[0]):
         pair.reverse()
     placed = Plan.of("side", *pair, relation)

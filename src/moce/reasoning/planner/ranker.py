@@ -37,6 +37,13 @@ def describe(candidates: Sequence[Candidate], witness: Reply) -> list[Features]:
         }
         if answer is not None and candidate.domain == "text":
             features["like the model's"] = fuzz.ratio(squash(answer), squash(witness.text)) / 100
+        if (
+            candidate.domain == "objects"
+            and candidate.result.type == "count"
+            and witness.text.isdecimal()
+        ):
+            ratio = (1 + (candidate.result.number or 0)) / (1 + int(witness.text[:6]))
+            features["far from the model's"] = abs(math.log(ratio))
         if answer is not None and candidate.domain == "table":
             features["other type than the model's"] = (parse_number(answer) is not None) != numeric
         rows.append({f"{candidate.domain}: {name}": float(x) for name, x in features.items() if x})

@@ -85,7 +85,8 @@ class _Judge:
             stems(" ".join([table.title, *(table.series if len(table.series) == 1 else ())]))
         )
         self._printed = printed
-        self._prose = printed - {stem for name in table.labels for stem in stems(name)}
+        names = table.labels + (table.series if len(table.series) > 1 else ())
+        self._prose = printed - {stem for name in names for stem in stems(name)}
         claimed = {at for mention in mentions for at in mention.words}
         ignored = _CHART | lexicon.QUANTITIES | lexicon.CATEGORIES
         self._topic = [
@@ -97,10 +98,17 @@ class _Judge:
         words = {self._question.stems[at] for at in mention.words}
         if mention.kind in ("row", "column"):
             return "link" if mention.quality >= 0.6 else "weak link"
-        if words <= self._prose and mention.kind not in ("number", "colour"):
+        # "The average of" asks for a sum to be done even if the title says "average" too.
+        operation = self._question.stems[max(mention.words) + 1 :][:1] in (["of"], ["between"])
+        if (
+            words <= self._prose
+            and mention.kind not in ("number", "colour")
+            and not (operation and mention.kind != "count")
+        ):
             return "caption"
-        if words <= self._caption or (
-            mention.kind == "number" and words <= self._printed and is_year(mention.value)
+        if mention.kind == "number" and (
+            words <= self._caption
+            or (words <= self._printed and is_year(mention.value) and not self._dated)
         ):
             return "caption"
         if mention.kind == "number":

@@ -147,6 +147,9 @@ class TableSearch:
     def _picks(self, part: Part, span: range) -> Iterator[Part]:
         for hint in self._of(_RANKINGS, span):
             order = _RANKINGS[hint.kind]
+            # "Which is higher" picks one, but "how much higher" and "higher than" do not.
+            if hint.kind not in ORDERS and self._question.stems[hint.start - 1] in ("much", "many"):
+                continue
             yield self._wrap("pick", part, order, using=[hint])
             for rank in self._of(["ordinal"], span):
                 if abs(rank.start - hint.start) <= 4:

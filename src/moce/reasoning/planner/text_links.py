@@ -88,7 +88,7 @@ def read_sought(question: Question) -> Sought:
         share = len(asked & field.words) / len(asked) if asked else 0.5
         return 0.6 * question.likeness(field.questions) + 0.4 * share
 
-    best = max(FIELDS, key=fit)
+    best = max((f for f in FIELDS if not f.needs or question.has(*f.needs)), key=fit)
     field = best if fit(best) > _FIELD_LIKENESS else None
     known = frozenset(at for at in words if field and _belongs(question, at, field))
     text = _between(question, words) if words else question.text
@@ -208,7 +208,8 @@ def _keys_around(
     ending = re.match(r"[^\W\d_]{1,2}\b", line.text[end:])
     finish = end + len(ending[0]) if ending else end
     tail = re.match(r"[^:]{0,40}?:(?!\d\d)|(?:\D|\d+ ?%)*", line.text[finish:])
-    for stop in dict.fromkeys([finish, finish + len(tail[0]) if tail else finish]):
+    longer = finish + len(tail[0]) if tail else finish
+    for stop in [finish, longer] if squash(line.text[finish:longer]) else [longer]:
         text = line.text[begin:stop]
         extra = 1 - len(squash(line.text[start:end])) / len(squash(text))
         if extra < _MOST_EXTRA:

@@ -65,10 +65,8 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
         offer(Plan.of("no_text", sought.text), features, doubts)
     if quote := _quote(heard, lines):
         plan, features = quote
-        features |= {
-            "quote on a page": page,
-            "quote of the question": squash(heard) in squash(question.text),
-        }
+        echo = squash(heard) in squash(question.text)
+        features |= {"quote on a page": page, "quote of the question": echo}
         offer(plan, features, ["the text is in the picture, but nothing ties it to the question"])
     return candidates
 

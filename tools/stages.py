@@ -1,0 +1,65 @@
+"""Score each stage before the verdict, and the ceiling that the plans on offer set.
+
+python tools/stages.py QUESTIONS.jsonl...
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from moce import Pipeline
+from moce.benchmarks.items import Item
+from moce.benchmarks.marking import grade
+from moce.benchmarks.sources import ImageStore
+from moce.benchmarks.suites import custom
+from moce.evidence.scene import Scene
+from moce.reasoning.planner.planner import propose
+from moce.reasoning.planner.ranker import rank
+from moce.schema.expert import Request
+
+STAGES = (
+    "One tile",
+    "+ OCR text",
+    "+ plans",
+    "+ chart checks",
+    "+ colours, faint boxes",
+    "Best plan on offer",
+)
+
+
+def stages(pipeline: Pipeline, item: Item) -> list[float]:
+    inquiry = pipeline.begin(item.job.images, item.job.question, item.job.options)
+    study = pipeline.deliberation.study(inquiry)
+    (scene,) = inquiry.store.scenes
+
+    def ranked(seen: Scene) -> str | None:
+        plans = propose(inquiry.query, inquiry.question, [seen], inquiry.genres, study.witness.text)
+        return rank(plans, study.witness, pipeline.deliberation.weights.ranker)[0].answer
+
+    checked = unchecked = replace(scene, guesses=())
+    if scene.table:
+        raw = pipeline.experts["deplot"].run(inquiry.query.pictures[0].image, Request())
+        checked = replace(scene, table=replace(scene.table, swatches=()))
+        unchecked = replace(scene, table=raw)
+    alone = inquiry.answerer.ask(replace(study.view, context="")).text
+    answers = [alone, study.witness.text, ranked(unchecked), ranked(checked), ranked(scene)]
+    offered = [study.witness.text, *(plan.result.answer for plan in study.candidates)]
+    return [*(grade(item, a) for a in answers), max(grade(item, a) for a in offered)]
+
+
+def main(files: Sequence[Path]) -> None:
+    pipeline = Pipeline()
+    print(f"| Questions | {' | '.join(STAGES)} |\n{'|---' * (len(STAGES) + 1)}|")
+    for file in files:
+        groups: dict[str, list[list[float]]] = {}
+        for item in custom.read(file, ImageStore(Path())):
+            groups.setdefault(item.category, []).append(stages(pipeline, item))
+        for name, rows in groups.items():
+            means = " | ".join(f"{100 * fmean(column):.1f}" for column in zip(*rows, strict=True))
+            print(f"| {file.stem} {name} ({len(rows)}) | {means} |")
+
+
+if __name__ == "__main__":
+    main([Path(name) for name in sys.argv[1:]])
