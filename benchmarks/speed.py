@@ -78,9 +78,8 @@ def main(files: list[Path], count: int) -> None:
             for first, second in pairs(file, count)
         ]
         theirs, ours, further = map(fmean, zip(*rows, strict=True))
-        print(
-            f"| {file.stem} | {len(rows)} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}x | {further:.2f} |"
-        )
+        times = f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}x | {further:.2f}"
+        print(f"| {file.stem} | {len(rows)} | {times} |")
 
 
 if __name__ == "__main__":

@@ -134,11 +134,17 @@ class Evaluation:
     ) -> tuple[list[Item], list[Item]]:
         """The first questions that can be scored, and those passed over for want of an image."""
         chosen, absent = [], []
+
+        def pictured(item: Item) -> bool:
+            return all(map(store.has, item.job.images + item.job.option_images))
+
+        # Whoever answered a question without an image here had the images elsewhere.
+        elsewhere = any(item.id in answered and not pictured(item) for item in items)
         groups: set[str] = set()
         for item in items:
             if (group := item.group or item.id) not in groups and len(groups) == self.limit:
                 continue
-            if item.id in answered or all(map(store.has, item.job.images + item.job.option_images)):
+            if elsewhere or pictured(item):
                 groups.add(group)
                 chosen.append(item)
             else:

@@ -29,12 +29,11 @@ def answer(
 ) -> None:
     """Answer one question about an image."""
     from moce.cli.answer_view import print_answer
-    from moce.cli.terminal import err, show_logs
+    from moce.cli.terminal import show_logs
 
     show_logs(verbose)
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
-    with err.status("Working", spinner="line"):
-        result = pipeline.answer([image, *(more or ())], question, options=option or ())
+    result = pipeline.answer([image, *(more or ())], question, options=option or ())
     if as_json:
         print(result.model_dump_json(ensure_ascii=True))
     else:

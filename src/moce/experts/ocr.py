@@ -1,6 +1,7 @@
 """Lines of text, from RapidOCR."""
 
 import logging
+import os
 from importlib.metadata import version
 from typing import Any
 
@@ -56,6 +57,8 @@ class Ocr:
         if self._engine is not None:
             return
         log.info("Loading RapidOCR")
+        # ONNX Runtime reports to Microsoft unless this is set before it starts.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         with quiet():
             from rapidocr import RapidOCR
 

@@ -31,7 +31,7 @@ def placement(runtime: Runtime) -> tuple[torch.device, torch.dtype]:
 def _has_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32, and float16 overflows in DePlot."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":
         return bool(torch.backends.mps.is_macos_or_newer(14, 0))
     features = torch.cpu.get_capabilities()

@@ -4,12 +4,14 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from moce.models.device import token_by_token
 
 _HEADER_POINTS = 36
 _HEADER_MARGIN = 5
+_MAX_SIDE = 3072
+_MAX_ASPECT = 6
 
 
 class Pix2StructReader:
@@ -138,6 +140,12 @@ def _attend(
 
 def _with_header(image: Image.Image, instruction: str) -> Image.Image:
     """Print the instruction above the image, as in training, in the font that Pillow ships."""
+    # The patches hold half a megapixel, so more than this would only cost memory.
+    if max(image.size) > _MAX_SIDE:
+        across, down = (max(1, side * _MAX_SIDE // max(image.size)) for side in image.size)
+        image = image.resize((across, down))
+    if image.height > _MAX_ASPECT * image.width:
+        image = ImageOps.pad(image, (image.height // _MAX_ASPECT, image.height), color="white")
     font = ImageFont.load_default(_HEADER_POINTS)
     _, _, width, height = font.getbbox(instruction)
     size = (int(width) + 2 * _HEADER_MARGIN, int(height) + 2 * _HEADER_MARGIN)

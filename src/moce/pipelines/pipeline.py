@@ -83,6 +83,8 @@ class Pipeline:
             )
             inquiry.trace.generated_tokens = self.backend.generated_tokens - tokens
             inquiry.timings["total"] = time.perf_counter() - started
+        if verdict.answer == "":
+            inquiry.warnings.append("the model gave an empty reply")
         calibrated = verdict.confidence is not None and _fitted_part(self.config) == _FITTED
         answer = Answer(
             answer=verdict.answer or None,

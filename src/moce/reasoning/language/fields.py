@@ -20,6 +20,17 @@ class Field(NamedTuple):
         return frozenset(stems(" ".join(self.keys + self.questions)))
 
 
+# The values that each question word can ask for. `None` stands for free text.
+ASKED_BY = {
+    "when": ("date", "time"),
+    "where": ("address", "heading"),
+    "who": ("heading", None),
+    "whom": ("heading", None),
+    "whose": ("heading", None),
+    "much": ("amount",),
+}
+
+
 def _field(name: str, value: str | None, keys: str, questions: str, needs: str = "") -> Field:
     def split(text: str, mark: str) -> tuple[str, ...]:
         return tuple(" ".join(part.split()) for part in text.split(mark) if part.strip())
@@ -36,7 +47,8 @@ FIELDS = (
         """What is the total? How much was paid in all? How much did the purchase cost altogether?
         What does the bill come to? What is the final amount charged? How much was spent overall?
         What sum had to be paid? How much did I pay? How much money is owed? total price?
-        How much is the bill? What was billed?""",
+        How much is the bill? What was billed? How much do I owe? What is the bottom line?
+        total incl tax? What is the whole, entire or full amount?""",
     ),
     _field(
         "subtotal",
@@ -70,7 +82,8 @@ FIELDS = (
         "date, dated",
         """What is the date? When was this issued? On what day was the purchase made?
         When did the transaction take place? When did the sale happen or occur?
-        Which day was it printed or written? When was this bought?""",
+        Which day was it printed or written? When was this bought? date of issue?
+        What is the billing date? When was it paid? When did I visit the store or shop?""",
     ),
     _field(
         "time",
@@ -87,7 +100,9 @@ FIELDS = (
         Which shop does this come from? What is the business called? merchant name?
         Who issued the bill? At which restaurant or establishment was the purchase made?
         Which firm, retailer or supplier printed it? Who is the issuer? issuing company?
-        Who sold the goods?""",
+        Who sold the goods? Which outlet or organisation produced it? Where was this bought?
+        From whom was it purchased? Whose receipt is this? Who printed this receipt?
+        Which name is at the top? Which shop did I visit? Who was paid?""",
     ),
     _field(
         "address",
@@ -96,7 +111,8 @@ FIELDS = (
         """What is the address? Where is the store located? What is the shop's street address?
         What is the full postal address of the business, company or firm that issued this?
         Where can the seller, vendor or merchant be found? location of the issuer or retailer?
-        Where is the issuing restaurant or establishment situated?""",
+        Where is the issuing restaurant or establishment situated?
+        Where can I find this shop or outlet? Where are its premises?""",
         "where address addr located location situated based street",
     ),
     _field(
@@ -130,7 +146,9 @@ DOCUMENT = frozenset(
         """document doc form page receipt invoice bill slip sheet paper letter memo information info
         field entry value text content box blank written write filled fill entered listed printed
         shown stated recorded appear noted say read next beside after under against label labeled
-        labelled marked heading extract follow following corresponding associated put out go"""
+        labelled marked heading extract follow following corresponding associated put out go
+        specified indicated mentioned supplied detail section line data response retrieve get locate
+        down copy typed called named titled contain"""
     )
 )
 """Words that point at the page, and not at a field on it."""

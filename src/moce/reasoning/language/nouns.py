@@ -74,8 +74,10 @@ SEEING = frozenset(
     stems(
         """there any anywhere somewhere visible see seen spot spotted appear appearing present
         presence contain containing include included including show shown showing depict depicted
-        feature featured pictured captured exist notice detect detected found observe show showing caught
-        captured identifiable recognize recognise sight available around"""
+        feature featured pictured captured exist notice detect detected found observe
+        caught discern perceive glimpse locate displayed portray portrayed photographed
+        represented evident apparent observed noticed spotting identified identifiable
+        recognize recognise sight available around"""
     )
 )
 """Words that ask whether something is in view, and set no other condition."""

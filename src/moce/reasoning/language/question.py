@@ -33,8 +33,14 @@ _SPELLINGS = sorted(
     | {"people", "knives", "women", "children", "colour"}
 )
 _OPEN = phrases(
-    """describe, description, explain, summarize, summarise, summary, caption, write, tell me about,
+    """describe, description, explain, summarize, summarise, summary, caption, write a,
+    write an, tell me about,
     what is happening, what is going on, what do you see, what can you see, in detail, transcribe"""
+)
+# A closing sentence on how to reply says nothing about the picture, unless it lists the choices.
+_FORMAT = re.compile(
+    r"(?<=[?.])\s+\(?(?:please |just |only )?(?:answer|reply|respond)\b(?!.*\bleft\b)[^?]{0,80}$",
+    re.IGNORECASE,
 )
 _REQUEST = re.compile(
     r"\W*(?:(?:can|could|would|will|do) you (?:please )?"
@@ -58,7 +64,7 @@ class Mention(NamedTuple):
 
 class Question:
     def __init__(self, text: str, embedder: Embedder) -> None:
-        self.text = text
+        self.text = text = _FORMAT.sub("", text)
         self.embedder = embedder
         self.typed = split_words(text)
         """The words as they were typed, for matching names that no dictionary has."""
@@ -127,8 +133,8 @@ def find_phrases(
     stems: Sequence[str], wordings: Iterable[tuple[str, ...]]
 ) -> Iterator[frozenset[int]]:
     for wording in wordings:
-        for at, stem in enumerate(stems):
-            if (stem,) == wording[:1] and tuple(stems[at : at + len(wording)]) == wording:
+        for at, word in enumerate(stems):
+            if (word,) == wording[:1] and tuple(stems[at : at + len(wording)]) == wording:
                 yield frozenset(range(at, at + len(wording)))
 
 

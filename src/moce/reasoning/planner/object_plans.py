@@ -13,20 +13,25 @@ from moce.reasoning.language.words import phrases, stems
 from moce.reasoning.operators import Plan, Runner
 from moce.reasoning.planner.candidate import Candidate, Features, unexplained
 
-_NEUTRAL = nouns.SEEING | frozenset(stems("yes true correct actually really even happen instance"))
+_NEUTRAL = nouns.SEEING | frozenset(
+    stems("yes true correct actually really even happen instance clearly")
+)
 _COUNTING = frozenset(
-    stems("total altogether overall distinct separate individual amount up digit")
+    stems("total altogether overall distinct separate individual amount up digit different")
 )
 _PLACING = frozenset(
     stems(
         """side hand located positioned placed situated position lie sit stand relative relation
         respect compared comparison further farther more toward viewer camera perspective point
-        viewpoint direction half statement horizontally where relationship"""
+        viewpoint direction half statement horizontally place where relationship"""
     )
 )
 _IDIOMS = phrases(
     """at least one, one or more, or not, yes or no, true or false, make out, show up, at all,
-    in all, in total, piece of, pair of, catch sight of"""
+    in all, in total, piece of, pair of, catch sight of, pick out, there one, part of the,
+    field of view, a single,
+    among the objects, among the things, one of the objects, one of the things, any kind of,
+    any sort of, any sign of, some kind of"""
 )
 _SURE = 0.9
 _UNSEEN = 0.1
@@ -131,7 +136,13 @@ def _frames(question: Question, at: int) -> bool:
     before = words[at - 1] if at else ""
     if rest and rest[0] in lexicon.PICTURE | nouns.SEEING | {"it", "be"} | lexicon.POLITE:
         return True
-    return bool(rest) and before in lexicon.PICTURE | {"presence", "instance", "look", "check"}
+    return bool(rest) and before in lexicon.PICTURE | {
+        "presence",
+        "instance",
+        "look",
+        "looking",
+        "check",
+    }
 
 
 def object_candidates(question: Question, scene: Scene) -> list[Candidate]:

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
 from moce.reasoning.language import lexicon
-from moce.reasoning.language.fields import DOCUMENT, FIELDS, Field
+from moce.reasoning.language.fields import ASKED_BY, DOCUMENT, FIELDS, Field
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
 from moce.reasoning.replies import squash
@@ -88,7 +88,13 @@ def read_sought(question: Question) -> Sought:
         share = len(asked & field.words) / len(asked) if asked else 0.5
         return 0.6 * question.likeness(field.questions) + 0.4 * share
 
-    best = max((f for f in FIELDS if not f.needs or question.has(*f.needs)), key=fit)
+    kinds = next((kinds for word, kinds in ASKED_BY.items() if question.has(word)), None)
+    possible = [
+        f
+        for f in FIELDS
+        if (not f.needs or question.has(*f.needs)) and (not kinds or f.value in kinds)
+    ]
+    best = max(possible, key=fit)
     field = best if fit(best) > _FIELD_LIKENESS else None
     known = frozenset(at for at in words if field and _belongs(question, at, field))
     text = _between(question, words) if words else question.text
@@ -96,7 +102,7 @@ def read_sought(question: Question) -> Sought:
     named = (
         brief
         and not asked & (_GENERAL | lexicon.FILLER | DOCUMENT)
-        and not question.has("who", "how", "why", "which", "where")
+        and not question.has("who", "whom", "how", "why", "which", "where", "did")
     )
     return Sought(text, tuple(words), False, named or len(known) == len(words) > 0, field, known)
 
@@ -109,7 +115,10 @@ def _mid_sentence(question: Question, at: int) -> bool:
 def _belongs(question: Question, at: int, field: Field) -> bool:
     word = question.stems[at]
     if word in field.words or word in _CONTRASTS:
-        return word in field.words
+        # The customer in "what did the customer pay" modifies nothing.
+        return word in field.words or bool(
+            {"did", "does"} & set(question.stems[max(at - 2, 0) : at])
+        )
     vectors = question.embedder.embed([word, *sorted(field.words - lexicon.FILLER)])
     other_field = any(word in map(squash, other.keys) for other in FIELDS)
     return not other_field and float((vectors[1:] @ vectors[0]).max()) > _RELATED
@@ -163,6 +172,9 @@ def _phrases(question: Question, sought: Sought) -> Iterator[tuple[str, frozense
         ]
         for run in [*runs, *([at] for at in sought.words)]:
             yield _between(question, run), frozenset(run)
+        if item := [at for at in sought.words if question.stems[at] not in ("price", "cost")]:
+            # An item's price is the number beside its name.
+            yield _between(question, item), frozenset(sought.words)
         if sought.words:
             # A key may itself begin or end with a word such as "value" or "by".
             first, last = sought.words[0], sought.words[-1]
