@@ -51,13 +51,15 @@ class Generated:
 
 
 def grammar(levels: Sequence[Level], ids: Sequence[str]) -> str:
-    """Admits each level once and in order, with citations of these ids only."""
-    cites = ' (" [" ID "]"){1,3}' if ids else ""
-    lines = [f'"{level}: " TEXT{cites} ".\\n"' for level in levels[:-1]]
-    return "\n".join(
-        [
-            f'start: " "? {" ".join(lines)} "FINAL: " TEXT',
-            rf"TEXT: /[^\s\[\]():][^\n\[\]():]{{0,{_STEP_CHARACTERS}}}/",
-            "ID: " + " | ".join(f'"{cite}"' for cite in ids) if ids else "",
-        ]
+    """Admits each level once and in order: one sentence, and citations of these ids only.
+
+    A small model repeats itself for as long as it may, so a full stop ends the step.
+    """
+    sentence = rf"[^\s\[\]():.]([^\n\[\]():.]|\.[0-9]){{0,{_STEP_CHARACTERS}}}"
+    cites = rf"( \[({'|'.join(ids)})\]){{1,3}}" if ids else ""
+    lines = " ".join(f'"{level}: " STEP' for level in levels[:-1])
+    return (
+        f'start: " "? {lines} "FINAL: " LAST\n'
+        f"STEP: /{sentence}\\.{cites}\\n/\n"
+        f"LAST: /{sentence}\\.?/"
     )
