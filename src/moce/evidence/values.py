@@ -1,6 +1,7 @@
 """Numbers, amounts, dates and other values as they are printed."""
 
 import re
+from decimal import Decimal
 
 _SCALES = {"k": 1e3, "thousand": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}
 _SCALES |= {"K": 1e3, "B": 1e9, "bn": 1e9, "billion": 1e9, "tn": 1e12, "trillion": 1e12}
@@ -51,10 +52,9 @@ def parse_number(text: str) -> float | None:
     return float(digits) * scale * (-1 if negative else 1)
 
 
-def format_number(number: float) -> str:
-    """A computed number, to four decimals or four significant digits, whichever is finer."""
-    places = 4
+def format_number(number: float, places: int = 4) -> str:
+    """To so many decimals or to four significant digits, whichever is finer."""
     while 0 < abs(number) < 10 ** (3 - places) and places < 12:
         places += 1
-    text = f"{number:.{places}f}".rstrip("0").rstrip(".")
+    text = f"{Decimal(repr(float(number))):.{places}f}".rstrip("0").rstrip(".")
     return "0" if text == "-0" else text

@@ -12,7 +12,7 @@ from moce.schema.backend import Reply
 
 _WORTH_DRAFTING = 0.1
 _RIVAL = 0.5
-_CONVINCING = 0.7
+_CONVINCING = 0.8
 
 
 @dataclass

@@ -8,7 +8,8 @@ from moce.reasoning.language.words import phrases, stems
 _HINTS = {
     "max": """highest, largest, biggest, greatest, maximum, max, most, peak, peaked, tallest,
         longest, best, leading, leader, lead, led, dominant, majority, strongest, widest,
-        most popular, most common, top, record high, number one, no 1""",
+        most popular, most common, most frequent, top,
+       , record high, number one, no 1""",
     "min": """lowest, smallest, least, minimum, min, fewest, shortest, worst, weakest, narrowest,
         tiniest, least popular, least common, bottom, cheapest, trough""",
     "first": "first, leftmost, left most, left, topmost, top most, uppermost, top, upper, 1st",

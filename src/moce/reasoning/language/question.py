@@ -176,11 +176,15 @@ def _want(question: Question) -> Want:
         slip = len(stems) > 1 and stems[1] in lexicon.AUXILIARIES
         return "any" if slip else "label" if either else "yesno"
     after = stems[asked + 1 :] if asked is not None else stems
-    head = next((stem for stem in after if stem not in lexicon.FILLER), "")
-    if head in ("color", "colored", "coloured"):
-        return "color"
     if asked is not None and stems[asked] == "how":
         return "number" if after and after[0] not in lexicon.AUXILIARIES else "any"
+    # In "which is the highest value", the thing asked for comes after the superlative.
+    heads = [stem for stem in after if stem not in lexicon.FILLER]
+    ranked = bool(after) and after[0] in lexicon.AUXILIARIES - {"has", "had", "have"}
+    ranked &= len(heads) > 1 and (heads[0],) in lexicon.HINTS["max"] + lexicon.HINTS["min"]
+    head = heads[ranked] if heads else ""
+    if head in ("color", "colored", "coloured"):
+        return "color"
     if head in lexicon.QUANTITIES:
         return "number"
     if head in lexicon.CATEGORIES or (asked is not None and stems[asked] != "what"):

@@ -182,11 +182,12 @@ def _selection(table: Table, chosen: Sequence[Cell]) -> Result:
     if len(chosen) > 1:
         return Result(_listed(table, chosen), items=tuple(chosen))
     (cell,) = chosen
-    plain = re.sub(r"[%$€£¥₹]", "", cell.text).strip()
-    if re.fullmatch(r"[-\d., ]+", plain) and (number := parse_number(plain)) is not None:
-        plain = f"{number:.12g}" if abs(number) < 1e12 else plain
-    kind = "label" if cell.number is None else "number"
-    return Result(_listed(table, chosen), kind, plain, cell.number, (cell,))  # type: ignore[arg-type]
+    if cell.number is None:
+        return Result(_listed(table, chosen), "label", cell.text, items=(cell,))
+    # An answer has no unit, but "3.2M" is left as printed: its M is part of the number.
+    scaled = parse_number(re.sub(r"\D+$", "", cell.text)) not in (cell.number, -cell.number)
+    answer = cell.text if scaled else format_number(cell.number, places=10)
+    return Result(_listed(table, chosen), "number", answer, cell.number, (cell,))
 
 
 def _listed(table: Table, chosen: Sequence[Cell]) -> Phrase:

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
-from moce.evidence.geometry import centre, distance, height, overlap_y
+from moce.evidence.geometry import centre, distance, height, overlap_x, overlap_y
 from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
 from moce.reasoning.language.words import stems
@@ -157,6 +157,14 @@ def _block(lines: Sequence[TextLine], line: TextLine, key: TextLine) -> list[Tex
     """The lines that carry an entry on downwards."""
 
     def continues(other: TextLine) -> bool:
+        # Prose that starts beside its key may wrap round to the key's own margin.
+        wraps = (
+            len(line.text) > _PROSE
+            and other.box[0] < key.box[2]
+            and overlap_x(line.box, other.box) > 0
+        )
+        if wraps and line is not key:
+            return labelish(other.text) < 0.6
         in_line = _aligned(line, other)
         if line is key:
             # Under a key's own line, only an indented line or running prose belongs to its value.

@@ -81,6 +81,7 @@ class _Judge:
         self._question = question
         self._mentions = mentions
         self._dated = _dated(table)
+        self._checked = bool(table.label_boxes)
         self._caption = set(
             stems(" ".join([table.title, *(table.series if len(table.series) == 1 else ())]))
         )
@@ -159,7 +160,10 @@ class _Judge:
         features["printed"] = sum(c.check in ("confirmed", "repaired") for c in cells) / max(
             len(cells), 1
         )
-        return dict(features), self._doubts(part, left)
+        doubts = self._doubts(part, left)
+        if result.type == "number" and self._checked and any(c.check == "unchecked" for c in cells):
+            doubts.append("a value is estimated from the drawing, and was not found in print")
+        return dict(features), doubts
 
     def _doubts(self, part: Part, left: set[int]) -> list[str]:
         words = self._question.stems
