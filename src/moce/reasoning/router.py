@@ -28,6 +28,7 @@ _READING = phrases(
 )
 _CHARTING = phrases("chart, graph, plot")
 _FLAT = 0.55
+_COLOURED = 0.002
 _PAGE_LINES = 6
 
 
@@ -39,6 +40,7 @@ class Glance:
     document: float
     flat: bool
     """Whether it is mostly even areas, as drawings and scans are and photographs are not."""
+    coloured: bool
 
     @property
     def printed(self) -> bool:
@@ -55,9 +57,13 @@ class Route:
 def glance(picture: Picture, backend: Backend, edge: int | None) -> Glance:
     """The answerer has to encode the picture anyway, so asking it costs one short pass."""
     scores = backend.score(Prompt((picture,), _GENRE_QUESTION, edge=edge), ["Chart", "Document"])
-    grey = np.asarray(picture.image.resize((128, 128), Image.Resampling.NEAREST).convert("L"), int)
+    sample = picture.image.resize((128, 128), Image.Resampling.NEAREST)
+    grey = np.asarray(sample.convert("L"), int)
+    coloured = (np.ptp(np.asarray(sample), axis=2) > 20).mean() > _COLOURED
     even = (np.abs(np.diff(grey, axis=0))[:, 1:] <= 1) & (np.abs(np.diff(grey, axis=1))[1:] <= 1)
-    return Glance(math.exp(scores[0]), math.exp(scores[1]), bool(even.mean() > _FLAT))
+    return Glance(
+        math.exp(scores[0]), math.exp(scores[1]), bool(even.mean() > _FLAT), bool(coloured)
+    )
 
 
 def genre(look: Glance, scene: Scene, question: Question) -> Genre:
@@ -65,7 +71,7 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     if scene.lines is None:
         return "chart" if look.flat and look.chart > 0.5 else "photo"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
-    drawn = look.flat and (look.document < 0.5 or any(question.find(_CHARTING)))
+    drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))
     # The model takes some photos for charts, so a photographed chart has to show its numbers.
     if numbers >= (2 if look.flat else _PAGE_LINES) and (
         look.chart > max(look.document, 0.3) or drawn

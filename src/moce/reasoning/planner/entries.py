@@ -149,6 +149,8 @@ def _running_on(lines: Sequence[TextLine], line: TextLine, reach: float) -> list
             or labelish(other.text) > 0.5
         ):
             break
+        if height(other.box) > 3 * height(line.box):  # A stamp that runs up the margin.
+            break
         pieces.append(other)
     return pieces[1:]
 

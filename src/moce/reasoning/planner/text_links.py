@@ -172,6 +172,8 @@ def _phrases(question: Question, sought: Sought) -> Iterator[tuple[str, frozense
         ]
         for run in [*runs, *([at] for at in sought.words)]:
             yield _between(question, run), frozenset(run)
+        if any(question.words[at] != question.typed[at] for at in sought.words):
+            yield " ".join(question.stems[at] for at in sought.words), frozenset(sought.words)
         if item := [at for at in sought.words if question.stems[at] not in ("price", "cost")]:
             # An item's price is the number beside its name.
             yield _between(question, item), frozenset(sought.words)

@@ -91,8 +91,9 @@ def _by_key(question: Question, sought: Sought, key: Key, runner: Runner) -> Ite
     for plan, features in entries(key, runner, whole=kind != "amount"):
         if kind == "amount":
             features = {"amount": 1, "amount not in row": plan.operator in ("below", "above")}
-        typed = Plan.of("only", plan, kind) if kind and plan.operator != "running_on" else None
-        if typed:
+        first = plan.arguments[0] if plan.operator == "running_on" else plan
+        typed = Plan.of("only", first, kind) if kind else None
+        if typed and first is plan:
             yield typed, shared | features | {"typed": 1}, key.words
         if sought.quoted or not (kind == "amount" or (typed and runner.run(typed))):
             yield plan, shared | features, key.words
