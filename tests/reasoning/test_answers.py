@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from fakes import PAGE, PHOTO, Model, objects, page, pipeline
 
+from moce import Pipeline
 from moce.evidence.charts.parse import parse_table
 from moce.schema.answer import LEVELS
 
@@ -204,9 +205,10 @@ def test_disagreement_is_a_conflict_that_names_the_loser(chart):
     assert {result.answer, *result.alternatives} == {"67", "68"}
 
 
-def test_confidence_is_null_for_settings_that_were_never_calibrated(embedder):
-    other = pipeline(Model("Yes."), embedder, {"answerer.edge": 700}, detr=ROOM)
-    assert other.answer(PHOTO, "Is there a vase?").confidence is None
+def test_confidence_is_null_for_what_was_never_calibrated(photo):
+    assert Pipeline(overrides={"cache.enabled": False}).calibrated
+    assert not Pipeline(overrides={"answerer.edge": 700}).calibrated
+    assert photo("Is there a vase?", "Yes.").confidence is None
 
 
 def test_a_generated_draft_reaches_the_answerer_but_false_citations_not_the_user(embedder):

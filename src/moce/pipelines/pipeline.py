@@ -51,6 +51,8 @@ class Pipeline:
         self.experts = {name: built[name] for name in settings.router.experts}
         self._perception = Perception(settings, self.experts, self.backend)
         self.deliberation = Deliberation(settings, self.backend, self._perception)
+        self.calibrated = not (backend or embedder or experts) and _fitted_part(settings) == _FITTED
+        """Whether answers carry a `confidence`."""
         self._lock = threading.Lock()
 
     def answer(
@@ -85,11 +87,11 @@ class Pipeline:
             inquiry.timings["total"] = time.perf_counter() - started
         if verdict.answer == "":
             inquiry.warnings.append("the model gave an empty reply")
-        calibrated = verdict.confidence is not None and _fitted_part(self.config) == _FITTED
+        confidence = verdict.confidence if self.calibrated else None
         answer = Answer(
             answer=verdict.answer or None,
             support=verdict.support,
-            confidence=round(verdict.confidence or 0, 2) if calibrated else None,
+            confidence=None if confidence is None else round(confidence, 2),
             alternatives=verdict.alternatives,
             warnings=list(dict.fromkeys(inquiry.warnings)),
             steps=steps,
