@@ -21,6 +21,7 @@ from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
 
 _UNSURE = 0.4
+_UNSURE_OF_TEXT = 0.8
 
 
 @dataclass
@@ -79,8 +80,6 @@ class Deliberation:
         view, witness = self._witness(inquiry, self._options.edge)
         unsure = witness.probability < _UNSURE and inquiry.question.want != "prose"
         self._perception.second_round(inquiry, unsure=unsure)
-        if self._context(inquiry) != view.context:
-            view, witness = self._witness(inquiry, self._options.edge)
         with inquiry.timed("planning"):
             candidates = propose(
                 inquiry.query, inquiry.question, inquiry.store.scenes, inquiry.genres, witness.text
@@ -136,16 +135,18 @@ class Deliberation:
         if inquiry.question.want == "prose":
             sure = [item for item in store.items if item.score is None or item.score >= 0.9]
             return list_evidence(sure, question, inquiry.warnings)[0]
-        # A chart's text is a heap of numbers without its bars, and only misleads the model.
-        return printed_text(
-            [s for s in store.scenes if s.table is None], question, inquiry.warnings
-        )
+        # Out of a chart or a photo, scraps of text mislead the model more than they help it.
+        pages = [s for s in store.scenes if inquiry.genres[s.index] == "document"]
+        return printed_text(pages, question, inquiry.warnings)
 
     def _needs_closer_look(self, inquiry: Inquiry, options: list[Option], witness: Reply) -> bool:
-        planned = max((option.probability for option in options if option.candidate), default=0)
+        plans = (o for o in options if o.candidate and "quote" not in o.candidate.features)
+        planned = max((option.probability for option in plans), default=0)
+        lettered = inquiry.genres[0] == "photo" and bool(inquiry.store.scenes[0].lines)
+        reading = lettered and not planned and inquiry.question.want != "yesno"
         return (
             0 < self._options.edge < self._options.closer_edge
-            and max(planned, witness.probability) < _UNSURE
+            and max(planned, witness.probability) < (_UNSURE_OF_TEXT if reading else _UNSURE)
             and inquiry.question.want != "prose"
             and len(inquiry.query.pictures + inquiry.query.option_pictures) == 1
         )

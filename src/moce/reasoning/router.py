@@ -29,7 +29,8 @@ _READING = phrases(
 _CHARTING = phrases("chart, graph, plot")
 _FLAT = 0.55
 _COLOURED = 0.002
-_PAGE_LINES = 6
+_CHART_NUMBERS = 6
+_PAGE_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
     drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))
     # The model takes some photos for charts, so a photographed chart has to show its numbers.
-    if numbers >= (2 if look.flat else _PAGE_LINES) and (
+    if numbers >= (2 if look.flat else _CHART_NUMBERS) and (
         look.chart > max(look.document, 0.3) or drawn
     ):
         return "chart"
