@@ -47,8 +47,12 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_column(plain(header), overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
-    out.print(table, width=None if out.is_terminal else 200, crop=False)
-    out.print()
+    # In a pipe or a file there is no screen for the rows to fit.
+    console = (
+        out if out.is_terminal else Console(markup=False, highlight=False, emoji=False, width=500)
+    )
+    console.print(table)
+    console.print()
 
 
 @contextmanager
@@ -61,13 +65,15 @@ def batch_progress() -> Iterator[Callable[["Tally"], None]]:
         task = bar.add_task("", total=None)
 
         def update(tally: "Tally") -> None:
-            nonlocal printed
+            nonlocal printed, started
             new, now = tally.answered + len(tally.failed), time.monotonic()
             done = tally.resumed + new
-            seconds = (now - started) / max(new, 1) * (tally.total - done)
-            left = f"{timedelta(seconds=round(seconds))} left" if new else "starting"
+            # The first row pays for loading the models, so the clock starts after it.
+            started = now if new <= 1 else started
+            seconds = (now - started) / max(new - 1, 1) * (tally.total - done)
+            left = f"{timedelta(seconds=round(seconds))} left" if new > 1 else "starting"
             bar.update(task, total=tally.total, completed=done, description=left)
-            if not err.is_terminal and new and now - printed > _PLAIN_PROGRESS_SECONDS:
+            if not err.is_terminal and new > 1 and now - printed > _PLAIN_PROGRESS_SECONDS:
                 err.print(f"{done}/{tally.total} rows, {left}")
                 printed = now
 
