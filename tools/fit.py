@@ -51,6 +51,7 @@ RANKER_PRIOR = {
     "table: names what was named": -4.0,
     "table: agrees": 1.0,
     "table: absent year outside": 4.0,
+    "table: absent name alone": 5.0,
     "objects: side": 3.0,
     "objects: absent": 2.0,
     "objects: agrees": 1.0,

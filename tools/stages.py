@@ -9,14 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+from rapidfuzz import fuzz
+
 from moce import Pipeline
 from moce.benchmarks.items import Item
 from moce.benchmarks.marking import grade
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
 from moce.evidence.scene import Scene
+from moce.evidence.values import format_number
 from moce.reasoning.planner.planner import propose
 from moce.reasoning.planner.ranker import rank
+from moce.reasoning.replies import squash
 from moce.schema.expert import Request
 
 STAGES = (
@@ -25,8 +29,21 @@ STAGES = (
     "+ plans",
     "+ chart checks",
     "+ colours, faint boxes",
-    "Best plan on offer",
+    "Best answer on offer",
+    "In the evidence",
 )
+
+
+def in_evidence(item: Item, scene: Scene) -> float:
+    """Whether a label can be read off: as a cell or a name in the table, or in a page's text."""
+    if scene.table:
+        values = (
+            format_number(cell.number) for cell in scene.table.items if cell.number is not None
+        )
+        texts = [*values, *scene.table.labels, *scene.table.series]
+        return max((grade(item, text) for text in texts), default=0.0)
+    page = squash(" ".join(line.text for line in scene.lines or ()))
+    return float(any(fuzz.partial_ratio(squash(gold or ""), page) >= 80 for gold in item.answers))
 
 
 def stages(pipeline: Pipeline, item: Item) -> list[float]:
@@ -46,7 +63,8 @@ def stages(pipeline: Pipeline, item: Item) -> list[float]:
     alone = inquiry.answerer.ask(replace(study.view, context="")).text
     answers = [alone, study.witness.text, ranked(unchecked), ranked(checked), ranked(scene)]
     offered = [study.witness.text, *(plan.result.answer for plan in study.candidates)]
-    return [*(grade(item, a) for a in answers), max(grade(item, a) for a in offered)]
+    best = max(grade(item, answer) for answer in offered)
+    return [*(grade(item, answer) for answer in answers), best, in_evidence(item, scene)]
 
 
 def main(files: Sequence[Path]) -> None:

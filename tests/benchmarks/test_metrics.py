@@ -40,7 +40,7 @@ from moce.benchmarks.report import calibration_error
         ("exact", "12", ["2"], 0),
     ],
 )
-def test_hand_computed_cases(metric, answer, golds, expected):
+def test_worked_cases(metric, answer, golds, expected):
     assert METRICS[metric](answer, golds) == pytest.approx(expected)
 
 

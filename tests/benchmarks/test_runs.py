@@ -68,7 +68,7 @@ def test_comparison(evaluate, tmp_path, capsys):
     assert len(Image.open(tmp_path / "profile.png").getcolors(100_000)) > 10
 
 
-def test_table_3_and_the_faults_by_hand(tmp_path, capsys):
+def test_table_3_and_the_faults(tmp_path, capsys):
     evidence = [{"id": "E1", "text": "North is 41.5"}, {"id": "E2", "text": "East is 67"}]
     drafts = {
         "clean": "COMPARE: Here East is 67 [E2] and North 41.5 [E1].\n"

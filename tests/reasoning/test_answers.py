@@ -175,6 +175,10 @@ def test_a_table_proves_nothing_about_another_quantity(chart):
     assert chart("What was the profit in 2019?", "6", table).support != "supported"
 
 
+def test_one_line_with_a_key_is_a_document(receipt):
+    assert receipt("What is the total?", lines=page("Total: 42.50")).answer == "42.50"
+
+
 def test_a_rival_reading_is_shown(receipt):
     lines = page(
         "Order form",
@@ -196,6 +200,8 @@ def test_a_rival_reading_is_shown(receipt):
 def test_what_is_not_in_the_picture_is_null(receipt, chart, photo):
     assert receipt("What is the passport number?", "0113 496 0000.").answer is None
     assert chart("What were exports in 1990?", "28.").answer is None
+    regions = parse_table("Region | Sales \n North | 41.5 \n East | 67")
+    assert chart("What are sales in the Midwest?", "67.", regions).answer is None
     assert photo("What colour is the dog?", "Brown.").answer is None
 
 

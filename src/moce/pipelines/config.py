@@ -22,7 +22,7 @@ class AnswererOptions(Checkpoint):
     """The longest side at which the model sees a picture. 0 is the model's own default."""
     closer_edge: int = Field(1024, ge=0, le=8192)
     """The same for a second look, when neither evidence nor model is sure. 0 turns that off."""
-    max_tokens: int = Field(256, ge=1, le=8192)
+    max_tokens: int = Field(512, ge=1, le=8192)
 
 
 class EmbedderOptions(Checkpoint):

@@ -79,7 +79,8 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     ):
         return "chart"
     enough = len(scene.lines) >= (2 if look.flat else _PAGE_LINES)
-    return "document" if look.printed and enough else "photo"
+    keyed = look.flat and any(":" in line.text for line in scene.lines)
+    return "document" if look.printed and (enough or keyed) else "photo"
 
 
 class Router:

@@ -214,10 +214,9 @@ def _missing(
         names = [at for at in unseen if at and question.words[at].text.istitle()]
         if names:
             features = {
-                "absent name": 1,
+                "absent name": 1.0,
+                "absent name alone": len(unseen) == len(names) and not question.hints,
                 "absent name with hints": bool(question.hinted(*ORDERS, "mean", "difference")),
+                "absent name with topic": min(len(unseen) - len(names), 3),
             }
-            yield (
-                question.quote(names),
-                {**features, "absent name with topic": min(len(unseen) - len(names), 3)},
-            )
+            yield question.quote(names), features
