@@ -17,10 +17,9 @@ from moce.benchmarks.marking import grade
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
 from moce.evidence.scene import Scene
-from moce.evidence.values import format_number
+from moce.evidence.values import format_number, squash
 from moce.reasoning.planner.planner import propose
 from moce.reasoning.planner.ranker import rank
-from moce.reasoning.replies import squash
 from moce.schema.expert import Request
 
 STAGES = (

@@ -101,8 +101,9 @@ def find_faults(
             yield "out of order", f"{LEVELS[after]} after {LEVELS[before]}"
     for skipped in sorted(set(range(min(order), len(LEVELS))) - set(order)):
         yield "skipped step", LEVELS[skipped]
-    for step in steps if evidence is not None else ():
-        assert evidence is not None
+    if evidence is None:
+        return
+    for step in steps:
         yield from (
             ("unknown id", f"{cite} in {step.level}") for cite in step.cites if cite not in evidence
         )
@@ -139,17 +140,14 @@ def _line(step: Step) -> str:
 
 
 def _evidence(row: Row) -> dict[str, str] | None:
+    def wording(item: Any) -> str:
+        box = (item.get("ref") or {}).get("bbox") or ()
+        return " ".join(map(str, [item["text"], *box]))
+
+    if "evidence" not in row:
+        return None
     try:
-        return (
-            {
-                item[
-                    "id"
-                ]: f"{item['text']} {' '.join(map(str, (item.get('ref') or {}).get('bbox') or ()))}"
-                for item in row["evidence"]
-            }
-            if "evidence" in row
-            else None
-        )
+        return {item["id"]: wording(item) for item in row["evidence"]}
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{row.place}: evidence must be a list of items with an id and a text"

@@ -5,13 +5,10 @@ from collections.abc import Callable, Sequence
 
 from rapidfuzz.distance import Levenshtein
 
+from moce.evidence.values import NUMBER_WORDS
+
 _MARKS = r""";/[]"{}()=+\_-><@`,?!"""
-_DIGITS = {"none": "0"} | {
-    word: str(number)
-    for number, word in enumerate(
-        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
-    )
-}
+_DIGITS = {"none": "0"} | {word: str(number) for word, number in NUMBER_WORDS.items()}
 _CONTRACTIONS = {
     word.replace("'", ""): word
     for word in re.findall(

@@ -28,19 +28,20 @@ class Row(dict[str, Any]):
 
     def need(self, *names: str) -> Any:
         """The first of these fields that has a value."""
-        for name in names:
-            if self.get(name) not in (None, ""):
-                return self[name]
-        raise InputError(f"{self.place}: has no {' or '.join(names)}")
+        if (value := self._first(names, None)) is None:
+            raise InputError(f"{self.place}: has no {' or '.join(names)}")
+        return value
 
     def text(self, *names: str) -> str:
         """The same as text, or empty if none has a value."""
-        values = (self[name] for name in names if self.get(name) not in (None, ""))
-        return unicodedata.normalize("NFC", str(next(values, ""))).strip()
+        return unicodedata.normalize("NFC", str(self._first(names, ""))).strip()
 
     def texts(self, *names: str) -> tuple[str, ...]:
-        values: Any = next((self[n] for n in names if self.get(n) not in (None, "")), [])
+        values = self._first(names, [])
         return tuple(map(str, values if isinstance(values, list) else [values]))
+
+    def _first(self, names: Sequence[str], default: Any) -> Any:
+        return next((self[name] for name in names if self.get(name) not in (None, "")), default)
 
     def key(self, *names: str) -> str:
         """An id. A spreadsheet or a data frame may have turned 7 into 7.0."""

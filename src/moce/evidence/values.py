@@ -12,6 +12,12 @@ _QUANTITY = re.compile(
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?")
 _CONTINENTAL = re.compile(r"(?:\d{1,3}(?:\.\d{3})+|\d+),\d+|\d{1,3}(?:\.\d{3}){2,}")
 
+NUMBER_WORDS = {
+    word: number
+    for number, word in enumerate(
+        re.findall(r"\w+", "zero one two three four five six seven eight nine ten")
+    )
+}
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -33,6 +39,11 @@ PATTERNS = {
     "phone": re.compile(r"(?<![\w.])\+?\(?\d(?=(?:[-.() /]{0,2}\d){6})[-.() /\d]{5,18}\d(?!\w)"),
     "email": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"),
 }
+
+
+def squash(text: str) -> str:
+    """Only the letters and digits, in lower case: OCR is unsure of spaces and punctuation."""
+    return "".join(letter for letter in text.lower() if letter.isalnum())
 
 
 def parse_number(text: str) -> float | None:

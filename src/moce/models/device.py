@@ -29,7 +29,7 @@ def placement(runtime: Runtime) -> tuple[torch.device, torch.dtype]:
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is slower than float32, and float16 overflows in DePlot."""
+    """In hardware, that is: emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":

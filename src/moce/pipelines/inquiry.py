@@ -20,9 +20,9 @@ class Inquiry:
     answerer: Answerer
     store: EvidenceStore
     timings: dict[str, float]
-    models: dict[str, str]
     genres: list[Genre] = field(default_factory=list)
-    experts: list[str] = field(default_factory=list)
+    experts: dict[str, str] = field(default_factory=dict)
+    """Those that were called, in order, each with its model."""
     warnings: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
 

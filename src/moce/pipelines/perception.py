@@ -67,9 +67,7 @@ class Perception:
                         (*key, "grounded"), partial(ground, observation, scene.lines, picture.image)
                     )
             inquiry.store.add(image, name, observation)
-            inquiry.models[name] = self._experts[name].identity
-            if name not in inquiry.experts:
-                inquiry.experts.append(name)
+            inquiry.experts[name] = self._experts[name].identity
 
     def _observe(self, inquiry: Inquiry, picture: Picture, route: Route) -> Observation:
         name = route.card.name

@@ -96,8 +96,8 @@ class Pipeline:
             warnings=list(dict.fromkeys(inquiry.warnings)),
             steps=steps,
             evidence=inquiry.store.items,
-            experts=inquiry.experts,
-            models=inquiry.models,
+            experts=list(inquiry.experts),
+            models={"answerer": self.backend.identity} | inquiry.experts,
             timings={stage: round(seconds, 3) for stage, seconds in inquiry.timings.items()},
         )
         return answer, inquiry.trace
@@ -128,7 +128,6 @@ class Pipeline:
             ),
             EvidenceStore([picture.image.size for picture in query.pictures]),
             timings,
-            {"answerer": self.backend.identity},
         )
 
     def settings(self) -> dict[str, Any]:

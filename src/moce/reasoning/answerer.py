@@ -27,8 +27,7 @@ class Answerer:
     def sees(self, view: Prompt, noun: str) -> bool:
         """Whether the model itself thinks that a thing is there."""
         text = f"Is there {with_article(noun)} in the image?\n{SHORT}"
-        yes, no = self._backend.score(replace(view, text=text), ["Yes", "No"])
-        return yes > no
+        return self._forced_yes_or_no(replace(view, text=text)).text == "yes"
 
     def ask(self, view: Prompt, draft: str = "", guess: str = "") -> Reply:
         """With a draft, this is Eq. 5."""
@@ -42,6 +41,9 @@ class Answerer:
             scores = self._backend.score(prompt, letters)
             return Reply(letters[scores.index(max(scores))], math.exp(max(scores)))
         if self._yes_or_no and bare(reply.text) not in ("yes", "no"):
-            yes, no = self._backend.score(prompt, ["Yes", "No"])
-            return Reply("yes" if yes > no else "no", math.exp(max(yes, no)))
+            return self._forced_yes_or_no(prompt)
         return reply if self._prose else replace(reply, text=bare(reply.text))
+
+    def _forced_yes_or_no(self, prompt: Prompt) -> Reply:
+        yes, no = self._backend.score(prompt, ["Yes", "No"])
+        return Reply("yes" if yes > no else "no", math.exp(max(yes, no)))

@@ -6,21 +6,8 @@ from string import ascii_uppercase
 
 from rapidfuzz import fuzz
 
-from moce.evidence.values import parse_number
+from moce.evidence.values import NUMBER_WORDS, parse_number, squash
 
-_NUMBER_WORDS = (
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-)
 _CITATION = re.compile(r"\s*\[E\d+(?:,\s*E\d+)*\]")
 _LEAD = re.compile(r"^(?:final(?: answer)?|answer)\s*:\s*", re.IGNORECASE)
 _STATED = re.compile(
@@ -42,7 +29,7 @@ def bare(reply: str) -> str:
         text = text[1:-1].removesuffix(".")
     if closed := re.fullmatch(r"(?:(?:to|on) the )?(yes|no|left|right)(?: side)?", text.lower()):
         return closed[1]
-    return str(_NUMBER_WORDS.index(text.lower())) if text.lower() in _NUMBER_WORDS else text
+    return str(NUMBER_WORDS.get(text.lower(), text))
 
 
 def read_letter(reply: str, options: Sequence[str]) -> str | None:
@@ -74,10 +61,6 @@ def read_letter(reply: str, options: Sequence[str]) -> str | None:
         (letters for reading in readings if (letters := reading & by_letter.keys())), set()
     )
     return found.pop() if len(found) == 1 else None
-
-
-def squash(text: str) -> str:
-    return "".join(letter for letter in text.lower() if letter.isalnum())
 
 
 def same_answer(a: str | None, b: str | None) -> bool:

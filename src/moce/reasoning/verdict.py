@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from moce.evidence.values import squash
 from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.planner.ranker import Option, dot
-from moce.reasoning.replies import same_answer, squash
+from moce.reasoning.replies import same_answer
 from moce.schema.answer import Support
 from moce.schema.backend import Reply
 

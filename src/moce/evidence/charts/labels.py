@@ -9,6 +9,7 @@ from rapidfuzz import fuzz, process
 from moce.evidence.geometry import Box, enclose, width
 from moce.evidence.layout import lines_below
 from moce.evidence.records import TextLine
+from moce.evidence.values import squash
 
 _ALIKE = 72
 _SURE = 0.93
@@ -28,7 +29,7 @@ def locate(names: Sequence[str], lines: Sequence[TextLine]) -> list[Printed | No
     if not printed or not names:
         return found
     scores = process.cdist(
-        [_plain(name) for name in names], [_plain(p.text) for p in printed], scorer=fuzz.ratio
+        [squash(name) for name in names], [squash(p.text) for p in printed], scorer=fuzz.ratio
     )
     taken: set[TextLine] = set()
     pairs = zip(*(scores >= _ALIKE).nonzero(), strict=True)
@@ -46,7 +47,7 @@ def mended(name: str, printed: Printed | None) -> str:
     """OCR spells better than DePlot, but drops spaces, and a legend's dot can read as a letter."""
     if printed is None or printed.score < _SURE or printed.text.endswith(("...", "…")):
         return name
-    ours, theirs = _plain(name), _plain(printed.text)
+    ours, theirs = squash(name), squash(printed.text)
     fewer_words = len(printed.text.split()) < len(name.split())
     return name if ours in theirs or theirs in ours or fewer_words else printed.text
 
@@ -77,7 +78,3 @@ def _readings(lines: Sequence[TextLine]) -> list[Printed]:
             for year in re.finditer(r"\d{4}", line.text):
                 readings.append(Printed(year[0], part_of(line, *year.span()), 0, frozenset()))
     return readings
-
-
-def _plain(text: str) -> str:
-    return "".join(letter for letter in text.lower() if letter.isalnum())

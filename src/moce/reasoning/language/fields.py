@@ -15,9 +15,8 @@ class Field(NamedTuple):
     needs: tuple[str, ...]
     """A question that has none of these words is about something else."""
 
-    @property
-    def words(self) -> frozenset[str]:
-        return frozenset(stems(" ".join(self.keys + self.questions)))
+    words: frozenset[str]
+    """The stems of its keys and questions."""
 
 
 # The values that each question word can ask for. `None` stands for free text.
@@ -35,7 +34,10 @@ def _field(name: str, value: str | None, keys: str, questions: str, needs: str =
     def split(text: str, mark: str) -> tuple[str, ...]:
         return tuple(" ".join(part.split()) for part in text.split(mark) if part.strip())
 
-    return Field(name, value, split(keys, ","), split(questions, "?"), stems(needs))
+    printed, asked = split(keys, ","), split(questions, "?")
+    return Field(
+        name, value, printed, asked, stems(needs), frozenset(stems(" ".join(printed + asked)))
+    )
 
 
 FIELDS = (

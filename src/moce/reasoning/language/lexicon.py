@@ -3,13 +3,13 @@
 A hint only makes a plan worth trying. "Median" may as well name a column: the ranker decides.
 """
 
+from moce.evidence.values import NUMBER_WORDS
 from moce.reasoning.language.words import phrases, stems
 
 _HINTS = {
     "max": """highest, largest, biggest, greatest, maximum, max, most, peak, peaked, tallest,
         longest, best, leading, leader, lead, led, dominant, majority, strongest, widest,
-        most popular, most common, most frequent, top,
-       , record high, number one, no 1""",
+        most popular, most common, most frequent, top, record high, number one, no 1""",
     "min": """lowest, smallest, least, minimum, min, fewest, shortest, worst, weakest, narrowest,
         tiniest, least popular, least common, bottom, cheapest, trough""",
     "first": "first, leftmost, left most, left, topmost, top most, uppermost, top, upper, 1st",
@@ -47,27 +47,13 @@ HINTS = {concept: phrases(text) for concept, text in _HINTS.items()}
 
 ORDINALS = {
     word: rank
-    for rank, pair in enumerate(
-        [
-            "first 1st",
-            " second 2nd",
-            " third 3rd",
-            " fourth 4th",
-            " fifth 5th",
-            " sixth 6th",
-            " seventh 7th",
-            "\n        eighth 8th",
-            " ninth 9th",
-            " tenth 10th",
-        ],
-        1,
+    for spellings in (
+        "first second third fourth fifth sixth seventh eighth ninth tenth",
+        "1st 2nd 3rd 4th 5th 6th 7th 8th 9th 10th",
     )
-    for word in pair.split()
+    for rank, word in enumerate(spellings.split(), 1)
 }
-CARDINALS = {
-    word: count
-    for count, word in enumerate(stems("two three four five six seven eight nine ten"), 2)
-}
+CARDINALS = {word: count for word, count in NUMBER_WORDS.items() if count > 1}
 
 AUXILIARIES = frozenset(
     stems("is are was were do does did has have had can could will would should am isn't aren't")

@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from moce.evidence.records import TextLine
-from moce.evidence.values import PATTERNS, parse_number
+from moce.evidence.values import PATTERNS, parse_number, squash
 from moce.reasoning.language.fields import FIELDS, Field
 from moce.reasoning.planner.candidate import Features
-from moce.reasoning.replies import squash
 from moce.schema.backend import Embedder
 
 _WORDINGS = {

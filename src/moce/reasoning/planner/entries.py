@@ -11,12 +11,12 @@ from rapidfuzz import fuzz
 from moce.evidence.geometry import centre, distance, height, overlap_x, overlap_y
 from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
+from moce.evidence.values import squash
 from moce.reasoning.language.words import stems
 from moce.reasoning.operators import Plan, Runner
 from moce.reasoning.operators.text import COLUMN_REACH
 from moce.reasoning.planner.candidate import Features
 from moce.reasoning.planner.text_links import Key
-from moce.reasoning.replies import squash
 
 _LABEL_WORDS = frozenset(
     stems(

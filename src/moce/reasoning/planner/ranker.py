@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from moce.evidence.values import parse_number
+from moce.evidence.values import parse_number, squash
 from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.replies import same_answer, squash
+from moce.reasoning.replies import same_answer
 from moce.schema.backend import Reply
 
 _NEGLIGIBLE = 1e-4

@@ -9,11 +9,11 @@ from rapidfuzz import fuzz
 
 from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
+from moce.evidence.values import squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import ASKED_BY, DOCUMENT, FIELDS, Field
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
-from moce.reasoning.replies import squash
 
 Place = tuple[int, int, int]
 """A line's number, and a start and an end within it."""

@@ -6,7 +6,7 @@ from rapidfuzz import fuzz
 
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
-from moce.evidence.values import PATTERNS, parse_number
+from moce.evidence.values import PATTERNS, parse_number, squash
 from moce.reasoning.language.question import Question
 from moce.reasoning.operators import Plan, Result, Runner
 from moce.reasoning.planner.amounts import key_fit, total_features
@@ -14,7 +14,6 @@ from moce.reasoning.planner.candidate import Candidate, Features, unexplained
 from moce.reasoning.planner.entries import entries
 from moce.reasoning.planner.letterhead import addresses, headings
 from moce.reasoning.planner.text_links import Key, Sought, find_keys, read_sought
-from moce.reasoning.replies import squash
 
 _MOST_VALUES = 20
 _QUOTE_LIKENESS = 80
