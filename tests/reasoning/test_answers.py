@@ -242,3 +242,14 @@ def test_the_ablations(embedder, mode, pasted, edge):
     (prompt,) = model.prompts
     assert (result.answer, result.support, result.steps) == ("no", "unsupported", [])
     assert ("There is a vase" in prompt.context, prompt.edge) == (pasted, edge)
+
+
+@pytest.mark.parametrize(
+    ("question", "own"), [("Is there a woman?", "no"), ("How many women are there?", "0")]
+)
+def test_a_doubtful_person_proves_nothing_about_women(question, own):
+    seen = objects(("person", (150, 20, 230, 280), 0.85))
+    settings = {"router.experts": ["detr"], "cache.enabled": False}
+    scripted = pipeline(Model(own, sure=0.95), detr=seen)
+    asker = Pipeline(overrides=settings, backend=scripted.backend, experts=scripted.experts)
+    assert asker.answer(PHOTO, question).support == "unsupported"

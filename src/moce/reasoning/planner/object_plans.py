@@ -149,11 +149,16 @@ def object_candidates(question: Question, scene: Scene) -> list[Candidate]:
     reading = read_question(question, scene.classes) if scene.objects is not None else None
     if reading is None:
         return []
+    # A detected person may or may not be a woman: boxes settle that only when there is nobody.
+    seen = {found.label for found in scene.objects or ()}
+    nouns = [mention.value for mention in reading.nouns]
+    if any(noun.fit == "narrower" and not seen.isdisjoint(noun.labels) for noun in nouns):
+        return []
+    fits = {noun.fit for noun in nouns}
     runner = Runner(scene)
     candidates = []
     for plan, features in _plans(question, reading, scene):
         if result := runner.run(plan):
-            fits = {mention.value.fit for mention in reading.nouns}
             found = result.answer not in ("no", "0", None)
             if "narrower" in fits and found:
                 continue

@@ -70,7 +70,8 @@ def _numbers(question: Question) -> Iterator[Mention]:
             yield Mention("number", word.number, here)
         if lexicon.ORDINALS.get(word.stem, 0) > 1:
             yield Mention("ordinal", lexicon.ORDINALS[word.stem], here)
-        if size := lexicon.CARDINALS.get(word.stem, int(word.text) if word.text in "2345" else 0):
+        digit = int(word.text) if word.text in ("2", "3", "4", "5") else 0
+        if size := lexicon.CARDINALS.get(word.stem, digit):
             yield Mention("cardinal", size, here)
 
 
