@@ -15,12 +15,13 @@ from moce.benchmarks.items import Item, Suite
 from moce.benchmarks.judge import Judge
 from moce.benchmarks.predictions import answers_in, read_predictions
 from moce.benchmarks.report import ANSWERS, Report, Run, make_report
-from moce.benchmarks.sources import ImageStore, Row, locate
+from moce.benchmarks.sources import ImageStore, locate
 from moce.benchmarks.suites import SUITES, mmbench, mmvet
 from moce.pipelines.batch import Tally, run_batch
 from moce.pipelines.pipeline import Pipeline
-from moce.pipelines.rows import read_text, refuse_duplicates
+from moce.pipelines.rows import refuse_duplicates
 from moce.schema.errors import InputError
+from moce.schema.tables import Row, read_text
 
 log = logging.getLogger(__name__)
 

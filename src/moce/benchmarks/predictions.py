@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from moce.benchmarks.items import Answers
-from moce.benchmarks.sources import Row, read_rows
 from moce.schema.errors import InputError
+from moce.schema.tables import Row, read_rows
 
 _IDS = ("id", "index", "question_id", "questionid")
 _ANSWERS = ("prediction", "answer")

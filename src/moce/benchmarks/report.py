@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from moce.benchmarks.intervals import figure
 from moce.benchmarks.items import Figure, Mark, Scoring
-from moce.pipelines.rows import read_text
 from moce.schema.errors import InputError
+from moce.schema.tables import read_text
 
 ANSWERS = "answers.jsonl"
 _RUN = "run.json"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from moce.schema.errors import InputError
+from moce.schema.tables import read_text as read_text
 
 RowId = str | int
 
@@ -24,17 +25,6 @@ class Job:
     option_images: tuple[Path, ...] = ()
     error: str | None = None
     """Why the row cannot be asked. It is reported in the output, and the other rows go on."""
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8"
-        ) from error
 
 
 def read_jobs(path: Path) -> list[Job]:

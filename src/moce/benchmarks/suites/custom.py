@@ -9,10 +9,11 @@ from string import ascii_uppercase
 from moce.benchmarks.items import Item, Suite
 from moce.benchmarks.marking import mean_of
 from moce.benchmarks.metrics import METRICS
-from moce.benchmarks.sources import ImageStore, Row, find_table, read_rows
+from moce.benchmarks.sources import ImageStore, find_table
 from moce.pipelines.rows import Job, job_from_row
 from moce.reasoning.replies import read_letter
 from moce.schema.errors import InputError
+from moce.schema.tables import Row, read_rows
 
 _LISTS = ("image", "options", "option_images", "answers")
 
