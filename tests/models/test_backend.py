@@ -1,13 +1,16 @@
 """The back end against transformers' own `generate`, on tiny models with random weights."""
 
+from copy import deepcopy
+
+import fakes
 import pytest
 import torch
 import transformers as hf
-from fakes import PAGE, PHOTO
+from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file, save_file
 
-from moce import InputError
-from moce.models.loading import Checkpoint
-from moce.models.pix2struct import Pix2StructReader
+from moce import InputError, MoceError
+from moce.models.loading import Adapted, Checkpoint
 from moce.models.transformers_backend import TransformersBackend
 from moce.pipelines.config import Config
 from moce.pipelines.intake import open_picture
@@ -18,6 +21,9 @@ from moce.schema.backend import Prompt
 from moce.schema.runtime import Runtime
 
 pytestmark = pytest.mark.weights
+
+# Whole tiles: a random model would magnify the least difference between two ways of resizing.
+PAGE, PHOTO = (image.resize((512, 512)) for image in (fakes.PAGE, fakes.PHOTO))
 
 TEXT = {
     "hidden_size": 32,
@@ -134,7 +140,7 @@ def test_special_tokens_in_text_stay_text(tiny):
     backend, _, processor = tiny
     backend.load()
     text = "a <image> <|image_pad|> <end_of_utterance> <row_1_col_1> b"
-    tokens = backend._chat.text(text)
+    tokens = backend.model.chat.text(text)
     assert not set(tokens) & set(processor.tokenizer.added_tokens_decoder)
     assert processor.decode(tokens) == text
 
@@ -152,20 +158,26 @@ def test_too_long_a_prompt_is_refused_not_cut(tiny):
         tiny[0].generate(Prompt((open_picture(PHOTO),), "word " * 3000), max_tokens=1)
 
 
-def test_the_pix2struct_loop_matches_generate():
-    torch.manual_seed(0)
-    shape = {"hidden_size": 32, "d_kv": 16, "d_ff": 32}
-    config = hf.Pix2StructConfig(
-        text_config=shape | {"num_layers": 2, "num_heads": 2, "vocab_size": 200},
-        vision_config=shape | {"num_hidden_layers": 2, "num_attention_heads": 2},
-    )
-    model = hf.Pix2StructForConditionalGeneration(config).eval().requires_grad_(False)
-    for weight in model.parameters():
-        weight.normal_(std=0.5)
-    patches = torch.cat([torch.randint(1, 9, (20, 2)), torch.randn(20, 768)], dim=1)
-    expected = model.generate(patches[None], max_new_tokens=12, decoder_start_token_id=0)[
-        0, 1:
-    ].tolist()
-    reader = Pix2StructReader(model, None)
-    assert len(set(expected)) > 3
-    assert reader.decode(reader.encode(patches), 12) == expected
+def test_an_adapter_gives_what_peft_gives(tiny, tmp_path):
+    backend, model, processor = tiny
+    torch.manual_seed(1)
+    config = LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False, lora_alpha=64)
+    adapted = get_peft_model(deepcopy(model), config)
+    adapted.save_pretrained(tmp_path)
+    expected = stock(adapted, processor, [PHOTO], "What?")
+    assert expected != stock(model, processor, [PHOTO], "What?")
+    checkpoint = Adapted(model=backend._checkpoint.model, adapter=str(tmp_path))
+    ours = TransformersBackend(checkpoint, backend._runtime)
+    assert ours.generate(Prompt((open_picture(PHOTO),), "What?"), max_tokens=8).text == expected
+    assert ours.identity != backend.identity
+
+    weights = tmp_path / "adapter_model.safetensors"
+    save_file({f"other.{name}": value for name, value in load_file(weights).items()}, weights)
+    with pytest.raises(MoceError, match="does not fit"):
+        TransformersBackend(checkpoint, backend._runtime).load()
+
+
+def test_a_model_that_will_not_fit_is_refused_before_loading(tiny, monkeypatch):
+    monkeypatch.setattr("moce.models.device.free_memory", lambda device: 1000)
+    with pytest.raises(MoceError, match="choose a smaller model"):
+        TransformersBackend(tiny[0]._checkpoint, tiny[0]._runtime).load()

@@ -1,12 +1,14 @@
 """The table behind a chart, from DePlot."""
 
+from typing import Any
+
 from PIL import Image
 from pydantic import Field
 
 from moce.evidence.charts.parse import parse_table
 from moce.evidence.records import Table
 from moce.experts.base import CheckpointExpert
-from moce.models.loading import Checkpoint, quiet
+from moce.models.loading import Checkpoint
 from moce.schema.expert import Card, Request
 
 _INSTRUCTION = "Generate underlying data table of the figure below:"
@@ -20,9 +22,6 @@ class DeplotOptions(Checkpoint):
 
 
 class Deplot(CheckpointExpert[DeplotOptions]):
-    model_class = "Pix2StructForConditionalGeneration"
-    processor_class = "AutoProcessor"
-
     @property
     def card(self) -> Card:
         return Card(
@@ -33,15 +32,17 @@ class Deplot(CheckpointExpert[DeplotOptions]):
             cost=5.0,
         )
 
+    def _load(self) -> tuple[Any, Any]:
+        from moce.models.lean.pix2struct import Pix2StructReader
+
+        return Pix2StructReader(self.options, self.runtime), None
+
     def run(self, image: Image.Image, request: Request) -> Table:
         self.load()
-        from moce.models.pix2struct import Pix2StructReader
-
-        with quiet():
-            text, finished = Pix2StructReader(self.model, self.processor).read(
-                image,
-                _INSTRUCTION,
-                max_patches=self.options.max_patches,
-                max_tokens=self.options.max_tokens,
-            )
+        text, finished = self.model.read(
+            image,
+            _INSTRUCTION,
+            max_patches=self.options.max_patches,
+            max_tokens=self.options.max_tokens,
+        )
         return parse_table(text, finished=finished)

@@ -1,6 +1,5 @@
 """Objects, from DETR."""
 
-import json
 from functools import cached_property
 from typing import Any
 
@@ -60,42 +59,48 @@ class Detr(CheckpointExpert[DetrOptions]):
         """COCO checkpoints also name classes, such as "hat", that no training image marks."""
         if self.options.model == _DEFAULT:
             return COCO_CLASSES
-        names = json.loads((self.options.folder / "config.json").read_bytes())["id2label"].values()
+        names = self._names.values()
         if len(names) == _COCO_IDS and set(COCO_CLASSES) <= set(names):
             return COCO_CLASSES
         return tuple(name for name in names if name != "N/A")
 
     def _load(self) -> tuple[Any, Any]:
+        from moce.models.lean.detr import OriginalDetr, is_original_detr
+
+        if is_original_detr(self.options):
+            return OriginalDetr(self.options, self.runtime), None
         # Boxes need float32: bfloat16 places an edge only to one part in 256 of the frame.
         exact = self.runtime.model_copy(update={"precision": "float32"})
-        model, processor = load(self.options, self.model_class, self.processor_class, exact)
-        from moce.models.convolutions import speed_up_backbone
-        from moce.models.device import placement
+        return load(self.options, self.model_class, self.processor_class, exact)
 
-        speed_up_backbone(model, placement(self.runtime)[1])
-        return model, processor
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        return {int(key): name for key, name in self.options.settings("config")["id2label"].items()}
+
+    def _predict(self, image: Image.Image) -> tuple[Any, Any]:
+        """Logits and boxes, a row for each query. A detector of one fixed size gets that size."""
+        self.load()
+        fixed = self.processor is not None and not self.processor.size.get("shortest_edge")
+        if not fixed:
+            scale = min(self.options.side / min(image.size), _MAX_SIDE / max(image.size))
+            size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
+            image = image.resize(size, Image.Resampling.BILINEAR)
+        if self.processor is None:
+            return tuple(self.model(image))
+        with quiet():
+            inputs = self.processor(image, do_resize=fixed, return_tensors="pt")
+            output = self.model(**inputs.to(self.model.device))
+        return output.logits[0], output.pred_boxes[0]
 
     def run(self, image: Image.Image, request: Request) -> Detections:
-        self.load()
-        scale = min(self.options.side / min(image.size), _MAX_SIDE / max(image.size))
-        size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
-        with quiet():
-            inputs = self.processor(
-                image.resize(size, Image.Resampling.BILINEAR),
-                do_resize=False,
-                return_tensors="pt",
-            )
-            output = self.model(**inputs.to(self.model.device))
-        classes = self.card.classes or ()
-        names = self.model.config.id2label
-        logits = output.logits[0].cpu()
+        logits, boxes = (part.cpu() for part in self._predict(image))
+        classes, names = self.card.classes or (), self._names
         # DETR has one more column, for "no object". Its successors score each class by itself.
         scores = logits.softmax(-1)[:, :-1] if logits.shape[1] > len(names) else logits.sigmoid()
-        boxes = output.pred_boxes[0].tolist()
         detections = [
             Detection(
                 names[label],
-                _corners(boxes[query], image.size),
+                _corners(boxes[query].tolist(), image.size),
                 round(float(scores[query, label]), 3),
             )
             for query, label in (scores >= min(_FAINT, self.options.threshold)).nonzero().tolist()

@@ -1,15 +1,16 @@
 """Greedy decoding that checks several guessed tokens in each pass, optionally under a grammar."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from moce.models.session import Session
+from moce.models.session import Stream
 from moce.schema.errors import MoceError
 
-_LOOKAHEAD = 12
+_LOOKAHEAD = {3: 11, 2: 7, 1: 3}
+"""How many tokens to guess after a match of each length."""
 
 
 class Constraint:
@@ -36,45 +37,57 @@ class Constraint:
             raise MoceError(f"the draft grammar failed: {self._matcher.get_error()}")
 
 
+class Lookup:
+    """Guesses that what followed the latest tokens in `source` will follow them again."""
+
+    def __init__(self, source: Sequence[int], otherwise: Sequence[int] = ()) -> None:
+        self._source = list(source)
+        self._otherwise = list(otherwise)
+        self._ends = {
+            tuple(source[end - size : end]): end
+            for size in _LOOKAHEAD
+            for end in range(len(source) - 1, size - 1, -1)
+        }
+
+    def __call__(self, tokens: list[int]) -> list[int]:
+        for size, reach in _LOOKAHEAD.items():
+            if len(tokens) >= size and (end := self._ends.get(tuple(tokens[-size:]))):
+                return self._source[end : end + reach]
+        return self._otherwise
+
+
+def log_probabilities(stream: Stream, tokens: Sequence[int], keep: int) -> torch.Tensor:
+    return stream.feed(tokens, keep).float().log_softmax(-1).cpu()
+
+
 def decode(
-    session: Session,
+    stream: Stream,
     prompt: list[int],
     *,
     max_tokens: int,
     stops: Collection[int],
-    guess: list[int],
-    source: list[int],
+    guesser: Callable[[list[int]], list[int]],
+    guess: Sequence[int] = (),
     constraint: Constraint | None = None,
 ) -> tuple[list[int], float, bool]:
     """Return the reply's tokens, its log-probability, and whether it ended by itself.
 
-    A pass over a dozen tokens costs little more than a pass over one. So each pass also tries
-    `guess`, or what followed the latest tokens in `source`, and keeps as much of that as the
-    model would have written anyway.
+    A pass over a few tokens costs little more than a pass over one. So each pass also tries a
+    guess, and keeps as much of it as the model would have written anyway.
     """
     tokens: list[int] = []
     log_probability = 0.0
     pending = prompt
     while True:
-        scores = session.feed(pending + guess, keep=len(guess) + 1)
+        scores = log_probabilities(stream, [*pending, *guess], len(guess) + 1)
         for position, row in enumerate(scores):
-            token = constraint.choose(row) if constraint else int(row.argmax())
+            token = constraint.choose(row) if constraint else int(row.numpy().argmax())
             log_probability += float(row[token])
             if token in stops or len(tokens) == max_tokens:
                 return tokens, log_probability, token in stops
             tokens.append(token)
             if position == len(guess) or token != guess[position]:
-                session.rewind(session.length - (len(guess) - position))
+                stream.rewind(stream.length - (len(guess) - position))
                 break
         pending = tokens[-1:]
-        guess = (constraint.forced() if constraint else []) or _what_followed(tokens, source)
-
-
-def _what_followed(tokens: list[int], source: list[int]) -> list[int]:
-    for size in (3, 2):
-        if len(tokens) >= size:
-            ending = tokens[-size:]
-            for end in range(size, len(source)):
-                if source[end - 1] == ending[-1] and source[end - size : end] == ending:
-                    return source[end : end + _LOOKAHEAD]
-    return []
+        guess = (constraint.forced() if constraint else []) or guesser(tokens)

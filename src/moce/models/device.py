@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import psutil
 import torch
 
 from moce.schema.errors import InputError
@@ -26,6 +27,13 @@ def placement(runtime: Runtime) -> tuple[torch.device, torch.dtype]:
     if runtime.precision != "auto":
         return device, getattr(torch, runtime.precision)
     return device, torch.bfloat16 if _has_bfloat16(device) else torch.float32
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + spare
+    return int(psutil.virtual_memory().available)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
 from moce.models.loading import Checkpoint, load, quiet
 from moce.schema.runtime import Runtime
@@ -23,9 +24,15 @@ class SentenceEmbedder:
         self._vectors: dict[str, NDArray[np.float32]] = {}
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _loaded(self) -> tuple[Any, Tokenizer]:
+        from moce.models.lean.bert import Bert, is_bert
+
         runtime = Runtime(device="cpu", precision="float32")
-        return load(self._checkpoint, "AutoModel", "AutoTokenizer", runtime)
+        path = self._checkpoint.folder / "tokenizer.json"
+        if is_bert(self._checkpoint) and path.exists():
+            return Bert(self._checkpoint, runtime), _configured(Tokenizer.from_file(str(path)))
+        model, tokenizer = load(self._checkpoint, "AutoModel", "AutoTokenizer", runtime)
+        return lambda *inputs: model(*inputs)[0], _configured(tokenizer.backend_tokenizer)
 
     @cached_property
     def _vocabulary(self) -> frozenset[str]:
@@ -47,16 +54,19 @@ class SentenceEmbedder:
         return np.stack([self._vectors[text] for text in texts])
 
     def _run(self, texts: list[str]) -> NDArray[np.float32]:
+        import torch
+
         model, tokenizer = self._loaded
-        inputs = tokenizer(
-            texts,
-            padding=True,
-            truncation=True,
-            max_length=_MAX_TOKENS,
-            split_special_tokens=True,
-            return_tensors="pt",
-        )
+        encoded = tokenizer.encode_batch(texts)
+        visible = torch.tensor([text.attention_mask for text in encoded], dtype=torch.bool)
         with quiet():
-            states = model(**inputs).last_hidden_state
-        pooled = (states * inputs["attention_mask"][..., None]).sum(1)
+            states = model(torch.tensor([text.ids for text in encoded]), visible)
+        pooled = (states * visible[..., None]).sum(1)
         return np.asarray(pooled / pooled.norm(dim=1, keepdim=True))
+
+
+def _configured(tokenizer: Tokenizer) -> Tokenizer:
+    tokenizer.enable_padding()
+    tokenizer.enable_truncation(_MAX_TOKENS)
+    tokenizer.encode_special_tokens = True
+    return tokenizer

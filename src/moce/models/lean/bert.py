@@ -1,0 +1,56 @@
+"""A BERT encoder, as small sentence embedders have."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from moce.models.lean.layers import join_heads, split_heads
+from moce.models.lean.weights import Weights
+from moce.models.loading import Checkpoint
+from moce.schema.runtime import Runtime
+
+
+def is_bert(checkpoint: Checkpoint) -> bool:
+    config = checkpoint.settings("config")
+    return (
+        config.get("architectures") == ["BertModel"]
+        and config.get("hidden_act") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+    )
+
+
+class _Layer:
+    def __init__(self, weights: Weights, heads: int, epsilon: float) -> None:
+        self._heads = heads
+        self._project = (weights / "attention.self").linear("query", "key", "value")
+        self._output = weights.linear("attention.output.dense")
+        self._after_attention = weights.norm("attention.output.LayerNorm", epsilon)
+        self._widen = weights.linear("intermediate.dense", activation="gelu")
+        self._narrow = weights.linear("output.dense")
+        self._after_mlp = weights.norm("output.LayerNorm", epsilon)
+
+    def __call__(self, hidden: Tensor, visible: Tensor) -> Tensor:
+        q, k, v = split_heads(self._project(hidden), 3 * self._heads).chunk(3, 1)
+        mixed = join_heads(F.scaled_dot_product_attention(q, k, v, visible[:, None, None]))
+        hidden = self._after_attention(self._output(mixed).add_(hidden))
+        return self._after_mlp(self._narrow(self._widen(hidden)).add_(hidden))
+
+
+class Bert:
+    def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
+        config, weights = checkpoint.settings("config"), Weights(checkpoint, runtime)
+        heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+        self._words, positions, kinds = (
+            weights[f"embeddings.{name}_embeddings.weight"]
+            for name in ("word", "position", "token_type")
+        )
+        self._positions = positions + kinds[0]
+        self._norm = weights.norm("embeddings.LayerNorm", epsilon)
+        self._layers = [_Layer(layer, heads, epsilon) for layer in weights.each("encoder.layer")]
+
+    @torch.inference_mode()
+    def __call__(self, tokens: Tensor, visible: Tensor) -> Tensor:
+        hidden = self._norm(self._words[tokens] + self._positions[: tokens.shape[1]])
+        for layer in self._layers:
+            hidden = layer(hidden, visible)
+        return hidden

@@ -1,0 +1,154 @@
+"""The original DETR: a ResNet, a transformer, and a class and a box for each query."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from moce.models.lean.layers import Activation, Convolution, attend, join_heads, split_heads
+from moce.models.lean.weights import Weights
+from moce.models.loading import Checkpoint
+from moce.schema.runtime import Runtime
+
+_RESNET = "model.backbone.conv_encoder.model"
+_EPSILON = 1e-5
+
+
+def is_original_detr(checkpoint: Checkpoint) -> bool:
+    config = checkpoint.settings("config")
+    return (
+        (config.get("model_type"), config.get("activation_function")) == ("detr", "relu")
+        and config.get("backbone") in ("resnet50", "resnet101")
+        and config.get("position_embedding_type") == "sine"
+        and not config.get("dilation")
+        and f"{_RESNET}.conv1.weight" in checkpoint.tensor_shapes
+    )
+
+
+def _convolution(
+    weights: Weights, name: str, norm: str, stride: int = 1, activation: Activation = "relu"
+) -> Convolution:
+    """With its batch norm folded in."""
+    exact = weights.exact()
+    mean, variance, gain, shift = (
+        exact[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
+    )
+    fused = fuse_conv_bn_weights(
+        exact[f"{name}.weight"], None, mean, variance, _EPSILON, gain, shift
+    )
+    weight, bias = (part.detach().to(weights.dtype) for part in fused)
+    return Convolution(weight, bias, stride, activation)
+
+
+class _Bottleneck:
+    def __init__(self, weights: Weights, stride: int) -> None:
+        self._narrow = _convolution(weights, "conv1", "bn1")
+        self._mix = _convolution(weights, "conv2", "bn2", stride)
+        self._widen = _convolution(weights, "conv3", "bn3")
+        self._shortcut = (
+            _convolution(weights, "downsample.0", "downsample.1", stride, "none")
+            if "downsample.0.weight" in weights
+            else None
+        )
+
+    def __call__(self, maps: Tensor) -> Tensor:
+        mixed = self._mix(self._narrow(maps))
+        return self._widen(mixed, self._shortcut(maps) if self._shortcut else maps)
+
+
+class _Attention:
+    def __init__(self, weights: Weights, name: str, heads: int, width: int) -> None:
+        self._heads = heads
+        self._query = weights.linear(f"{name}.q_proj", scale=(width // heads) ** -0.5)
+        self._key, self._value, self._output = (
+            weights.linear(f"{name}.{part}_proj") for part in ("k", "v", "out")
+        )
+        self._norm = weights.norm(f"{name}_layer_norm", _EPSILON)
+
+    def __call__(self, hidden: Tensor, places: Tensor, seen: Tensor, seen_places: Tensor) -> Tensor:
+        parts = self._query(hidden + places), self._key(seen + seen_places), self._value(seen)
+        mixed = attend(*(split_heads(part, self._heads) for part in parts))
+        return self._norm(self._output(join_heads(mixed)).add_(hidden))
+
+
+class _Layer:
+    def __init__(self, weights: Weights, heads: int, width: int) -> None:
+        self._own = _Attention(weights, "self_attn", heads, width)
+        self._cross = (
+            _Attention(weights, "encoder_attn", heads, width)
+            if "encoder_attn.q_proj.weight" in weights
+            else None
+        )
+        self._widen = weights.linear("fc1", activation="relu")
+        self._narrow = weights.linear("fc2")
+        self._norm = weights.norm("final_layer_norm", _EPSILON)
+
+    def __call__(self, hidden: Tensor, places: Tensor, *image: Tensor) -> Tensor:
+        hidden = self._own(hidden, places, hidden, places)
+        if self._cross:
+            hidden = self._cross(hidden, places, *image)
+        return self._norm(self._narrow(self._widen(hidden)).add_(hidden))
+
+
+class OriginalDetr:
+    def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
+        config, weights = checkpoint.settings("config"), Weights(checkpoint, runtime)
+        resnet, self._dtype = weights / _RESNET, weights.dtype
+        self._stem = _convolution(resnet, "conv1", "bn1", 2)
+        self._blocks = [
+            _Bottleneck(block, 2 if stage > 1 and number == 0 else 1)
+            for stage in (1, 2, 3, 4)
+            for number, block in enumerate(resnet.each(f"layer{stage}"))
+        ]
+        # Boxes need float32: bfloat16 places an edge only to one part in 256 of the frame.
+        weights = weights.exact()
+        self._project = weights.linear("model.input_projection")
+        self._encoder, self._decoder = (
+            [
+                _Layer(layer, config[f"{half}_attention_heads"], config["d_model"])
+                for layer in weights.each(f"model.{half}.layers")
+            ]
+            for half in ("encoder", "decoder")
+        )
+        self._queries = weights["model.query_position_embeddings.weight"]
+        self._norm = weights.norm("model.decoder.layernorm", _EPSILON)
+        self._classes = weights.linear("class_labels_classifier")
+        self._box = [weights.linear(f"bbox_predictor.layers.{number}") for number in range(3)]
+        self._mean, self._spread = (
+            self._queries.new_tensor(checkpoint.image_settings[f"image_{name}"]) * 255
+            for name in ("mean", "std")
+        )
+
+    @torch.inference_mode()
+    def __call__(self, image: Image.Image) -> tuple[Tensor, Tensor]:
+        """Each query's logits, and its box as centre, width and height in shares of the frame."""
+        pixels = torch.from_numpy(np.array(image)).to(self._mean)
+        pixels = pixels.sub_(self._mean).div_(self._spread).to(self._dtype)
+        maps = F.max_pool2d(self._stem(pixels[None].permute(0, 3, 1, 2)), 3, 2, 1)
+        for block in self._blocks:
+            maps = block(maps)
+        seen = self._project(maps[0].permute(1, 2, 0).flatten(0, 1).float())
+        places = _places(maps.shape[2], maps.shape[3], seen.shape[1]).to(seen)
+        for layer in self._encoder:
+            seen = layer(seen, places)
+        hidden = torch.zeros_like(self._queries)
+        for layer in self._decoder:
+            hidden = layer(hidden, self._queries, seen, places)
+        hidden = self._norm(hidden)
+        first, second, third = self._box
+        return self._classes(hidden), third(second(first(hidden).relu_()).relu_()).sigmoid()
+
+
+def _places(down: int, across: int, width: int) -> Tensor:
+    """Sines and cosines of each cell's row, then of its column."""
+    periods = 10_000 ** (torch.arange(width // 4) * 4 / width)
+    rows, columns = (
+        torch.arange(1, count + 1)[:, None] / (count + 1e-6) * math.tau / periods
+        for count in (down, across)
+    )
+    grid = torch.cat(torch.broadcast_tensors(rows[:, None], columns[None]), -1)
+    return torch.stack([grid.sin(), grid.cos()], -1).view(down * across, width)

@@ -1,0 +1,184 @@
+"""Pix2Struct, the architecture of DePlot: an image and an instruction in, text out."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from moce.models.decoding import Lookup, decode
+from moce.models.lean.layers import attend, attend_all, join_heads, split_heads
+from moce.models.lean.memory import Memory
+from moce.models.lean.weights import Weights
+from moce.models.loading import Checkpoint
+from moce.models.views import with_header
+from moce.schema.errors import InputError
+from moce.schema.runtime import Runtime
+
+_PATCH = 16
+_NEWLINE = "<0x0A>"
+
+
+class _Mlp:
+    def __init__(self, weights: Weights) -> None:
+        self._gate = weights.linear("wi_0", activation="gelu_tanh")
+        self._widen = weights.linear("wi_1")
+        self._narrow = weights.linear("wo")
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        return self._narrow(self._gate(hidden).mul_(self._widen(hidden)))
+
+
+class _EncoderLayer:
+    def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
+        self._heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+        self._before_attention = weights.norm("pre_attention_layer_norm", epsilon)
+        self._project = (weights / "attention").linear("query", "key", "value")
+        self._output = weights.linear("attention.output")
+        self._before_mlp = weights.norm("pre_mlp_layer_norm", epsilon)
+        self._mlp = _Mlp(weights / "mlp")
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        mixed = attend_all(self._project(self._before_attention(hidden)), self._heads)
+        hidden = self._output(mixed).add_(hidden)
+        return self._mlp(self._before_mlp(hidden)).add_(hidden)
+
+
+class _DecoderLayer:
+    def __init__(self, weights: Weights, epsilon: float) -> None:
+        own, cross = weights / "self_attention", weights / "encoder_decoder_attention"
+        self.before_own = own.norm("layer_norm", epsilon)
+        self.project = (own / "attention").linear("query", "key", "value")
+        self.own_output = own.linear("attention.output")
+        self.before_cross = cross.norm("layer_norm", epsilon)
+        self.query = cross.linear("attention.query")
+        self.project_image = (cross / "attention").linear("key", "value")
+        self.cross_output = cross.linear("attention.output")
+        self.before_mlp = weights.norm("mlp.layer_norm", epsilon)
+        self.mlp = _Mlp(weights / "mlp.DenseReluDense")
+
+
+class _Decoder:
+    def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
+        epsilon = config["layer_norm_epsilon"]
+        self.heads, self.width = config["num_heads"], config["d_kv"]
+        self.embeddings = weights["embed_tokens.weight"]
+        self.layers = [_DecoderLayer(layer, epsilon) for layer in weights.each("layer")]
+        self.norm = weights.norm("final_layer_norm", epsilon)
+        self.head = weights.linear("lm_head" if "lm_head.weight" in weights else "embed_tokens")
+        buckets = weights["layer.0.self_attention.attention.relative_attention_bias.weight"]
+        # Near tokens have a bucket each. Further ones share buckets that widen geometrically.
+        near, far = len(buckets) // 2, config["relative_attention_max_distance"]
+        distances = torch.arange(far + 1)
+        shared = (distances.clamp(min=near) / near).log() / math.log(far / near) * near
+        chosen = torch.where(distances < near, distances, near + shared.long())
+        self.by_distance = buckets[chosen.clamp(max=len(buckets) - 1)].T
+
+
+class _Stream:
+    def __init__(self, decoder: _Decoder, encoded: Tensor) -> None:
+        self._decoder = decoder
+        self._memory = Memory(len(decoder.layers), decoder.heads, decoder.width, encoded)
+        self._image = []
+        for layer in decoder.layers:
+            keys, values = split_heads(layer.project_image(encoded), 2 * decoder.heads).chunk(2)
+            centred = keys - keys.mean(1, keepdim=True)
+            self._image.append((centred.mT.contiguous(), values.contiguous()))
+
+    @property
+    def length(self) -> int:
+        return self._memory.length
+
+    def rewind(self, length: int) -> None:
+        self._memory.rewind(length)
+
+    def feed(self, tokens: Sequence[int], keep: int) -> Tensor:
+        decoder, memory, heads = self._decoder, self._memory, self._decoder.heads
+        memory.reserve(len(tokens))
+        positions = torch.arange(memory.length + len(tokens))
+        distances = positions[memory.length :, None] - positions
+        bias = decoder.by_distance[:, distances.clamp(0, decoder.by_distance.shape[1] - 1)]
+        bias += memory.causal_mask(len(tokens))
+        hidden = decoder.embeddings[torch.tensor(tokens)]
+        for number, layer in enumerate(decoder.layers):
+            projected = split_heads(layer.project(layer.before_own(hidden)), 3 * heads)
+            keys, values = memory.extend(number, projected[heads:])
+            mixed = attend(projected[:heads], keys, values, bias)
+            hidden = layer.own_output(join_heads(mixed)).add_(hidden)
+            # For a few queries on many keys, two products beat the fused kernel fivefold.
+            keys, values = self._image[number]
+            queries = split_heads(layer.query(layer.before_cross(hidden)), heads)
+            mixed = (queries @ keys).softmax(-1) @ values
+            hidden = layer.cross_output(join_heads(mixed)).add_(hidden)
+            hidden = layer.mlp(layer.before_mlp(hidden)).add_(hidden)
+        memory.length += len(tokens)
+        return decoder.head(decoder.norm(hidden[-keep:]))
+
+
+class Pix2StructReader:
+    def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
+        config = checkpoint.settings("config")
+        if config.get("model_type") != "pix2struct":
+            raise InputError(f"{checkpoint.model} is not a Pix2Struct model")
+        weights = Weights(checkpoint, runtime)
+        encoder, vision = weights / "encoder", config["vision_config"]
+        self._embed = encoder.linear("embeddings.patch_projection")
+        self._rows = encoder["embeddings.row_embedder.weight"]
+        self._columns = encoder["embeddings.column_embedder.weight"]
+        self._layers = [_EncoderLayer(layer, vision) for layer in encoder.each("encoder.layer")]
+        self._norm = encoder.norm("layernorm", vision["layer_norm_eps"])
+        self._decoder = _Decoder(weights / "decoder", config["text_config"])
+        self._start, self._stop = (config["text_config"][f"{x}_token_id"] for x in ("pad", "eos"))
+        self.tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
+
+    @torch.inference_mode()
+    def read(
+        self,
+        image: Image.Image,
+        instruction: str,
+        *,
+        max_patches: int,
+        max_tokens: int,
+        likely: Sequence[str] = (),
+    ) -> tuple[str, bool]:
+        """Return the text, and whether the model ended it rather than the token limit.
+
+        `likely` holds strings that the text may contain. They make decoding faster.
+        """
+        source = self.tokenizer.encode(" | ".join(["", *likely, ""]), add_special_tokens=False).ids
+        tokens, _, finished = decode(
+            self.open(with_header(image, instruction), max_patches),
+            [self._start],
+            max_tokens=max_tokens,
+            stops=[self._stop],
+            guesser=Lookup(source),
+        )
+        return self.tokenizer.decode(tokens).replace(_NEWLINE, "\n"), finished
+
+    def open(self, page: Image.Image, max_patches: int) -> _Stream:
+        patches = cut_patches(page, max_patches)
+        down, across, _ = patches.shape
+        hidden = self._embed(patches.to(self._rows)).add_(self._rows[1 : down + 1, None])
+        hidden = hidden.add_(self._columns[1 : across + 1]).flatten(0, 1)
+        for layer in self._layers:
+            hidden = layer(hidden)
+        return _Stream(self._decoder, self._norm(hidden))
+
+
+def cut_patches(page: Image.Image, max_patches: int) -> Tensor:
+    """Standardise a page, and scale it to as many whole patches as fit: (down, across, values)."""
+    pixels = torch.from_numpy(np.array(page)).permute(2, 0, 1)[None].float()
+    spread, mean = torch.std_mean(pixels)
+    scale = math.sqrt(max_patches / (page.width * page.height))
+    across, down = (max(1, min(int(scale * side), max_patches)) for side in page.size)
+    pixels = F.interpolate(
+        pixels, (down * _PATCH, across * _PATCH), mode="bilinear", antialias=True
+    )
+    pixels = (pixels - mean) / spread.clamp(min=(3 * page.width * page.height) ** -0.5)
+    grid = pixels[0].permute(1, 2, 0).reshape(down, _PATCH, across, _PATCH, 3)
+    return grid.transpose(1, 2).flatten(2)

@@ -1,0 +1,89 @@
+"""The lean forward passes against transformers, on real weights."""
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from fakes import EXAMPLES
+from PIL import Image
+
+from moce.experts.deplot import DeplotOptions
+from moce.experts.detr import DetrOptions
+from moce.models.embedder import SentenceEmbedder
+from moce.models.lean import layers
+from moce.models.lean.detr import OriginalDetr
+from moce.models.lean.pix2struct import Pix2StructReader
+from moce.models.lean.smolvlm import SmolVlm
+from moce.models.stock import StockModel
+from moce.pipelines.config import Config
+from moce.schema.runtime import Runtime
+
+pytestmark = pytest.mark.weights
+
+EXACT = Runtime(device="cpu", precision="float32")
+CHART, COFFEE = (Image.open(EXAMPLES / name).convert("RGB") for name in ("chart.png", "coffee.jpg"))
+
+
+@pytest.fixture(autouse=True)
+def no_gradients():
+    with torch.inference_mode():
+        yield
+
+
+def test_smolvlm_gives_the_same_tokens_and_probabilities():
+    strip = CHART.crop((0, 100, 600, 300))
+    results = []
+    for model in (kind(Config().answerer, EXACT) for kind in (SmolVlm, StockModel)):
+        opening = model.prepare([strip], 1024)
+        text = model.chat.text("Describe it. " * 100) + model.chat.tail
+        logits = model.open([opening])[0].feed(text, keep=3)
+        layouts = [model.prepare([CHART, COFFEE], edge).tokens for edge in (None, 512)]
+        results.append((opening.tokens, text, layouts, model.stops, logits.softmax(-1)))
+    ours, theirs = results
+    assert ours[:-1] == theirs[:-1]
+    torch.testing.assert_close(ours[-1], theirs[-1], atol=0.01, rtol=0)
+
+
+def test_pix2struct_gives_the_same_logits_and_guesses_change_nothing():
+    options = DeplotOptions()
+    reader = Pix2StructReader(options, EXACT)
+    model = hf.Pix2StructForConditionalGeneration.from_pretrained(options.folder)
+    processor = hf.AutoImageProcessor.from_pretrained(options.folder, is_vqa=False)
+    tokens = [0, *range(500, 650)]
+    inputs = processor(CHART, max_patches=256, return_tensors="pt")
+    expected = model(**inputs, decoder_input_ids=torch.tensor([tokens])).logits[0]
+    stream = reader.open(CHART, 256)
+    ours = torch.cat([stream.feed(tokens[:-1], len(tokens) - 1), stream.feed(tokens[-1:], 1)])
+    torch.testing.assert_close(ours, expected, atol=0.01, rtol=0)
+
+    plain = reader.read(CHART, "Table:", max_patches=256, max_tokens=30)
+    likely = [*plain[0].replace("\n", "|").split("|"), "a wrong guess 1234"]
+    assert reader.read(CHART, "Table:", max_patches=256, max_tokens=30, likely=likely) == plain
+
+
+@pytest.mark.parametrize("packed", [True, False], ids=["as on x86", "as on other devices"])
+def test_detr_gives_the_same_logits_and_boxes(packed, monkeypatch):
+    if not packed:
+        monkeypatch.setattr(layers, "_packs", lambda weight: False)
+    folder, image = DetrOptions().folder, COFFEE.resize((300, 210))
+    inputs = hf.AutoImageProcessor.from_pretrained(folder)(image, do_resize=False)
+    expected = hf.AutoModelForObjectDetection.from_pretrained(folder)(inputs.pixel_values[0][None])
+    logits, boxes = OriginalDetr(DetrOptions(), EXACT)(image)
+    torch.testing.assert_close(logits, expected.logits[0], atol=0.01, rtol=0)
+    torch.testing.assert_close(boxes, expected.pred_boxes[0], atol=0.001, rtol=0)
+
+
+def test_the_embedder_gives_the_same_vectors(monkeypatch):
+    texts = ["total", "the amount that is due [SEP] today", "Größe"]
+    ours = SentenceEmbedder(Config().embedder).embed(texts)
+    monkeypatch.setattr("moce.models.lean.bert.is_bert", lambda checkpoint: False)
+    np.testing.assert_allclose(ours, SentenceEmbedder(Config().embedder).embed(texts), atol=1e-5)
+
+
+@pytest.mark.parametrize("bias_shape", [None, (40, 9000), (4, 40, 9000)])
+def test_attention_in_bfloat16_agrees_with_float32(bias_shape):
+    torch.manual_seed(0)
+    parts = [torch.randn(4, length, 8).bfloat16() for length in (40, 9000, 9000)]
+    bias = bias_shape and torch.randn(bias_shape).bfloat16()
+    exact = layers.attend(*(part.float() for part in parts), bias_shape and bias.float())
+    torch.testing.assert_close(layers.attend(*parts, bias).float(), exact, atol=0.1, rtol=0)
