@@ -1,7 +1,9 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from moce.evidence.charts.forecast import Forecast
 from moce.evidence.charts.ground import ground
 from moce.evidence.charts.order import drawn_order
 from moce.evidence.charts.parse import parse_table
@@ -68,3 +70,20 @@ def test_a_bar_that_the_table_skipped_makes_it_incomplete():
     lines, image = bars({"Norway": "41", "Sweden": "28", "Finland": "67", "Iceland": "55"})
     table = parse_table("x | y \n Norway | 41 \n Sweden | 28 \n Finland | 67")
     assert not ground(table, lines, image).complete
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Year | Sales \n 2020 |", " 67 \n 2019 |"),
+        ("Year | Sales \n 2020 | 67 \n", " 2019 | 28.5 \n"),
+        ("Year | Sales \n 2020 | 67 \n 2019 | 2", "8.5 \n 2018 |"),
+        ("Year | Sales \n 2020 | 67 \n 2019 | 28.5 \n", " 2018 | 41 \n"),
+        ("Year | Sa", "les \n"),
+    ],
+)
+def test_a_table_is_forecast_from_where_things_are_printed(written, expected):
+    places = {"Sales": (0, 0), "41": (100, 90), "28.5": (200, 130), "67": (300, 40)}
+    places |= {"2018": (100, 300), "2019": (200, 300), "2020": (300, 300)}
+    lines = [TextLine(text, (x, y, x + 30, y + 12), 0.99) for text, (x, y) in places.items()]
+    assert Forecast(lines)(written) == expected

@@ -57,8 +57,10 @@ def test_pix2struct_gives_the_same_logits_and_guesses_change_nothing():
     torch.testing.assert_close(ours, expected, atol=0.01, rtol=0)
 
     plain = reader.read(CHART, "Table:", max_patches=256, max_tokens=30)
-    likely = [*plain[0].replace("\n", "|").split("|"), "a wrong guess 1234"]
-    assert reader.read(CHART, "Table:", max_patches=256, max_tokens=30, likely=likely) == plain
+    for forecast in (lambda written: plain[0][len(written) :], lambda written: " wrong 12"):
+        assert (
+            reader.read(CHART, "Table:", max_patches=256, max_tokens=30, forecast=forecast) == plain
+        )
 
 
 @pytest.mark.parametrize("packed", [True, False], ids=["as on x86", "as on other devices"])
@@ -87,3 +89,16 @@ def test_attention_in_bfloat16_agrees_with_float32(bias_shape):
     bias = bias_shape and torch.randn(bias_shape).bfloat16()
     exact = layers.attend(*(part.float() for part in parts), bias_shape and bias.float())
     torch.testing.assert_close(layers.attend(*parts, bias).float(), exact, atol=0.1, rtol=0)
+
+
+@pytest.mark.skipif(not layers._X86, reason="bytes are used on x86 only")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("int8", ["few rows", "always"])
+def test_a_layer_in_bytes_stays_within_two_percent(dtype, int8):
+    torch.manual_seed(0)
+    weight, bias = torch.randn(301, 64) * torch.rand(301, 1), torch.randn(301)
+    weight[7] = 0
+    layer = layers.Linear(weight.to(dtype), bias.to(dtype), "gelu_tanh", int8)
+    for rows in (torch.randn(1, 64), torch.randn(5, 64), torch.randn(40, 64)):
+        exact = torch.nn.functional.gelu(rows @ weight.T + bias, approximate="tanh")
+        assert (layer(rows.to(dtype)) - exact).norm() < 0.02 * exact.norm()

@@ -1,4 +1,4 @@
-"""Linear layers, convolutions and attention, in the forms that a CPU runs fastest."""
+"""Linear layers and attention, in the forms that a CPU runs fastest."""
 
 import platform
 from typing import Literal
@@ -8,82 +8,75 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Activation = Literal["none", "relu", "gelu", "gelu_tanh"]
+Int8 = Literal["never", "few rows", "always"]
 
-_FUSED = {
+_X86 = platform.machine() in ("x86_64", "AMD64")
+
+_FUSED: dict[str, tuple[str, list[float], str]] = {
     "none": ("none", [], ""),
     "relu": ("relu", [], ""),
     "gelu": ("gelu", [], "none"),
     "gelu_tanh": ("gelu", [], "tanh"),
 }
 _USUAL_ROWS = 64
+_FEW_ROWS = 6
+_INT8_STEP = 32
 _FEW_QUERIES = 16
 _CACHED_SCORES = 1 << 20
 
 
 def _packs(weight: Tensor) -> bool:
     """Whether oneDNN can lay this weight out once, instead of at every call."""
-    x86 = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
-    if not (x86 and weight.is_cpu):
+    if not (_X86 and weight.is_cpu and torch.backends.mkldnn.is_available()):
         return False
     return weight.dtype == torch.float32 or (
         weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
 
 
-def _activate(values: Tensor, activation: Activation) -> Tensor:
-    if activation.startswith("gelu"):
-        return F.gelu(values, approximate=_FUSED[activation][2])
-    return values.relu_() if activation == "relu" else values
-
-
 class Linear:
-    def __init__(self, weight: Tensor, bias: Tensor | None, activation: Activation) -> None:
-        self._packed = _packs(weight)
-        if self._packed:
-            weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
-        self._weight, self._bias, self._activation = weight, bias, activation
+    """With `int8`, a pass over a few rows reads one byte a weight: such a pass waits on memory."""
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, activation: Activation, int8: Int8 = "never"
+    ) -> None:
+        self._bias, self._activation = bias, activation
+        self._bytes: tuple[Tensor, Tensor] | None = None
+        if int8 != "never" and _X86 and weight.is_cpu and weight.shape[1] % _INT8_STEP == 0:
+            self._bytes = _quantise(weight)
+        self._weight = None if self._bytes and int8 == "always" else weight
+        if self._weight is not None and _packs(weight):
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        if not self._packed:
-            return _activate(F.linear(rows, self._weight, self._bias), self._activation)
-        result: Tensor = torch.ops.mkldnn._linear_pointwise.default(
-            rows, self._weight, self._bias, *_FUSED[self._activation]
-        )
-        return result
-
-
-class Convolution:
-    """Keeps the size but for `stride`. Maps are in channels-last order."""
-
-    def __init__(self, weight: Tensor, bias: Tensor, stride: int, activation: Activation) -> None:
-        self._geometry = [weight.shape[-1] // 2] * 2, [stride] * 2, [1, 1], 1
-        self._packed = _packs(weight)
-        weight = weight.contiguous(memory_format=torch.channels_last)
-        if self._packed:
-            weight = torch.ops.mkldnn._reorder_convolution_weight(weight, *self._geometry)
-        self._weight, self._bias, self._activation = weight, bias, activation
-
-    def __call__(self, maps: Tensor, shortcut: Tensor | None = None) -> Tensor:
-        """`shortcut` is added before the activation, and may be overwritten."""
-        if not self._packed:
-            padding, stride, *_ = self._geometry
-            maps = F.conv2d(maps, self._weight, self._bias, stride, padding)
-            return _activate(maps if shortcut is None else maps + shortcut, self._activation)
-        common = (maps, self._weight, self._bias, *self._geometry)
-        fused = _FUSED[self._activation]
-        result: Tensor = (
-            torch.ops.mkldnn._convolution_pointwise.default(*common, *fused)
-            if shortcut is None
-            else torch.ops.mkldnn._convolution_pointwise_.binary(
-                shortcut, *common, "add", 1.0, *fused
+        if self._bytes and (self._weight is None or len(rows) <= _FEW_ROWS):
+            values = torch._weight_int8pack_mm(rows.bfloat16().contiguous(), *self._bytes)
+            values = values.to(rows.dtype) if self._bias is None else values + self._bias
+        elif self._weight is not None and not self._weight.is_mkldnn:
+            values = F.linear(rows, self._weight, self._bias)
+        else:
+            fused: Tensor = torch.ops.mkldnn._linear_pointwise.default(
+                rows, self._weight, self._bias, *_FUSED[self._activation]
             )
-        )
-        return result
+            return fused
+        if self._activation.startswith("gelu"):
+            return F.gelu(values, approximate=_FUSED[self._activation][2])
+        return values.relu_() if self._activation == "relu" else values
+
+
+def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Bytes, and a scale for each output. Slices of the matrix stay in the processor's cache."""
+    integers = torch.empty_like(weight, dtype=torch.int8)
+    scales = weight.new_empty(len(weight), dtype=torch.bfloat16)
+    for part, into, scale in zip(*(x.split(256) for x in (weight, integers, scales)), strict=True):
+        scale.copy_(part.abs().amax(1).clamp_(min=1e-12) / 127)
+        into.copy_((part / scale.float()[:, None]).round_().clamp_(-127, 127))
+    return integers, scales
 
 
 def split_heads(rows: Tensor, heads: int) -> Tensor:
     """From (..., positions, width) to (..., heads, positions, width / heads)."""
-    return rows.unflatten(-1, (heads, -1)).transpose(-2, -3)
+    return torch.unflatten(rows, -1, (heads, -1)).transpose(-2, -3)
 
 
 def join_heads(heads: Tensor) -> Tensor:

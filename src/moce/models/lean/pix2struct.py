@@ -1,7 +1,7 @@
 """Pix2Struct, the architecture of DePlot: an image and an instruction in, text out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from PIL import Image
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from moce.models.decoding import Lookup, decode
+from moce.models.decoding import decode
 from moce.models.lean.layers import attend, attend_all, join_heads, split_heads
 from moce.models.lean.memory import Memory
 from moce.models.lean.weights import Weights
@@ -21,6 +21,8 @@ from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
 
 _PATCH = 16
+_CONTEXT = 20
+_GUESSED = 3
 _NEWLINE = "<0x0A>"
 
 
@@ -57,7 +59,7 @@ class _DecoderLayer:
         self.own_output = own.linear("attention.output")
         self.before_cross = cross.norm("layer_norm", epsilon)
         self.query = cross.linear("attention.query")
-        self.project_image = (cross / "attention").linear("key", "value")
+        self.project_image = (cross / "attention").with_int8("never").linear("key", "value")
         self.cross_output = cross.linear("attention.output")
         self.before_mlp = weights.norm("mlp.layer_norm", epsilon)
         self.mlp = _Mlp(weights / "mlp.DenseReluDense")
@@ -88,7 +90,7 @@ class _Stream:
         for layer in decoder.layers:
             keys, values = split_heads(layer.project_image(encoded), 2 * decoder.heads).chunk(2)
             centred = keys - keys.mean(1, keepdim=True)
-            self._image.append((centred.mT.contiguous(), values.contiguous()))
+            self._image.append((centred.contiguous().mT, values.mT.contiguous().mT))
 
     @property
     def length(self) -> int:
@@ -110,7 +112,7 @@ class _Stream:
             keys, values = memory.extend(number, projected[heads:])
             mixed = attend(projected[:heads], keys, values, bias)
             hidden = layer.own_output(join_heads(mixed)).add_(hidden)
-            # For a few queries on many keys, two products beat the fused kernel fivefold.
+            # For a few queries on many keys, two products beat the fused kernel threefold.
             keys, values = self._image[number]
             queries = split_heads(layer.query(layer.before_cross(hidden)), heads)
             mixed = (queries @ keys).softmax(-1) @ values
@@ -132,7 +134,7 @@ class Pix2StructReader:
         self._columns = encoder["embeddings.column_embedder.weight"]
         self._layers = [_EncoderLayer(layer, vision) for layer in encoder.each("encoder.layer")]
         self._norm = encoder.norm("layernorm", vision["layer_norm_eps"])
-        self._decoder = _Decoder(weights / "decoder", config["text_config"])
+        self._decoder = _Decoder((weights / "decoder").with_int8("always"), config["text_config"])
         self._start, self._stop = (config["text_config"][f"{x}_token_id"] for x in ("pad", "eos"))
         self.tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
 
@@ -144,21 +146,34 @@ class Pix2StructReader:
         *,
         max_patches: int,
         max_tokens: int,
-        likely: Sequence[str] = (),
+        forecast: Callable[[str], str] = lambda written: "",
     ) -> tuple[str, bool]:
         """Return the text, and whether the model ended it rather than the token limit.
 
-        `likely` holds strings that the text may contain. They make decoding faster.
+        `forecast` guesses how a text goes on. Good guesses make decoding faster.
         """
-        source = self.tokenizer.encode(" | ".join(["", *likely, ""]), add_special_tokens=False).ids
+
+        def guess(tokens: list[int]) -> list[int]:
+            written = self._text(tokens)
+            known = written[-_CONTEXT:]
+            before, after = self._tokens(known), self._tokens(known + forecast(written))
+            return after[len(before) :][:_GUESSED]
+
         tokens, _, finished = decode(
             self.open(with_header(image, instruction), max_patches),
             [self._start],
             max_tokens=max_tokens,
             stops=[self._stop],
-            guesser=Lookup(source),
+            guesser=guess,
         )
-        return self.tokenizer.decode(tokens).replace(_NEWLINE, "\n"), finished
+        return self._text(tokens), finished
+
+    def _text(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens)).replace(_NEWLINE, "\n")
+
+    def _tokens(self, text: str) -> list[int]:
+        marked = text.replace("\n", _NEWLINE)
+        return list(self.tokenizer.encode(marked, add_special_tokens=False).ids)
 
     def open(self, page: Image.Image, max_patches: int) -> _Stream:
         patches = cut_patches(page, max_patches)

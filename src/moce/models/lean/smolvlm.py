@@ -54,7 +54,9 @@ class SmolVlm:
         self._tower = Tower(weights / "model", config["vision_config"], config["scale_factor"])
         head = "lm_head" if "lm_head.weight" in weights else "model.text_model.embed_tokens"
         self._llama = Llama(
-            weights / "model.text_model", weights.linear(head), config["text_config"]
+            (weights / "model.text_model").with_int8("few rows"),
+            weights.with_int8("always").linear(head),
+            config["text_config"],
         )
 
         self.tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from moce.models.device import placement
-from moce.models.lean.layers import Activation, Linear
+from moce.models.lean.layers import Activation, Int8, Linear
 from moce.models.loading import Checkpoint, announce, first_line
 from moce.schema.errors import MoceError
 from moce.schema.runtime import Runtime
@@ -28,6 +28,8 @@ class Weights:
         announce(checkpoint, self.device, self.dtype)
         self._model = checkpoint.model
         self._prefix = ""
+        self._may_round = runtime.precision == "auto"
+        self._int8: Int8 = "never"
         try:
             # Mapped files would stay in memory beside their repacked copies.
             files = [safe_open(path, "pt", backend="pread") for path in checkpoint.tensor_files]
@@ -57,6 +59,12 @@ class Weights:
         part.dtype = torch.float32
         return part
 
+    def with_int8(self, when: Int8) -> "Weights":
+        """The same for a decoder. A precision that the user named is kept to."""
+        part = copy(self)
+        part._int8 = when if self._may_round else "never"
+        return part
+
     def each(self, name: str) -> Iterator["Weights"]:
         """The numbered layers under `name`."""
         layers = (self / f"{name}.{number}" for number in count())
@@ -72,7 +80,7 @@ class Weights:
             return torch.cat(parts) if len(parts) > 1 else parts[0]
 
         bias = joined("bias") if f"{names[0]}.bias" in self else None
-        return Linear(joined("weight").flatten(1), bias, activation)
+        return Linear(joined("weight").flatten(1), bias, activation, self._int8)
 
     def norm(self, name: str, epsilon: float) -> Norm:
         """Layer norm where the checkpoint has a bias, and RMS norm where it has none."""
