@@ -21,8 +21,8 @@ def test_overrides_beat_the_file_which_beats_the_preset(tmp_path):
     [
         ("preset=tiny", "small, large"),
         ("experts.detr.treshold=1", "model, revision, threshold"),
-        ("experts.yolo.model=x", "detr, sam, deplot, ocr"),
-        ("router.experts=ocr,owl", "'owl'.*detr, sam"),
+        ("experts.rcnn.model=x", "detr, sam, deplot, ocr"),
+        ("router.experts=ocr,owls", "'owls'.*detr, sam"),
         ("mode=fast", "'full', 'experts' or 'bare'"),
         ("experts.detr.threshold=2", "less than 1"),
         ("mode", "key=value"),

@@ -8,7 +8,7 @@ from typer import Option
 if TYPE_CHECKING:
     from moce.pipelines.pipeline import Pipeline
 
-Preset = Annotated[str | None, Option(metavar="NAME", help="small (the default) or large.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="small (the default), large or paper.")]
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE.toml", help="Settings.")]
 Sets = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. May be repeated.")

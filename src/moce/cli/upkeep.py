@@ -1,20 +1,43 @@
 """`moce experts` and `moce cache`."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from moce.cli.options import AsJson, ConfigFile, Preset, Sets, build_pipeline
+from moce.schema.errors import MoceError
+
+if TYPE_CHECKING:
+    from moce.schema.expert import Expert
 
 
 def experts(
-    as_json: AsJson = False, preset: Preset = None, config: ConfigFile = None, sets: Sets = None
+    every: Annotated[bool, Option("--all", help="Also those that the settings leave out.")] = False,
+    check: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Load an expert and test it. May be repeated."),
+    ] = None,
+    as_json: AsJson = False,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
 ) -> None:
     """List the experts that the router can call."""
     from moce.cli.terminal import print_table
+    from moce.experts.registry import expert_names
 
-    cards = [expert.card for expert in build_pipeline(preset, config, sets).experts.values()]
+    pipeline = build_pipeline(preset, config, sets)
+    if every or check:
+        names = check or dict.fromkeys([*pipeline.config.experts, *expert_names()])
+        pipeline = build_pipeline(
+            preset, config, [*(sets or ()), f"router.experts={','.join(names)}"]
+        )
+    if check:
+        for name, expert in pipeline.experts.items():
+            _check(name, expert)
+        return
+    cards = [e.card.model_copy(update={"name": name}) for name, e in pipeline.experts.items()]
     if as_json:
         print(json.dumps([card.model_dump(mode="json") for card in cards], indent=2))
         return
@@ -31,6 +54,16 @@ def experts(
             for card in cards
         ),
     )
+
+
+def _check(name: str, expert: "Expert") -> None:
+    from moce.experts.conformance import check_expert
+
+    try:
+        records = check_expert(expert)
+    except AssertionError as breach:
+        raise MoceError(f"{name} does not conform: {breach}") from breach
+    print(f"{name} conforms ({records} records checked)")
 
 
 def cache(

@@ -11,6 +11,9 @@ class Detection:
     label: str
     box: Box
     score: float
+    """On DETR's scale, which the planner was fitted to: from 0.9 up, a detection is sure."""
+    reported: float | None = None
+    """The detector's own score, if it has another scale. Evidence shows this one."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,25 @@ class Swatch:
 
 
 @dataclass(frozen=True)
+class Label:
+    """What a classifier takes the picture for, or the region in `box`."""
+
+    name: str
+    score: float | None = None
+    box: Box | None = None
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Text that is no printed line: what a code holds, or a reader's answer or summary."""
+
+    text: str
+    box: Box | None = None
+    score: float | None = None
+    role: Literal["content", "answer", "summary"] = "content"
+
+
+@dataclass(frozen=True)
 class Relation:
     subject: Detection
     name: str
@@ -94,6 +116,10 @@ class Detections:
     """Every label that the detector could have given."""
     guesses: tuple[Detection, ...] = ()
     """The best box for each class that has no item. Too weak to be evidence unless asked about."""
+    masks: tuple[Mask, ...] = ()
+    """From a detector that also segments. A mask's `prompt` is its item's box."""
+    prompted: bool = False
+    """Whether the classes are the question's own words. Such a search proves no absence."""
     kind: Literal["objects"] = "objects"
 
 
@@ -126,6 +152,42 @@ class Table:
     kind: Literal["table"] = "table"
 
 
-Kind = Literal["objects", "masks", "text", "table"]
-Observation = Detections | Masks | TextLines | Table
-Record = Detection | Mask | TextLine | Cell | Swatch | Relation | Absence
+@dataclass(frozen=True)
+class Document:
+    """A page's lines in reading order, and the tables that some of them form."""
+
+    items: tuple[TextLine, ...]
+    tables: tuple[Table, ...] = ()
+    warnings: tuple[str, ...] = ()
+    kind: Literal["document"] = "document"
+
+
+@dataclass(frozen=True)
+class Labels:
+    items: tuple[Label, ...]
+    """Best first."""
+    kind: Literal["labels"] = "labels"
+
+
+@dataclass(frozen=True)
+class Passages:
+    items: tuple[Passage, ...]
+    warnings: tuple[str, ...] = ()
+    kind: Literal["passages"] = "passages"
+
+
+Kind = Literal["objects", "masks", "text", "table", "document", "labels", "passages"]
+Observation = Detections | Masks | TextLines | Table | Document | Labels | Passages
+Record = Detection | Mask | TextLine | Cell | Swatch | Label | Passage | Relation | Absence
+
+
+def records_in(observation: Observation) -> list[Record]:
+    records: list[Record] = list(observation.items)
+    match observation:
+        case Detections():
+            records += observation.masks
+        case Table():
+            records += observation.swatches
+        case Document():
+            records += [cell for table in observation.tables for cell in table.items]
+    return records

@@ -1,12 +1,12 @@
 """Everything observed in one image, and the graph of relations between its objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations
 from typing import TYPE_CHECKING
 
 from moce.evidence.geometry import Box, centre, height, width
-from moce.evidence.records import Detection, Mask, Table, TextLine
+from moce.evidence.records import Detection, Label, Mask, Passage, Table, TextLine
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -24,9 +24,13 @@ class Scene:
     objects: tuple[Detection, ...] | None = None
     guesses: tuple[Detection, ...] = ()
     classes: tuple[str, ...] = ()
+    prompted: bool = False
     lines: tuple[TextLine, ...] | None = None
     table: Table | None = None
     masks: tuple[Mask, ...] = ()
+    labels: dict[str, tuple[Label, ...]] = field(default_factory=dict)
+    passages: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
+    """Like `labels`, by the name of the expert."""
 
     @cached_property
     def graph(self) -> "nx.MultiDiGraph":

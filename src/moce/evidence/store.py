@@ -9,13 +9,17 @@ from moce.evidence.geometry import Box
 from moce.evidence.records import (
     Absence,
     Detections,
+    Document,
     Kind,
+    Labels,
     Masks,
     Observation,
+    Passages,
     Record,
     RunLengths,
     Table,
     TextLines,
+    records_in,
 )
 from moce.evidence.scene import Scene
 from moce.evidence.verbalize import EvidenceType, verbalize
@@ -23,6 +27,7 @@ from moce.evidence.verbalize import EvidenceType, verbalize
 _NOTHING = {
     "objects": Absence("objects", "object of a known class"),
     "text": Absence("text", "text"),
+    "document": Absence("text", "text"),
     "table": Absence("table", "values"),
 }
 
@@ -68,18 +73,32 @@ class EvidenceStore:
     def add(self, image: int, expert: str, observation: Observation) -> None:
         scene = self.scenes[image]
         self._experts[observation.kind] = expert
-        records: list[Record] = list(observation.items)
+        records = records_in(observation)
         match observation:
             case Detections():
                 scene.objects, scene.classes = observation.items, observation.classes
-                scene.guesses = observation.guesses
+                scene.guesses, scene.prompted = observation.guesses, observation.prompted
+                scene.masks += observation.masks
+                if observation.masks:
+                    self._experts["masks"] = expert
             case TextLines():
                 scene.lines = observation.items
             case Masks():
                 scene.masks += observation.items
             case Table():
                 scene.table = observation
-                records += observation.swatches
+            case Document():
+                scene.lines = observation.items
+                self._experts["text"] = expert
+                if observation.tables:
+                    self._experts["table"] = expert
+                # Among several tables, nothing says which one a total should run over.
+                if len(observation.tables) == 1:
+                    scene.table = observation.tables[0]
+            case Labels():
+                scene.labels[expert] = observation.items
+            case Passages():
+                scene.passages[expert] = observation.items
         if not records and observation.kind in _NOTHING:
             records.append(_NOTHING[observation.kind])
         for record in records:

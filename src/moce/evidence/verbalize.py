@@ -8,7 +8,9 @@ from moce.evidence.records import (
     Cell,
     Detection,
     Kind,
+    Label,
     Mask,
+    Passage,
     Record,
     Relation,
     RunLengths,
@@ -26,6 +28,11 @@ _SEARCHED: dict[Kind, tuple[EvidenceType, str]] = {
     "text": ("TEXT", "No {} was read"),
     "table": ("TABLE", "The table has no {}"),
 }
+_PASSAGES = {
+    "content": "{}",
+    "answer": 'The reader\'s answer is "{}"',
+    "summary": 'The reader\'s summary is "{}"',
+}
 
 
 class Statement(NamedTuple):
@@ -40,9 +47,16 @@ class Statement(NamedTuple):
 
 def verbalize(record: Record) -> Statement:
     match record:
-        case Detection(label, box, score):
-            verb = "is" if score >= LIKELY else "may be"
-            return Statement("objects", "ENTITY", f"There {verb} {with_article(label)}", box, score)
+        case Detection(label, box, score, reported):
+            text = f"There {'is' if score >= LIKELY else 'may be'} {with_article(label)}"
+            return Statement("objects", "ENTITY", text, box, reported or score)
+        case Label(name, sureness, region):
+            verb = "is" if sureness is None or sureness >= LIKELY else "may be"
+            text = f'The {"region" if region else "picture"} {verb} of the class "{name}"'
+            return Statement("labels", "ENTITY", text, region, sureness)
+        case Passage():
+            text = _PASSAGES[record.role].format(record.text)
+            return Statement("passages", "TEXT", text, record.box, record.score)
         case TextLine(text, box, score):
             return Statement("text", "TEXT", text, box, score)
         case Cell():

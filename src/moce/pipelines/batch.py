@@ -1,17 +1,19 @@
 """Answering many questions: each row is written as it is done, and a killed run resumes."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import file_digest, sha256
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
 from moce.pipelines.journal import open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job, RowId, refuse_duplicates
-from moce.schema.errors import InputError, MoceError
+from moce.schema.errors import InputError, MoceError, ReplyError
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +37,10 @@ def run_batch(
     """Answer every job that `output` lacks. With `traces`, each row also has a `trace`.
 
     An image's questions are answered together, so rows may come in another order than the jobs.
+    As many are in flight at once as the pipeline's back ends take.
     """
     refuse_duplicates(job.id for job in jobs)
-    hash_file = cache(_hash_file)
-    digests = {str(job.id): _digest(job, hash_file) for job in jobs}
+    digests = job_digests(jobs)
     settings = pipeline.settings() | {"traces": traces}
     with open_journal(output, settings, digests) as journal:
         tally = Tally(len(jobs), resumed=len(journal.done))
@@ -47,21 +49,36 @@ def run_batch(
         for job in jobs:
             if str(job.id) not in journal.done:
                 by_image.setdefault(job.images, []).append(job)
-        for group in by_image.values():
-            # A question that is asked twice, as POPE's samplings do, is answered once.
-            results: dict[str, dict[str, Any]] = {}
+        # A question that is asked twice, as POPE's samplings do, is answered once.
+        alike: dict[tuple[Any, ...], list[Job]] = {}
+        for images, group in by_image.items():
             for job in group:
-                digest = digests[str(job.id)]
-                if digest not in results:
-                    results[digest] = _ask(pipeline, job, traces)
-                journal.write({"id": job.id} | results[digest], digest)
-                if error := results[digest].get("error"):
-                    tally.failed[job.id] = error
-                    log.warning("Row %s failed: %s", job.id, error)
-                else:
-                    tally.answered += 1
-                progress(tally)
+                alike.setdefault((images, job.option_images, digests[str(job.id)]), []).append(job)
+        with closing(_answers(pipeline, alike.values(), traces)) as answers:
+            for twins, result in answers:
+                for job in twins:
+                    journal.write({"id": job.id} | result, digests[str(job.id)])
+                    if error := result.get("error"):
+                        tally.failed[job.id] = error
+                        log.warning("Row %s failed: %s", job.id, error)
+                    else:
+                        tally.answered += 1
+                    progress(tally)
     return tally
+
+
+def _answers(
+    pipeline: Pipeline, questions: Iterable[list[Job]], traces: bool
+) -> Generator[tuple[list[Job], dict[str, Any]], None, None]:
+    def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
+        return twins, _ask(pipeline, twins[0], traces)
+
+    if pipeline.concurrency == 1:
+        yield from map(ask, questions)
+        return
+    # Unlike an executor's, these threads do not hold up an exit while they wait for a server.
+    with ThreadPool(pipeline.concurrency) as pool:
+        yield from pool.imap_unordered(ask, questions)
 
 
 def _ask(pipeline: Pipeline, job: Job, traces: bool) -> dict[str, Any]:
@@ -71,7 +88,7 @@ def _ask(pipeline: Pipeline, job: Job, traces: bool) -> dict[str, Any]:
         answer, trace = pipeline.trace(
             job.images, job.question, options=job.options, option_images=job.option_images
         )
-    except InputError as error:
+    except (InputError, ReplyError) as error:
         return {"error": str(error)}
     except MoceError:
         # A model that cannot be loaded would fail every other row too.
@@ -81,6 +98,12 @@ def _ask(pipeline: Pipeline, job: Job, traces: bool) -> dict[str, Any]:
         return {"error": f"{type(error).__name__}: {error}"}
     row = answer.model_dump(mode="json")
     return row | {"trace": trace.model_dump(mode="json")} if traces else row
+
+
+def job_digests(jobs: Sequence[Job]) -> dict[str, str]:
+    """By id, a hash of all that each job asks: its words and the bytes of its images."""
+    hash_file = cache(_hash_file)
+    return {str(job.id): _digest(job, hash_file) for job in jobs}
 
 
 def _digest(job: Job, hash_file: Callable[[Path], str]) -> str:

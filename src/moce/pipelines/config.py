@@ -4,25 +4,19 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
 from platformdirs import user_cache_path
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
-from moce.experts.registry import ExpertOptions
+from moce.experts.registry import DEFAULT, expert_names, options_class
 from moce.models.loading import Checkpoint
-from moce.pipelines.rows import read_text
+from moce.pipelines.backends import SECTIONS, AnswererOptions, AnyAnswerer, AnyWriter
 from moce.schema.errors import InputError
 from moce.schema.runtime import Options, Runtime
+from moce.schema.tables import read_text
 
-
-class AnswererOptions(Checkpoint):
-    model: str = "HuggingFaceTB/SmolVLM-500M-Instruct"
-    edge: int = Field(512, ge=0, le=8192)
-    """The longest side at which the model sees a picture. 0 is the model's own default."""
-    closer_edge: int = Field(1024, ge=0, le=8192)
-    """The same for a second look, when neither evidence nor model is sure. 0 turns that off."""
-    max_tokens: int = Field(512, ge=1, le=8192)
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 class EmbedderOptions(Checkpoint):
@@ -30,7 +24,8 @@ class EmbedderOptions(Checkpoint):
 
 
 class RouterOptions(Options):
-    experts: tuple[str, ...] = tuple(ExpertOptions.model_fields)
+    experts: tuple[str, ...] = DEFAULT
+    by: Literal["rules", "model"] = "rules"
     rounds: int = Field(2, ge=1, le=2)
     budget: float = Field(6.0, ge=0)
     """What the second round may cost, in the units of the experts' cards."""
@@ -40,19 +35,17 @@ class RouterOptions(Options):
     def _split(cls, names: Any) -> Any:
         return names.replace(",", " ").split() if isinstance(names, str) else names
 
-    @field_validator("experts")
-    @classmethod
-    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            if name not in ExpertOptions.model_fields:
-                raise ValueError(_unknown("expert", name, ExpertOptions.model_fields))
-        return names
-
 
 class BloomOptions(Options):
     verbalizer: Literal["composed", "generated"] = "composed"
     grammar: bool = True
     max_tokens: int = Field(400, ge=32, le=8192)
+    plans: bool = False
+    """Whether `generated` also writes an operator plan."""
+    operators: bool = True
+    """Without them no plan is run, nothing is weighed, and the answerer's word is final."""
+    pictures: bool = True
+    """Whether the model that writes sees the pictures, or only the question and the evidence."""
 
 
 class CacheOptions(Options):
@@ -68,19 +61,61 @@ class Config(Options):
     preset: str = "small"
     mode: Literal["full", "experts", "bare"] = "full"
     runtime: Runtime = Runtime()
-    answerer: AnswererOptions = AnswererOptions()
+    answerer: AnyAnswerer = AnswererOptions()
+    writer: AnyWriter | None = None
     embedder: EmbedderOptions = EmbedderOptions()
     router: RouterOptions = RouterOptions()
-    experts: ExpertOptions = ExpertOptions()
+    experts: dict[str, SerializeAsAny[Options]] = Field(default_factory=dict)
+    """The options of each expert that the router may call, or that the settings mention."""
     bloom: BloomOptions = BloomOptions()
     cache: CacheOptions = Field(default_factory=CacheOptions)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_experts(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        router = _validate(RouterOptions, settings.get("router", {}), "router")
+        given = settings.get("experts", {})
+        if not isinstance(given, dict):
+            raise ValueError("experts holds each expert's settings; list them in router.experts")
+        experts = {}
+        for name in dict.fromkeys([*DEFAULT, *router.experts, *given]):
+            own = given.get(name, {})
+            if (model := options_class(name, own)) is None:
+                raise ValueError(_unknown("expert", name, expert_names()))
+            experts[name] = _validate(model, own, "experts", name)
+        return settings | {"experts": experts}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        generated = self.bloom.verbalizer == "generated"
+        if not self.bloom.operators and not generated:
+            raise ValueError('bloom.operators = false needs bloom.verbalizer = "generated"')
+        if self.writer and not generated and self.router.by != "model":
+            raise ValueError('a writer needs bloom.verbalizer = "generated" or router.by = "model"')
+        return self
+
+    @property
+    def writes(self) -> bool:
+        """Whether a model writes drafts or routes."""
+        drafts = self.mode == "full" and self.bloom.verbalizer == "generated"
+        return drafts or (self.mode != "bare" and self.router.by == "model")
 
 
 PRESETS: dict[str, dict[str, Any]] = {
     "small": {},
     "large": {
         "answerer": {"model": "Qwen/Qwen3-VL-8B-Instruct", "edge": 1536, "closer_edge": 0},
-        "bloom": {"verbalizer": "generated"},
+        "bloom": {"verbalizer": "generated", "plans": True},
+    },
+    "paper": {
+        "answerer": {"model": "llava-hf/llava-1.5-7b-hf", "edge": 0, "closer_edge": 0},
+        "router": {"experts": ["detr", "sam", "pix2struct", "deplot", "got-ocr"]},
+        "bloom": {
+            "verbalizer": "generated",
+            "grammar": False,
+            "operators": False,
+            "pictures": False,
+        },
     },
 }
 
@@ -99,10 +134,7 @@ def load_config(
     name = settings.get("preset", "small")
     if not isinstance(name, str) or name not in PRESETS:
         raise InputError(_unknown("preset", name, PRESETS))
-    try:
-        return Config.model_validate(_merge(PRESETS[name], settings))
-    except ValidationError as error:
-        raise InputError(_explain(error)) from None
+    return _validate(Config, _merge(PRESETS[name], settings))
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -133,17 +165,31 @@ def _merge(base: Any, top: Any) -> Any:
     return base | {key: _merge(base.get(key), value) for key, value in top.items()}
 
 
-def _explain(error: ValidationError) -> str:
-    problem = error.errors()[0]
+def _validate(model: type[OptionsT], settings: Any, *within: str) -> OptionsT:
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(_explain(error, model, within)) from None
+
+
+def _explain(error: ValidationError, section: Any, within: tuple[str, ...]) -> str:
+    """A misspelt key comes first, since it is often the reason that another is missing."""
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     path = [str(part) for part in problem["loc"]]
+    if problem["type"] == "union_tag_invalid":
+        return _unknown("back end", problem["ctx"]["tag"], SECTIONS[path[0]])
+    if section is Config and len(path) > 1 and path[0] in SECTIONS:
+        section, within, path = SECTIONS[path[0]][path[1]], (path[0],), path[2:]
+    key = ".".join([*within, *path])
     if problem["type"] == "extra_forbidden":
-        section: Any = Config
         for part in path[:-1]:
             section = section.model_fields[part].annotation
-        return _unknown("setting", ".".join(path), section.model_fields)
+        return _unknown("setting", key, section.model_fields)
+    if problem["type"] == "missing":
+        return f"{key} has to be set"
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
-    return f"{'.'.join(path)} is {problem['input']!r}: {problem['msg']}"
+    return f"{key} is {problem['input']!r}: {problem['msg']}"
 
 
 def _unknown(what: str, name: object, valid: Iterable[str]) -> str:

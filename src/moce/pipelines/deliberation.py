@@ -1,19 +1,23 @@
 """The full mode: from evidence, through plans and a Bloom draft, to a verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
 from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.perception import Perception
 from moce.reasoning.bloom.base import Brief, Verbalizer
 from moce.reasoning.bloom.composed import Composed
-from moce.reasoning.bloom.generated import Generated
+from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.levels import levels_for
 from moce.reasoning.bloom.settle import settle
+from moce.reasoning.language.question import Question
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.object_plans import why_no_plan
 from moce.reasoning.planner.planner import propose
 from moce.reasoning.planner.ranker import Option, rank
+from moce.reasoning.planner.report_plans import report_candidates
+from moce.reasoning.planner.written_plans import PlanWriter
 from moce.reasoning.prompts import list_evidence, printed_text
 from moce.reasoning.verdict import Verdict, hypothesis, judge, rivals
 from moce.reasoning.weights import Weights, shipped
@@ -44,19 +48,22 @@ class Hearing:
 
 
 class Deliberation:
-    def __init__(self, config: Config, backend: Backend, perception: Perception) -> None:
+    def __init__(self, config: Config, writer: Backend, perception: Perception) -> None:
         self._options = config.answerer
+        self._bloom = bloom = config.bloom
+        writes = bloom.plans and bloom.verbalizer == "generated"
+        self._plan_writer = PlanWriter(writer, bloom.max_tokens) if writes else None
         self._perception = perception
         self._verbalizer: Verbalizer = (
             Composed()
-            if config.bloom.verbalizer == "composed"
-            else Generated(
-                backend, grammar=config.bloom.grammar, max_tokens=config.bloom.max_tokens
-            )
+            if bloom.verbalizer == "composed"
+            else Generated(writer, grammar=bloom.grammar, max_tokens=bloom.max_tokens)
         )
         self.weights: Weights = shipped()
 
     def decide(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
+        if not self._bloom.operators:
+            return self._without_operators(inquiry)
         hearing = self.hear(inquiry, self.study(inquiry))
         if inquiry.question.want == "prose" and not inquiry.query.letters:
             heard = hearing.informed or hearing.witness
@@ -82,7 +89,12 @@ class Deliberation:
         self._perception.second_round(inquiry, unsure=unsure)
         with inquiry.timed("planning"):
             candidates = propose(
-                inquiry.query, inquiry.question, inquiry.store.scenes, inquiry.genres, witness.text
+                inquiry.query,
+                inquiry.question,
+                inquiry.store.scenes,
+                inquiry.genres,
+                witness.text,
+                lambda question, scene: self._further_plans(inquiry, view, question, scene),
             )
         with inquiry.timed("answerer"):
             # The detector misses things, so it takes both to tell a user that one is not there.
@@ -106,24 +118,59 @@ class Deliberation:
             options = rank(study.candidates, witness, self.weights.ranker)
         best = hypothesis(options)
         others = [o.answer for o in rivals(options, best) if o.answer] if best else []
+        draft = self._draft(inquiry, view, best.candidate if best else None, others)
+        informed = None
+        if draft is not None:
+            with inquiry.timed("answerer"):
+                informed = inquiry.answerer.ask(view, draft.text, _as_said(best))
+        return Hearing(options, witness, draft, informed)
+
+    def _without_operators(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
+        """The paper's flow: evidence, a draft, and an answer that nothing checks (Eq. 1 to 5)."""
+        self._perception.first_round(inquiry)
+        self._perception.second_round(inquiry, unsure=None)
+        view = inquiry.answerer.view(self._options.edge or None)
+        draft = self._draft(inquiry, view, None, [])
+        with inquiry.timed("answerer"):
+            reply = inquiry.answerer.ask(view, draft.text if draft else "")
+        if not reply.finished:
+            inquiry.warnings.append(cut_short(self._options.max_tokens))
+        verdict = Verdict(reply.text, "unsupported", None, doubts=["no code checks this answer"])
+        return verdict, settle(verdict, levels_for(inquiry.question), inquiry.store, draft)
+
+    def _further_plans(
+        self, inquiry: Inquiry, view: Prompt, question: Question, scene: Scene
+    ) -> list[Candidate]:
+        plans = report_candidates(question, scene, self._perception.cards)
+        if self._plan_writer:
+            view = self._for_writer(view)
+            plans += self._plan_writer.candidates(
+                question, scene, inquiry.store, view, inquiry.warnings
+            )
+        return plans
+
+    def _for_writer(self, view: Prompt) -> Prompt:
+        return view if self._bloom.pictures else replace(view, pictures=())
+
+    def _draft(
+        self, inquiry: Inquiry, view: Prompt, candidate: Candidate | None, others: list[str]
+    ) -> Draft | None:
         brief = Brief(
             inquiry.query.question,
             levels_for(inquiry.question),
             inquiry.store,
-            view,
-            best.candidate if best else None,
+            self._for_writer(view),
+            candidate,
             others,
             inquiry.warnings,
         )
         with inquiry.timed("draft"):
             draft = self._verbalizer.draft(brief)
-        informed = None
         if draft is not None:
             inquiry.trace.draft = draft.text
-            inquiry.trace.plan = str(brief.candidate.plan) if brief.candidate else None
-            with inquiry.timed("answerer"):
-                informed = inquiry.answerer.ask(view, draft.text, _as_said(best))
-        return Hearing(options, witness, draft, informed)
+            inquiry.trace.plan = str(candidate.plan) if candidate else None
+            inquiry.trace.worked = worked_step(brief)
+        return draft
 
     def _witness(self, inquiry: Inquiry, edge: int) -> tuple[Prompt, Reply]:
         view = inquiry.answerer.view(edge or None, self._context(inquiry))

@@ -10,6 +10,7 @@ from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.router import Genre
 from moce.schema.answer import Trace
+from moce.schema.expert import Request
 from moce.schema.query import Query
 
 
@@ -23,6 +24,9 @@ class Inquiry:
     genres: list[Genre] = field(default_factory=list)
     experts: dict[str, str] = field(default_factory=dict)
     """Those that were called, in order, each with its model."""
+    calls: set[tuple[int, str, Request]] = field(default_factory=set)
+    """By picture and expert, including those that failed."""
+    failed: bool = False
     warnings: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
 

@@ -7,13 +7,18 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from moce.evidence.charts.ground import ground
-from moce.evidence.records import Observation, Table
+from moce.evidence.records import Document, Observation, Passages, Table
+from moce.experts.conformance import faults
+from moce.models.loading import first_line
 from moce.pipelines.cache import ExpertCache
 from moce.pipelines.config import Config
 from moce.pipelines.inquiry import Inquiry
-from moce.reasoning.router import Route, Router, genre, glance
-from moce.schema.backend import Backend
-from moce.schema.expert import Expert
+from moce.reasoning.model_router import choose
+from moce.reasoning.router import Glance, Route, Router, genre, glance
+from moce.reasoning.structured import Malformed
+from moce.schema.backend import Backend, Prompt
+from moce.schema.errors import MoceError
+from moce.schema.expert import Card, Expert
 from moce.schema.query import Picture
 
 log = logging.getLogger(__name__)
@@ -22,12 +27,18 @@ T = TypeVar("T")
 _REMEMBERED = 512
 
 
+class _Failed(Exception):
+    """An expert that had loaded could not deal with one picture."""
+
+
 class Perception:
-    def __init__(self, config: Config, experts: Mapping[str, Expert], backend: Backend) -> None:
+    def __init__(
+        self, config: Config, experts: Mapping[str, Expert], backend: Backend, writer: Backend
+    ) -> None:
         self._config = config
         self._experts = experts
         self._backend = backend
-        self._router = Router([expert.card for expert in experts.values()], config.router.budget)
+        self._writer = writer
         self._disk = (
             ExpertCache(config.cache.folder, config.cache.megabytes)
             if config.cache.enabled
@@ -35,17 +46,24 @@ class Perception:
         )
         self._memory: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
 
+    @cached_property
+    def cards(self) -> list[Card]:
+        """Each under the name that the settings give its expert."""
+        return [e.card.model_copy(update={"name": name}) for name, e in self._experts.items()]
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self.cards, self._config.router.budget)
+
     def first_round(self, inquiry: Inquiry) -> None:
         edge = self._config.answerer.edge or None
         for scene, picture in zip(inquiry.store.scenes, inquiry.query.pictures, strict=True):
             with inquiry.timed("glance"):
                 look = self._once((picture.digest,), partial(glance, picture, self._backend, edge))
-            self._follow(
-                inquiry, scene.index, self._router.first_round(inquiry.question, look, scene)
-            )
+            self._follow(inquiry, scene.index, self._first_routes(inquiry, scene.index, look))
             inquiry.genres.append(genre(look, scene, inquiry.question))
 
-    def second_round(self, inquiry: Inquiry, *, unsure: bool) -> None:
+    def second_round(self, inquiry: Inquiry, *, unsure: bool | None) -> None:
         for scene in inquiry.store.scenes if self._config.router.rounds > 1 else ():
             self._follow(
                 inquiry,
@@ -53,14 +71,37 @@ class Perception:
                 self._router.second_round(inquiry.question, scene, unsure=unsure),
             )
 
+    def _first_routes(self, inquiry: Inquiry, image: int, look: Glance) -> Iterable[Route]:
+        config, question, scene = self._config, inquiry.question, inquiry.store.scenes[image]
+        if config.router.by == "model" and self.cards:
+            pictures = inquiry.query.pictures[image : image + 1] if config.bloom.pictures else ()
+            view = Prompt(pictures, "", edge=config.answerer.edge or None)
+            try:
+                with inquiry.timed("router"):
+                    return choose(self._writer, view, question, self.cards, scene)
+            except Malformed as error:
+                inquiry.warnings.append(f"the model's choice of experts {error}, so rules chose")
+        return self._router.first_round(question, look, scene)
+
     def _follow(self, inquiry: Inquiry, image: int, routes: Iterable[Route]) -> None:
         picture, scene = inquiry.query.pictures[image], inquiry.store.scenes[image]
         for route in routes:
             name = route.card.name
+            if (image, name, route.request) in inquiry.calls:
+                continue
+            inquiry.calls.add((image, name, route.request))
             log.debug("Calling %s: %s", name, route.reason)
             inquiry.trace.routing.append(f"{name}: {route.reason}")
             key = (picture.digest, name, route.request)
-            observation = self._once(key, partial(self._observe, inquiry, picture, route))
+            try:
+                observation = self._once(key, partial(self._observe, inquiry, picture, route))
+            except _Failed as error:
+                log.debug("%s failed", name, exc_info=True)
+                inquiry.warnings.append(f"{name} failed, so its evidence is lacking: {error}")
+                inquiry.failed = True
+                continue
+            if isinstance(observation, Document | Passages):
+                inquiry.warnings += [f"{name}: {warning}" for warning in observation.warnings]
             if isinstance(observation, Table) and scene.lines is not None:
                 with inquiry.timed("grounding"):
                     observation = self._once(
@@ -72,7 +113,7 @@ class Perception:
     def _observe(self, inquiry: Inquiry, picture: Picture, route: Route) -> Observation:
         name = route.card.name
         expert = self._experts[name]
-        options = getattr(self._config.experts, name).model_dump_json()
+        options = self._config.experts[name].model_dump_json()
         key = (
             f"{picture.digest} {name} {expert.identity} {self._precision} {options} {route.request}"
         )
@@ -82,7 +123,15 @@ class Perception:
         with inquiry.timed("load"):
             expert.load()
         with inquiry.timed(name):
-            observation = expert.run(picture.image, route.request)
+            try:
+                observation = expert.run(picture.image, route.request)
+            except MoceError:
+                # An expert may load its model as late as this, and no picture is to blame.
+                raise
+            except Exception as error:
+                raise _Failed(f"{type(error).__name__}: {first_line(error)}") from error
+        if fault := next(faults(observation, route.card, picture.image.size), None):
+            raise _Failed(fault)
         if self._disk:
             self._disk.put(key, observation)
         return observation

@@ -1,7 +1,6 @@
 """One question in, one answer out."""
 
 import os
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -9,14 +8,15 @@ from importlib.metadata import version
 from typing import Any
 
 from moce.evidence.store import EvidenceStore
-from moce.experts.registry import build_experts
+from moce.experts.registry import build_expert
 from moce.models.embedder import SentenceEmbedder
-from moce.models.transformers_backend import TransformersBackend
+from moce.pipelines.backends import DELIVERY, build_backend
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.deliberation import Deliberation, cut_short
 from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.intake import Images, ImageSource, make_query
 from moce.pipelines.perception import Perception
+from moce.pipelines.turns import Turns
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.prompts import list_evidence
@@ -30,8 +30,8 @@ class Pipeline:
     """Answers questions about images. Models load when first needed, and stay loaded.
 
     Settings come from `preset`, then the TOML file `config`, then `overrides` with dotted keys.
-    `backend`, `embedder` and `experts` replace the parts that the settings would build.
-    Calls from several threads are answered one at a time.
+    `backend`, `writer`, `embedder` and `experts` replace the parts that the settings would build.
+    Calls from several threads are answered one at a time, or overlap if a back end has concurrency.
     """
 
     def __init__(
@@ -41,19 +41,34 @@ class Pipeline:
         config: str | os.PathLike[str] | None = None,
         overrides: Mapping[str, Any] | None = None,
         backend: Backend | None = None,
+        writer: Backend | None = None,
         embedder: Embedder | None = None,
         experts: Mapping[str, Expert] | None = None,
     ) -> None:
         self.config = settings = load_config(preset, config, overrides)
-        self.backend = backend or TransformersBackend(settings.answerer, settings.runtime)
+        self.backend = backend or build_backend(settings.answerer, settings.runtime)
+        self.writer = writer or (
+            build_backend(settings.writer, settings.runtime) if settings.writer else None
+        )
+        """The model that writes drafts, plans and routes, if that is not the answerer."""
         self._embedder = embedder or SentenceEmbedder(settings.embedder)
-        built = {**build_experts(settings.experts, settings.runtime), **(experts or {})}
-        self.experts = {name: built[name] for name in settings.router.experts}
-        self._perception = Perception(settings, self.experts, self.backend)
-        self.deliberation = Deliberation(settings, self.backend, self._perception)
-        self.calibrated = not (backend or embedder or experts) and _fitted_part(settings) == _FITTED
+        self.experts = {
+            name: (experts or {}).get(name)
+            or build_expert(name, settings.experts[name], settings.runtime)
+            for name in settings.router.experts
+        }
+        self._turns = Turns()
+        self._answerer = self._turns.share(self.backend)
+        drafter = self._turns.share(self.writer or self.backend)
+        self._perception = Perception(settings, self.experts, self._answerer, drafter)
+        self.deliberation = Deliberation(settings, drafter, self._perception)
+        replaced = backend or writer or embedder or experts
+        self.calibrated = not replaced and _fitted_part(settings) == _FITTED
         """Whether answers carry a `confidence`."""
-        self._lock = threading.Lock()
+        writing = self.writer if settings.writes else None
+        self._models = {"answerer": self.backend} | ({"writer": writing} if writing else {})
+        self.concurrency = max(model.abilities.concurrency for model in self._models.values())
+        """How many questions are worth asking at once, each from its own thread."""
 
     def answer(
         self,
@@ -75,19 +90,19 @@ class Pipeline:
         option_images: Sequence[ImageSource] = (),
     ) -> tuple[Answer, Trace]:
         """The answer, and how it came about: the router's reasons, the plan and the draft."""
-        with self._lock:
-            started, tokens = time.perf_counter(), self.backend.generated_tokens
+        with self._turns.take():
+            started = time.perf_counter()
             inquiry = self.begin(image, question, options, option_images)
             verdict, steps = (
                 self.deliberation.decide(inquiry)
                 if self.config.mode == "full"
                 else self._ask(inquiry)
             )
-            inquiry.trace.generated_tokens = self.backend.generated_tokens - tokens
+            inquiry.trace.generated_tokens = self._turns.spent()
             inquiry.timings["total"] = time.perf_counter() - started
         if verdict.answer == "":
             inquiry.warnings.append("the model gave an empty reply")
-        confidence = verdict.confidence if self.calibrated else None
+        confidence = verdict.confidence if self.calibrated and not inquiry.failed else None
         answer = Answer(
             answer=verdict.answer or None,
             support=verdict.support,
@@ -97,7 +112,7 @@ class Pipeline:
             steps=steps,
             evidence=inquiry.store.items,
             experts=list(inquiry.experts),
-            models={"answerer": self.backend.identity} | inquiry.experts,
+            models={role: model.identity for role, model in self._models.items()} | inquiry.experts,
             timings={stage: round(seconds, 3) for stage, seconds in inquiry.timings.items()},
         )
         return answer, inquiry.trace
@@ -112,7 +127,8 @@ class Pipeline:
         """Check the input, and only then load the models that every question needs."""
         query = make_query(image, question, options, option_images)
         started = time.perf_counter()
-        self.backend.load()
+        for model in self._models.values():
+            model.load()
         self._embedder.load()
         timings = {"load": time.perf_counter() - started}
         parsed = Question(query.question, self._embedder)
@@ -120,7 +136,7 @@ class Pipeline:
             query,
             parsed,
             Answerer(
-                self.backend,
+                self._answerer,
                 query,
                 prose=parsed.want == "prose",
                 yes_or_no=parsed.want == "yesno",
@@ -134,22 +150,28 @@ class Pipeline:
         """Every setting that can change an answer."""
         fitted = sha256(self.deliberation.weights.model_dump_json().encode()).hexdigest()[:12]
         own = {"release": version("moce"), "weights": fitted}
-        return self.config.model_dump(mode="json", exclude={"cache"}) | own
+        idle: dict[str, Any] = {"cache": True, "answerer": DELIVERY, "writer": DELIVERY}
+        return self.config.model_dump(mode="json", exclude=idle) | own
 
     def afresh(self) -> "Pipeline":
         """A pipeline with the same loaded models that has seen no picture, and uses no cache."""
-        self.backend.forget()
+        for model in self._models.values():
+            model.forget()
         settings = self.config.model_dump() | {"cache.enabled": False}
         return Pipeline(
-            overrides=settings, backend=self.backend, embedder=self._embedder, experts=self.experts
+            overrides=settings,
+            backend=self.backend,
+            writer=self.writer,
+            embedder=self._embedder,
+            experts=self.experts,
         )
 
     def _ask(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
         """The two ablations: the model alone at its defaults, or with the evidence pasted in."""
-        view = inquiry.answerer.view(None)
+        view = inquiry.answerer.view(self.config.answerer.bare_edge or None)
         if self.config.mode == "experts":
             self._perception.first_round(inquiry)
-            self._perception.second_round(inquiry, unsure=False)
+            self._perception.second_round(inquiry, unsure=None)
             evidence, _ = list_evidence(
                 inquiry.store.items, inquiry.query.question, inquiry.warnings
             )
@@ -163,7 +185,15 @@ class Pipeline:
 
 def _fitted_part(config: Config) -> dict[str, Any]:
     """The settings on which the calibration of `confidence` depends."""
-    return config.model_dump(exclude={"cache": True, "runtime": True, "answerer": {"max_tokens"}})
+    unused = set(config.experts) - set(config.router.experts)
+    return config.model_dump(
+        exclude={
+            "cache": True,
+            "runtime": True,
+            "answerer": {"max_tokens", "bare_edge"},
+            "experts": unused,
+        }
+    )
 
 
-_FITTED = _fitted_part(Config())
+_FITTED = _fitted_part(load_config())

@@ -1,12 +1,14 @@
 """Putting one question to the vision-language model, and making its reply bare."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from moce.evidence.verbalize import with_article
 from moce.reasoning.prompts import SHORT, question_text
 from moce.reasoning.replies import bare, read_letter
-from moce.schema.backend import Backend, Prompt, Reply
+from moce.reasoning.structured import Malformed, ask_json, one_of, record
+from moce.schema.backend import EVEN_ODDS, Backend, Prompt, Reply
 from moce.schema.query import Query
 
 
@@ -27,7 +29,7 @@ class Answerer:
     def sees(self, view: Prompt, noun: str) -> bool:
         """Whether the model itself thinks that a thing is there."""
         text = f"Is there {with_article(noun)} in the image?\n{SHORT}"
-        return self._forced_yes_or_no(replace(view, text=text)).text == "yes"
+        return self._forced_yes_or_no(replace(view, text=text)).text != "no"
 
     def ask(self, view: Prompt, draft: str = "", guess: str = "") -> Reply:
         """With a draft, this is Eq. 5."""
@@ -38,12 +40,24 @@ class Answerer:
         if letters := self._query.letters:
             if letter := read_letter(reply.text, self._query.options or letters):
                 return Reply(letter, reply.probability)
-            scores = self._backend.score(prompt, letters)
-            return Reply(letters[scores.index(max(scores))], math.exp(max(scores)))
+            return self._forced(prompt, letters)
         if self._yes_or_no and bare(reply.text) not in ("yes", "no"):
             return self._forced_yes_or_no(prompt)
         return reply if self._prose else replace(reply, text=bare(reply.text))
 
     def _forced_yes_or_no(self, prompt: Prompt) -> Reply:
-        yes, no = self._backend.score(prompt, ["Yes", "No"])
-        return Reply("yes" if yes > no else "no", math.exp(max(yes, no)))
+        reply = self._forced(prompt, ["No", "Yes"])
+        return replace(reply, text=reply.text.lower())
+
+    def _forced(self, prompt: Prompt, choices: Sequence[str]) -> Reply:
+        """The likeliest choice. A model that cannot be brought to make one gives an empty reply."""
+        scores = self._backend.score(prompt, choices)
+        if max(scores) > -math.inf:
+            return Reply(choices[scores.index(max(scores))], math.exp(max(scores)))
+        text = f'{prompt.text}\nReply in JSON, as {{"answer": one of {", ".join(choices)}}}.'
+        schema = record(answer=one_of(*choices))
+        try:
+            chosen = ask_json(self._backend, replace(prompt, text=text), schema, self._max_tokens)
+        except Malformed:
+            return Reply("", 0.0)
+        return Reply(chosen["answer"], EVEN_ODDS)

@@ -8,11 +8,14 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
+from moce.evidence.geometry import Box
 from moce.evidence.records import Kind
 from moce.evidence.scene import Scene
 from moce.reasoning.language.question import Question
+from moce.reasoning.language.things import things
 from moce.reasoning.language.words import phrases
-from moce.reasoning.planner.object_plans import read_question
+from moce.reasoning.planner.object_plans import link_nouns, read_question
+from moce.reasoning.planner.report_plans import ask_classifier, cued
 from moce.reasoning.prompts import SHORT
 from moce.schema.backend import Backend, Prompt
 from moce.schema.expert import Card, Request
@@ -31,6 +34,7 @@ _FLAT = 0.55
 _COLOURED = 0.002
 _CHART_NUMBERS = 6
 _PAGE_LINES = 12
+_MOST_REGIONS = 3
 
 
 @dataclass(frozen=True)
@@ -84,47 +88,97 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
 
 
 class Router:
+    """Of several experts that provide the same, the first that suits the question is called."""
+
     def __init__(self, cards: Sequence[Card], budget: float) -> None:
-        self._cards = {card.provides: card for card in reversed(cards)}
+        self._cards = cards
         self._budget = budget
 
     def first_round(self, question: Question, look: Glance, scene: Scene) -> Iterator[Route]:
         """Each route is to be run before the next is drawn: the text found settles the genre."""
-        if look.printed:
-            yield from self._route("text", "the picture looks like a chart or a document")
-        elif any(question.find(_READING)):
-            yield from self._route("text", "the question asks for something to be read")
-        kind = genre(look, scene, question)
-        if kind == "chart":
-            yield from self._route("table", "the picture looks like a chart")
-        elif detector := self._cards.get("objects"):
-            reading = read_question(question, detector.classes or ())
-            if question.want == "prose" and kind == "photo":
-                yield Route(detector, "the question is open, so any object may matter")
-            elif reading and (kind == "photo" or (reading.task != "other" and not reading.left)):
-                named = question.quote(reading.nouns[0].words)
-                yield Route(detector, f'the question names "{named}", which the detector knows')
+        for card, reason in self._first_choices(question, look, scene):
+            yield from route(card, reason, question, scene)
 
-    def second_round(self, question: Question, scene: Scene, *, unsure: bool) -> list[Route]:
-        """More evidence, now that the first is in. `unsure` is true if the model has doubts."""
+    def second_round(self, question: Question, scene: Scene, *, unsure: bool | None) -> list[Route]:
+        """More evidence, now that the first is in. `unsure` is `None` if no model was asked."""
         routes: list[Route] = []
         reading = read_question(question, scene.classes)
-        if reading and reading.task == "colour" and not reading.left:
-            noun = reading.nouns[0].value
-            boxes = tuple(found.box for found in scene.objects or () if found.label in noun.labels)
-            if boxes and noun.fit == "same":
-                routes += self._route(
-                    "masks", "a colour is measured inside a mask", Request(boxes[:1])
-                )
+        if reading and reading.task == "colour" and not reading.left and unsure is not False:
+            boxes = _named_boxes(question, scene)[:1]
+            known = any(mask.prompt in boxes for mask in scene.masks)
+            if boxes and reading.nouns[0].value.fit == "same" and not known:
+                reason = "a colour is measured inside a mask"
+                routes += [Route(card, reason, Request(boxes)) for card in self._of("masks")[:1]]
         if unsure and scene.lines is None and not reading and question.want != "yesno":
-            routes += self._route("text", "the model is unsure, and the picture may hold text")
+            for card in self._of("text", "document")[:1]:
+                reason = "the model is unsure, and the picture may hold text"
+                routes += route(card, reason, question, scene)
         affordable, left = [], self._budget
-        for route in routes:
-            if route.card.cost <= left:
-                affordable.append(route)
-                left -= route.card.cost
+        for one in routes:
+            if one.card.cost <= left:
+                affordable.append(one)
+                left -= one.card.cost
         return affordable
 
-    def _route(self, kind: Kind, reason: str, request: Request | None = None) -> Iterator[Route]:
-        if card := self._cards.get(kind):
-            yield Route(card, reason, request or Request())
+    def _first_choices(
+        self, question: Question, look: Glance, scene: Scene
+    ) -> Iterator[tuple[Card, str]]:
+        if look.printed or any(question.find(_READING)):
+            reason = (
+                "the picture looks like a chart or a document"
+                if look.printed
+                else "the question asks for something to be read"
+            )
+            for card in (*self._of("text", "document")[:1], *self._of("passages")[:1]):
+                yield card, reason
+        kind = genre(look, scene, question)
+        if kind == "chart":
+            yield from ((card, "the picture looks like a chart") for card in self._of("table")[:1])
+        else:
+            if kind == "document":
+                yield from ((card, "the picture is a page") for card in self._of("document")[:1])
+            yield from self._detectors(question, kind)[:1]
+        asked = [card for card in self._of("labels") if ask_classifier(question, card)]
+        if kind != "chart":
+            yield from ((card, "the question asks what something is") for card in asked[:1])
+        for card in self._cards:
+            if words := cued(question, card):
+                yield card, f'the question says "{question.quote(words)}"'
+
+    def _detectors(self, question: Question, kind: Genre) -> list[tuple[Card, str]]:
+        """Those that suit the question. One whose classes cover all its words comes first."""
+        suited = []
+        for card in self._of("objects"):
+            listed = card.classes is not None
+            reading = read_question(question, card.classes or things(question))
+            if question.want == "prose" and kind == "photo" and card.prompt is None:
+                suited.append((False, card, "the question is open, so any object may matter"))
+            elif reading and (kind == "photo" or (reading.task != "other" and not reading.left)):
+                named = question.quote(reading.nouns[0].words)
+                why = "which the detector knows" if listed else "which the detector can look for"
+                suited.append((bool(reading.left), card, f'the question names "{named}", {why}'))
+        return [(card, reason) for _, card, reason in sorted(suited, key=lambda entry: entry[0])]
+
+    def _of(self, *kinds: Kind) -> list[Card]:
+        return [c for kind in kinds for c in self._cards if c.provides == kind and not c.cues]
+
+
+def route(card: Card, reason: str, question: Question, scene: Scene) -> Iterator[Route]:
+    """The call to an expert, with what its card asks for. There is none if that is lacking."""
+    regional = "objects" in card.needs
+    most = _MOST_REGIONS if regional else int(card.provides == "labels")
+    request = Request(
+        _named_boxes(question, scene)[:most] if most else (),
+        things(question) if card.prompt == "nouns" else (),
+        question.text if card.prompt == "question" else "",
+        (scene.lines or ()) if card.provides == "table" else (),
+    )
+    if (request.boxes or not regional) and (request.nouns or card.prompt != "nouns"):
+        yield Route(card, reason, request)
+
+
+def _named_boxes(question: Question, scene: Scene) -> tuple[Box, ...]:
+    """Where the first object that the question names was found, best first."""
+    named = link_nouns(question, scene.classes)[:1]
+    labels = [label for noun in named for label in noun.value.labels]
+    return tuple(found.box for found in scene.objects or () if found.label in labels)

@@ -51,6 +51,8 @@ class Trace(BaseModel):
     routing: list[str] = Field(default_factory=list)
     """Why each expert was called."""
     plan: str | None = None
+    worked: Step | None = None
+    """The plan's result, as a model that writes the draft is told of it."""
     draft: str | None = None
     """As the verbalizer wrote it, before the verdict."""
     generated_tokens: int = 0

@@ -1,13 +1,17 @@
 """What the reasoning stages need from a vision-language model and from a text embedder."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moce.schema.query import Picture
+
+EVEN_ODDS = 0.5
+"""Stands in for the probability of a reply where a server reports none."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,33 @@ class Reply:
 @dataclass(frozen=True)
 class Abilities:
     grammar: bool
+    """Whether it follows any Lark grammar. If not, it is given only a `JsonGrammar`."""
     scores: bool
+    """Whether `score` is exact. If not, a choice that it has no figure for gets minus infinity."""
+    concurrency: int = 1
+    """How many threads gain by calling it at once. Above 1, it must be safe to do so."""
+
+
+class JsonGrammar(str):
+    """The Lark grammar of a JSON schema, which also gives the schema to those that take one."""
+
+    schema: dict[str, Any]
+
+    def __new__(cls, schema: dict[str, Any]) -> "JsonGrammar":
+        # Given a choice of white space, a small model may write nothing else.
+        layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+        text = json.dumps(schema | {"x-guidance": layout})
+        grammar = super().__new__(cls, f'start: " "? reply\nreply: %json {text}')
+        grammar.schema = schema
+        return grammar
 
 
 class Backend(Protocol):
     abilities: Abilities
-    generated_tokens: int
-    """A running total."""
+
+    @property
+    def generated_tokens(self) -> int:
+        """A running total. A back end with concurrency keeps one for each thread."""
 
     @property
     def identity(self) -> str:

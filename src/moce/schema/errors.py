@@ -1,8 +1,12 @@
-"""The two failures that moce reports in one line."""
+"""The failures that moce reports in one line."""
 
 
 class MoceError(Exception):
     """Something failed that was not the caller's doing, such as a download."""
+
+
+class ReplyError(MoceError):
+    """A model that is otherwise working gave no reply to one prompt. A batch goes on."""
 
 
 class InputError(MoceError, ValueError):

@@ -1,13 +1,13 @@
 """What an expert says of itself, what it is asked, and how it answers."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
 
 from PIL import Image
 from pydantic import BaseModel, ConfigDict
 
 from moce.evidence.geometry import Box
-from moce.evidence.records import Kind, Observation
+from moce.evidence.records import Kind, Observation, TextLine
 
 
 class Card(BaseModel):
@@ -23,12 +23,27 @@ class Card(BaseModel):
     cost: float
     """Rough seconds for one image on a small CPU. The router spends its budget in this unit."""
     classes: tuple[str, ...] | None = None
+    """The labels that a detector or classifier can give, where they are known beforehand."""
+    prompt: Literal["nouns", "question"] | None = None
+    """What it is told of the question, in the field of `Request` that has this name."""
+    cues: tuple[str, ...] = ()
+    """If there are any, it is called exactly when the question holds one of these phrases."""
 
 
 @dataclass(frozen=True)
 class Request:
     boxes: tuple[Box, ...] = ()
     """The regions to look at, for an expert that needs some."""
+    nouns: tuple[str, ...] = ()
+    """The things that the question names."""
+    question: str = ""
+    lines: tuple[TextLine, ...] = field(default=(), compare=False)
+    """The lines of text that are known to be in the picture. A hint for speed, and no more."""
+
+    def __str__(self) -> str:
+        """All that can change an observation. It is part of the cache's keys."""
+        prompt = f" {self.nouns} {self.question!a}" if self.nouns or self.question else ""
+        return f"Request(boxes={self.boxes}){prompt}"
 
 
 class Expert(Protocol):

@@ -70,6 +70,14 @@ NARROWER = {
 }
 """The detector cannot tell these from the rest of their class."""
 
+COMPOUNDS = frozenset(
+    name
+    for label, synonyms in SYNONYMS.items()
+    for name in phrases(f"{label}, {synonyms}, parking meter, stop sign")
+    if len(name) > 1
+)
+"""Names of several words, of which none is a mere modifier."""
+
 SEEING = frozenset(
     stems(
         """there any anywhere somewhere visible see seen spot spotted appear appearing present

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moce.evidence.layout import line_above, lines_below, lines_beside
 from moce.evidence.records import Absence, Record, TextLine
 from moce.evidence.scene import Scene
-from moce.evidence.values import PATTERNS
+from moce.evidence.values import PATTERNS, format_number, parse_number
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator
 
 COLUMN_REACH = 1.8
@@ -96,6 +96,14 @@ def only(scene: Scene, text: Result, kind: str) -> Result:
     if text.work and value.answer == text.answer:
         return value
     return replace(value, work=((f"the {kind} printed there is ", *value.name),))
+
+
+@operator
+def figure(scene: Scene, text: Result) -> Result:
+    """Printed text as a number to reckon with."""
+    if (number := parse_number(text.answer or "")) is None:
+        raise Inapplicable
+    return Result(text.name, "number", format_number(number), number)
 
 
 @operator

@@ -17,6 +17,8 @@ class Candidate:
     features: Features
     doubts: list[str] = field(default_factory=list)
     """Why it may not be what was asked, or may not be proved. It is sound if there are none."""
+    prior: float | None = None
+    """Its log-odds against the model's own answer, if the ranker was fitted on no such plans."""
 
     def __post_init__(self) -> None:
         self.doubts += self.result.doubts

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from moce.evidence.scene import Scene
@@ -33,6 +33,7 @@ _IDIOMS = phrases(
     among the objects, among the things, one of the objects, one of the things, any kind of,
     any sort of, any sign of, some kind of"""
 )
+_TAKE_ALL = ("presence", "count")
 _SURE = 0.9
 _UNSEEN = 0.1
 _MOST_COUNTS = 100
@@ -51,7 +52,7 @@ def link_nouns(question: Question, classes: Sequence[str]) -> list[Mention]:
     ]
 
 
-@cache
+@lru_cache(maxsize=256)
 def _names(classes: tuple[str, ...]) -> dict[Noun, tuple[tuple[str, ...], ...]]:
     names = {}
     for label in classes:
@@ -162,11 +163,26 @@ def object_candidates(question: Question, scene: Scene) -> list[Candidate]:
             found = result.answer not in ("no", "0", None)
             if "narrower" in fits and found:
                 continue
-            open_ended = "broader" in fits and result.answer != "yes"
+            # A prompted detector finds many kinds of thing, and misses many of each.
+            partial = "broader" in fits or (scene.prompted and reading.task in _TAKE_ALL)
+            open_ended = (partial and result.answer != "yes") or (
+                scene.prompted and result.type == "absent"
+            )
             if not (open_ended and not found):
                 doubts = ["the detector knows only some kinds of these"] if open_ended else []
+                doubts += _loose_prompts(reading) if scene.prompted else []
                 candidates.append(Candidate("objects", scene.index, plan, result, features, doubts))
     return candidates
+
+
+def _loose_prompts(reading: Reading) -> list[str]:
+    """Prompted with "broken vase", a detector finds any vase."""
+    labels = (label for mention in reading.nouns for label in mention.value.labels)
+    return [
+        f'the detector may have matched only part of "{label}"'
+        for label in labels
+        if len(stems(label)) > 1 and stems(label) not in nouns.COMPOUNDS
+    ]
 
 
 def _scores(scene: Scene, noun: Mention) -> list[float]:

@@ -1,6 +1,6 @@
 """All the plans for a question, from whichever planners suit each picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from moce.evidence.scene import Scene
@@ -16,20 +16,30 @@ from moce.schema.query import Query
 
 
 def propose(
-    query: Query, question: Question, scenes: Sequence[Scene], genres: Sequence[Genre], heard: str
+    query: Query,
+    question: Question,
+    scenes: Sequence[Scene],
+    genres: Sequence[Genre],
+    heard: str,
+    further: Callable[[Question, Scene], list[Candidate]] = lambda question, scene: [],
 ) -> list[Candidate]:
-    """`heard` is the model's own answer."""
+    """`heard` is the model's own answer. `further` gives plans that no search would find."""
     if question.want == "prose" or query.option_pictures:
         return []
     named, question = _named_picture(question, len(scenes))
     candidates: list[Candidate] = []
     for scene, genre in zip(scenes, genres, strict=True):
         if named in (None, scene.index):
+            tabular = table_candidates(question, scene)
+            if genre == "document":
+                # A page has more on it than its table.
+                tabular = [c for c in tabular if c.result.answer and not c.doubts]
             candidates += (
-                table_candidates(question, scene)
+                tabular
                 or object_candidates(question, scene)
                 or text_candidates(question, scene, heard, page=genre != "photo")
             )
+            candidates += further(question, scene)
     if len(scenes) > 1 and named is None:
         # One picture cannot show that a thing is in none of them, nor how many there are in all.
         candidates = [

@@ -64,6 +64,12 @@ def rank(
     if not candidates:
         return [Option(witness.text, 1.0, None)]
     scores = [dot(weights, features) for features in describe(candidates, witness)]
+    # A plan with a prior may draw level with a sound plan of the ranker's own, but not pass it.
+    own = (s for s, c in zip(scores, candidates, strict=False) if c.prior is None and not c.doubts)
+    ceiling = max(scores[-1], max(own, default=math.inf))
+    for at, plan in enumerate(candidates):
+        if plan.prior is not None:
+            scores[at] = min(scores[-1] + plan.prior, ceiling)
     top = max(scores)
     masses = [math.exp(score - top) for score in scores]
     total = sum(masses)

@@ -16,11 +16,11 @@ from moce.reasoning.planner.candidate import Candidate, Features, unexplained
 from moce.reasoning.planner.table_links import colour_words, link_table, printed_stems
 from moce.reasoning.planner.table_search import ORDERS, Part, TableSearch
 
-_CHART = frozenset(
+CHART_WORDS = frozenset(
     stems("chart graph plot diagram bar line segment slice column data point shown show all each")
 )
 _MONTHS = frozenset(stems(" ".join(MONTHS)))
-_FITTING = {
+FITTING = {
     "yesno": {"yesno"},
     "number": {"number", "count"},
     "label": {"label"},
@@ -50,7 +50,7 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
         assert result is not None
         # "What age" may want a value, but "when" and "who" never do.
         either = question.want == "label" and not question.has("when", "who", "year")
-        if result.type in _FITTING[question.want] or (either and result.type == "number"):
+        if result.type in FITTING[question.want] or (either and result.type == "number"):
             candidates.append(
                 Candidate("table", scene.index, part.plan, result, *judge.weigh(part, result))
             )
@@ -90,7 +90,7 @@ class _Judge:
         names = table.labels + (table.series if len(table.series) > 1 else ())
         self._prose = printed - {stem for name in names for stem in stems(name)}
         claimed = {at for mention in mentions for at in mention.words}
-        ignored = _CHART | lexicon.QUANTITIES | lexicon.CATEGORIES
+        ignored = CHART_WORDS | lexicon.QUANTITIES | lexicon.CATEGORIES
         self._topic = [
             at for at in question.content if at not in claimed and question.stems[at] not in ignored
         ]
@@ -146,7 +146,7 @@ class _Judge:
             features["guesses"] += 1
             features[f"guess {guess}"] = 1
         want = self._question.want
-        features["wrong type"] = result.type not in _FITTING.get(want, ())
+        features["wrong type"] = result.type not in FITTING.get(want, ())
         features[f"{result.type} for {want}"] = 1
         features[f"operator {part.plan.operator}"] = 1
         features["size"] = _size(part.plan)

@@ -1,0 +1,23 @@
+"""From a segmenter's pixels to a mask record."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from moce.evidence.colours import colour_shares
+from moce.evidence.geometry import Box
+from moce.evidence.records import Mask, RunLengths
+
+
+def describe_mask(
+    prompt: Box, mask: NDArray[np.bool_], score: float, small: Image.Image, size: tuple[int, int]
+) -> Mask | None:
+    """`mask` covers `small`, a resized copy of an image of `size`. An empty one gives `None`."""
+    full = Image.fromarray(mask).resize(size)
+    if (box := full.getbbox()) is None:
+        return None
+    flat = np.asarray(full).ravel(order="F")
+    edges = np.flatnonzero(np.diff(flat, prepend=False))
+    counts = tuple(np.diff([0, *edges, flat.size]).tolist())
+    colours = colour_shares(np.asarray(small)[mask])
+    return Mask(prompt, box, RunLengths(size[::-1], counts), round(min(score, 1.0), 3), colours)

@@ -1,0 +1,52 @@
+"""What the back ends share that take chat messages, and leave the template to an engine."""
+
+import math
+import re
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from PIL import Image, ImageOps
+
+from moce.schema.backend import Prompt
+
+TOP = 20
+"""The most alternatives for a token that every engine will list."""
+
+_CONTROL = re.compile(r"<(?=[^\s<>\d][^\s<>]{0,60}>)|\[(?=/?[A-Z_]{3,20}\])")
+_TELLING = 3
+
+
+class TokenCount(threading.local):
+    """Each thread sees the tokens of its own questions."""
+
+    total = 0
+
+
+def as_messages(
+    prompt: Prompt, image_part: Callable[[Image.Image], dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """Pictures first, so that the engine's prefix cache serves every prompt about them."""
+    edge = prompt.edge
+    images = [
+        ImageOps.contain(p.image, (edge, edge)) if edge and max(p.image.size) > edge else p.image
+        for p in prompt.pictures
+    ]
+    # The engine would read "<|im_end|>", "<image>" or "[INST]" as its control token.
+    text = _CONTROL.sub(r"\g<0> ", prompt.context + prompt.text)
+    return [{"role": "user", "content": [*map(image_part, images), {"type": "text", "text": text}]}]
+
+
+def choice_scores(choices: Sequence[str], openings: Iterable[tuple[str, float]]) -> list[float]:
+    """Each choice's log-probability, from that of the likeliest first tokens or words."""
+    shares = [0.0] * len(choices)
+    for opening, log_probability in openings:
+        word = opening.strip(" \n*.,:()")
+        for at, choice in enumerate(choices):
+            begun = len(word) >= min(_TELLING, len(choice)) and choice.lower().startswith(
+                word.lower()
+            )
+            # The option "A" is not the article "a".
+            if begun and (len(choice) > 1 or word == choice):
+                shares[at] += math.exp(log_probability)
+    return [math.log(min(share, 1.0)) if share else -math.inf for share in shares]

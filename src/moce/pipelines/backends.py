@@ -1,0 +1,84 @@
+"""The settings of an answerer or a draft writer, and the back end that they choose."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag
+
+from moce.models.loading import Adapted
+from moce.models.openai_backend import OpenAIBackend, OpenAIOptions
+from moce.models.transformers_backend import TransformersBackend
+from moce.models.vllm_backend import VllmBackend, VllmOptions
+from moce.schema.backend import Backend
+from moce.schema.runtime import Options, Runtime
+
+_SMALL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+
+
+class TransformersOptions(Adapted):
+    backend: Literal["transformers"] = "transformers"
+
+
+class Answering(Options):
+    edge: int = Field(512, ge=0, le=8192)
+    """The longest side at which the model sees a picture. 0 is the model's own default."""
+    closer_edge: int = Field(1024, ge=0, le=8192)
+    """The same for a second look, when neither evidence nor model is sure. 0 turns that off."""
+    bare_edge: int = Field(0, ge=0, le=8192)
+    """The same in `bare` mode."""
+    max_tokens: int = Field(512, ge=1, le=8192)
+
+
+class OneLook(Answering):
+    """An engine tiles pictures in its own way, so a small first look would save little."""
+
+    edge: int = Field(1024, ge=0, le=8192)
+    closer_edge: int = Field(0, ge=0, le=8192)
+
+
+class AnswererOptions(Answering, TransformersOptions):
+    model: str = _SMALL
+
+
+class VllmAnswerer(OneLook, VllmOptions):
+    model: str = _SMALL
+
+
+class OpenAIAnswerer(OneLook, OpenAIOptions):
+    pass
+
+
+def _backend(settings: Any) -> Any:
+    if isinstance(settings, dict):
+        return str(settings.get("backend", "transformers"))
+    return getattr(settings, "backend", "transformers")
+
+
+AnyAnswerer = Annotated[
+    Annotated[AnswererOptions, Tag("transformers")]
+    | Annotated[VllmAnswerer, Tag("vllm")]
+    | Annotated[OpenAIAnswerer, Tag("openai")],
+    Discriminator(_backend),
+]
+AnyWriter = Annotated[
+    Annotated[TransformersOptions, Tag("transformers")]
+    | Annotated[VllmOptions, Tag("vllm")]
+    | Annotated[OpenAIOptions, Tag("openai")],
+    Discriminator(_backend),
+]
+SECTIONS: dict[str, dict[str, type[Options]]] = {
+    "answerer": {"transformers": AnswererOptions, "vllm": VllmAnswerer, "openai": OpenAIAnswerer},
+    "writer": {"transformers": TransformersOptions, "vllm": VllmOptions, "openai": OpenAIOptions},
+}
+DELIVERY = {"key_variable", "timeout", "retries", "concurrency", "memory"}
+"""Settings that change no answer. They are not recorded, so a batch resumes under other ones."""
+
+
+def build_backend(
+    options: TransformersOptions | VllmOptions | OpenAIOptions, runtime: Runtime
+) -> Backend:
+    """Nothing is imported, downloaded or contacted until the first question."""
+    if isinstance(options, OpenAIOptions):
+        return OpenAIBackend(options)
+    if isinstance(options, VllmOptions):
+        return VllmBackend(options, runtime)
+    return TransformersBackend(options, runtime)

@@ -1,0 +1,269 @@
+"""A plan that a model writes as JSON. It names operators, and is checked like any other plan."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from moce.evidence.records import Detection, TextLine
+from moce.evidence.scene import Scene
+from moce.evidence.store import EvidenceStore
+from moce.evidence.verbalize import LIKELY
+from moce.reasoning.language import lexicon, nouns
+from moce.reasoning.language.question import Question
+from moce.reasoning.language.words import stems
+from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.planner.candidate import Candidate, unexplained
+from moce.reasoning.planner.object_plans import link_nouns
+from moce.reasoning.planner.table_plans import CHART_WORDS, FITTING
+from moce.reasoning.prompts import list_evidence
+from moce.reasoning.structured import Malformed, Schema, ask_json, one_of, record, several
+from moce.schema.backend import Backend, Prompt
+
+_MOST_STEPS = 6
+_SOUND, _DOUBTFUL = 2.5, -1.0
+
+# Each choice of an argument, with the hints of which the question must hold one.
+_TESTS = {test: (test,) for test in ("greater", "less", "at least", "at most", "equal", "twice")}
+_ORDERS = {order: (order,) for order in ("max", "min", "first", "last", "earliest", "latest")}
+_TOTALS = {kind: (kind,) for kind in ("sum", "mean", "median", "product", "range")}
+_FORMULAS: dict[str, tuple[str, ...]] = {
+    **{formula: (formula,) for formula in ("sum", "product", "minus", "ratio", "mean")},
+    "difference": ("difference", "greater", "less"),
+    "change": ("change",),
+    "percent change": ("change",),
+}
+_NEUTRAL = (
+    lexicon.FILLER | lexicon.CATEGORIES | lexicon.QUANTITIES | nouns.SEEING | CHART_WORDS
+) - {word for hints in lexicon.HINTS.values() for hint in hints if len(hint) == 1 for word in hint}
+
+
+class Form(NamedTuple):
+    """An operation as the model sees it."""
+
+    meaning: str
+    gives: str
+    arguments: Mapping[str, str | Mapping[str, tuple[str, ...]]]
+    """Each is a choice, the type of an earlier step, or a sort of name in the evidence."""
+
+
+_FORMS = {
+    "cells": Form(
+        "table values; an empty list means all", "values", {"rows": "rows", "columns": "columns"}
+    ),
+    "where": Form(
+        "those that pass a test", "values", {"of": "values", "test": _TESTS, "bound": "number"}
+    ),
+    "pick": Form("one of them", "values", {"of": "values", "order": _ORDERS}),
+    "total": Form("one figure for them all", "number", {"of": "values", "kind": _TOTALS}),
+    "name_of": Form("their label", "answer", {"of": "values", "axis": {"row": (), "column": ()}}),
+    "how_many": Form("their count", "number", {"of": "values"}),
+    "count": Form("how many were detected", "number", {"label": "label"}),
+    "figure": Form("a number as printed in a line", "number", {"line": "line", "text": "text"}),
+    "given": Form("a number in the question", "number", {"value": "literal"}),
+    "combine": Form("arithmetic", "number", {"formula": _FORMULAS, "a": "number", "b": "number"}),
+    "compare": Form("yes or no", "answer", {"test": _TESTS, "a": "number", "b": "number"}),
+}
+_ACCEPTS = {"values": ("values",), "number": ("number", "values")}
+
+
+class PlanWriter:
+    def __init__(self, backend: Backend, max_tokens: int) -> None:
+        self._backend = backend
+        self._max_tokens = max_tokens
+
+    def candidates(
+        self,
+        question: Question,
+        scene: Scene,
+        store: EvidenceStore,
+        view: Prompt,
+        warnings: list[str],
+    ) -> list[Candidate]:
+        """No plan is a fair reply. One that cannot run is a warning."""
+        lines = {
+            store.cite(scene.index, line).id: at
+            for at, line in enumerate(scene.lines or ())
+            if any(map(str.isdigit, line.text))
+        }
+        schemas = _schemas(scene, lines)
+        if not schemas.keys() & {"cells", "count", "figure"}:
+            return []
+        items = [item for item in store.items if item.ref.image == scene.index]
+        evidence, _ = list_evidence(items, question.text, warnings)
+        prompt = replace(view, context=evidence, text=_instructions(question, schemas))
+        schema = record(steps=several({"anyOf": list(schemas.values())}, 0, _MOST_STEPS))
+        try:
+            steps = ask_json(self._backend, prompt, schema, self._max_tokens)["steps"]
+            return list(_Compiler(question, scene, lines, steps).candidates())
+        except Malformed as error:
+            warnings.append(f"the model's plan {error}, and was left out")
+            return []
+
+
+def _schemas(scene: Scene, lines: Mapping[str, int]) -> dict[str, Schema]:
+    """The schema of each operation for which there is evidence."""
+    step = {"type": "integer", "minimum": 1, "maximum": _MOST_STEPS - 1}
+    sorts: dict[str, Schema] = {
+        "number": step,
+        "literal": {"type": "number"},
+        "text": {"type": "string", "maxLength": 30},
+    }
+    if scene.table and scene.table.items:
+        sorts["values"] = step
+        for sort, names in (("rows", scene.table.labels), ("columns", scene.table.series)):
+            sorts[sort] = several(one_of(*names), 0, len(names))
+    if scene.objects:
+        sorts["label"] = one_of(*(found.label for found in scene.objects))
+    if lines:
+        sorts["line"] = one_of(*lines)
+    return {
+        name: record(
+            op=one_of(name),
+            **{
+                key: sorts[sort] if isinstance(sort, str) else one_of(*sort)
+                for key, sort in form.arguments.items()
+            },
+        )
+        for name, form in _FORMS.items()
+        if all(sort in sorts for sort in form.arguments.values() if isinstance(sort, str))
+    }
+
+
+def _instructions(question: Question, schemas: Mapping[str, Schema]) -> str:
+    shown = {"values": "step", "number": "step", "line": "evidence id", "literal": "number"}
+    shown |= {"rows": "[row labels]", "columns": "[column headers]"}
+    menu = (
+        f"{name}("
+        + ", ".join(
+            f"{key}: {shown.get(sort, sort) if isinstance(sort, str) else '|'.join(sort)}"
+            for key, sort in _FORMS[name].arguments.items()
+        )
+        + f"): {_FORMS[name].meaning}"
+        for name in schemas
+    )
+    return "\n".join(
+        [
+            f"Question: {question.text}",
+            "Write a plan that works out the answer from the evidence, with these operations.",
+            *menu,
+            'Reply in JSON, as {"steps": [{"op": name, argument: value}]}. Steps count from 1, an '
+            "argument may be the number of an earlier step, and the last step gives the answer. "
+            "If no plan fits, give no steps.",
+        ]
+    )
+
+
+class _Compiler:
+    """Turns steps into a plan, and notes how far that plan and the question match."""
+
+    def __init__(
+        self, question: Question, scene: Scene, lines: Mapping[str, int], steps: list[Any]
+    ) -> None:
+        self._question, self._scene, self._lines, self._steps = question, scene, lines, steps
+        self._explained: set[int] = set()
+        self._unasked: list[str] = []
+
+    def candidates(self) -> Iterator[Candidate]:
+        if not self._steps:
+            return
+        question, scene = self._question, self._scene
+        plan = self._plan(len(self._steps))
+        result = Runner(scene).run(plan)
+        if result is None or not result.used or result.type not in FITTING[question.want]:
+            raise Malformed("gives no answer to this question")
+        left = [
+            at
+            for at, stem in enumerate(question.stems)
+            if at not in self._explained and stem not in _NEUTRAL
+        ]
+        doubts = [unexplained(question.quote(left))] if left else []
+        doubts += [f'the question does not ask for "{name}"' for name in self._unasked]
+        domains: dict[type, str] = {Detection: "objects", TextLine: "text"}
+        domain = domains.get(type(result.used[0]), "table")
+        if domain == "objects" and scene.prompted:
+            doubts.append("the detector knows only some kinds of these")
+        prior = _DOUBTFUL if doubts else _SOUND
+        yield Candidate(domain, scene.index, plan, result, {}, doubts, prior)
+
+    def _plan(self, number: int) -> Plan:
+        """Only the steps that the last one rests on are read."""
+        step = self._steps[number - 1]
+        match step["op"]:
+            case "cells":
+                return self._cells(step["rows"], step["columns"])
+            case "count":
+                return self._count(step["label"])
+            case "figure":
+                return self._figure(self._lines[step["line"]], step["text"])
+            case "given":
+                places = {
+                    a for a, w in enumerate(self._question.words) if w.number == step["value"]
+                }
+                if not places:
+                    raise Malformed("uses a number that is not in the question")
+                self._explained |= places
+                return Plan.of("given", step["value"])
+            case "how_many":
+                self._hinted("a count", ("count",))
+        arguments = []
+        for key, sort in _FORMS[step["op"]].arguments.items():
+            value = step[key]
+            if not isinstance(sort, str):
+                self._hinted(value, sort[value])
+            elif (
+                value < number and _FORMS[self._steps[int(value) - 1]["op"]].gives in _ACCEPTS[sort]
+            ):
+                value = self._plan(int(value))
+            else:
+                raise Malformed("refers to a step that cannot serve there")
+            arguments.append(value)
+        return Plan(step["op"], tuple(arguments))
+
+    def _cells(self, rows: list[str], columns: list[str]) -> Plan:
+        table = self._scene.table
+        assert table is not None
+        lone = table.series if len(table.series) == 1 else ()
+        self._mentioned(" ".join([table.title, table.corner, *lone]))
+        chosen = []
+        for names, every in ((rows, table.labels), (columns, table.series)):
+            whole = set(names) == set(every)
+            for name in names:
+                if not self._mentioned(name) and not whole:
+                    self._unasked.append(name)
+            places = (
+                at for name in dict.fromkeys(names) for at, n in enumerate(every) if n == name
+            )
+            chosen.append(tuple(places) or None)
+        return Plan.of("cells", *chosen)
+
+    def _count(self, label: str) -> Plan:
+        named = link_nouns(self._question, self._scene.classes)
+        words = {at for noun in named if noun.value == ((label,), "same") for at in noun.words}
+        self._explained |= words | {at for h in self._question.hinted("count") for at in h.words}
+        self._unasked += [] if words else [label]
+        return Plan.of("count", Plan.of("find", (label,), LIKELY))
+
+    def _figure(self, at: int, text: str) -> Plan:
+        lines = self._scene.lines or ()
+        found = re.search(rf"(?<![\d.,-]){re.escape(text)}(?![.,]?\d)", lines[at].text)
+        if found is None:
+            raise Malformed("quotes a number that is not printed")
+        row = " ".join(line.text for line in lines if line.row == lines[at].row)
+        key = " ".join(word for word in row.split() if not any(map(str.isdigit, word)))
+        # "Total tax" is not the total, so every word of the row has to be asked for.
+        asked = set(self._question.stems) | lexicon.FILLER
+        if not self._mentioned(key) or not set(stems(key)) <= asked:
+            self._unasked.append(row)
+        return Plan.of("figure", Plan.of("span", (at, *found.span())))
+
+    def _mentioned(self, name: str) -> bool:
+        words = set(stems(name)) - lexicon.GRAMMAR or set(stems(name))
+        places = {at for at, stem in enumerate(self._question.stems) if stem in words}
+        self._explained |= places
+        return bool(places)
+
+    def _hinted(self, name: str, concepts: tuple[str, ...]) -> None:
+        hints = self._question.hinted(*concepts)
+        self._explained |= {at for hint in hints for at in hint.words}
+        self._unasked += [name] if concepts and not hints else []
