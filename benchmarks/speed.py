@@ -1,90 +1,216 @@
-"""Time moce against stock transformers, side by side: models loaded, every cache cold.
+"""Time moce against stock transformers, side by side, and print the tables of the manual.
 
-    python benchmarks/speed.py QUESTIONS.jsonl... [--images N]
+    python benchmarks/speed.py PHOTOS.jsonl RECEIPTS.jsonl ... CHARTS.jsonl [--images N] [--rows N]
 
-From each file it takes the first N images that have two questions. moce answers both. Stock
-transformers, with the same model and precision at its default tiling, answers the first.
+Models are loaded and every cache is cold. From each file it takes the first N images that have two
+questions or more. DePlot is timed on the last file. The memory test asks `--rows` questions from
+all files.
 """
 
 import argparse
+import itertools
+import json
+import re
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+from stock import Stock
 
 from moce import Pipeline
+from moce.evidence.charts.forecast import Forecast
+from moce.experts.deplot import INSTRUCTION
 from moce.models.loading import load
+from moce.models.views import with_header
 from moce.pipelines.intake import open_picture
 from moce.pipelines.rows import Job, read_jobs
-from moce.reasoning.prompts import SHORT
+from moce.schema.backend import Prompt
+from moce.schema.expert import Request
+
+HERE = Path(__file__).parent
+MOCE = [sys.executable, "-m", "moce"]
+FURTHER = 3
+TOKENS = 96
+
+Times = dict[str, list[float]]
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[..., object], *arguments: Any, **keywords: Any) -> float:
     started = time.perf_counter()
-    work()
+    work(*arguments, **keywords)
     return time.perf_counter() - started
 
 
-def pairs(file: Path, count: int) -> list[list[Job]]:
-    by_image: dict[tuple[Path, ...], list[Job]] = {}
+def run(*command: Any) -> None:
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def by_image(file: Path) -> list[list[Job]]:
+    groups: dict[tuple[Path, ...], list[Job]] = defaultdict(list)
     for job in read_jobs(file):
-        by_image.setdefault(job.images, []).append(job)
-    return [jobs[:2] for jobs in by_image.values() if len(jobs) > 1][:count]
+        groups[job.images].append(job)
+    return list(groups.values())
 
 
-def main(files: list[Path], count: int) -> None:
-    pipeline = Pipeline(overrides={"cache.enabled": False})
-    config = pipeline.config
-    model, processor = load(
-        config.answerer, "AutoModelForImageTextToText", "AutoProcessor", config.runtime
-    )
+def show(title: str, columns: dict[str, Times], ratios: Iterable[tuple[str, str]]) -> None:
+    """A row for each measure, as mean (95th percentile), and then ratios of means."""
+    print(f"\n| {title} | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
+    for measure in next(iter(columns.values())):
+        cells = (column[measure] for column in columns.values())
+        spreads = (f"{np.mean(cell):.3g} ({np.percentile(cell, 95):.3g})" for cell in cells)
+        print(f"| {measure} | {' | '.join(spreads)} |")
+    for slow, fast in ratios:
+        shares = (np.mean(column[slow]) / np.mean(column[fast]) for column in columns.values())
+        print(f"| **{slow} / {fast}** | {' | '.join(f'{x:.2f}' for x in shares)} |", flush=True)
 
-    def stock(job: Job) -> None:
-        content = [
-            {"type": "image", "image": open_picture(job.images[0]).image},
-            {"type": "text", "text": f"{job.question}\n{SHORT}"},
-        ]
-        inputs = processor.apply_chat_template(
-            [{"role": "user", "content": content}],
-            add_generation_prompt=True,
-            tokenize=True,
-            return_dict=True,
-            return_tensors="pt",
+
+def time_questions(stock: Stock, full: Pipeline, groups: list[list[Job]]) -> Times:
+    times: Times = defaultdict(list)
+    for first, *others in groups:
+        ask = partial(seconds, stock.answer, first.images[0], first.question)
+        times["stock"].append(ask())
+        times["stock, one tile"].append(ask(tiles=False))
+        for mode in ("bare", "experts", "full"):
+            pipeline = full.afresh({"mode": mode})
+            jobs = [first] if mode == "bare" else [first, *others[:FURTHER]]
+            spent = [seconds(pipeline.answer, job.images, job.question) for job in jobs]
+            times[mode].append(spent[0])
+            if spent[1:]:
+                times[f"{mode}, further"] += spent[1:]
+    return times
+
+
+def time_answerer(stock: Stock, pipeline: Pipeline, images: list[Path]) -> Times:
+    """A token's time is that of a long reply, less that of a reply of one token."""
+    times: Times = defaultdict(list)
+    text, backend = "Describe the image in detail.", pipeline.backend
+    for image in images:
+        generate = partial(stock.model.generate, **stock.inputs(image, text, tiles=False))
+        short, long = (
+            seconds(generate, min_new_tokens=count, max_new_tokens=count, do_sample=False)
+            for count in (1, TOKENS + 1)
         )
-        model.generate(**inputs.to(model.device), max_new_tokens=64, do_sample=False)
+        times["stock"].append(1000 * (long - short) / TOKENS)
+        ours = partial(backend.generate, Prompt((open_picture(image),), text, edge=512))
+        ours(max_tokens=1)
+        short, before = seconds(ours, max_tokens=0), backend.generated_tokens
+        long = seconds(ours, max_tokens=TOKENS)
+        times["moce"].append(1000 * (long - short) / (backend.generated_tokens - before))
+    return times
 
-    def moce(job: Job) -> None:
-        pipeline.answer(job.images, job.question)
 
+@torch.inference_mode()
+def time_deplot(pipeline: Pipeline, images: list[Path]) -> Times:
+    times: Times = defaultdict(list)
+    expert: Any = pipeline.experts["deplot"]
+    exact = pipeline.config.runtime.model_copy(update={"precision": "bfloat16"})
+    model, processor = load(
+        expert.options, "Pix2StructForConditionalGeneration", "AutoImageProcessor", exact
+    )
+    limit = expert.options.max_tokens
+    for image in (open_picture(path).image for path in images):
+        page = with_header(image, INSTRUCTION)
+        inputs = processor(page, is_vqa=False, return_tensors="pt").to(model.dtype)
+        generate = partial(
+            model.generate,
+            encoder_outputs=model.encoder(**inputs),
+            attention_mask=inputs.attention_mask,
+            use_cache=True,
+            max_new_tokens=limit,
+        )
+        started = time.perf_counter()
+        count = generate().shape[1] - 1
+        times["stock"].append(1000 * (time.perf_counter() - started) / count)
+        stream = expert.model.open(page, expert.options.max_patches)
+        forecast = Forecast(pipeline.experts["ocr"].run(image, Request()).items)
+        spent = seconds(expert.model.write, stream, limit, forecast)
+        times["moce"].append(1000 * spent / stream.length)
+    return times
+
+
+def time_processes(jobs: list[Job]) -> Times:
+    times: Times = defaultdict(list)
+    for job in jobs:
+        asked = (job.images[0], job.question)
+        times["stock"].append(seconds(run, sys.executable, HERE / "stock.py", *asked))
+        times["moce answer"].append(seconds(run, *MOCE, "answer", *asked, "--no-cache"))
+        times["moce --help"].append(seconds(run, *MOCE, "--help"))
+    return times
+
+
+def watch_memory(files: list[Path], rows: int) -> None:
+    """The peak that the kernel recorded, after each hundred rows of one batch."""
+    mixed = itertools.chain.from_iterable(itertools.zip_longest(*map(by_image, files)))
+    jobs = [job for group in mixed for job in group or ()][:rows]
+    with tempfile.TemporaryDirectory() as folder:
+        questions, answers = Path(folder, "questions.jsonl"), Path(folder, "answers.jsonl")
+        lines = (
+            {"id": n, "image": [str(path.resolve()) for path in job.images]}
+            | {"question": job.question}
+            for n, job in enumerate(jobs)
+        )
+        questions.write_text("\n".join(map(json.dumps, lines)))
+        answers.touch()
+        command = [*MOCE, "batch", questions, "-o", answers, "--no-cache"]
+        process = subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        seen = {}
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if found := re.search(r"VmHWM:\s*(\d+)", status):
+                hundreds = answers.read_bytes().count(b"\n") // 100 + 1
+                seen[min(100 * hundreds, len(jobs))] = int(found[1]) * 1024e-9
+            time.sleep(1)
+        if process.returncode:
+            raise SystemExit(f"the batch ended with status {process.returncode}")
+    print(f"\n| Rows | {' | '.join(map(str, seen))} |\n{'|---' * (len(seen) + 1)}|")
+    print(f"| Peak so far, GB | {' | '.join(f'{peak:.2f}' for peak in seen.values())} |")
+
+
+def main(files: list[Path], count: int, rows: int) -> None:
+    if count:
+        sets = {file.stem: [g for g in by_image(file) if g[1:]][:count] for file in files}
+        compare(sets)
+    if rows:
+        watch_memory(files, rows)
+
+
+def compare(sets: dict[str, list[list[Job]]]) -> None:
+    pipeline = Pipeline(overrides={"cache.enabled": False})
     for expert in pipeline.experts.values():
         expert.load()
-    examples = read_jobs(Path(__file__).parent.parent / "examples/questions.jsonl")
-    for job in examples:
-        moce(job)
-    stock(examples[0])
+    for job in read_jobs(HERE.parent / "examples/questions.jsonl"):
+        pipeline.answer(job.images, job.question)
+    stock = Stock()
+    stock.answer(job.images[0], job.question, tiles=False)
 
-    print(
-        "| Set | Images | Stock, s | moce, s | Faster by | Further question, s |\n"
-        + "|---" * 6
-        + "|"
+    show(
+        "Seconds",
+        {f"{name} ({len(gs)})": time_questions(stock, pipeline, gs) for name, gs in sets.items()},
+        [("stock", "full"), ("bare", "full"), ("full", "full, further"), ("full", "experts")],
     )
-    for file in files:
-        rows = [
-            [
-                seconds(partial(ask, job))
-                for ask, job in ((stock, first), (moce, first), (moce, second))
-            ]
-            for first, second in pairs(file, count)
-        ]
-        theirs, ours, further = map(fmean, zip(*rows, strict=True))
-        times = f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}x | {further:.2f}"
-        print(f"| {file.stem} | {len(rows)} | {times} |")
+    firsts = [[group[0] for group in groups] for groups in sets.values()]
+    images = [[job.images[0] for job in jobs] for jobs in firsts]
+    decoding = {
+        "Answerer": time_answerer(stock, pipeline, [path for some in images for path in some[:2]]),
+        "DePlot": time_deplot(pipeline, images[-1][:6]),
+    }
+    show("Milliseconds a token", decoding, [("stock", "moce")])
+    processes = {name: time_processes(jobs[:2]) for name, jobs in zip(sets, firsts, strict=True)}
+    show("Whole process, seconds", processes, [("stock", "moce answer")])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--images", type=int, default=4)
+    parser.add_argument("--images", type=int, default=8, help="0 skips the timings")
+    parser.add_argument("--rows", type=int, default=1000, help="0 skips the memory test (Linux)")
     arguments = parser.parse_args()
-    main(arguments.files, arguments.images)
+    main(arguments.files, arguments.images, arguments.rows)

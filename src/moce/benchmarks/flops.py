@@ -13,14 +13,22 @@ def count_gflops(pipeline: Pipeline, jobs: Sequence[Job]) -> float:
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
-    # PyTorch has no formula for its own attention kernel on the CPU.
-    formulas = {torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: _attention}
+    # PyTorch has no formulas for these of its own CPU kernels.
+    formulas = {
+        torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: _attention,
+        torch.ops.aten._weight_int8pack_mm: _linear,
+        torch.ops.mkldnn._linear_pointwise: _linear,
+    }
     with FlopCounterMode(display=False, custom_mapping=formulas) as counter:
         for job in jobs:
             pipeline.answer(
                 job.images, job.question, options=job.options, option_images=job.option_images
             )
     return round(float(counter.get_total_flops()) / len(jobs) / 1e9, 1)
+
+
+def _linear(rows: Sequence[int], *_: Any, out_shape: Sequence[int], **__: Any) -> int:
+    return 2 * prod(rows) * out_shape[-1]
 
 
 def _attention(

@@ -11,7 +11,7 @@ from moce.experts.base import CheckpointExpert
 from moce.models.loading import Checkpoint
 from moce.schema.expert import Card, Request
 
-_INSTRUCTION = "Generate underlying data table of the figure below:"
+INSTRUCTION = "Generate underlying data table of the figure below:"
 
 
 class DeplotOptions(Checkpoint):
@@ -41,7 +41,7 @@ class Deplot(CheckpointExpert[DeplotOptions]):
         self.load()
         text, finished = self.model.read(
             image,
-            _INSTRUCTION,
+            INSTRUCTION,
             max_patches=self.options.max_patches,
             max_tokens=self.options.max_tokens,
         )

@@ -2,6 +2,8 @@
 
 import logging
 import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -23,7 +25,8 @@ Quad = NDArray[np.float32]
 
 _MIN_SIDE = 736
 _MAX_ENLARGEMENT = 2.5
-_WINDOW_PIXELS = 3_000_000
+_WINDOW_PIXELS = 1_500_000
+"""The finder needs, and keeps, 220 bytes a pixel."""
 _WINDOW_OVERLAP = 192
 _STRIDE = 32
 _SURE = 0.9
@@ -47,50 +50,56 @@ class Ocr:
 
     def __init__(self, options: OcrOptions, runtime: Runtime) -> None:
         self.options = options
-        self._engine: Any = None
+        self._finder: Any = None
 
     @property
     def identity(self) -> str:
         return f"rapidocr@{version('rapidocr')}"
 
     def load(self) -> None:
-        if self._engine is not None:
+        if self._finder is not None:
             return
         log.info("Loading RapidOCR")
         # ONNX Runtime reports to Microsoft unless this is set before it starts.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import torch
+
         with quiet():
             from rapidocr import RapidOCR
 
-        self._engine = RapidOCR(
-            params={
-                "Global.log_level": "critical",
-                "Global.use_preprocess_img": False,
-                "Global.use_vertical_padding": False,
-                "Det.limit_side_len": _STRIDE,
-                "Det.max_candidates": 10_000,
-                # One line at a time and little padding: on a CPU, batches only add blank pixels.
-                "Rec.rec_batch_num": 1,
-                "Rec.rec_img_shape": [3, 48, 96],
-                "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
-            }
+        self._threads = torch.get_num_threads()
+        params = {
+            "Global.log_level": "critical",
+            "Global.use_preprocess_img": False,
+            "Global.use_vertical_padding": False,
+            "Det.limit_side_len": _STRIDE,
+            "Det.max_candidates": 10_000,
+            # One line at a time and little padding: on a CPU, batches only add blank pixels.
+            "Rec.rec_batch_num": 1,
+            "Rec.rec_img_shape": [3, 48, 96],
+            "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+        }
+        # A line is too small to share among cores, so each core reads lines of its own.
+        self._reader, self._finder = (
+            RapidOCR(params=params | {"EngineConfig.onnxruntime.intra_op_num_threads": threads})
+            for threads in (1, self._threads)
         )
 
     def run(self, image: Image.Image, request: Request) -> TextLines:
         self.load()
+        quads = self._find(image)
+        with ThreadPoolExecutor(self._threads) as pool:
+            lines = list(pool.map(partial(self._line, image), quads))
+        kept = [line for line in lines if line.text and line.score >= self.options.threshold]
+        return TextLines(reading_order(kept, _skew(quads)))
+
+    def _line(self, image: Image.Image, quad: Quad) -> TextLine:
         from rapidocr.utils.process_img import get_rotate_crop_image
 
-        quads = self._find(image)
-        lines = []
-        for quad in quads:
-            box = _bounds(quad, image.size)
-            pixels = _bgr(image.crop(box))
-            text, score = self._read(
-                get_rotate_crop_image(pixels, quad - np.array(box[:2], np.float32))
-            )
-            if text and score >= self.options.threshold:
-                lines.append(TextLine(text, box, round(score, 3)))
-        return TextLines(reading_order(lines, _skew(quads)))
+        box = _bounds(quad, image.size)
+        corners = quad - np.array(box[:2], np.float32)
+        text, score = self._read(get_rotate_crop_image(_bgr(image.crop(box)), corners))
+        return TextLine(text, box, round(score, 3))
 
     def _find(self, image: Image.Image) -> list[Quad]:
         """Search window by window along the longer side, so that a long page stays legible."""
@@ -105,7 +114,7 @@ class Ocr:
             corner, end = [0, 0], list(size)
             corner[along], end[along] = start, min(start + length, size[along])
             window = _bgr(scaled.crop((corner[0], corner[1], end[0], end[1])))
-            found = self._engine(window, use_det=True, use_cls=False, use_rec=False).boxes
+            found = self._finder(window, use_det=True, use_cls=False, use_rec=False).boxes
             if found is not None:
                 placed = (found + corner) * np.divide(image.size, size)
                 quads = _join(quads, list(placed.astype(np.float32)), image.size)
@@ -121,7 +130,7 @@ class Ocr:
         return text, score
 
     def _recognise(self, crop: NDArray[np.uint8]) -> tuple[str, float]:
-        result = self._engine.recognize_txt([np.ascontiguousarray(crop)])
+        result = self._reader.recognize_txt([np.ascontiguousarray(crop)])
         return " ".join(result.txts[0].split()), float(result.scores[0])
 
 

@@ -14,6 +14,7 @@ from moce.models.loading import Checkpoint, quiet
 from moce.schema.expert import Card, Request
 
 _SIDE = 1024
+_SIZES = ("original_sizes", "reshaped_input_sizes")
 
 
 class SamOptions(Checkpoint):
@@ -21,8 +22,8 @@ class SamOptions(Checkpoint):
 
 
 class Sam(CheckpointExpert[SamOptions]):
-    model_class = "SamModel"
-    processor_class = "SamProcessor"
+    model_class = "AutoModelForMaskGeneration"
+    processor_class = "AutoProcessor"
     _encoded: tuple[Image.Image, Any] | None = None
 
     @property
@@ -35,6 +36,19 @@ class Sam(CheckpointExpert[SamOptions]):
             needs=("objects",),
             cost=4.0,
         )
+
+    def _load(self) -> tuple[Any, Any]:
+        model, processor = super()._load()
+        from moce.models.sam_attention import speed_up_attention
+
+        speed_up_attention(model)
+        return model, processor
+
+    def _encode(self, pixels: Any) -> dict[str, Any]:
+        encoded = self.model.get_image_embeddings(pixels)
+        if self.model.config.model_type == "sam_hq":
+            return {"image_embeddings": encoded[0], "intermediate_embeddings": encoded[1]}
+        return {"image_embeddings": encoded}
 
     def run(self, image: Image.Image, request: Request) -> Masks:
         if not request.boxes:
@@ -56,15 +70,11 @@ class Sam(CheckpointExpert[SamOptions]):
                 for key in ("pixel_values", "input_boxes")
             )
             if self._encoded is None or self._encoded[0] != small:
-                self._encoded = small, self.model.get_image_embeddings(pixels)
-            output = self.model(
-                image_embeddings=self._encoded[1], input_boxes=boxes, multimask_output=False
-            )
-            (masks,) = self.processor.post_process_masks(
-                output.pred_masks.float().cpu(),
-                inputs["original_sizes"],
-                inputs["reshaped_input_sizes"],
-            )
+                self._encoded = small, self._encode(pixels)
+            output = self.model(**self._encoded[1], input_boxes=boxes, multimask_output=False)
+            # SAM pads the image to a square, and SAM 2 stretches it.
+            sizes = [inputs[key] for key in _SIZES if key in inputs]
+            (masks,) = self.processor.post_process_masks(output.pred_masks.float().cpu(), *sizes)
         found = (
             _describe(box, mask[0].numpy(), float(score), small, image.size)
             for box, mask, score in zip(request.boxes, masks, output.iou_scores[0], strict=True)

@@ -152,7 +152,12 @@ class Pix2StructReader:
 
         `forecast` guesses how a text goes on. Good guesses make decoding faster.
         """
+        stream = self.open(with_header(image, instruction), max_patches)
+        return self.write(stream, max_tokens, forecast)
 
+    def write(
+        self, stream: _Stream, max_tokens: int, forecast: Callable[[str], str]
+    ) -> tuple[str, bool]:
         def guess(tokens: list[int]) -> list[int]:
             written = self._text(tokens)
             known = written[-_CONTEXT:]
@@ -160,7 +165,7 @@ class Pix2StructReader:
             return after[len(before) :][:_GUESSED]
 
         tokens, _, finished = decode(
-            self.open(with_header(image, instruction), max_patches),
+            stream,
             [self._start],
             max_tokens=max_tokens,
             stops=[self._stop],
