@@ -1,0 +1,65 @@
+"""Fluid intelligence: the missing cell of a 3 by 3 matrix."""
+
+from itertools import product
+from random import Random
+from typing import Any
+
+from moce.cogsense.figures import COLOURS, SHAPES, SIZES, Cell, Figure, plural
+from moce.cogsense.generators.scene import Posed, Scene, Task, cells, scene
+from moce.cogsense.puzzle import FLUID
+
+_VALUES = {"colour": tuple(COLOURS), "shape": SHAPES, "size": tuple(SIZES)}
+_OFFERED = {1: (4, 1, 1), 2: (2, 2, 1), 3: (2, 2, 2)}
+"""How many colours, shapes and sizes the options combine."""
+_RULES = {1: ("row",), 2: ("row", "column"), 3: ("row", "column", "spread")}
+_QUESTION = "Image 1 is a 3 by 3 matrix. Which option belongs in its last cell?"
+
+
+def offer(random: Random, level: int) -> list[Scene]:
+    colours, shapes, sizes = _OFFERED[level]
+    return [
+        scene(1, [Figure((0, 0), *values)])
+        for values in product(
+            random.sample(_VALUES["colour"], colours),
+            random.sample(SHAPES, shapes),
+            random.sample(_VALUES["size"], sizes) if sizes > 1 else ["large"],
+        )
+    ]
+
+
+def pose(random: Random, level: int, right: Scene, wrong: list[Scene]) -> Posed:
+    (missing,) = right.figures
+    matrix = {cell: missing._replace(cell=cell) for cell in cells(3)[:-1]}
+    steps = []
+    for attribute in list(_VALUES)[:level]:
+        last = getattr(missing, attribute)
+        others = [value for value in _VALUES[attribute] if value != last]
+        random.shuffle(others)
+        # Wrong options take their values from the matrix, so that none is plainly foreign.
+        offered = {getattr(option.figures[0], attribute) for option in wrong}
+        others.sort(key=lambda value: value not in offered)
+        values = [*random.sample(others[:2], 2), last]
+        rule, slant = random.choice(_RULES[level]), random.choice((1, -1))
+        for cell, figure in matrix.items():
+            change: dict[str, Any] = {attribute: values[_which(rule, slant, cell)]}
+            matrix[cell] = figure._replace(**change)
+        steps.append(_step(rule, attribute, last))
+    name = f"a {missing.size} {missing.name}" if level == 3 else f"a {missing.name}"
+    steps.append(f"Option {{}} is {missing.colour if level == 1 else name}.")
+    return Posed([scene(3, matrix.values())._replace(blank=(2, 2))], _QUESTION, steps)
+
+
+def _which(rule: str, slant: int, cell: Cell) -> int:
+    row, column = cell
+    return {"row": row, "column": column, "spread": (row + slant * (column - 2)) % 3}[rule]
+
+
+def _step(rule: str, attribute: str, value: str) -> str:
+    if rule == "spread":
+        lacking = f"a {value}" if attribute == "shape" else value
+        return f"Each row has the same three {attribute}s, and the last row lacks {lacking}."
+    said = f"has {plural(value)}" if attribute == "shape" else f"is {value}"
+    return f"Each {rule} keeps one {attribute}, and the last {rule} {said}."
+
+
+TASK = Task(FLUID, offer, pose)

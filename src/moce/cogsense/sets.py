@@ -1,0 +1,193 @@
+"""A set on disk: `questions.jsonl`, and each distinct image once, named by its pixels."""
+
+import json
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TextIO
+
+import numpy as np
+from PIL import Image
+from pydantic import ValidationError
+
+from moce.cogsense.puzzle import Panel, Puzzle
+from moce.schema.errors import InputError
+from moce.schema.tables import Row, read_rows
+
+QUESTIONS = "questions.jsonl"
+
+_VERSION = 1
+_IMAGES = ("image", "option_images")
+_STORED = re.compile(r"images/[0-9a-f]{2}/[0-9a-f]{32}\.png")
+
+
+def questions_file(source: Path) -> Path:
+    if source.is_dir() and not (source / QUESTIONS).is_file():
+        inner = [str(path.parent) for path in sorted(source.glob(f"*/{QUESTIONS}"))]
+        hint = f"; name one of {', '.join(inner)}" if inner else ""
+        raise InputError(f"{source}: is not a set: it has no {QUESTIONS}{hint}")
+    return source / QUESTIONS if source.is_dir() else source
+
+
+def read_set(source: str | Path) -> Iterator[Puzzle]:
+    """The items of a set's folder or file, one at a time. No image is opened."""
+    path, row = questions_file(Path(source)), None
+    for row in read_rows(path):
+        yield _stored_puzzle(row, path.parent)
+    if row is None:
+        raise InputError(f"{path}: holds no questions")
+
+
+def read_chains(source: str | Path) -> Iterator[Puzzle]:
+    """The same, for a set in which every item must have a rationale."""
+    for puzzle in read_set(source):
+        if not puzzle.rationale:
+            raise InputError(
+                f"{source}: the item {puzzle.id!r} has no rationale; see moce cogsense chains"
+            )
+        yield puzzle
+
+
+def _stored_puzzle(row: Row, folder: Path) -> Puzzle:
+    if row.get("version", _VERSION) != _VERSION:
+        raise InputError(f"{row.place}: has format version {row['version']!r}; upgrade moce")
+    names = {key: [name.replace("\\", "/") for name in row.texts(key)] for key in _IMAGES}
+    if "version" not in row or not all(_STORED.fullmatch(n) for v in names.values() for n in v):
+        raise InputError(
+            f"{row.place}: is not a row of a set; make one with moce cogsense build rows"
+        )
+    paths = {key: [folder / name for name in values] for key, values in names.items()}
+    return checked(row.place, **{k: v for k, v in row.items() if v is not None} | paths)
+
+
+def checked(place: str, /, **fields: Any) -> Puzzle:
+    try:
+        return Puzzle.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = f"{problem['loc'][0]}: " if problem["loc"] else ""
+        why = problem["msg"].removeprefix("Value error, ")
+        raise InputError(f"{place}: {key}{why}") from None
+
+
+def image_key(panel: Panel) -> str:
+    if isinstance(panel, Path):
+        return panel.stem
+    digest = sha256(repr(panel.size).encode())
+    digest.update(panel.tobytes())
+    return digest.hexdigest()[:32]
+
+
+class SetWriter:
+    """Holds nothing in memory: what it has seen is in a temporary database on disk."""
+
+    def __init__(self, folder: Path, rows: TextIO, seen: sqlite3.Connection) -> None:
+        self._folder, self._rows, self._seen = folder, rows, seen
+        seen.execute("create table seen (key primary key) without rowid")
+        self.count = 0
+
+    def add(self, puzzle: Puzzle) -> str | None:
+        """Write an item, or say why it is left out. An id that is taken gets a suffix."""
+        keys = list(map(image_key, puzzle.panels))
+        asked, offered = keys[: len(puzzle.image)], keys[len(puzzle.image) :]
+        if puzzle.target is not None and offered.count(keys[puzzle.target]) > 1:
+            return "a wrong option is identical to the right one"
+        content = ascii((puzzle.text, asked, sorted(offered), puzzle.rationale))
+        if not self._is_new(sha256(content.encode()).digest()[:16]):
+            return "repeats an earlier item"
+        name, copy = puzzle.id, 1
+        while not self._is_new(name):
+            name = f"{puzzle.id}~{(copy := copy + 1)}"
+        names = list(map(self._store, puzzle.panels, keys))
+        row = {"version": puzzle.version, "id": name, "image": names[: len(asked)]}
+        row |= {"option_images": names[len(asked) :]} if offered else {}
+        row |= puzzle.model_dump(mode="json", exclude={"id", *_IMAGES}, exclude_defaults=True)
+        self._rows.write(json.dumps(row) + "\n")
+        self.count += 1
+        return None
+
+    def _is_new(self, key: str | bytes) -> bool:
+        return self._seen.execute("insert or ignore into seen values (?)", [key]).rowcount == 1
+
+    def _store(self, panel: Panel, key: str) -> str:
+        path = self._folder / (name := f"images/{key[:2]}/{key}.png")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not isinstance(panel, Path):
+                _narrowest(panel).save(path, "PNG", compress_level=1)
+            elif not panel.is_file():
+                raise InputError(f"{panel}: no such file")
+            else:
+                _share(panel, path)
+        return name
+
+
+def _narrowest(image: Image.Image) -> Image.Image:
+    """Grey pixels in one channel are the same picture, at a third of the time and space."""
+    values = np.asarray(image)
+    grey = all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))
+    return image.getchannel(0) if grey else image
+
+
+def _share(source: Path, path: Path) -> None:
+    try:
+        path.hardlink_to(source.resolve())
+    except OSError:
+        # Links cannot cross file systems.
+        shutil.copyfile(source, partial := path.with_suffix(".partial"))
+        partial.replace(path)
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[SetWriter]:
+    """Write a set into a folder that the caller owns. Its questions appear whole or not at all."""
+    folder.mkdir(exist_ok=True)
+    partial = folder / f"{QUESTIONS}.partial"
+    with partial.open("w", encoding="utf-8") as rows, closing(sqlite3.connect("")) as seen:
+        yield SetWriter(folder, rows, seen)
+    partial.replace(folder / QUESTIONS)
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A scratch folder that becomes `folder` if all goes well. Nothing is ever overwritten."""
+    refuse_occupied(folder)
+    folder = folder.resolve()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        scratch = TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
+    with scratch:
+        (draft := Path(scratch.name, "set")).mkdir()
+        yield draft
+        refuse_occupied(folder)
+        folder.mkdir(exist_ok=True)
+        # The questions last, since they are what makes a folder a set.
+        for path in sorted(draft.iterdir(), key=lambda path: path.name == QUESTIONS):
+            shutil.move(path, folder)
+
+
+def refuse_occupied(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: exists and is not empty; choose another output, or delete it")
+
+
+def sorted_on_disk(texts: Iterable[str]) -> Iterator[str]:
+    with closing(sqlite3.connect("")) as database:
+        database.execute("create table texts (text)")
+        database.executemany(
+            "insert into texts values (?)", ([t.encode(errors="surrogateescape")] for t in texts)
+        )
+        for (text,) in database.execute("select text from texts order by text"):
+            yield text.decode(errors="surrogateescape")
+
+
+def lot(seed: int, name: str) -> str:
+    """A place in a random order, which does not depend on what else is being ordered."""
+    return sha256(ascii((seed, name)).encode()).hexdigest()[:16]

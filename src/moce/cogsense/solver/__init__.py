@@ -1,0 +1,1 @@
+"""Solves generated puzzles from their pixels and question. It imports no generator."""
