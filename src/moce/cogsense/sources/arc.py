@@ -1,0 +1,123 @@
+"""ARC-AGI 1 and 2 as multiple choice (B.2): the wrong options are recolourings of the answer."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from moce.cogsense.puzzle import SIMULATION, Facts, Puzzle
+from moce.cogsense.sources.base import Load, Problem, Source, choice, find
+from moce.schema.errors import InputError
+from moce.schema.tables import read_json
+
+Grid = NDArray[np.uint8]
+
+_COLOURS = 10
+_PALETTE = bytes.fromhex(
+    "000000 0074D9 FF4136 2ECC40 FFDC00 AAAAAA F012BE FF851B 7FDBFF 870C25 555555 FFFFFF"
+)
+_LINE, _PAPER = 10, 11
+_CELL = 16
+_LONGEST = 30
+
+
+def _read(root: Path, load: Load) -> Iterator[Problem]:
+    for path, _ in find(root, r"[^/]+\.json"):
+        yield path.stem, partial(_task, path)
+
+
+def _task(path: Path, random: Random) -> list[Puzzle]:
+    """An item for each test pair."""
+    task = read_json(path)
+    try:
+        train, test = (
+            [_grid(pair[end]) for pair in task[part] for end in ("input", "output")]
+            for part in ("train", "test")
+        )
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not an ARC task with its test outputs: {error!r}") from error
+    if not train or not test:
+        raise InputError(f"{path}: has no train pairs or no test pairs")
+    question = (
+        f"Images 1 to {len(train)} are pairs of a grid and what one rule turns it into. "
+        f"Which option does that rule turn image {len(train) + 1} into?"
+    )
+    used = sorted({int(colour) for grid in train + test for colour in np.unique(grid)})
+    examples = list(map(_render, train))
+    puzzles = []
+    for given, answer in zip(test[::2], test[1::2], strict=True):
+        options = [answer, *distractors(answer, used, random)]
+        puzzles.append(
+            choice(
+                random,
+                question,
+                [*examples, _render(given)],
+                list(map(_render, options)),
+                0,
+                groups=[f"arc:{path.stem}"],
+                facts=[Facts(grid=(len(g), g.shape[1])) for g in (*train, given, *options)],
+            )
+        )
+    return puzzles
+
+
+def _grid(rows: Any) -> Grid:
+    grid = np.array(rows)
+    sized = grid.ndim == 2 and grid.size and max(grid.shape) <= _LONGEST
+    if not sized or grid.dtype.kind != "i" or grid.min() < 0 or grid.max() >= _COLOURS:
+        raise ValueError(f"a grid has up to {_LONGEST} by {_LONGEST} digits")
+    return grid.astype(np.uint8)
+
+
+def distractors(answer: Grid, used: list[int], random: Random) -> list[Grid]:
+    """Two separate recolourings, each alone and both together.
+
+    The four options are then the corners of a rectangle. Had each wrong one a change of its own,
+    the right one would be their centre.
+    """
+    background = int(np.bincount(answer.ravel()).argmax())
+
+    def other_colours(old: int) -> list[int]:
+        colours = random.sample([c for c in range(_COLOURS) if c != old], _COLOURS - 1)
+        return sorted(colours, key=lambda colour: (colour not in used, colour == background))
+
+    drawn = answer != background
+    if not drawn.any():
+        return [np.full_like(answer, colour) for colour in other_colours(background)[:3]]
+    grids, free = [answer], np.ones_like(drawn)
+    for _ in range(2):
+        start = random.choice(np.argwhere(free & drawn if (free & drawn).any() else free).tolist())
+        cells = _patch(np.where(free, answer, _LINE), start)[: max(drawn.sum() // 3, 1)]
+        area = np.zeros_like(drawn)
+        area[tuple(cells.T)] = True
+        free &= ~area
+        colour = np.uint8(other_colours(answer[tuple(start)])[0])
+        grids += [np.where(area, colour, grid) for grid in grids]
+    return grids[1:]
+
+
+def _patch(grid: Grid, start: list[int]) -> NDArray[np.intp]:
+    """The cells of one colour that are connected to `start`, nearest first."""
+    image = Image.fromarray(grid).copy()
+    ImageDraw.floodfill(image, (start[1], start[0]), _PAPER)
+    cells = np.argwhere(np.asarray(image) == _PAPER)
+    return cells.take(np.square(cells - start).sum(1).argsort(kind="stable"), axis=0)
+
+
+def _render(grid: Grid) -> Image.Image:
+    """On a square, so that a model that stretches images to tiles still sees square cells."""
+    values = np.pad(grid.repeat(_CELL, 0).repeat(_CELL, 1), (0, 1))
+    values[::_CELL] = values[:, ::_CELL] = _LINE
+    spare = [max(values.shape) - length for length in values.shape]
+    margins = [(room // 2, room - room // 2) for room in spare]
+    image = Image.fromarray(np.pad(values, margins, constant_values=_PAPER))
+    image.putpalette(_PALETTE)
+    return image.convert("RGB")
+
+
+SOURCE = Source(SIMULATION, _read, "TASK.json")

@@ -1,0 +1,87 @@
+"""Questions that are rows already: CogSense's released records, or batch rows with answers."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from moce.cogsense.puzzle import ANSWER_TAG, CATEGORIES, Puzzle
+from moce.cogsense.sets import checked
+from moce.cogsense.sources.base import Load, Problem, Source, find
+from moce.schema.errors import InputError
+from moce.schema.tables import Row, read_rows
+
+_CATEGORY_WORDS = dict(
+    zip(("fluid", "crystal", "spatial", "simulation", "routine"), CATEGORIES, strict=True)
+)
+_ENDS = (("before_image_path", "before"), ("after_image_path", "after", "after:"))
+
+
+def parse(row: Row, folder: Path) -> Puzzle:
+    """Its images are the user's own files, which have not been opened or checked."""
+
+    def paths(*names: str) -> list[Path]:
+        return [folder / name.replace("\\", "/") for name in names]
+
+    label = row.text("reasoning_category", "category")
+    category = next((c for word, c in _CATEGORY_WORDS.items() if word in label.lower()), label)
+    reasoning = "\n".join(map(str.strip, row.texts("reasoning", "rationale"))).strip()
+    fields = {
+        "id": row.key("id", "problem_id"),
+        "category": category,
+        "task": row.text("task", "data_source"),
+        "level": row.get("level"),
+        "groups": row.texts("groups"),
+        "rationale": reasoning,
+        "author": row.text("author") or ("source" if reasoning else ""),
+    }
+    if "solution" not in row:
+        row.need("image")
+        row.need("answers", "answer")
+        return checked(
+            row.place,
+            image=paths(*row.texts("image")),
+            question=row.text("question"),
+            options=row.texts("options"),
+            option_images=paths(*row.texts("option_images")),
+            answers=row.texts("answers", "answer"),
+            **fields,
+        )
+    question, shown = str(row.need("problem", "prompt")), row.need("pattern", "path", "question")
+    if isinstance(shown, list) and shown and isinstance(shown[0], dict):
+        pairs = [Row(pair, row.place) for pair in shown]
+        names = [name for pair in pairs for end in _ENDS if (name := pair.text(*end))]
+        question += f"\nImages 1 to {len(names)} are examples: each before, and then after."
+    else:
+        names = list(row.texts("path", "question"))
+    tags = ANSWER_TAG.findall(solution := row.text("solution"))
+    row.need("options")
+    return checked(
+        row.place,
+        image=paths(*names),
+        question=question,
+        option_images=paths(*row.texts("options")),
+        answers=[(tags[-1] if tags else solution).strip().upper()],
+        **fields,
+    )
+
+
+def _read(root: Path, load: Load) -> Iterator[Problem]:
+    for path, _ in find(root, r"[^/]+" if root.is_file() else r"[^/]+\.jsonl"):
+        for row in read_rows(path):
+            yield row.key("id", "problem_id"), partial(_item, row, path.parent, load)
+
+
+def _item(row: Row, folder: Path, load: Load, random: Random) -> list[Puzzle]:
+    """The options keep their order, which a rationale may name."""
+    if row.get("evidence"):
+        raise InputError(f"{row.place}: is a Bloom trace, and so in a set already")
+    puzzle = parse(row, folder)
+    image, option_images = (
+        tuple(load(panel) if isinstance(panel, Path) else panel for panel in panels)
+        for panels in (puzzle.image, puzzle.option_images)
+    )
+    return [puzzle.but(image=image, option_images=option_images)]
+
+
+SOURCE = Source("", _read, "*.jsonl")
