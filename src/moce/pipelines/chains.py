@@ -1,0 +1,123 @@
+"""Stage I: a teacher writes a chain for each puzzle, and only the sound ones are kept."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from moce.cogsense.claims import faults
+from moce.cogsense.outcome import FAILED, Outcome, sifting
+from moce.cogsense.puzzle import Puzzle
+from moce.cogsense.sets import image_key, read_set, refuse_occupied
+from moce.cogsense.teaching import checker_prompt, take_apart, teacher_prompt
+from moce.pipelines.batch import Tally
+from moce.pipelines.intake import open_picture
+from moce.pipelines.journal import ledger_path, open_journal
+from moce.pipelines.pipeline import Pipeline
+from moce.pipelines.rows import refuse_duplicates
+from moce.reasoning.replies import bare, read_letter, same_answer
+from moce.schema.backend import Prompt
+from moce.schema.errors import InputError
+from moce.schema.tables import read_rows
+
+log = logging.getLogger(__name__)
+
+REPLIES = "replies.jsonl"
+
+_FEWEST_WORDS = 5
+_VERDICT_TOKENS = 16
+
+
+def make_chains(
+    pipeline: Pipeline,
+    source: Path,
+    folder: Path,
+    *,
+    limit: int | None = None,
+    recheck: bool = True,
+    progress: Callable[[Tally], None] = lambda tally: None,
+) -> Outcome:
+    """Ask about the first `limit` items that `folder` lacks, and write the set of all kept so far.
+
+    With `recheck`, the teacher also has to confirm its chain against the images.
+    """
+    keyed = [(puzzle.id, _digest(puzzle)) for puzzle in read_set(source)]
+    refuse_duplicates(key for key, _ in keyed)
+    digests = dict(keyed)
+    if not ledger_path(folder / REPLIES).exists():
+        refuse_occupied(folder)
+    settings = {key: pipeline.settings()[key] for key in ("answerer", "runtime")}
+    with open_journal(folder / REPLIES, settings | {"recheck": recheck}, digests) as journal:
+        wanted = set(islice(digests, limit))
+        tally = Tally(len(wanted), resumed=len(wanted & journal.done))
+        progress(tally)
+        for puzzle in islice(read_set(source), limit):
+            if puzzle.id not in journal.done:
+                try:
+                    row = _teach(pipeline, puzzle, recheck)
+                    tally.answered += 1
+                except InputError as error:
+                    row = {"error": str(error)}
+                    tally.failed[puzzle.id] = str(error)
+                    log.warning("Item %s failed: %s", puzzle.id, error)
+                journal.write({"id": puzzle.id} | row, digests[puzzle.id])
+                progress(tally)
+        return _sift(source, folder)
+
+
+def _digest(puzzle: Puzzle) -> str:
+    content = teacher_prompt(puzzle), puzzle.answers, list(map(image_key, puzzle.panels))
+    return sha256(ascii(content).encode()).hexdigest()[:32]
+
+
+def _teach(pipeline: Pipeline, puzzle: Puzzle, recheck: bool) -> dict[str, Any]:
+    if puzzle.prompt:
+        raise InputError("a Bloom trace is a chain already")
+    teacher, options = pipeline.backend, pipeline.config.answerer
+    pictures = tuple(map(open_picture, puzzle.panels))
+    prompt = Prompt(pictures, teacher_prompt(puzzle), edge=options.edge or None)
+    teacher.load()
+    reply = teacher.generate(prompt, max_tokens=options.max_tokens)
+    row = {"reply": reply.text, "finished": reply.finished, "models": {"teacher": teacher.identity}}
+    if recheck and _objection(puzzle, row) is None:
+        doubt = replace(prompt, text=checker_prompt(puzzle, take_apart(reply.text)[0]))
+        row["recheck"] = teacher.generate(doubt, max_tokens=_VERDICT_TOKENS).text
+    return row
+
+
+def _objection(puzzle: Puzzle, row: Mapping[str, Any]) -> tuple[str, str] | None:
+    """Why a reply is dropped, and the words that show it."""
+    if "error" in row:
+        return FAILED, row["error"]
+    if not row["finished"]:
+        return "was cut at answerer.max_tokens", ""
+    rationale, said = take_apart(row["reply"])
+    answer = read_letter(said, puzzle.options or puzzle.letters) if puzzle.letters else bare(said)
+    if not answer:
+        return "names no answer", said
+    if not any(same_answer(answer, right) for right in puzzle.answers):
+        return "has the wrong answer", f"{answer}, not {puzzle.answer}"
+    if len(rationale.split()) < _FEWEST_WORDS:
+        return "gives no reasoning", ""
+    if fault := next(faults(puzzle, rationale), None):
+        return fault
+    if "recheck" in row and not row["recheck"].lower().lstrip(" *\n").startswith("yes"):
+        return "was not confirmed on a second look", row["recheck"]
+    return None
+
+
+def _sift(source: Path, folder: Path) -> Outcome:
+    replies = {row["id"]: row for row in read_rows(folder / REPLIES)}
+    with sifting(folder) as sieve:
+        for puzzle in read_set(source):
+            if (row := replies.get(puzzle.id)) is None:
+                continue
+            if objection := _objection(puzzle, row):
+                sieve.drop(puzzle.id, *objection)
+            else:
+                rationale = take_apart(row["reply"])[0]
+                sieve.keep(puzzle.but(rationale=rationale, author=row["models"]["teacher"]))
+    return sieve.outcome
