@@ -3,7 +3,8 @@
 import json
 import logging
 import platform
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.metadata import version
@@ -58,9 +59,7 @@ class Evaluation:
         with TemporaryDirectory(prefix="moce-") as scratch:
             store = ImageStore(Path(scratch))
             items, absent = self._select(self._read(source, store), store, ())
-            paths = {path for item in items for path in item.job.images}
-            if embedded := {path for path in paths if path.parent == store.folder}:
-                self._read(source, ImageStore(store.folder, embedded))
+            self._unpack(items, source, store)
             earlier = self._claim(folder, pipeline.settings())
             tally = run_batch(
                 pipeline,
@@ -122,6 +121,21 @@ class Evaluation:
         if folder is not None:
             run.save(folder)
         return run.report
+
+    @contextmanager
+    def items(self, ids: Collection[str]) -> Iterator[list[Item]]:
+        """These questions, with each of their images in a file for as long as this is open."""
+        source = locate(self.data, self.suite.hub_files)
+        with TemporaryDirectory(prefix="moce-") as scratch:
+            store = ImageStore(Path(scratch))
+            items = [item for item in self._read(source, store) if item.id in ids]
+            self._unpack(items, source, store)
+            yield items
+
+    def _unpack(self, items: Sequence[Item], source: Path, store: ImageStore) -> None:
+        paths = {path for item in items for path in item.job.images + item.job.option_images}
+        if embedded := {path for path in paths if path.parent == store.folder}:
+            self._read(source, ImageStore(store.folder, embedded))
 
     def _read(self, source: Path, store: ImageStore) -> list[Item]:
         items = list(self.suite.read(source, store))

@@ -61,6 +61,8 @@ class Scoring:
     """The abilities of a profile."""
     others: dict[str, list[Mark]] = field(default_factory=dict)
     unreadable: list[str] = field(default_factory=list)
+    chance: dict[str, float] = field(default_factory=dict)
+    """What guessing scores, under the name of the metric and of each category."""
 
 
 class Suite(NamedTuple):
@@ -69,3 +71,5 @@ class Suite(NamedTuple):
     hub_files: tuple[str, ...] = ()
     """Where a Hugging Face copy keeps the split that is scored."""
     export: Callable[[Sequence[Item], Answers, Path], Path] | None = None
+    small_images: bool = False
+    """Its questions have many, so even the bare model is not to split each into tiles."""

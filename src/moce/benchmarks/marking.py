@@ -1,15 +1,19 @@
 """Marking questions one by one, which is all that most benchmarks need."""
 
 from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 from unicodedata import normalize
 
 from moce.benchmarks.items import Answers, Item, Mark, Scoring
 from moce.benchmarks.metrics import METRICS, read_yes_no
+from moce.cogsense.puzzle import ANSWER_TAG
 from moce.reasoning.replies import read_letter
 
 
 def reading(item: Item, answer: str) -> str | None:
     """A reply as its metric sees it, or `None` if it names no option, or neither yes nor no."""
+    if tagged := ANSWER_TAG.findall(answer):
+        answer = tagged[-1].strip()
     if item.metric == "choice":
         return read_letter(answer, item.job.options or [""] * len(item.job.option_images))
     return read_yes_no(answer) if item.metric == "yesno" else answer
@@ -57,3 +61,16 @@ def mean_of(name: str | None = None) -> Callable[[Sequence[Item], Answers], Scor
         )
 
     return score
+
+
+def against_chance(items: Sequence[Item], answers: Answers, order: Sequence[str]) -> Scoring:
+    """Accuracy by category, those in `order` first, beside what guessing among options scores."""
+    scoring = mean_of("accuracy")(items, answers)
+    parts = scoring.categories
+    scoring.categories = {name: parts[name] for name in (*order, *parts) if name in parts}
+    counts = {item.id: len(item.job.options or item.job.option_images) for item in items}
+    scoring.chance = {
+        name: round(fmean(100 / counts[m.id] if counts[m.id] else 0 for m in marks), 4)
+        for name, marks in {scoring.metric: scoring.marks, **scoring.categories}.items()
+    }
+    return scoring

@@ -34,6 +34,7 @@ class Report(Figure):
     metric: str
     categories: dict[str, Figure]
     details: dict[str, Figure]
+    chance: dict[str, float] = Field(default_factory=dict)
     calibration_error: float | None = None
     missing_images: list[str] = Field(default_factory=list)
     skipped: int = 0
@@ -102,6 +103,7 @@ def make_report(benchmark: str, scoring: Scoring, rows: Mapping[str, Mapping[str
         metric=scoring.metric,
         categories={name: figure(marks) for name, marks in scoring.categories.items()},
         details={name: figure(marks) for name, marks in others.items()},
+        chance=scoring.chance,
         calibration_error=calibration_error(confident) if confident else None,
         unreadable=scoring.unreadable,
         cost=_cost([row for row in rows.values() if isinstance(row.get("trace"), dict)]),

@@ -23,11 +23,11 @@ class ImageStore:
             self._wanted.remove(path)
         return path
 
-    def embedded(self, row: Row) -> tuple[Path, ...]:
+    def embedded(self, row: Row, column: str = "image") -> tuple[Path, ...]:
         """The images of a row of a Hugging Face copy."""
-        cells = row.get("image") if isinstance(row.get("image"), list) else [row.get("image")]
+        cells = row.get(column) if isinstance(row.get(column), list) else [row.get(column)]
         found = (cell.get("bytes") if isinstance(cell, dict) else cell for cell in cells or [None])
-        absent = Path(f"the image of {row.place}")
+        absent = Path(f"the {column} of {row.place}")
         return tuple(self.put(data) if isinstance(data, bytes) else absent for data in found)
 
     def has(self, path: Path) -> bool:

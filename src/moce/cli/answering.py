@@ -17,6 +17,9 @@ def answer(
     option: Annotated[
         list[str] | None, Option(metavar="TEXT", help="A choice. The answer is then a letter.")
     ] = None,
+    option_image: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A choice that is a picture.")
+    ] = None,
     as_json: AsJson = False,
     verbose: Annotated[
         bool, Option("--verbose", "-v", help="Say why each expert is called.")
@@ -33,11 +36,13 @@ def answer(
 
     show_logs(verbose)
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
-    result = pipeline.answer([image, *(more or ())], question, options=option or ())
+    result = pipeline.answer(
+        [image, *(more or ())], question, options=option or (), option_images=option_image or ()
+    )
     if as_json:
         print(result.model_dump_json(ensure_ascii=True))
     else:
-        print_answer(result, option or ())
+        print_answer(result, option or option_image or ())
 
 
 def batch(

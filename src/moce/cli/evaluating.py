@@ -12,7 +12,10 @@ from moce.schema.errors import InputError
 
 def evaluate(
     benchmark: Annotated[
-        str, Argument(help="pope, mmbench, seed, mmvet, chartqa, textvqa, docvqa or custom.")
+        str,
+        Argument(
+            help="pope, mmbench, seed, mmvet, chartqa, textvqa, docvqa, cogsense, emma or custom."
+        ),
     ],
     data: Annotated[str, Argument(help="A file, a folder or a Hugging Face data set id.")],
     output: Annotated[
@@ -57,6 +60,11 @@ def evaluate(
         benchmark, data, limit, Judge(judge, judge_url) if judge and judge_url else None
     )
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    answerer = pipeline.config.answerer
+    untiled = evaluation.suite.small_images and pipeline.config.mode == "bare"
+    if untiled and "bare_edge" not in answerer.model_fields_set:
+        sets = [*(sets or ()), f"answerer.bare_edge={answerer.edge}"]
+        pipeline = build_pipeline(preset, config, sets, no_cache, mode)
     if predictions is not None:
         report = evaluation.score(predictions, output)
     else:

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from moce.cli import answering, evaluating, upkeep
+from moce.cli import answering, cogsense, evaluating, upkeep
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(evaluating.compare)
 app.command()(evaluating.diagnose)
 app.command()(upkeep.experts)
 app.command()(upkeep.cache)
+app.add_typer(cogsense.app, name="cogsense")
 
 
 def main() -> None:

@@ -13,14 +13,32 @@ _NAMED = 8
 
 def print_report(report: Report) -> None:
     figures = {report.metric: report, **report.categories, **report.details}
-    print_table(
-        [report.benchmark, "Score (95% interval)", "Questions"],
-        ([name, _figure(figure), str(figure.count)] for name, figure in figures.items()),
-    )
+    if report.chance:
+        _print_against_chance(report)
+        figures = report.details
+    if figures:
+        print_table(
+            [report.benchmark, "Score (95% interval)", "Questions"],
+            ([name, _figure(figure), str(figure.count)] for name, figure in figures.items()),
+        )
     if report.calibration_error is not None:
         out.print(f"Expected calibration error: {report.calibration_error:.3f}")
     for path in report.files:
         out.print(plain(f"Wrote {path}"), soft_wrap=True)
+
+
+def _print_against_chance(report: Report) -> None:
+    """A column for each category, as in CogSense's tables. The average is over items."""
+    figures = {**report.categories, report.metric: report}
+    print_table(
+        [report.benchmark, *report.categories, "Average"],
+        [
+            ["Accuracy", *(_number(figure.score) for figure in figures.values())],
+            ["95% interval", *(_range(figure) or "-" for figure in figures.values())],
+            ["Chance", *(_number(report.chance[name]) for name in figures)],
+            ["Questions", *(str(figure.count) for figure in figures.values())],
+        ],
+    )
 
 
 def warn_of_gaps(report: Report) -> None:
@@ -123,8 +141,11 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
 def _figure(figure: Figure | None, sign: str = "") -> str:
     if figure is None or figure.score is None:
         return "-"
-    interval = " ({:.1f} to {:.1f})".format(*figure.interval) if figure.interval else ""
-    return f"{figure.score:{sign}.1f}{interval}"
+    return f"{figure.score:{sign}.1f}" + (f" ({_range(figure)})" if figure.interval else "")
+
+
+def _range(figure: Figure) -> str:
+    return "{:.1f} to {:.1f}".format(*figure.interval) if figure.interval else ""
 
 
 def _cost(cost: Cost) -> list[str]:

@@ -1,7 +1,17 @@
 """The benchmarks by name: how each is read and scored."""
 
 from moce.benchmarks.items import Suite
-from moce.benchmarks.suites import chartqa, custom, mmbench, mmvet, pope, reading, seed
+from moce.benchmarks.suites import (
+    chartqa,
+    cogsense,
+    custom,
+    emma,
+    mmbench,
+    mmvet,
+    pope,
+    reading,
+    seed,
+)
 
 SUITES: dict[str, Suite] = {
     "pope": pope.SUITE,
@@ -11,5 +21,7 @@ SUITES: dict[str, Suite] = {
     "chartqa": chartqa.SUITE,
     "textvqa": reading.TEXTVQA,
     "docvqa": reading.DOCVQA,
+    "cogsense": cogsense.SUITE,
+    "emma": emma.SUITE,
     "custom": custom.SUITE,
 }
