@@ -63,7 +63,7 @@ def diagnose(source: Path, worst: int = 5) -> Diagnosis:
         key = row.text("id") or str(number)
         traces.append(steps := parse_steps(draft))
         faults = list(
-            find_faults(steps, _evidence(row), questions.get(key) or row.text("question"))
+            find_faults(steps, evidence_texts(row), questions.get(key) or row.text("question"))
         )
         kinds.update({kind for kind, _ in faults})
         ungrounded += sum(kind == "not in evidence" for kind, _ in faults)
@@ -139,7 +139,7 @@ def _line(step: Step) -> str:
     return f"{step.level}: {step.text}{unwritten}"
 
 
-def _evidence(row: Row) -> dict[str, str] | None:
+def evidence_texts(row: Row) -> dict[str, str] | None:
     def wording(item: Any) -> str:
         box = (item.get("ref") or {}).get("bbox") or ()
         return " ".join(map(str, [item["text"], *box]))

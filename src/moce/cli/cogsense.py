@@ -138,3 +138,21 @@ def chains(
             pipeline, source, output, limit=limit, recheck=recheck, progress=progress
         )
     print_outcome(outcome, output, as_json)
+
+
+@app.command()
+def traces(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders of moce eval.")],
+    output: Output,
+    data: Annotated[
+        str | None, Option("--data", metavar="DATA", help="The runs' questions, if they moved.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn the right and supported Bloom traces of runs into chains."""
+    from moce.benchmarks.traces import collect_traces
+    from moce.cli.puzzle_views import counting, print_outcome
+
+    with counting() as progress:
+        outcome = collect_traces(runs, output, data, progress)
+    print_outcome(outcome, output, as_json)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -18,9 +19,10 @@ from moce.pipelines.intake import open_picture
 from moce.pipelines.journal import ledger_path, open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import refuse_duplicates
+from moce.pipelines.threads import side_by_side
 from moce.reasoning.replies import bare, read_letter, same_answer
 from moce.schema.backend import Prompt
-from moce.schema.errors import InputError
+from moce.schema.errors import InputError, ReplyError
 from moce.schema.tables import read_rows
 
 log = logging.getLogger(__name__)
@@ -54,16 +56,18 @@ def make_chains(
         wanted = set(islice(digests, limit))
         tally = Tally(len(wanted), resumed=len(wanted & journal.done))
         progress(tally)
-        for puzzle in islice(read_set(source), limit):
-            if puzzle.id not in journal.done:
-                try:
-                    row = _teach(pipeline, puzzle, recheck)
+        due = (p for p in islice(read_set(source), limit) if p.id not in journal.done)
+        if tally.resumed < tally.total:
+            pipeline.backend.load()
+        ask = partial(_ask, pipeline, recheck)
+        with side_by_side(ask, due, pipeline.backend.abilities.concurrency) as rows:
+            for row in rows:
+                journal.write(row, digests[row["id"]])
+                if "error" in row:
+                    tally.failed[row["id"]] = row["error"]
+                    log.warning("Item %s failed: %s", row["id"], row["error"])
+                else:
                     tally.answered += 1
-                except InputError as error:
-                    row = {"error": str(error)}
-                    tally.failed[puzzle.id] = str(error)
-                    log.warning("Item %s failed: %s", puzzle.id, error)
-                journal.write({"id": puzzle.id} | row, digests[puzzle.id])
                 progress(tally)
         return _sift(source, folder)
 
@@ -73,13 +77,19 @@ def _digest(puzzle: Puzzle) -> str:
     return sha256(ascii(content).encode()).hexdigest()[:32]
 
 
+def _ask(pipeline: Pipeline, recheck: bool, puzzle: Puzzle) -> dict[str, Any]:
+    try:
+        return {"id": puzzle.id} | _teach(pipeline, puzzle, recheck)
+    except (InputError, ReplyError) as error:
+        return {"id": puzzle.id, "error": str(error)}
+
+
 def _teach(pipeline: Pipeline, puzzle: Puzzle, recheck: bool) -> dict[str, Any]:
     if puzzle.prompt:
         raise InputError("a Bloom trace is a chain already")
     teacher, options = pipeline.backend, pipeline.config.answerer
     pictures = tuple(map(open_picture, puzzle.panels))
     prompt = Prompt(pictures, teacher_prompt(puzzle), edge=options.edge or None)
-    teacher.load()
     reply = teacher.generate(prompt, max_tokens=options.max_tokens)
     row = {"reply": reply.text, "finished": reply.finished, "models": {"teacher": teacher.identity}}
     if recheck and _objection(puzzle, row) is None:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,6 +37,14 @@ class Journal:
 
 def ledger_path(output: Path) -> Path:
     return output.with_name(output.name + ".resume")
+
+
+def recorded_digests(output: Path) -> dict[str, str]:
+    """By id, what each row of an output was asked."""
+    try:
+        return {e["id"]: e["digest"] for e in islice(_records(ledger_path(output)), 1, None)}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{ledger_path(output)}: is missing or damaged") from error
 
 
 @contextmanager
