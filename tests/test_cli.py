@@ -32,6 +32,10 @@ def test_help_and_cards_need_no_torch():
         (["answer", EXAMPLES / "chart.png", "What?", "--set", "colour=red"], "answerer"),
         (["batch", "gone.jsonl", "-o", "out.jsonl"], "gone.jsonl"),
         (["eval", "imagenet", "."], "pope"),
+        (["cogsense", "build", "sudoku", ".", "-o", "out"], "bongard-hoi"),
+        (["cogsense", "generate", "-o", EXAMPLES], "not empty"),
+        (["cogsense", "chains", EXAMPLES, "-o", "out"], "build rows"),
+        (["cogsense", "inspect", EXAMPLES, "--sheet", EXAMPLES / "chart.png"], "new .png"),
     ],
 )
 def test_a_bad_call_exits_2_with_one_line(arguments, named):

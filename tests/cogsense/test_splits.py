@@ -70,7 +70,8 @@ def test_no_problem_or_image_is_on_both_sides_and_every_item_is_accounted_for(tm
 def test_the_two_real_arc_sets_share_tasks_and_the_sides_do_not(build, real, tmp_path):
     ids = [{p.groups for p in build("arc", real / n, n)[0]} for n in ("arc-agi", "arc-agi-2")]
     assert ids[0] & ids[1]
-    split([tmp_path / "arc-agi", tmp_path / "arc-agi-2"], tmp_path / "out", 0.3)
+    (share,) = split([tmp_path / "arc-agi", tmp_path / "arc-agi-2"], tmp_path / "out", 0.3)
+    assert share.repeats > 0
     assert_apart(tmp_path / "out")
 
 

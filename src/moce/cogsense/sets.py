@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
@@ -119,7 +120,7 @@ class SetWriter:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             if not isinstance(panel, Path):
-                _narrowest(panel).save(path, "PNG", compress_level=1)
+                _narrowest(panel).save(path, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
             elif not panel.is_file():
                 raise InputError(f"{panel}: no such file")
             else:
@@ -136,7 +137,7 @@ def _narrowest(image: Image.Image) -> Image.Image:
 
 def _share(source: Path, path: Path) -> None:
     try:
-        path.hardlink_to(source.resolve())
+        path.hardlink_to(source.resolve() if source.is_symlink() else source)
     except OSError:
         # Links cannot cross file systems.
         shutil.copyfile(source, partial := path.with_suffix(".partial"))

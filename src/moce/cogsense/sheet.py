@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -24,13 +25,17 @@ def montage(panels: Sequence[Image.Image], across: int) -> Image.Image:
     width, height = (side + _GAP for side in panels[0].size)
     down = -(-len(panels) // across)
     page = Image.new("RGB", (across * width + _GAP, down * height + _GAP), "grey")
-    blank = Image.new("RGB", panels[0].size, "white")
-    font = ImageFont.load_default(height / 2)
-    ImageDraw.Draw(blank).text((blank.width / 2, blank.height / 2), "?", "black", font, anchor="mm")
     for at in range(across * down):
         corner = (_GAP + at % across * width, _GAP + at // across * height)
-        page.paste(panels[at] if at < len(panels) else blank, corner)
+        page.paste(panels[at] if at < len(panels) else _blank(panels[0].size), corner)
     return page
+
+
+@cache
+def _blank(size: tuple[int, int]) -> Image.Image:
+    image, middle = Image.new("RGB", size, "white"), (size[0] / 2, size[1] / 2)
+    ImageDraw.Draw(image).text(middle, "?", "black", ImageFont.load_default(middle[1]), "mm")
+    return image
 
 
 def save_contact_sheet(puzzles: Iterable[Puzzle], path: Path) -> None:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count, starmap
 from pathlib import Path
 from typing import Any, TextIO
@@ -51,6 +52,7 @@ class Row(dict[str, Any]):
         return re.sub(r"^(\d+)\.0$", r"\1", self.text(*names) or self.need(*names))
 
 
+@lru_cache(maxsize=256)
 def _column(name: object) -> str:
     return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 

@@ -35,9 +35,11 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
     """An item for each test pair."""
     task = read_json(path)
     try:
+        # ARC-AGI-2 repeats tasks with their examples in another order.
+        examples = sorted(task["train"], key=lambda pair: (pair["input"], pair["output"]))
         train, test = (
-            [_grid(pair[end]) for pair in task[part] for end in ("input", "output")]
-            for part in ("train", "test")
+            [_grid(pair[end]) for pair in pairs for end in ("input", "output")]
+            for pairs in (examples, task["test"])
         )
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not an ARC task with its test outputs: {error!r}") from error
@@ -48,7 +50,7 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
         f"Which option does that rule turn image {len(train) + 1} into?"
     )
     used = sorted({int(colour) for grid in train + test for colour in np.unique(grid)})
-    examples = list(map(_render, train))
+    shown = list(map(_render, train))
     puzzles = []
     for given, answer in zip(test[::2], test[1::2], strict=True):
         options = [answer, *distractors(answer, used, random)]
@@ -56,7 +58,7 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
             choice(
                 random,
                 question,
-                [*examples, _render(given)],
+                [*shown, _render(given)],
                 list(map(_render, options)),
                 0,
                 groups=[f"arc:{path.stem}"],
@@ -106,7 +108,7 @@ def _patch(grid: Grid, start: list[int]) -> NDArray[np.intp]:
     image = Image.fromarray(grid).copy()
     ImageDraw.floodfill(image, (start[1], start[0]), _PAPER)
     cells = np.argwhere(np.asarray(image) == _PAPER)
-    return cells.take(np.square(cells - start).sum(1).argsort(kind="stable"), axis=0)
+    return np.asarray(cells[np.square(cells - start).sum(1).argsort(kind="stable")], np.intp)
 
 
 def _render(grid: Grid) -> Image.Image:
