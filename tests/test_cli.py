@@ -5,8 +5,9 @@ import sys
 import pytest
 from fakes import EXAMPLES, PHOTO, Model, objects, pipeline
 
-from moce.cli import answering
+from moce.cli import answering, evaluating
 from moce.cli.main import main
+from moce.pipelines.config import parse_assignments
 
 
 def moce(*arguments):
@@ -90,3 +91,29 @@ def test_a_batch_with_a_failed_row_exits_1(run, tmp_path):
     (tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert run(Model(), "batch", "q.jsonl", "-o", "out.jsonl") == (1, "")
     assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 2
+
+
+def test_options_may_be_images(run):
+    options = ["--option-image", "a.png", "--option-image", str(EXAMPLES / "chart.png")]
+    status, output = run(model := Model("B"), "answer", "a.png", "Which?", *options)
+    assert (status, output[:3], len(model.prompts[-1].pictures)) == (0, "B. ", 3)
+
+
+def test_puzzles_go_from_generator_to_table_with_one_tile_an_image(run, monkeypatch):
+    def bare(preset, config, sets, *_):
+        return pipeline(model, settings={"mode": "bare"} | parse_assignments(sets or ()))
+
+    monkeypatch.setattr(evaluating, "build_pipeline", bare)
+    model = Model("A")
+    made = run(model, "cogsense", "generate", "-o", "set", "-n", "30", "--size", "64")
+    assert made == (0, "set: 30 kept\n")
+    shares = json.loads(
+        run(model, "cogsense", "split", "set", "-o", "two", "--test", "5", "--json")[1]
+    )
+    assert sum(share["test"] for share in shares) == 5
+    assert "Nearest the mean" in run(model, "cogsense", "inspect", "two/train")[1]
+    status, table = run(model, "eval", "cogsense", "two/test", "--flops", "0")
+    assert (status, {prompt.edge for prompt in model.prompts}) == (0, {512})
+    assert "Visual Routines" in table.splitlines()[0]
+    run(model, "eval", "cogsense", "two/test", "--flops", "0", "--set", "answerer.bare_edge=0")
+    assert model.prompts[-1].edge is None

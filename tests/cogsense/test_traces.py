@@ -22,7 +22,9 @@ def run(tmp_path):
     rows = []
     for n, (noun, answer) in enumerate([("dog", "yes"), ("dog", "no"), ("tree", "yes")]):
         PHOTO.rotate(n).save(tmp_path / f"{n}.png")
-        rows.append({"id": n, "image": f"{n}.png", "question": f"Is there a {noun}?", "answers": [answer]})
+        rows.append(
+            {"id": n, "image": f"{n}.png", "question": f"Is there a {noun}?", "answers": [answer]}
+        )
     (data := tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
 
     def run(name, model, settings=None):

@@ -74,7 +74,12 @@ class Evaluation:
             assert run.report is not None
             cost = run.report.cost
             answered = [item for item in items if item.job.id not in tally.failed]
-            images = list(dict.fromkeys(item.image for item in answered))[:flops_images]
+            # An engine or a server does its arithmetic where it cannot be counted.
+            models = filter(None, (pipeline.config.answerer, pipeline.config.writer))
+            countable = all(model.backend == "transformers" for model in models)
+            images = list(dict.fromkeys(item.image for item in answered))[
+                : flops_images * countable
+            ]
             jobs = [item.job for item in answered if item.image in images]
             before = earlier.report.cost if earlier and earlier.report else cost
             if len(jobs) > before.gflops_questions:

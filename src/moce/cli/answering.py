@@ -22,7 +22,7 @@ def answer(
     ] = None,
     as_json: AsJson = False,
     verbose: Annotated[
-        bool, Option("--verbose", "-v", help="Say why each expert is called.")
+        bool, Option("--verbose", "-v", help="Say why each expert is called, and show the draft.")
     ] = False,
     preset: Preset = None,
     config: ConfigFile = None,
@@ -32,13 +32,15 @@ def answer(
 ) -> None:
     """Answer one question about an image."""
     from moce.cli.answer_view import print_answer
-    from moce.cli.terminal import show_logs
+    from moce.cli.terminal import err, plain, show_logs
 
     show_logs(verbose)
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
-    result = pipeline.answer(
+    result, trace = pipeline.trace(
         [image, *(more or ())], question, options=option or (), option_images=option_image or ()
     )
+    for line in (trace.draft or "").splitlines() if verbose else ():
+        err.print(plain(f"Draft: {line}"), style="dim")
     if as_json:
         print(result.model_dump_json(ensure_ascii=True))
     else:

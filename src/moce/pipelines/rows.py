@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from moce.schema.errors import InputError
-from moce.schema.tables import read_text as read_text
+from moce.schema.tables import read_text
 
 RowId = str | int
 
