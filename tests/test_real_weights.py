@@ -1,5 +1,7 @@
 """End to end, with every default model."""
 
+import json
+
 import numpy as np
 import pytest
 from fakes import EXAMPLES
@@ -8,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from moce import Pipeline
 from moce.benchmarks.flops import count_gflops
 from moce.evidence.geometry import iou
+from moce.pipelines.batch import run_batch
 from moce.pipelines.rows import Job
 from moce.schema.expert import Request
 
@@ -47,8 +50,10 @@ def test_the_right_answer_with_the_right_box(real, image, question, answer, expe
     assert 0.5 < result.confidence <= 1
 
 
-def test_a_colour_question_gets_a_mask_in_the_second_round(real):
-    result, trace = real.trace(EXAMPLES / "coffee.jpg", "What colour is the spoon?")
+def test_a_colour_question_gets_a_mask_only_while_the_answer_is_open(real):
+    asked = EXAMPLES / "coffee.jpg", "What colour is the spoon?"
+    assert real.answer(*asked).experts == ["detr"]
+    result, trace = real.afresh({"mode": "experts"}).trace(*asked)
     (region,) = (item for item in result.evidence if item.expert == "sam")
     runs = region.ref.mask
     mask = np.repeat(np.arange(len(runs.counts)) % 2, runs.counts).reshape(runs.size, order="F")
@@ -82,3 +87,19 @@ def test_arithmetic_is_counted_from_a_cold_start(real):
     # One tile of the vision tower alone is 1024 tokens through 85M weights, plus attention.
     job = Job(1, (EXAMPLES / "coffee.jpg",), "Is it sunny?")
     assert 210 < count_gflops(real.afresh(), [job]) < 400
+
+
+def test_pictures_encoded_together_give_the_same_answers(real, tmp_path, monkeypatch):
+    names = ("coffee.jpg", "missing.png", "chart.png", "receipt.png")
+    jobs = [Job(name, (EXAMPLES / name,), "What is this?") for name in names]
+    answers, batches = [], []
+    encode = real.backend.model.open
+    monkeypatch.setattr(real.backend.model, "open", lambda x: batches.append(len(x)) or encode(x))
+    for size in (1, 3):
+        monkeypatch.setattr(real.backend, "lookahead", size)
+        output = tmp_path / f"{size}.jsonl"
+        run_batch(real.afresh({"mode": "bare", "answerer.bare_edge": 512}), jobs, output)
+        answers.append([json.loads(row).get("answer") for row in output.read_text().splitlines()])
+    assert answers[0] == answers[1]
+    assert [bool(answer) for answer in answers[0]] == [True, False, True, True]
+    assert batches == [1, 1, 1, 2, 1]

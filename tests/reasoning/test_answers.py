@@ -7,6 +7,7 @@ from fakes import PAGE, PHOTO, Model, objects, page, pipeline
 
 from moce import Pipeline
 from moce.evidence.charts.parse import parse_table
+from moce.evidence.records import Mask, Masks, RunLengths
 from moce.schema.answer import LEVELS
 
 pytestmark = pytest.mark.weights
@@ -253,3 +254,21 @@ def test_a_doubtful_person_proves_nothing_about_women(question, own):
     scripted = pipeline(Model(own, sure=0.95), detr=seen)
     asker = Pipeline(overrides=settings, backend=scripted.backend, experts=scripted.experts)
     assert asker.answer(PHOTO, question).support == "unsupported"
+
+
+@pytest.mark.parametrize(("sure", "answer", "masks"), [(0.5, "red", 1), (0.7, "Blue", 0)])
+def test_a_mask_is_drawn_when_it_can_change_the_answer(sure, answer, masks):
+    box = (10, 10, 50, 90)
+    red = Masks((Mask(box, box, RunLengths((300, 400), (120_000,)), 0.99, (("red", 1.0),)),))
+    model = Model("Blue", sure=sure, stubborn=True)
+    asker = pipeline(model, detr=objects(("vase", box, 0.99)), sam=red)
+    assert asker.answer(PHOTO, "What colour is the vase?").answer == answer
+    assert asker.experts["sam"].runs == masks
+
+
+@pytest.mark.parametrize(("own", "drafts"), [("2", 0), ("3", 1)])
+def test_the_model_reads_the_draft_only_if_it_answered_otherwise(own, drafts):
+    model = Model(own)
+    result = pipeline(model, detr=ROOM).answer(PHOTO, "How many vases are there?")
+    assert (result.answer, result.steps[-1].text) == ("2", "2")
+    assert sum("FINAL: 2" in prompt.text for prompt in model.prompts) == drafts

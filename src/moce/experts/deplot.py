@@ -5,6 +5,7 @@ from typing import Any
 from PIL import Image
 from pydantic import Field
 
+from moce.evidence.charts.forecast import Forecast
 from moce.evidence.charts.parse import parse_table
 from moce.evidence.records import Table
 from moce.experts.base import CheckpointExpert
@@ -44,5 +45,6 @@ class Deplot(CheckpointExpert[DeplotOptions]):
             INSTRUCTION,
             max_patches=self.options.max_patches,
             max_tokens=self.options.max_tokens,
+            forecast=Forecast(request.lines),
         )
         return parse_table(text, finished=finished)

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from moce.evidence.colours import colour_shares
-from moce.evidence.geometry import Box
-from moce.evidence.records import Mask, Masks, RunLengths
+from moce.evidence.masks import describe_mask
+from moce.evidence.records import Masks
 from moce.experts.base import CheckpointExpert
 from moce.models.loading import Checkpoint, quiet
 from moce.schema.expert import Card, Request
@@ -76,20 +73,7 @@ class Sam(CheckpointExpert[SamOptions]):
             sizes = [inputs[key] for key in _SIZES if key in inputs]
             (masks,) = self.processor.post_process_masks(output.pred_masks.float().cpu(), *sizes)
         found = (
-            _describe(box, mask[0].numpy(), float(score), small, image.size)
+            describe_mask(box, mask[0].numpy(), float(score), small, image.size)
             for box, mask, score in zip(request.boxes, masks, output.iou_scores[0], strict=True)
         )
         return Masks(tuple(mask for mask in found if mask))
-
-
-def _describe(
-    prompt: Box, mask: NDArray[np.bool_], score: float, small: Image.Image, size: tuple[int, int]
-) -> Mask | None:
-    full = Image.fromarray(mask).resize(size)
-    if (box := full.getbbox()) is None:
-        return None
-    flat = np.asarray(full).ravel(order="F")
-    edges = np.flatnonzero(np.diff(flat, prepend=False))
-    counts = tuple(np.diff([0, *edges, flat.size]).tolist())
-    colours = colour_shares(np.asarray(small)[mask])
-    return Mask(prompt, box, RunLengths(size[::-1], counts), round(min(score, 1.0), 3), colours)

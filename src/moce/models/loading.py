@@ -11,6 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from moce.models.extras import import_extra
 from moce.schema.errors import InputError, MoceError
 from moce.schema.runtime import Options, Runtime
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+_FILES = ("*.safetensors", "*.json", "*.txt", "*.model", "*.jinja")
 
 
 class Checkpoint(Options):
@@ -30,7 +31,7 @@ class Checkpoint(Options):
 
     @property
     def folder(self) -> Path:
-        return _locate(self.model, self.revision)
+        return locate(self.model, self.revision)
 
     @property
     def identity(self) -> str:
@@ -97,21 +98,28 @@ class Adapted(Checkpoint):
 
 
 @cache
-def _locate(model: str, revision: str) -> Path:
-    """A copy that is already here is used without asking the network, so results stay put."""
+def locate(model: str, revision: str, files: tuple[str, ...] = _FILES) -> Path:
+    """A copy that is already here is used without asking the network, so results stay put.
+
+    `files` are the patterns to download, the weights first.
+    """
     if Path(model).is_dir():
         return Path(model)
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HFValidationError
 
     fetch = partial(
-        snapshot_download, model, revision=revision, allow_patterns=_FILES, ignore_patterns=["*/*"]
+        snapshot_download,
+        model,
+        revision=revision,
+        allow_patterns=list(files),
+        ignore_patterns=["*/*"],
     )
     try:
         with quiet():
             with suppress(OSError):
                 folder = Path(fetch(local_files_only=True))
-                if any(folder.glob("*.safetensors")):
+                if any(folder.glob(files[0])):
                     return folder
             log.info("Downloading %s", model)
             return Path(fetch())
@@ -189,10 +197,7 @@ def load(
 
 
 def _merge_adapter(model: Any, adapter: Checkpoint) -> Any:
-    try:
-        from peft import PeftModel
-    except ImportError as error:
-        raise MoceError("an adapter needs peft: install moce with its `lora` extra") from error
+    peft = import_extra("peft", "lora")
     if not (adapter.folder / "adapter_model.safetensors").exists():
         raise MoceError(f"{adapter.model} is no adapter: it lacks adapter_model.safetensors")
     try:
@@ -200,7 +205,7 @@ def _merge_adapter(model: Any, adapter: Checkpoint) -> Any:
             # peft only warns when an adapter's weights find no place, and goes on without them.
             warnings.simplefilter("ignore")
             warnings.filterwarnings("error", "Found missing adapter keys")
-            return PeftModel.from_pretrained(model, adapter.folder).merge_and_unload()
+            return peft.PeftModel.from_pretrained(model, adapter.folder).merge_and_unload()
     except (OSError, ValueError, RuntimeError, UserWarning) as error:
         raise MoceError(
             f"the adapter {adapter.model} does not fit the model: {first_line(error)[:200]}"

@@ -11,9 +11,11 @@ from moce.models.loading import Checkpoint, quiet
 from moce.models.session import ChatModel, Session, Stream
 from moce.schema.backend import Abilities, Prompt, Reply
 from moce.schema.errors import InputError
+from moce.schema.query import Picture
 from moce.schema.runtime import Runtime
 
 _SESSIONS = 4
+_GPU_PICTURES = 8
 
 
 class TransformersBackend:
@@ -42,6 +44,23 @@ class TransformersBackend:
 
     def forget(self) -> None:
         self._sessions.clear()
+
+    @cached_property
+    def lookahead(self) -> int:
+        """A GPU encodes several pictures in the time of one. A CPU does not."""
+        from moce.models.device import placement
+
+        return 1 if placement(self._runtime)[0].type == "cpu" else _GPU_PICTURES
+
+    def encode(self, pictures: Sequence[Picture], edge: int | None) -> None:
+        """Open a session for each picture, in place of all earlier ones."""
+        import torch
+
+        self.forget()
+        with torch.inference_mode(), quiet():
+            streams = self.model.open([self.model.prepare([p.image], edge) for p in pictures])
+        for picture, stream in zip(pictures, streams, strict=True):
+            self._sessions[edge, picture.digest] = Session(stream)
 
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
@@ -95,7 +114,7 @@ class TransformersBackend:
             if key not in self._sessions:
                 opening = model.prepare([picture.image for picture in prompt.pictures], prompt.edge)
                 self._check_length(len(opening.tokens) + rest)
-                if len(self._sessions) == _SESSIONS:
+                if len(self._sessions) >= max(_SESSIONS, 2 * self.lookahead):
                     self._sessions.popitem(last=False)
                 self._sessions[key] = Session(model.open([opening])[0])
             self._sessions.move_to_end(key)

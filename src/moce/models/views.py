@@ -1,6 +1,7 @@
 """Scaling, tiling and padding a picture into what a model is shown."""
 
 import math
+import textwrap
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
@@ -8,6 +9,7 @@ _MAX_ASPECT = 16
 _MIN_SIDE = 32
 _HEADER_POINTS = 36
 _HEADER_MARGIN = 5
+_HEADER_COLUMNS = 80
 _PAGE_SIDE = 3072
 _PAGE_ASPECT = 6
 
@@ -45,7 +47,8 @@ def with_header(image: Image.Image, instruction: str) -> Image.Image:
     if not instruction:
         return image
     font = ImageFont.load_default(_HEADER_POINTS)
-    _, _, width, height = font.getbbox(instruction)
+    instruction = textwrap.fill(instruction, _HEADER_COLUMNS)
+    _, _, width, height = ImageDraw.Draw(image).textbbox((0, 0), instruction, font)
     size = (int(width) + 2 * _HEADER_MARGIN, int(height) + 2 * _HEADER_MARGIN)
     header = Image.new("RGB", size, "white")
     ImageDraw.Draw(header).text((_HEADER_MARGIN,) * 2, instruction, fill="black", font=font)

@@ -1,7 +1,7 @@
 """Answering many questions: each row is written as it is done, and a killed run resumes."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,6 +10,8 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
+from moce.pipelines.ahead import read_ahead
+from moce.pipelines.intake import Images
 from moce.pipelines.journal import open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job, RowId, refuse_duplicates
@@ -68,25 +70,27 @@ def run_batch(
 
 
 def _answers(
-    pipeline: Pipeline, questions: Iterable[list[Job]], traces: bool
+    pipeline: Pipeline, questions: Collection[list[Job]], traces: bool
 ) -> Generator[tuple[list[Job], dict[str, Any]], None, None]:
     def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
-        return twins, _ask(pipeline, twins[0], traces)
+        return twins, _ask(pipeline, twins[0], twins[0].images, traces)
 
     if pipeline.concurrency == 1:
-        yield from map(ask, questions)
+        ahead = read_ahead(pipeline, (twins[0] for twins in questions))
+        for twins, images in zip(questions, ahead, strict=True):
+            yield twins, _ask(pipeline, twins[0], images, traces)
         return
     # Unlike an executor's, these threads do not hold up an exit while they wait for a server.
     with ThreadPool(pipeline.concurrency) as pool:
         yield from pool.imap_unordered(ask, questions)
 
 
-def _ask(pipeline: Pipeline, job: Job, traces: bool) -> dict[str, Any]:
+def _ask(pipeline: Pipeline, job: Job, images: Images, traces: bool) -> dict[str, Any]:
     if job.error:
         return {"error": job.error}
     try:
         answer, trace = pipeline.trace(
-            job.images, job.question, options=job.options, option_images=job.option_images
+            images, job.question, options=job.options, option_images=job.option_images
         )
     except (InputError, ReplyError) as error:
         return {"error": str(error)}

@@ -19,12 +19,13 @@ from moce.reasoning.planner.ranker import Option, rank
 from moce.reasoning.planner.report_plans import report_candidates
 from moce.reasoning.planner.written_plans import PlanWriter
 from moce.reasoning.prompts import list_evidence, printed_text
+from moce.reasoning.replies import same_answer
+from moce.reasoning.router import UNSURE
 from moce.reasoning.verdict import Verdict, hypothesis, judge, rivals
 from moce.reasoning.weights import Weights, shipped
 from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
 
-_UNSURE = 0.4
 _UNSURE_OF_TEXT = 0.8
 
 
@@ -85,8 +86,8 @@ class Deliberation:
     def study(self, inquiry: Inquiry) -> Study:
         self._perception.first_round(inquiry)
         view, witness = self._witness(inquiry, self._options.edge)
-        unsure = witness.probability < _UNSURE and inquiry.question.want != "prose"
-        self._perception.second_round(inquiry, unsure=unsure)
+        sure = 1.0 if inquiry.question.want == "prose" else witness.probability
+        self._perception.second_round(inquiry, sure=sure)
         with inquiry.timed("planning"):
             candidates = propose(
                 inquiry.query,
@@ -120,7 +121,14 @@ class Deliberation:
         others = [o.answer for o in rivals(options, best) if o.answer] if best else []
         draft = self._draft(inquiry, view, best.candidate if best else None, others)
         informed = None
-        if draft is not None:
+        if (
+            best
+            and isinstance(self._verbalizer, Composed)
+            and same_answer(best.answer, witness.text)
+        ):
+            # The model said so unprompted: reading a draft that agrees would not change its mind.
+            informed = witness
+        elif draft is not None:
             with inquiry.timed("answerer"):
                 informed = inquiry.answerer.ask(view, draft.text, _as_said(best))
         return Hearing(options, witness, draft, informed)
@@ -128,7 +136,7 @@ class Deliberation:
     def _without_operators(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
         """The paper's flow: evidence, a draft, and an answer that nothing checks (Eq. 1 to 5)."""
         self._perception.first_round(inquiry)
-        self._perception.second_round(inquiry, unsure=None)
+        self._perception.second_round(inquiry, sure=None)
         view = inquiry.answerer.view(self._options.edge or None)
         draft = self._draft(inquiry, view, None, [])
         with inquiry.timed("answerer"):
@@ -193,7 +201,7 @@ class Deliberation:
         reading = lettered and not planned and inquiry.question.want != "yesno"
         return (
             0 < self._options.edge < self._options.closer_edge
-            and max(planned, witness.probability) < (_UNSURE_OF_TEXT if reading else _UNSURE)
+            and max(planned, witness.probability) < (_UNSURE_OF_TEXT if reading else UNSURE)
             and inquiry.question.want != "prose"
             and len(inquiry.query.pictures + inquiry.query.option_pictures) == 1
         )

@@ -18,7 +18,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from moce.schema.errors import InputError
 from moce.schema.query import Picture, Query
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Picture
 Images = ImageSource | Sequence[ImageSource]
 
 MAX_PIXELS = 150_000_000
@@ -73,6 +73,8 @@ def _as_typed(text: str) -> str:
 
 
 def open_picture(source: ImageSource) -> Picture:
+    if isinstance(source, Picture):
+        return source
     if isinstance(source, str | os.PathLike):
         return _decode(read_image_file(Path(source)), os.fspath(source))
     if isinstance(source, bytes):

@@ -63,12 +63,12 @@ class Perception:
             self._follow(inquiry, scene.index, self._first_routes(inquiry, scene.index, look))
             inquiry.genres.append(genre(look, scene, inquiry.question))
 
-    def second_round(self, inquiry: Inquiry, *, unsure: bool | None) -> None:
+    def second_round(self, inquiry: Inquiry, *, sure: float | None) -> None:
         for scene in inquiry.store.scenes if self._config.router.rounds > 1 else ():
             self._follow(
                 inquiry,
                 scene.index,
-                self._router.second_round(inquiry.question, scene, unsure=unsure),
+                self._router.second_round(inquiry.question, scene, sure=sure),
             )
 
     def _first_routes(self, inquiry: Inquiry, image: int, look: Glance) -> Iterable[Route]:
@@ -141,7 +141,7 @@ class Perception:
         from moce.models.device import placement
 
         device, dtype = placement(self._config.runtime)
-        return f"{device.type} {dtype}"
+        return f"{device.type} {dtype} {self._config.runtime.precision}"
 
     def _once(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         if key not in self._memory:

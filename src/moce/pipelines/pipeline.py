@@ -10,6 +10,7 @@ from typing import Any
 from moce.evidence.store import EvidenceStore
 from moce.experts.registry import build_expert
 from moce.models.embedder import SentenceEmbedder
+from moce.models.transformers_backend import TransformersBackend
 from moce.pipelines.backends import DELIVERY, build_backend
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.deliberation import Deliberation, cut_short
@@ -24,6 +25,7 @@ from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Answer, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Expert
+from moce.schema.query import Picture
 
 
 class Pipeline:
@@ -153,11 +155,24 @@ class Pipeline:
         idle: dict[str, Any] = {"cache": True, "answerer": DELIVERY, "writer": DELIVERY}
         return self.config.model_dump(mode="json", exclude=idle) | own
 
-    def afresh(self) -> "Pipeline":
+    @property
+    def lookahead(self) -> int:
+        """How many pictures are worth passing to `expect` at once."""
+        return self.backend.lookahead if isinstance(self.backend, TransformersBackend) else 1
+
+    def expect(self, pictures: Sequence[Picture]) -> None:
+        """Encode in one batch the pictures that the next questions are about, one each."""
+        options = self.config.answerer
+        edge = options.bare_edge if self.config.mode == "bare" else options.edge
+        if isinstance(self.backend, TransformersBackend) and len(pictures) > 1:
+            with self._turns.take():
+                self.backend.encode(pictures, edge or None)
+
+    def afresh(self, overrides: Mapping[str, Any] | None = None) -> "Pipeline":
         """A pipeline with the same loaded models that has seen no picture, and uses no cache."""
         for model in self._models.values():
             model.forget()
-        settings = self.config.model_dump() | {"cache.enabled": False}
+        settings = self.config.model_dump() | {"cache.enabled": False, **(overrides or {})}
         return Pipeline(
             overrides=settings,
             backend=self.backend,
@@ -171,7 +186,7 @@ class Pipeline:
         view = inquiry.answerer.view(self.config.answerer.bare_edge or None)
         if self.config.mode == "experts":
             self._perception.first_round(inquiry)
-            self._perception.second_round(inquiry, unsure=None)
+            self._perception.second_round(inquiry, sure=None)
             evidence, _ = list_evidence(
                 inquiry.store.items, inquiry.query.question, inquiry.warnings
             )

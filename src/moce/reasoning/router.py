@@ -30,6 +30,9 @@ _READING = phrases(
     company, author, website, phone number, address, advertised, street, caption, slogan"""
 )
 _CHARTING = phrases("chart, graph, plot")
+UNSURE = 0.4
+_MASK_MAY_DECIDE = 0.6
+"""A model that is surer than this of a colour outweighs a mask that disagrees."""
 _FLAT = 0.55
 _COLOURED = 0.002
 _CHART_NUMBERS = 6
@@ -99,16 +102,18 @@ class Router:
         for card, reason in self._first_choices(question, look, scene):
             yield from route(card, reason, question, scene)
 
-    def second_round(self, question: Question, scene: Scene, *, unsure: bool | None) -> list[Route]:
-        """More evidence, now that the first is in. `unsure` is `None` if no model was asked."""
+    def second_round(self, question: Question, scene: Scene, *, sure: float | None) -> list[Route]:
+        """More evidence, after the first. `sure` is the model's probability, if it was asked."""
         routes: list[Route] = []
         reading = read_question(question, scene.classes)
-        if reading and reading.task == "colour" and not reading.left and unsure is not False:
+        undecided = sure is None or sure < _MASK_MAY_DECIDE
+        if reading and reading.task == "colour" and not reading.left and undecided:
             boxes = _named_boxes(question, scene)[:1]
             known = any(mask.prompt in boxes for mask in scene.masks)
             if boxes and reading.nouns[0].value.fit == "same" and not known:
                 reason = "a colour is measured inside a mask"
                 routes += [Route(card, reason, Request(boxes)) for card in self._of("masks")[:1]]
+        unsure = sure is not None and sure < UNSURE
         if unsure and scene.lines is None and not reading and question.want != "yesno":
             for card in self._of("text", "document")[:1]:
                 reason = "the model is unsure, and the picture may hold text"
