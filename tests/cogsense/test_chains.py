@@ -1,4 +1,5 @@
 import json
+import threading
 
 import pytest
 from fakes import PAGE, Model, pipeline
@@ -11,7 +12,7 @@ from moce.cogsense.sets import read_chains, read_set
 from moce.cogsense.sources import SOURCES
 from moce.cogsense.teaching import lesson, take_apart, teacher_prompt
 from moce.pipelines.chains import make_chains
-from moce.schema.backend import Reply
+from moce.schema.backend import Abilities, Reply
 
 MATRIX = Puzzle(
     id="1",
@@ -127,6 +128,17 @@ def test_each_kind_of_bad_chain_is_dropped_and_a_stopped_run_resumes(generated, 
     first, last = read_chains(folder)
     assert (first.reply, first.author, last.id) == (replies[0], "fake@1", puzzles[8].id)
     assert first.pictures() == puzzles[0].pictures()
+
+
+def test_a_back_end_that_takes_several_requests_gets_them(generated, tmp_path):
+    together = threading.Barrier(3, timeout=30)
+    teacher = Model(
+        lambda prompt: f"{together.wait()} was asked with two others. <answer>A</answer>"
+    )
+    teacher.abilities = Abilities(grammar=False, scores=False, concurrency=3)
+    source = generated(12)
+    outcome = make_chains(pipeline(teacher), source, tmp_path / "chains", recheck=False)
+    assert outcome.kept == sum(puzzle.answer == "A" for puzzle in read_set(source)) > 0
 
 
 def test_chains_never_mix_with_other_work(generated, tmp_path):

@@ -67,6 +67,7 @@ def test_own_sets_are_scored_together_and_the_model_sees_no_rationale(generated,
     assert (report.score, report.count, tuple(report.categories)) == (firsts * 10, 20, CATEGORIES)
     assert report.details["motion 2"].count == 2
     assert not any("Option" in prompt.text + prompt.context for prompt in model.prompts)
+    assert any(p.text.startswith(next(read_set(sets[0])).text + "\n") for p in model.prompts)
     split(sets[:1], tmp_path / "split", 0.5)
     with pytest.raises(InputError, match="name one"):
         Evaluation("cogsense", str(tmp_path / "split")).run(pipeline(model), tmp_path / "both")

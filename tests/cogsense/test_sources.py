@@ -17,6 +17,7 @@ from hypothesis.strategies import integers
 from PIL import Image
 
 from moce import InputError
+from moce.cogsense import sources
 from moce.cogsense.puzzle import CATEGORIES
 from moce.cogsense.sources.arc import distractors
 from moce.pipelines.intake import open_picture
@@ -167,12 +168,12 @@ def test_cvr_is_shuffled_by_the_seed_and_its_question_shows_the_new_order(build,
 
 
 def test_memory_does_not_grow_with_the_source(root, tmp_path):
-    from moce.cogsense.sources import build
-
     def peak(count):
         strips(root, count)
         tracemalloc.start()
-        build("cvr", root, tmp_path / str(count), lambda path: Image.open(path).convert("RGB"))
+        sources.build(
+            "cvr", root, tmp_path / str(count), lambda path: Image.open(path).convert("RGB")
+        )
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
@@ -230,10 +231,20 @@ def test_released_training_records_become_chains(build, root):
         **{"solution": "<answer>B</answer>", "reasoning": ["It lightens.", "B is lighter."]},
     }
     put(root / "records.jsonl", record)
-    (chain,), _ = build("rows", root)
+    (chain,), _ = build("rows", root / "records.jsonl")
     assert (chain.id, chain.category) == ("0", "Mental Simulation")
     assert shades(chain) == ([0, 1], [2, 3], 3)
     assert chain.reply == "It lightens.\nB is lighter.\n<answer>B</answer>"
+
+
+def test_batch_rows_keep_a_null_answer_and_lose_transparency(build, root):
+    Image.new("RGBA", (4, 4)).save(root / "a.png")
+    put(
+        root / "questions.jsonl", {"id": 1, "image": "a.png", "question": "Who?", "answers": [None]}
+    )
+    put(root / "answers.jsonl", {"id": 1, "answer": "x"})
+    (puzzle,), outcome = build("rows", root)
+    assert (puzzle.answers, shades(puzzle)[0], outcome.dropped) == ((None,), [255], {})
 
 
 def test_a_wrong_folder_leaves_nothing_and_nothing_is_overwritten(build, root, tmp_path):

@@ -10,6 +10,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moce.evidence.store import Evidence
+from moce.schema.errors import InputError
 
 FLUID = "Fluid Intelligence"
 CRYSTALLIZED = "Crystallized Intelligence"
@@ -121,8 +122,11 @@ class Puzzle(BaseModel):
 def pixels(panel: Panel) -> Image.Image:
     if not isinstance(panel, Path):
         return panel
-    with Image.open(panel, formats=["PNG"]) as image:
-        return image.convert("RGB")
+    try:
+        with Image.open(panel, formats=["PNG"]) as image:
+            return image.convert("RGB")
+    except OSError as error:
+        raise InputError(f"{panel}: {error.strerror or 'is damaged'}") from error
 
 
 def listed(words: Sequence[object], last: str = "and") -> str:

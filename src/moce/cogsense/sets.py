@@ -55,7 +55,7 @@ def read_chains(source: str | Path) -> Iterator[Puzzle]:
 
 
 def _stored_puzzle(row: Row, folder: Path) -> Puzzle:
-    if row.get("version", _VERSION) != _VERSION:
+    if isinstance(row.get("version"), int) and row["version"] > _VERSION:
         raise InputError(f"{row.place}: has format version {row['version']!r}; upgrade moce")
     names = {key: [name.replace("\\", "/") for name in row.texts(key)] for key in _IMAGES}
     if "version" not in row or not all(_STORED.fullmatch(n) for v in names.values() for n in v):

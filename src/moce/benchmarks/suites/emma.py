@@ -54,7 +54,8 @@ def _item(row: Row, folder: Path, store: ImageStore) -> Item:
     lettered = len(options) > 1 and [o.upper() for o in options[:2]] == ["A", "B"]
     form = "image options" if pictured else "options in the figure" if lettered else "text options"
     notes = {"form": form if options else "open-ended"}
-    return Item(job, (answer,), "choice" if options else "strict", row.text("subject"), notes=notes)
+    subject = row.text("subject").capitalize()
+    return Item(job, (answer,), "choice" if options else "strict", subject, notes=notes)
 
 
 def score(items: Sequence[Item], answers: Answers) -> Scoring:
@@ -64,4 +65,4 @@ def score(items: Sequence[Item], answers: Answers) -> Scoring:
     return scoring
 
 
-SUITE = Suite(read, score, _HUB, small_images=True)
+SUITE = Suite(read, score, _HUB)

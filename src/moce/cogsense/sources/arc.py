@@ -41,8 +41,10 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
             [_grid(pair[end]) for pair in pairs for end in ("input", "output")]
             for pairs in (examples, task["test"])
         )
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: not an ARC task with its test outputs: {error!r}") from error
+    except KeyError as error:
+        raise InputError(f"{path}: not an ARC task with its answers: it lacks {error}") from error
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path}: not an ARC task: {error}") from error
     if not train or not test:
         raise InputError(f"{path}: has no train pairs or no test pairs")
     question = (
@@ -71,8 +73,8 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
 def _grid(rows: Any) -> Grid:
     grid = np.array(rows)
     sized = grid.ndim == 2 and grid.size and max(grid.shape) <= _LONGEST
-    if not sized or grid.dtype.kind != "i" or grid.min() < 0 or grid.max() >= _COLOURS:
-        raise ValueError(f"a grid has up to {_LONGEST} by {_LONGEST} digits")
+    if not sized or grid.dtype.kind not in "if" or not np.isin(grid, range(_COLOURS)).all():
+        raise ValueError(f"a grid must be up to {_LONGEST} by {_LONGEST} numbers from 0 to 9")
     return grid.astype(np.uint8)
 
 

@@ -63,6 +63,8 @@ def _rwr(root: Path, load: Load) -> Iterator[Problem]:
 
 def _listed(row: Row, folder: Path, load: Load, random: Random) -> list[Puzzle]:
     def side(key: str) -> list[Image.Image]:
+        if not isinstance(row.need(key), list):
+            raise InputError(f"{row.place}: {key} is not a list")
         entries = [
             e if isinstance(e, str) else Row(e, row.place).need("path") for e in row.need(key)
         ]
@@ -86,7 +88,7 @@ def _interaction(problem: Any, place: str, file: Path, load: Load, random: Rando
             [_crop_of(record["im_path"], record["crop_bbox"]) for record in problem[side]]
             for side in (0, 1)
         )
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{place}: is not two lists of im_path and crop_bbox") from error
 
     def cut(name: str, box: tuple[int, ...]) -> Image.Image:

@@ -14,6 +14,7 @@ from moce.schema.tables import Row, read_rows
 _CATEGORY_WORDS = dict(
     zip(("fluid", "crystal", "spatial", "simulation", "routine"), CATEGORIES, strict=True)
 )
+_FILES = r"(?:questions|CogSense-Bench)\.jsonl"
 _ENDS = (("before_image_path", "before"), ("after_image_path", "after", "after:"))
 
 
@@ -35,19 +36,23 @@ def parse(row: Row, folder: Path) -> Puzzle:
         "rationale": reasoning,
         "author": row.text("author") or ("source" if reasoning else ""),
     }
-    if "solution" not in row:
+    if "image" in row or "solution" not in row:
         row.need("image")
-        row.need("answers", "answer")
+        given = row.need("answers", "answer")
+        answers = given if isinstance(given, list) else [given]
         return checked(
             row.place,
             image=paths(*row.texts("image")),
             question=row.text("question"),
             options=row.texts("options"),
             option_images=paths(*row.texts("option_images")),
-            answers=row.texts("answers", "answer"),
+            answers=[None if answer is None else str(answer).strip() for answer in answers],
             **fields,
         )
-    question, shown = str(row.need("problem", "prompt")), row.need("pattern", "path", "question")
+    question, shown = (
+        str(row.need("problem", "prompt")).strip(),
+        row.need("pattern", "path", "question"),
+    )
     if isinstance(shown, list) and shown and isinstance(shown[0], dict):
         pairs = [Row(pair, row.place) for pair in shown]
         names = [name for pair in pairs for end in _ENDS if (name := pair.text(*end))]
@@ -67,7 +72,7 @@ def parse(row: Row, folder: Path) -> Puzzle:
 
 
 def _read(root: Path, load: Load) -> Iterator[Problem]:
-    for path, _ in find(root, r"[^/]+" if root.is_file() else r"[^/]+\.jsonl"):
+    for path, _ in find(root, r"[^/]+\.jsonl?" if root.is_file() else _FILES):
         for row in read_rows(path):
             yield row.key("id", "problem_id"), partial(_item, row, path.parent, load)
 
@@ -84,4 +89,4 @@ def _item(row: Row, folder: Path, load: Load, random: Random) -> list[Puzzle]:
     return [puzzle.but(image=image, option_images=option_images)]
 
 
-SOURCE = Source("", _read, "*.jsonl")
+SOURCE = Source("", _read, "questions.jsonl or CogSense-Bench.jsonl")
