@@ -128,7 +128,7 @@ def test_bongard_hoi_crops_and_rescales_open_images(build, root):
         ((68, 68), 1),
         ((50, 50), 1),
     }
-    assert "hoi:vcoco/0.png" in puzzle.groups
+    assert {"hoi:read++book", "hoi:vcoco/0.png"} < set(puzzle.groups)
     assert "entry 2" in outcome.examples["failed"]
 
 

@@ -91,6 +91,9 @@ def _interaction(problem: Any, place: str, file: Path, load: Load, random: Rando
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{place}: is not two lists of im_path and crop_bbox") from error
 
+    if not isinstance(problem[-1], str):
+        raise InputError(f"{place}: does not end with its concept, such as read++book")
+
     def cut(name: str, box: tuple[int, ...]) -> Image.Image:
         inner = file.parent / "images" / name
         photo = load(inner if inner.is_file() else file.parent / name)
@@ -102,7 +105,7 @@ def _interaction(problem: Any, place: str, file: Path, load: Load, random: Rando
 
     # Two crops of one photo have different pixels, so the photos are named too.
     photos = sorted({f"hoi:{name}" for name, _ in positives + negatives})
-    groups = [f"hoi:{file.stem}{place.removeprefix(str(file))}", *photos]
+    groups = [f"hoi:{problem[-1]}", *photos]
     return _reformat(random, [cut(*c) for c in positives], [cut(*c) for c in negatives], groups)
 
 
