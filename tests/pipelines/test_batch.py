@@ -96,6 +96,17 @@ def test_other_results_are_neither_mixed_in_nor_overwritten(batch, tmp_path, cha
     assert batch.output.read_bytes() == before
 
 
+def test_a_batch_from_a_release_with_fewer_settings_resumes_only_at_their_defaults(batch, tmp_path):
+    batch([row(1)])
+    ledger = tmp_path / "out.jsonl.resume"
+    header, *entries = map(json.loads, ledger.read_text().splitlines())
+    del header["settings"]["router"]["by"], header["settings"]["writer"]
+    ledger.write_text("".join(json.dumps(line) + "\n" for line in [header, *entries]))
+    with pytest.raises(InputError, match=r"router\.by was 'rules'"):
+        batch([row(1), row(2)], settings={"router.by": "model"})
+    assert batch([row(1), row(2)])[0].resumed == 1
+
+
 def test_duplicate_ids_are_refused(batch):
     with pytest.raises(InputError, match="'1' is used by more than one"):
         batch([row(1), row("1")])

@@ -1,6 +1,6 @@
 import pytest
 
-from moce import InputError
+from moce import InputError, Pipeline
 from moce.pipelines.config import load_config, parse_assignments
 
 
@@ -26,8 +26,37 @@ def test_overrides_beat_the_file_which_beats_the_preset(tmp_path):
         ("mode=fast", "'full', 'experts' or 'bare'"),
         ("experts.detr.threshold=2", "less than 1"),
         ("mode", "key=value"),
+        ("answerer.backend=llama", "back end 'llama'; valid here: transformers, vllm, openai"),
+        ("answerer.backend=openai", "answerer.url has to be set"),
+        ("answerer.url=http://localhost", "setting 'answerer.url'; valid here: model"),
+        ("answerer=big", "answerer is 'big'"),
+        ("writer.model=m", "a writer needs"),
+        ("writer.edge=9", "setting 'writer.edge'"),
+        ("experts=ocr", "list them in router.experts"),
+        ("experts.owl=1", "experts.owl is '1'"),
+        ("router.by=luck", "'rules' or 'model'"),
+        ("bloom.operators=false", "needs bloom.verbalizer"),
     ],
 )
 def test_a_wrong_setting_lists_the_valid_ones(assignment, message):
     with pytest.raises(InputError, match=message):
         load_config(overrides=parse_assignments([assignment]))
+
+
+@pytest.mark.parametrize(
+    "url", ["localhost:80/secret", "http://me:secret@x/v1", "http://x?k=secret"]
+)
+def test_a_url_that_may_hold_a_key_is_refused_and_not_repeated(url):
+    with pytest.raises(InputError, match="a server's url") as raised:
+        load_config(overrides={"answerer": {"backend": "openai", "model": "m", "url": url}})
+    assert "secret" not in str(raised.value)
+
+
+def test_one_line_swaps_an_expert_and_only_that_costs_the_confidence(tmp_path):
+    file = tmp_path / "moce.toml"
+    file.write_text("experts.owl.threshold = 0.3")
+    assert Pipeline(config=file).calibrated
+    file.write_text('router.experts = ["owl", "got-ocr"]')
+    swapped = Pipeline(config=file)
+    assert [type(one).__name__ for one in swapped.experts.values()] == ["Owl", "GotOcr"]
+    assert not swapped.calibrated

@@ -1,12 +1,13 @@
 """`moce experts` and `moce cache`."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from moce.cli.options import AsJson, ConfigFile, Preset, Sets, build_pipeline
-from moce.schema.errors import MoceError
+from moce.schema.errors import InputError, MoceError
 
 if TYPE_CHECKING:
     from moce.schema.expert import Expert
@@ -18,6 +19,10 @@ def experts(
         list[str] | None,
         Option(metavar="NAME", help="Load an expert and test it. May be repeated."),
     ] = None,
+    image: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="For --check, a picture with things to find."),
+    ] = None,
     as_json: AsJson = False,
     preset: Preset = None,
     config: ConfigFile = None,
@@ -27,6 +32,8 @@ def experts(
     from moce.cli.terminal import print_table
     from moce.experts.registry import expert_names
 
+    if image and not check:
+        raise InputError("--image goes with --check")
     pipeline = build_pipeline(preset, config, sets)
     if every or check:
         names = check or dict.fromkeys([*pipeline.config.experts, *expert_names()])
@@ -35,7 +42,7 @@ def experts(
         )
     if check:
         for name, expert in pipeline.experts.items():
-            _check(name, expert)
+            _check(name, expert, image or [])
         return
     cards = [e.card.model_copy(update={"name": name}) for name, e in pipeline.experts.items()]
     if as_json:
@@ -56,14 +63,15 @@ def experts(
     )
 
 
-def _check(name: str, expert: "Expert") -> None:
+def _check(name: str, expert: "Expert", files: list[Path]) -> None:
     from moce.experts.conformance import check_expert
+    from moce.pipelines.intake import open_picture
 
     try:
-        records = check_expert(expert)
+        records = check_expert(expert, [open_picture(file).image for file in files])
     except AssertionError as breach:
         raise MoceError(f"{name} does not conform: {breach}") from breach
-    print(f"{name} conforms ({records} records checked)")
+    print(f"{name} conforms (records checked: {records})")
 
 
 def cache(

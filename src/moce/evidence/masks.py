@@ -20,4 +20,6 @@ def describe_mask(
     edges = np.flatnonzero(np.diff(flat, prepend=False))
     counts = tuple(np.diff([0, *edges, flat.size]).tolist())
     colours = colour_shares(np.asarray(small)[mask])
-    return Mask(prompt, box, RunLengths(size[::-1], counts), round(min(score, 1.0), 3), colours)
+    return Mask(
+        prompt, box, RunLengths(size[::-1], counts), round(min(max(score, 0.0), 1.0), 3), colours
+    )

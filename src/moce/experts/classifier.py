@@ -1,6 +1,7 @@
-"""What the picture or a region is of, from any classifier of timm or transformers."""
+"""What the picture or a region is of, from any timm model."""
 
 from functools import cached_property
+from typing import Any
 
 from PIL import Image
 from pydantic import Field
@@ -9,7 +10,8 @@ from moce.evidence.geometry import Box
 from moce.evidence.records import Label, Labels
 from moce.experts.base import CheckpointExpert
 from moce.experts.scaling import fitted
-from moce.models.loading import Checkpoint, quiet
+from moce.models.loading import Checkpoint, announce, quiet
+from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request
 
 _DEFAULT = "timm/resnet50.a1_in1k"
@@ -25,28 +27,44 @@ class ClassifierOptions(Checkpoint):
 
 
 class Classifier(CheckpointExpert[ClassifierOptions]):
-    model_class = "AutoModelForImageClassification"
-    processor_class = "AutoImageProcessor"
-
     @cached_property
     def card(self) -> Card:
+        # A question may name one of a few classes. Among ImageNet's, that happens by chance.
+        names = () if self.options.model == _DEFAULT else self._own_names()
         return Card(
             name="classifier",
             summary="Names the class of the picture, or of an object in it",
             model=self.options.model,
             provides="labels",
             cost=0.2,
-            classes=self._classes(),
+            classes=names if 0 < len(names) <= _MOST_CLASSES else None,
             cues=self.options.cues,
         )
 
-    def _classes(self) -> tuple[str, ...] | None:
-        """A question may name one of a few classes. Among ImageNet's, that happens by chance."""
-        if self.options.model == _DEFAULT:
-            return None
+    def _own_names(self) -> tuple[str, ...]:
         config = self.options.settings("config")
-        names = config.get("label_names") or list(config.get("id2label", {}).values())
-        return tuple(map(_short, names)) if 0 < len(names) <= _MOST_CLASSES else None
+        described = config.get("label_descriptions") or {}
+        return tuple(_short(described.get(name, name)) for name in config.get("label_names") or ())
+
+    def _load(self) -> tuple[Any, Any]:
+        if "architecture" not in self.options.settings("config"):
+            raise InputError(f"{self.options.model} is not a checkpoint as timm saves them")
+        from moce.models.device import placement
+
+        device, dtype = placement(self.runtime)
+        announce(self.options, device, dtype)
+        with quiet():
+            from timm import create_model, data
+
+            model = create_model(f"local-dir:{self.options.folder}", pretrained=True)
+        self._names = self._own_names()
+        if not self._names and (subset := data.infer_imagenet_subset(model)):
+            self._names = tuple(map(_short, data.ImageNetInfo(subset).label_descriptions()))
+        if not self._names or len(self._names) != model.num_classes:
+            raise InputError(f"{self.options.model} needs label_names, one a class, in config.json")
+        transform = data.create_transform(**data.resolve_model_data_config(model))
+        model.to(device, dtype).eval().requires_grad_(False)
+        return model, lambda image: transform(image)[None].to(device, dtype)
 
     def run(self, image: Image.Image, request: Request) -> Labels:
         self.load()
@@ -54,14 +72,11 @@ class Classifier(CheckpointExpert[ClassifierOptions]):
         return Labels(tuple(label for box in regions for label in self._classify(image, box)))
 
     def _classify(self, image: Image.Image, box: Box | None) -> list[Label]:
-        with quiet():
-            inputs = self.processor(fitted(image.crop(box), _MAX_SIDE), return_tensors="pt")
-            logits = self.model(**inputs.to(self.model.device, self.model.dtype)).logits[0].float()
-        config = self.model.config
-        apart = config.problem_type == "multi_label_classification" or len(logits) == 1
-        scores, order = (logits.sigmoid() if apart else logits.softmax(-1)).sort(descending=True)
+        logits = self.model(self.processor(fitted(image.crop(box), _MAX_SIDE)))[0].float()
+        shares = logits.softmax(-1) if len(logits) > 1 else logits.sigmoid()
+        scores, order = shares.sort(descending=True)
         return [
-            Label(_short(config.id2label[index]), round(score, 3), box)
+            Label(self._names[index], round(score, 3), box)
             for score, index in zip(scores.tolist(), order.tolist(), strict=True)
             if score >= self.options.threshold
         ]

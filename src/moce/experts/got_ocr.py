@@ -55,7 +55,8 @@ class GotOcr(CheckpointExpert[GotOcrOptions]):
 
     def run(self, image: Image.Image, request: Request) -> Document:
         printed = self._witness.run(image, Request()).items
-        if not printed:
+        # RapidOCR takes some round things for a figure, so a lone character is not yet text.
+        if not any(len(line.text) > 1 for line in printed):
             return Document(())
         markup, finished = self.transcribe(image)
         return tie_to_print(parse_markup(markup), printed, finished=finished)

@@ -20,8 +20,8 @@ _SAME_OBJECT = 0.3
 
 class OwlOptions(Checkpoint):
     model: str = "google/owlvit-base-patch32"
-    threshold: float = Field(0.1, gt=0, lt=1)
-    sure: float = Field(0.15, gt=0, lt=1)
+    threshold: float = Field(0.15, gt=0, lt=1)
+    sure: float = Field(0.2, gt=0, lt=1)
     """The score from which a detection is as good as one of 0.9 from DETR."""
 
 

@@ -2,8 +2,7 @@
 
 import logging
 import os
-from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from hashlib import file_digest
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from moce.evidence.records import Detections
 from moce.experts.detr import COCO_CLASSES
 from moce.experts.scaling import detection, fitted
 from moce.models.extras import import_extra
-from moce.models.loading import first_line, quiet
+from moce.models.loading import first_line, locate, quiet
 from moce.schema.errors import InputError, MoceError
 from moce.schema.expert import Card, Request
 from moce.schema.runtime import Options, Runtime
@@ -77,26 +76,16 @@ class Yolo:
         *repository, name = model.split("/")
         if len(repository) != 2 or not all(repository) or not name.endswith(".pt"):
             raise InputError(f"{model} is neither a .pt file nor owner/repository/file.pt")
-        _ultralytics()
-        from huggingface_hub import hf_hub_download
-
-        fetch = partial(hf_hub_download, "/".join(repository), name, revision=self.options.revision)
-        try:
-            with quiet():
-                with suppress(OSError):
-                    return Path(fetch(local_files_only=True))
-                log.info("Downloading %s", model)
-                return Path(fetch())
-        except Exception as error:
-            raise MoceError(
-                f"could not download {model}: {first_line(error)} "
-                "(check the name and the connection, or give a local file)"
-            ) from error
+        import_ultralytics()
+        file = locate("/".join(repository), self.options.revision, (name,)) / name
+        if not file.is_file():
+            raise InputError(f"{model}: there is no such file")
+        return file
 
     def load(self) -> None:
         if self._model is not None:
             return
-        library, file = _ultralytics(), self._file
+        library, file = import_ultralytics(), self._file
         log.info("Loading %s", self.options.model)
         try:
             with quiet():
@@ -147,11 +136,15 @@ class Yolo:
         return Detections(items, tuple(names.values()), masks=tuple(filter(None, masks)))
 
 
-def _ultralytics() -> Any:
+def import_ultralytics() -> Any:
     # torch goes first, since importing ultralytics would limit it to one thread.
     import torch  # noqa: F401
 
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    opener = Image.open
     with quiet():
-        return import_extra("ultralytics", "yolo")
+        library = import_extra("ultralytics", "yolo")
+    # Its replacement meets any unreadable image by trying to install a decoder.
+    Image.open = opener
+    return library

@@ -108,18 +108,20 @@ class OpenAIBackend:
     def load(self) -> None:
         if self._client is not None:
             return
-        from openai import DefaultHttpxClient, OpenAI
+        from openai import DefaultHttpxClient, OpenAI, omit
 
         options = self._options
-        # Not OPENAI_API_KEY, which the client would send to whichever server is named.
+        # The client would send OPENAI_API_KEY and the account's ids to whichever server is named.
         self._key = os.environ.get(options.key_variable or "MOCE_API_KEY", "").strip()
         if options.key_variable and not self._key:
             raise InputError("key_variable must name an environment variable that holds a key")
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("the server's key holds characters that cannot be sent")
+        headers: dict[str, Any] = {"OpenAI-Organization": omit, "OpenAI-Project": omit}
         self._client = OpenAI(
             base_url=options.url,
             api_key=self._key or "none",
+            default_headers=headers | {"Authorization": f"Bearer {self._key or 'none'}"},
             timeout=options.timeout,
             max_retries=options.retries,
             # A redirect would take the picture to a server that the user did not name.

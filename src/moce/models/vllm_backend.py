@@ -109,6 +109,7 @@ class VllmBackend:
         self.load()
         from vllm.exceptions import VLLMClientError
         from vllm.sampling_params import SamplingParams, StructuredOutputsParams
+        from vllm.v1.engine.exceptions import EngineDeadError
 
         sampling = SamplingParams(
             temperature=0,
@@ -119,8 +120,14 @@ class VllmBackend:
         messages = as_messages(prompt, lambda image: {"type": "image_pil", "image_pil": image})
         try:
             output = self._batched((messages, sampling)).outputs[0]
+        except EngineDeadError as error:
+            raise MoceError(
+                "vLLM's engine has stopped; if it ran out of memory, lower memory or concurrency"
+            ) from error
         except (VLLMClientError, ValueError) as error:
             raise ReplyError(f"vLLM refused the prompt: {first_line(error)}") from error
+        if output.finish_reason not in ("stop", "length"):
+            raise ReplyError(f"vLLM gave up on the prompt ({output.finish_reason})")
         self._tokens.total += len(output.token_ids)
         return output
 

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import file_digest, sha256
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from moce.pipelines.intake import Images
 from moce.pipelines.journal import open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job, RowId, refuse_duplicates
+from moce.pipelines.threads import side_by_side
 from moce.schema.errors import InputError, MoceError, ReplyError
 
 log = logging.getLogger(__name__)
@@ -75,14 +75,15 @@ def _answers(
     def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
         return twins, _ask(pipeline, twins[0], twins[0].images, traces)
 
-    if pipeline.concurrency == 1:
+    if pipeline.concurrency == 1 or not questions:
         ahead = read_ahead(pipeline, (twins[0] for twins in questions))
         for twins, images in zip(questions, ahead, strict=True):
             yield twins, _ask(pipeline, twins[0], images, traces)
         return
-    # Unlike an executor's, these threads do not hold up an exit while they wait for a server.
-    with ThreadPool(pipeline.concurrency) as pool:
-        yield from pool.imap_unordered(ask, questions)
+    # Here, so that a model that cannot be loaded is tried once, and not by every thread.
+    pipeline.load()
+    with side_by_side(ask, questions, pipeline.concurrency) as answers:
+        yield from answers
 
 
 def _ask(pipeline: Pipeline, job: Job, images: Images, traces: bool) -> dict[str, Any]:

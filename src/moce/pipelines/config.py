@@ -2,12 +2,19 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from platformdirs import user_cache_path
-from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from moce.experts.registry import DEFAULT, expert_names, options_class
 from moce.models.loading import Checkpoint
@@ -72,7 +79,7 @@ class Config(Options):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_experts(cls, settings: dict[str, Any]) -> dict[str, Any]:
+    def _with_experts(cls, settings: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         router = _validate(RouterOptions, settings.get("router", {}), "router")
         given = settings.get("experts", {})
         if not isinstance(given, dict):
@@ -80,7 +87,8 @@ class Config(Options):
         experts = {}
         for name in dict.fromkeys([*DEFAULT, *router.experts, *given]):
             own = given.get(name, {})
-            if (model := options_class(name, own)) is None:
+            model = options_class(name, own) or (Options if name in (info.context or ()) else None)
+            if model is None:
                 raise ValueError(_unknown("expert", name, expert_names()))
             experts[name] = _validate(model, own, "experts", name)
         return settings | {"experts": experts}
@@ -124,17 +132,21 @@ def load_config(
     preset: str | None = None,
     file: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
+    own: Collection[str] = (),
 ) -> Config:
-    """`overrides` has dotted keys, such as `experts.detr.threshold`."""
+    """`overrides` has dotted keys, such as `experts.detr.threshold`.
+
+    `own` names experts that the caller has built, and that need not be known here.
+    """
     settings = _read_toml(Path(file)) if file is not None else {}
     for key, value in (dict(overrides or {}) | ({"preset": preset} if preset else {})).items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        settings = _merge(settings, value)
+        settings = merge(settings, value)
     name = settings.get("preset", "small")
     if not isinstance(name, str) or name not in PRESETS:
         raise InputError(_unknown("preset", name, PRESETS))
-    return _validate(Config, _merge(PRESETS[name], settings))
+    return _validate(Config, merge(PRESETS[name], settings), context=own)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -159,15 +171,15 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from error
 
 
-def _merge(base: Any, top: Any) -> Any:
+def merge(base: Any, top: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(top, dict)):
         return top
-    return base | {key: _merge(base.get(key), value) for key, value in top.items()}
+    return base | {key: merge(base.get(key), value) for key, value in top.items()}
 
 
-def _validate(model: type[OptionsT], settings: Any, *within: str) -> OptionsT:
+def _validate(model: type[OptionsT], settings: Any, *within: str, context: Any = None) -> OptionsT:
     try:
-        return model.model_validate(settings)
+        return model.model_validate(settings, context=context)
     except ValidationError as error:
         raise InputError(_explain(error, model, within)) from None
 

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
+from moce.pipelines.config import load_config, merge
 from moce.schema.errors import InputError
 
 VERSION = 1
@@ -91,7 +92,9 @@ def _finished(output: Path, settings: dict[str, Any], digests: Mapping[str, str]
             raise InputError(f"{ledger}: has format version {header['version']}; upgrade moce")
         recorded = {entry["id"]: entry["digest"] for entry in entries}
         done = {str(row["id"]): n for n, row in enumerate(_records(output)) if "error" not in row}
-        changed = _difference(header["settings"], settings)
+        # A setting that the release which began the batch did not have was at its default.
+        defaults = load_config().model_dump(mode="json")
+        changed = _difference(merge(defaults, header["settings"]), settings)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
@@ -109,7 +112,7 @@ def _finished(output: Path, settings: dict[str, Any], digests: Mapping[str, str]
 
 
 def _difference(old: Any, new: Any, key: str = "") -> str | None:
-    """The first changed setting. One that only a later release has does not count."""
+    """The first changed setting, among those that both have."""
     if isinstance(old, dict) and isinstance(new, dict):
         found = (_difference(old[k], new[k], f"{key}.{k}") for k in old if k in new)
         return next(filter(None, found), None)

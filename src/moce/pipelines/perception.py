@@ -121,7 +121,12 @@ class Perception:
             inquiry.trace.cached.append(name)
             return stored
         with inquiry.timed("load"):
-            expert.load()
+            try:
+                expert.load()
+            except MoceError:
+                raise
+            except Exception as error:
+                raise MoceError(f"could not load the expert {name}: {first_line(error)}") from error
         with inquiry.timed(name):
             try:
                 observation = expert.run(picture.image, route.request)

@@ -47,7 +47,7 @@ class Pipeline:
         embedder: Embedder | None = None,
         experts: Mapping[str, Expert] | None = None,
     ) -> None:
-        self.config = settings = load_config(preset, config, overrides)
+        self.config = settings = load_config(preset, config, overrides, list(experts or ()))
         self.backend = backend or build_backend(settings.answerer, settings.runtime)
         self.writer = writer or (
             build_backend(settings.writer, settings.runtime) if settings.writer else None
@@ -129,9 +129,7 @@ class Pipeline:
         """Check the input, and only then load the models that every question needs."""
         query = make_query(image, question, options, option_images)
         started = time.perf_counter()
-        for model in self._models.values():
-            model.load()
-        self._embedder.load()
+        self.load()
         timings = {"load": time.perf_counter() - started}
         parsed = Question(query.question, self._embedder)
         return Inquiry(
@@ -147,6 +145,12 @@ class Pipeline:
             EvidenceStore([picture.image.size for picture in query.pictures]),
             timings,
         )
+
+    def load(self) -> None:
+        """Load the models that every question needs. An expert loads when it is first called."""
+        for model in self._models.values():
+            model.load()
+        self._embedder.load()
 
     def settings(self) -> dict[str, Any]:
         """Every setting that can change an answer."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from moce.evidence.colours import NAMES as COLOURS
 from moce.reasoning.language import lexicon, nouns
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import Word, stems
+from moce.reasoning.language.words import Word, stem, stems
 
 _MOST = 8
 _OPENERS = (lexicon.DETERMINERS - {"this", "that"}) | frozenset(
@@ -47,6 +47,11 @@ def things(question: Question) -> tuple[str, ...]:
 
 def _singular(question: Question, run: Sequence[Word]) -> str:
     *modifiers, head = run
-    typed = head.text.lower()
+    typed = _spelt(head)
     keep = typed in _NO_SINGULAR or not question.embedder.knows(head.stem)
-    return " ".join([*(word.stem for word in modifiers), typed if keep else head.stem])
+    return " ".join([*map(_spelt, modifiers), typed if keep else head.stem])
+
+
+def _spelt(word: Word) -> str:
+    """As typed, unless a typing error was mended."""
+    return word.text.lower() if stem(word.text) == word.stem else word.stem

@@ -30,16 +30,11 @@ def propose(
     candidates: list[Candidate] = []
     for scene, genre in zip(scenes, genres, strict=True):
         if named in (None, scene.index):
-            tabular = table_candidates(question, scene)
-            if genre == "document":
-                # A page has more on it than its table.
-                tabular = [c for c in tabular if c.result.answer and not c.doubts]
-            candidates += (
-                tabular
-                or object_candidates(question, scene)
-                or text_candidates(question, scene, heard, page=genre != "photo")
-            )
-            candidates += further(question, scene)
+            searched = _search(question, scene, genre, heard)
+            others = further(question, scene)
+            # A search that found nothing says little, once something else has found an answer.
+            found = bool(_sound(others))
+            candidates += [c for c in searched if c.result.answer or not found] + others
     if len(scenes) > 1 and named is None:
         # One picture cannot show that a thing is in none of them, nor how many there are in all.
         candidates = [
@@ -48,6 +43,22 @@ def propose(
             if c.result.answer not in (None, "no") and c.result.type != "count"
         ]
     return _as_letters(query, candidates) if query.options else candidates
+
+
+def _search(question: Question, scene: Scene, genre: Genre, heard: str) -> list[Candidate]:
+    tabular = table_candidates(question, scene)
+    if tabular and genre != "document":
+        return tabular
+    others = object_candidates(question, scene) or text_candidates(
+        question, scene, heard, page=genre != "photo"
+    )
+    # On a page, what stands by its key is copied as printed. Its table serves for sums.
+    reckoning = any(question.stems[hint.start] != "total" for hint in question.hints)
+    return others if _sound(others) and not reckoning else _sound(tabular) or others
+
+
+def _sound(candidates: list[Candidate]) -> list[Candidate]:
+    return [c for c in candidates if c.result.answer and not c.doubts]
 
 
 def _named_picture(question: Question, count: int) -> tuple[int | None, Question]:
