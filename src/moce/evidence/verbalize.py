@@ -29,7 +29,7 @@ _SEARCHED: dict[Kind, tuple[EvidenceType, str]] = {
     "table": ("TABLE", "The table has no {}"),
 }
 _PASSAGES = {
-    "content": "{}",
+    "content": 'The content is "{}"',
     "answer": 'The reader\'s answer is "{}"',
     "summary": 'The reader\'s summary is "{}"',
 }
