@@ -60,6 +60,12 @@ def by_image(file: Path) -> list[list[Job]]:
     return list(groups.values())
 
 
+def rows_by_image(file: Path) -> list[list[dict[str, Any]]]:
+    rows = (json.loads(line) for line in file.read_text().splitlines())
+    placed = (row | {"image": str(file.resolve().parent / row["image"])} for row in rows)
+    return [list(group) for _, group in itertools.groupby(placed, lambda row: row["image"])]
+
+
 def show(title: str, columns: dict[str, Times], ratios: Iterable[tuple[str, str]]) -> None:
     """A row for each measure, as mean (95th percentile), and then ratios of means."""
     print(f"\n| {title} | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
@@ -146,40 +152,34 @@ def time_processes(jobs: list[Job]) -> Times:
     return times
 
 
-def watch_memory(files: list[Path], rows: int) -> None:
-    """The peak that the kernel recorded, after each hundred rows of one batch."""
-    mixed = itertools.chain.from_iterable(itertools.zip_longest(*map(by_image, files)))
-    jobs = [job for group in mixed for job in group or ()][:rows]
-    with tempfile.TemporaryDirectory() as folder:
-        questions, answers = Path(folder, "questions.jsonl"), Path(folder, "answers.jsonl")
-        lines = (
-            {"id": n, "image": [str(path.resolve()) for path in job.images]}
-            | {"question": job.question}
-            for n, job in enumerate(jobs)
-        )
-        questions.write_text("\n".join(map(json.dumps, lines)))
-        answers.touch()
-        command = [*MOCE, "batch", questions, "-o", answers, "--no-cache"]
-        process = subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+def watch_memory(files: list[Path], rows: int, folder: Path) -> None:
+    """The peak that the kernel recorded, after each hundred rows of one run."""
+    mixed = itertools.chain.from_iterable(itertools.zip_longest(*map(rows_by_image, files)))
+    jobs = [row for group in mixed for row in group or ()][:rows]
+    questions, answers = folder / "questions.jsonl", folder / "run" / "answers.jsonl"
+    questions.write_text("\n".join(json.dumps(row | {"id": n}) for n, row in enumerate(jobs)))
+    command = [*MOCE, "eval", "custom", questions, "-o", answers.parent, "--no-cache", "--flops=0"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         seen = {}
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
             if found := re.search(r"VmHWM:\s*(\d+)", status):
-                hundreds = answers.read_bytes().count(b"\n") // 100 + 1
-                seen[min(100 * hundreds, len(jobs))] = int(found[1]) * 1024e-9
-            time.sleep(1)
+                done = answers.read_bytes().count(b"\n") if answers.exists() else 0
+                seen[min(100 * (done // 100 + 1), len(jobs))] = int(found[1]) * 1024e-9
+            time.sleep(2)
         if process.returncode:
-            raise SystemExit(f"the batch ended with status {process.returncode}")
+            raise SystemExit(f"the run ended with status {process.returncode}")
     print(f"\n| Rows | {' | '.join(map(str, seen))} |\n{'|---' * (len(seen) + 1)}|")
     print(f"| Peak so far, GB | {' | '.join(f'{peak:.2f}' for peak in seen.values())} |")
 
 
-def main(files: list[Path], count: int, rows: int) -> None:
+def main(files: list[Path], count: int, rows: int, keep: Path | None) -> None:
     if count:
         sets = {file.stem: [g for g in by_image(file) if g[1:]][:count] for file in files}
         compare(sets)
     if rows:
-        watch_memory(files, rows)
+        with tempfile.TemporaryDirectory() as scratch:
+            watch_memory(files, rows, keep or Path(scratch))
 
 
 def compare(sets: dict[str, list[list[Job]]]) -> None:
@@ -212,5 +212,6 @@ if __name__ == "__main__":
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--images", type=int, default=8, help="0 skips the timings")
     parser.add_argument("--rows", type=int, default=1000, help="0 skips the memory test (Linux)")
+    parser.add_argument("--keep", type=Path, help="a folder for the memory test's run")
     arguments = parser.parse_args()
-    main(arguments.files, arguments.images, arguments.rows)
+    main(arguments.files, arguments.images, arguments.rows, arguments.keep)

@@ -1,7 +1,8 @@
 import pytest
 
 from moce import InputError, Pipeline
-from moce.pipelines.config import load_config, parse_assignments
+from moce.pipelines.config import load_config
+from moce.pipelines.settings import parse_assignments
 
 
 def test_overrides_beat_the_file_which_beats_the_preset(tmp_path):

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from moce.cli import answering, cogsense, evaluating, upkeep
+from moce.cli import answering, cogsense, evaluating, training, upkeep
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ app.command()(evaluating.compare)
 app.command()(evaluating.diagnose)
 app.command()(upkeep.experts)
 app.command()(upkeep.cache)
+for command in (training.sft, training.rl, training.ablate):
+    cogsense.app.command()(command)
 app.add_typer(cogsense.app, name="cogsense")
 
 

@@ -8,7 +8,9 @@ from typer import Option
 if TYPE_CHECKING:
     from moce.pipelines.pipeline import Pipeline
 
-Preset = Annotated[str | None, Option(metavar="NAME", help="small (the default), large or paper.")]
+Preset = Annotated[
+    str | None, Option(metavar="NAME", help="small (the default), large, paper or cogsense.")
+]
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE.toml", help="Settings.")]
 Sets = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. May be repeated.")
@@ -33,8 +35,8 @@ def build_pipeline(
     no_cache: bool = False,
     mode: str | None = None,
 ) -> "Pipeline":
-    from moce.pipelines.config import parse_assignments
     from moce.pipelines.pipeline import Pipeline
+    from moce.pipelines.settings import parse_assignments
 
     overrides = parse_assignments(sets or ())
     if no_cache:

@@ -152,6 +152,20 @@ def quiet() -> Iterator[None]:
                 logger.setLevel(level)
 
 
+@contextmanager
+def no_bars() -> Iterator[None]:
+    """Without transformers' bars for reading and writing weights."""
+    from transformers import logging as library
+
+    shown = library.is_progress_bar_enabled()
+    library.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            library.enable_progress_bar()
+
+
 def announce(checkpoint: Checkpoint, device: "torch.device", dtype: "torch.dtype") -> None:
     """Say that a model is being loaded, or refuse one whose weights alone would not fit."""
     from moce.models.device import free_memory
@@ -176,19 +190,14 @@ def load(
     with quiet():
         import transformers
 
-    bars = transformers.logging.is_progress_bar_enabled()
-    transformers.logging.disable_progress_bar()
     try:
-        with quiet():
+        with quiet(), no_bars():
             processor = getattr(transformers, processor_class).from_pretrained(checkpoint.folder)
             model, report = getattr(transformers, model_class).from_pretrained(
                 checkpoint.folder, dtype=dtype, use_safetensors=True, output_loading_info=True
             )
     except (OSError, ValueError) as error:
         raise MoceError(f"could not load {checkpoint.model}: {first_line(error)}") from error
-    finally:
-        if bars:
-            transformers.logging.enable_progress_bar()
     if missing := sorted(report["missing_keys"]):
         raise MoceError(f"{checkpoint.model} lacks weights for this role, such as {missing[0]}")
     if isinstance(checkpoint, Adapted) and checkpoint.adapter:

@@ -20,7 +20,7 @@ class StockModel:
         model, processor = load(checkpoint, "AutoModelForImageTextToText", "AutoProcessor", runtime)
         if model.config.is_encoder_decoder or not getattr(processor, "chat_template", None):
             raise InputError(f"{checkpoint.model} is not a chat model, so it cannot answer")
-        self._model, self._processor = model, processor
+        self.network, self.processor = model, processor
         self.tokenizer = processor.tokenizer.backend_tokenizer
         self.chat = ChatFormat(
             self.tokenizer,
@@ -32,7 +32,7 @@ class StockModel:
     def prepare(self, images: Sequence[Image.Image], edge: int | None) -> Opening:
         images = [within_limits(image) for image in images]
         settings: dict[str, Any] = {}
-        tile = getattr(self._processor.image_processor, "max_image_size", None)
+        tile = getattr(self.processor.image_processor, "max_image_size", None)
         if edge is not None and tile is not None:
             side = tile["longest_edge"]
             images = [fill_tiles(image, edge, side) for image in images]
@@ -43,8 +43,8 @@ class StockModel:
                 for image in images
             ]
         text = self.chat.opening(len(images))
-        bos = self._processor.tokenizer.bos_token
-        inputs = self._processor(
+        bos = self.processor.tokenizer.bos_token
+        inputs = self.processor(
             text=text,
             images=images or None,
             return_tensors="pt",
@@ -54,7 +54,7 @@ class StockModel:
         return Opening(inputs["input_ids"][0].tolist(), inputs)
 
     def open(self, openings: Sequence[Opening]) -> list["_Stream"]:
-        return [_Stream(self._model, opening.pixels) for opening in openings]
+        return [_Stream(self.network, opening.pixels) for opening in openings]
 
 
 class _Stream:

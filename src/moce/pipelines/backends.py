@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
+from moce.cogsense.answerer import CogSenseBackend, CogSenseOptions
 from moce.models.loading import Adapted
 from moce.models.openai_backend import OpenAIBackend, OpenAIOptions
 from moce.models.transformers_backend import TransformersBackend
@@ -47,6 +48,10 @@ class OpenAIAnswerer(OneLook, OpenAIOptions):
     pass
 
 
+class CogSenseAnswerer(OneLook, CogSenseOptions):
+    pass
+
+
 def _backend(settings: Any) -> Any:
     if isinstance(settings, dict):
         return str(settings.get("backend", "transformers"))
@@ -56,7 +61,8 @@ def _backend(settings: Any) -> Any:
 AnyAnswerer = Annotated[
     Annotated[AnswererOptions, Tag("transformers")]
     | Annotated[VllmAnswerer, Tag("vllm")]
-    | Annotated[OpenAIAnswerer, Tag("openai")],
+    | Annotated[OpenAIAnswerer, Tag("openai")]
+    | Annotated[CogSenseAnswerer, Tag("cogsense")],
     Discriminator(_backend),
 ]
 AnyWriter = Annotated[
@@ -66,7 +72,12 @@ AnyWriter = Annotated[
     Discriminator(_backend),
 ]
 SECTIONS: dict[str, dict[str, type[Options]]] = {
-    "answerer": {"transformers": AnswererOptions, "vllm": VllmAnswerer, "openai": OpenAIAnswerer},
+    "answerer": {
+        "transformers": AnswererOptions,
+        "vllm": VllmAnswerer,
+        "openai": OpenAIAnswerer,
+        "cogsense": CogSenseAnswerer,
+    },
     "writer": {"transformers": TransformersOptions, "vllm": VllmOptions, "openai": OpenAIOptions},
 }
 DELIVERY = {"key_variable", "timeout", "retries", "concurrency", "memory"}
@@ -74,11 +85,13 @@ DELIVERY = {"key_variable", "timeout", "retries", "concurrency", "memory"}
 
 
 def build_backend(
-    options: TransformersOptions | VllmOptions | OpenAIOptions, runtime: Runtime
+    options: TransformersOptions | VllmOptions | OpenAIOptions | CogSenseOptions, runtime: Runtime
 ) -> Backend:
     """Nothing is imported, downloaded or contacted until the first question."""
     if isinstance(options, OpenAIOptions):
         return OpenAIBackend(options)
+    if isinstance(options, CogSenseOptions):
+        return CogSenseBackend(options, runtime)
     if isinstance(options, VllmOptions):
         return VllmBackend(options, runtime)
     return TransformersBackend(options, runtime)

@@ -1,16 +1,14 @@
-"""Settings: a preset, then a TOML file, then single overrides, each on top of the last."""
+"""The pipeline's settings: a preset, then a TOML file, then single overrides, each on top of the last."""
 
 import os
-import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from platformdirs import user_cache_path
 from pydantic import (
     Field,
     SerializeAsAny,
-    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -18,12 +16,10 @@ from pydantic import (
 
 from moce.experts.registry import DEFAULT, expert_names, options_class
 from moce.models.loading import Checkpoint
-from moce.pipelines.backends import SECTIONS, AnswererOptions, AnyAnswerer, AnyWriter
+from moce.pipelines.backends import AnswererOptions, AnyAnswerer, AnyWriter
+from moce.pipelines.settings import layered, merge, unknown, validate
 from moce.schema.errors import InputError
 from moce.schema.runtime import Options, Runtime
-from moce.schema.tables import read_text
-
-OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 class EmbedderOptions(Checkpoint):
@@ -80,7 +76,7 @@ class Config(Options):
     @model_validator(mode="before")
     @classmethod
     def _with_experts(cls, settings: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        router = _validate(RouterOptions, settings.get("router", {}), "router")
+        router = validate(RouterOptions, settings.get("router", {}), "router")
         given = settings.get("experts", {})
         if not isinstance(given, dict):
             raise ValueError("experts holds each expert's settings; list them in router.experts")
@@ -89,8 +85,8 @@ class Config(Options):
             own = given.get(name, {})
             model = options_class(name, own) or (Options if name in (info.context or ()) else None)
             if model is None:
-                raise ValueError(_unknown("expert", name, expert_names()))
-            experts[name] = _validate(model, own, "experts", name)
+                raise ValueError(unknown("expert", name, expert_names()))
+            experts[name] = validate(model, own, "experts", name)
         return settings | {"experts": experts}
 
     @model_validator(mode="after")
@@ -115,6 +111,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "answerer": {"model": "Qwen/Qwen3-VL-8B-Instruct", "edge": 1536, "closer_edge": 0},
         "bloom": {"verbalizer": "generated", "plans": True},
     },
+    "cogsense": {"answerer": {"backend": "cogsense", "max_tokens": 1024}},
     "paper": {
         "answerer": {"model": "llava-hf/llava-1.5-7b-hf", "edge": 0, "closer_edge": 0},
         "router": {"experts": ["detr", "sam", "pix2struct", "deplot", "got-ocr"]},
@@ -138,71 +135,8 @@ def load_config(
 
     `own` names experts that the caller has built, and that need not be known here.
     """
-    settings = _read_toml(Path(file)) if file is not None else {}
-    for key, value in (dict(overrides or {}) | ({"preset": preset} if preset else {})).items():
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        settings = merge(settings, value)
+    settings = layered(file, dict(overrides or {}) | ({"preset": preset} if preset else {}))
     name = settings.get("preset", "small")
     if not isinstance(name, str) or name not in PRESETS:
-        raise InputError(_unknown("preset", name, PRESETS))
-    return _validate(Config, merge(PRESETS[name], settings), context=own)
-
-
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """Read `key=value` texts. Each value is converted to its setting's type later."""
-    overrides: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, value = (part.strip() for part in assignment.partition("="))
-        if not equals or not key:
-            raise InputError(f"--set takes key=value, not {assignment!r}")
-        overrides[key] = (
-            [item.strip(" \"'") for item in value.strip("[]").split(",") if item.strip()]
-            if value.startswith("[")
-            else value.strip("\"'")
-        )
-    return overrides
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
-
-
-def merge(base: Any, top: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(top, dict)):
-        return top
-    return base | {key: merge(base.get(key), value) for key, value in top.items()}
-
-
-def _validate(model: type[OptionsT], settings: Any, *within: str, context: Any = None) -> OptionsT:
-    try:
-        return model.model_validate(settings, context=context)
-    except ValidationError as error:
-        raise InputError(_explain(error, model, within)) from None
-
-
-def _explain(error: ValidationError, section: Any, within: tuple[str, ...]) -> str:
-    """A misspelt key comes first, since it is often the reason that another is missing."""
-    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    path = [str(part) for part in problem["loc"]]
-    if problem["type"] == "union_tag_invalid":
-        return _unknown("back end", problem["ctx"]["tag"], SECTIONS[path[0]])
-    if section is Config and len(path) > 1 and path[0] in SECTIONS:
-        section, within, path = SECTIONS[path[0]][path[1]], (path[0],), path[2:]
-    key = ".".join([*within, *path])
-    if problem["type"] == "extra_forbidden":
-        for part in path[:-1]:
-            section = section.model_fields[part].annotation
-        return _unknown("setting", key, section.model_fields)
-    if problem["type"] == "missing":
-        return f"{key} has to be set"
-    if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
-    return f"{key} is {problem['input']!r}: {problem['msg']}"
-
-
-def _unknown(what: str, name: object, valid: Iterable[str]) -> str:
-    return f"unknown {what} {name!r}; valid here: {', '.join(valid)}"
+        raise InputError(unknown("preset", name, PRESETS))
+    return validate(Config, merge(PRESETS[name], settings), context=own)

@@ -158,7 +158,7 @@ class Deliberation:
         return plans
 
     def _for_writer(self, view: Prompt) -> Prompt:
-        return view if self._bloom.pictures else replace(view, pictures=())
+        return replace(view, letters="", pictures=view.pictures if self._bloom.pictures else ())
 
     def _draft(
         self, inquiry: Inquiry, view: Prompt, candidate: Candidate | None, others: list[str]

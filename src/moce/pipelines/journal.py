@@ -10,7 +10,8 @@ from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
-from moce.pipelines.config import load_config, merge
+from moce.pipelines.config import load_config
+from moce.pipelines.settings import merge
 from moce.schema.errors import InputError
 
 VERSION = 1

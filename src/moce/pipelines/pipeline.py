@@ -101,6 +101,7 @@ class Pipeline:
                 else self._ask(inquiry)
             )
             inquiry.trace.generated_tokens = self._turns.spent()
+            inquiry.trace.rationale = inquiry.answerer.rationale
             inquiry.timings["total"] = time.perf_counter() - started
         if verdict.answer == "":
             inquiry.warnings.append("the model gave an empty reply")

@@ -21,15 +21,17 @@ class Answerer:
         self._prose = prose
         self._yes_or_no = yes_or_no
         self._max_tokens = max_tokens
+        self.rationale = ""
 
     def view(self, edge: int | None, context: str = "") -> Prompt:
         pictures = self._query.pictures + self._query.option_pictures
-        return Prompt(pictures, question_text(self._query, prose=self._prose), context, edge)
+        text = question_text(self._query, prose=self._prose)
+        return Prompt(pictures, text, context, edge, self._query.letters)
 
     def sees(self, view: Prompt, noun: str) -> bool:
         """Whether the model itself thinks that a thing is there."""
         text = f"Is there {with_article(noun)} in the image?\n{SHORT}"
-        return self._forced_yes_or_no(replace(view, text=text)).text != "no"
+        return self._forced_yes_or_no(replace(view, text=text, letters="")).text != "no"
 
     def ask(self, view: Prompt, draft: str = "", guess: str = "") -> Reply:
         """With a draft, this is Eq. 5."""
@@ -37,6 +39,7 @@ class Answerer:
         if draft:
             prompt = replace(view, text=question_text(self._query, prose=self._prose, draft=draft))
         reply = self._backend.generate(prompt, max_tokens=self._max_tokens, guess=guess)
+        self.rationale = reply.rationale
         if letters := self._query.letters:
             if letter := read_letter(reply.text, self._query.options or letters):
                 return Reply(letter, reply.probability)
@@ -57,7 +60,9 @@ class Answerer:
         text = f'{prompt.text}\nReply in JSON, as {{"answer": one of {", ".join(choices)}}}.'
         schema = record(answer=one_of(*choices))
         try:
-            chosen = ask_json(self._backend, replace(prompt, text=text), schema, self._max_tokens)
+            chosen = ask_json(
+                self._backend, replace(prompt, text=text, letters=""), schema, self._max_tokens
+            )
         except Malformed:
             return Reply("", 0.0)
         return Reply(chosen["answer"], EVEN_ODDS)

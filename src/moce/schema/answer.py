@@ -55,6 +55,8 @@ class Trace(BaseModel):
     """The plan's result, as a model that writes the draft is told of it."""
     draft: str | None = None
     """As the verbalizer wrote it, before the verdict."""
+    rationale: str = ""
+    """The answerer's own latest reasoning, if it is a CogSense model."""
     generated_tokens: int = 0
     """By the vision-language model, over all its calls."""
     cached: list[str] = Field(default_factory=list)

@@ -23,6 +23,8 @@ class Prompt:
     context: str = ""
     edge: int | None = None
     """The longest side at which pictures are shown. `None` is the model's own default."""
+    letters: str = ""
+    """The options of a multiple-choice question. The text's last line then asks for one."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Reply:
     """Of the whole reply under the model."""
     finished: bool = True
     """False if the token limit ended it."""
+    rationale: str = ""
+    """What a reasoning model wrote before `text`."""
 
 
 @dataclass(frozen=True)

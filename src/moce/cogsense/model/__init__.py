@@ -1,0 +1,1 @@
+"""A vision-language model with an LVIP head, as training and answering both use it."""

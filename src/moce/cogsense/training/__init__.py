@@ -1,0 +1,1 @@
+"""Stages II and III: supervised training with LVIP, and reinforcement learning."""

@@ -1,0 +1,75 @@
+"""The settings of training."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from moce.cogsense.model.stored import Equations
+from moce.schema.runtime import Options
+
+
+class Stage(Options):
+    epochs: float = Field(1, gt=0)
+    steps: int | None = Field(None, ge=1)
+    """Updates. If given, this counts instead of `epochs`."""
+    batch: int = Field(8, ge=1)
+    """Items in an update, over all processes."""
+    micro_batch: int = Field(1, ge=1)
+    """Items in one pass. Gradients accumulate until `batch` is reached."""
+    rate: float = Field(2e-4, gt=0)
+    warmup: float = Field(0.03, ge=0, lt=1)
+    decay: float = Field(1e-5, ge=0)
+    clip: float = Field(1.0, gt=0)
+    save_every: int = Field(100, ge=1)
+
+
+class Sft(Stage):
+    lora: int = Field(16, ge=0)
+    """The adapter's rank. 0 trains the whole language model."""
+    beta: float = Field(0.1, ge=0)
+    """The weight of LVIP. 0 trains no head."""
+    fsdp: bool = False
+
+
+class Rl(Stage):
+    method: Literal["gflownet", "grpo"] = "gflownet"
+    lora: int = Field(16, ge=1)
+    rate: float = Field(1e-5, gt=0)
+    warmup: float = Field(0.05, ge=0, lt=1)
+    samples: int = Field(6, ge=2)
+    max_tokens: int = Field(256, ge=1)
+    stride: int = Field(8, ge=1)
+    alpha: float = Field(1.0, ge=0)
+    gamma: float = Field(1.0, ge=0)
+    delta: float = Field(0.1, gt=0, le=1)
+    """The filter's slack at first. It reaches 1, which is none, after `delta_steps`."""
+    delta_steps: int = Field(50, ge=1)
+    kl: float = Field(0.04, ge=0)
+    """GRPO's pull towards the supervised model."""
+
+
+class Ablation(Options):
+    tasks: tuple[str, ...] = ("matrix", "concept", "rotation", "motion", "search")
+    levels: tuple[int, ...] = (1,)
+    train: int = Field(8000, ge=1)
+    test: int = Field(500, ge=1)
+    samples: int = Field(5, ge=2)
+    temperature: float = Field(0.7, gt=0)
+
+
+class Recipe(Options):
+    version: Literal[1] = 1
+    model: str = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    """A Hugging Face id, a folder, or for `ablate` the word `tiny`."""
+    equations: Equations = "repaired"
+    seed: int = Field(0, ge=0)
+    edge: int = Field(512, ge=32, le=4096)
+    device: Literal["auto", "cpu"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    recompute: bool = False
+    """Activation checkpointing."""
+    cache_megabytes: int = Field(4000, ge=0)
+    """For the frozen encoder's features, in each process."""
+    sft: Sft = Sft()
+    rl: Rl = Rl()
+    ablation: Ablation = Ablation()

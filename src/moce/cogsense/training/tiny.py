@@ -1,0 +1,144 @@
+"""A Qwen3-VL small enough to train from nothing on a CPU."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+
+from moce.cogsense.figures import COLOURS, SHAPES, SIZES
+from moce.cogsense.puzzle import Puzzle
+from moce.cogsense.training.lesson import shown
+from moce.models.loading import no_bars, quiet
+
+_PATCH = 16
+_MERGE = 4
+_WAVES = 4
+_WIDTH = 96
+_LAYERS = 3
+_HEADS = 4
+_MARKS = {
+    "image_token": "<|image_pad|>",
+    "video_token": "<|video_pad|>",
+    "vision_start_token": "<|vision_start|>",
+    "vision_end_token": "<|vision_end|>",
+}
+_START, _END = "<|im_start|>", "<|im_end|>"
+# Each image is followed by its number, which a model this small would be slow to count out.
+_TEMPLATE = (
+    "{% for message in messages %}<|im_start|>{% if message.content is string %}"
+    "{{ message.content }}{% else %}{% for part in message.content %}"
+    "{{ part.text if part.type == 'text' else '<|image_pad|>' ~ loop.index }}"
+    "{% endfor %}{% endif %}<|im_end|>{% endfor %}{{ '\n' if add_generation_prompt }}"
+)
+
+
+def write_tiny(folder: Path, chains: Iterable[Puzzle], edge: int, seed: int) -> None:
+    with quiet():
+        import transformers as hf
+
+    tokenizer = hf.PreTrainedTokenizerFast(
+        tokenizer_object=_tokenizer(chains),
+        eos_token=_END,
+        pad_token=_END,
+        extra_special_tokens=_MARKS,
+    )
+    half = _WIDTH // _HEADS // 2
+    sections = [half - 2 * (half // 3), half // 3, half // 3]
+    text = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": _WIDTH,
+        "intermediate_size": 2 * _WIDTH,
+        "num_hidden_layers": _LAYERS,
+        "num_attention_heads": _HEADS,
+        "num_key_value_heads": _HEADS,
+        "head_dim": 2 * half,
+        "attention_bias": True,
+        "initializer_range": 0.06,
+        "max_position_embeddings": 8192,
+        "rope_parameters": {"rope_type": "default", "rope_theta": 100, "mrope_section": sections},
+    }
+    vision = {
+        "depth": 1,
+        "hidden_size": 3 * _WAVES**2,
+        "intermediate_size": 16,
+        "num_heads": 2,
+        "patch_size": _PATCH,
+        "temporal_patch_size": 1,
+        "spatial_merge_size": _MERGE,
+        "out_hidden_size": _WIDTH,
+        "deepstack_visual_indexes": [],
+    }
+    ids = {f"{name}_id": tokenizer.convert_tokens_to_ids(mark) for name, mark in _MARKS.items()}
+    torch.manual_seed(seed)
+    config = hf.Qwen3VLConfig(
+        text_config=text, vision_config=vision, tie_word_embeddings=True, **ids
+    )
+    model = hf.AutoModelForImageTextToText.from_config(config, dtype=torch.float32)
+    model.generation_config.eos_token_id = tokenizer.eos_token_id
+    for layer in model.model.language_model.layers:
+        # Tokens then attend to their like, as looking up an option needs.
+        layer.self_attn.k_proj.load_state_dict(layer.self_attn.q_proj.state_dict())
+    _look_one_back(model.model.language_model)
+    _see_in_cosines(model.model.visual.patch_embed.proj)
+    size = {"shortest_edge": (_MERGE * _PATCH) ** 2, "longest_edge": edge**2}
+    pixels = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3, "temporal_patch_size": 1}
+    images = hf.Qwen2VLImageProcessor(patch_size=_PATCH, merge_size=_MERGE, size=size, **pixels)
+    processor = hf.Qwen3VLProcessor(
+        images, tokenizer, hf.Qwen3VLVideoProcessor(), chat_template=_TEMPLATE
+    )
+    with quiet(), no_bars():
+        model.save_pretrained(folder)
+        processor.save_pretrained(folder)
+
+
+@torch.no_grad()
+def _look_one_back(language: Any) -> None:
+    """Start half the first layer's heads on the previous token: to find that takes most steps."""
+    attention, angles = language.layers[0].self_attn, language.rotary_emb.inv_freq[:3]
+    queries, keys = (
+        x.bias.view(_HEADS, 2, -1)[: _HEADS // 2] for x in (attention.q_proj, attention.k_proj)
+    )
+    keys[:, 0, :3] = 8
+    queries[:, :, :3] = 8 * torch.stack([angles.cos(), -angles.sin()])
+    attention.q_norm.weight.fill_(1.5)
+
+
+@torch.no_grad()
+def _see_in_cosines(embedding: torch.nn.Conv3d) -> None:
+    """The encoder stays frozen, so it starts as something useful: a coarse cosine transform."""
+    places = (torch.arange(_PATCH) + 0.5) / _PATCH
+    waves = (torch.pi * torch.arange(_WAVES)[:, None] * places).cos()
+    filters = torch.einsum("cd,uy,vx->cuvdyx", torch.eye(3), waves, waves) * 4 / _PATCH**2
+    embedding.weight.copy_(filters.view_as(embedding.weight))
+    assert embedding.bias is not None
+    # White gives zero.
+    embedding.bias.copy_(-embedding.weight.flatten(1).sum(1))
+
+
+def _tokenizer(chains: Iterable[Puzzle]) -> Tokenizer:
+    """Names, numbers and letters are tokens, and the stock phrases between them merge."""
+    names = "|".join([*COLOURS, *SHAPES, *SIZES])
+    kept = Regex(rf"\b(?:{names}|(?<!\n)[A-H]\b)|(?<![Ii]mage )\d|\n\n")
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [
+            pre_tokenizers.Split(kept, "isolated"),
+            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+        ]
+    )
+    tokenizer.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=2000,
+        special_tokens=[_START, _END, *_MARKS.values()],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    texts = (
+        text
+        for chain in chains
+        for text in (shown(chain).text, chain.rationale, f"\n\n<answer>{chain.answer}</answer>")
+    )
+    tokenizer.train_from_iterator(texts, trainer)
+    return tokenizer

@@ -1,0 +1,398 @@
+"""Both stages on tiny models with random weights, against transformers' own forward pass."""
+
+import json
+import os
+import subprocess
+import sys
+from copy import deepcopy
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from safetensors.torch import load_file, save_file
+
+from moce import InputError, Pipeline
+from moce.cogsense import generators
+from moce.cogsense.model.adapters import adapted, add_adapter, as_scorer, factors
+from moce.cogsense.model.sampling import sample
+from moce.cogsense.model.stored import EXTRAS, read_extras
+from moce.cogsense.model.tree import Tree
+from moce.cogsense.sets import read_chains
+from moce.cogsense.training import ablation, tiny
+from moce.cogsense.training.gflownet import GFlowNet
+from moce.cogsense.training.grpo import Grpo
+from moce.cogsense.training.lesson import Lesson, shown
+from moce.cogsense.training.rewards import Scorer
+from moce.cogsense.training.stages import load_student, train
+from moce.cogsense.training.supervised import Supervised
+from moce.models.loading import Checkpoint
+from moce.pipelines.config import Config
+from moce.pipelines.recipes import load_recipe
+from moce.schema.runtime import Runtime
+
+CHAINS = list(islice(generators.generate(levels=[1], size=64), 20))
+WORDS = CHAINS[0].but(option_images=(), options=("red", "blue"), answers=("A",), facts=())
+SMALL = {"edge": 64, "device": "cpu", "precision": "float32", "rl.max_tokens": 80, "rl.stride": 4}
+SMALL |= {"rl.samples": 2, "rl.rate": 1e-3, "sft.rate": 1e-3}
+SMALL |= {f"{s}.{k}": v for s in ("sft", "rl") for k, v in {"steps": 3, "batch": 4}.items()}
+
+
+def recipe(model, **changes):
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return load_recipe(None, SMALL | {"model": str(model)} | changes)
+
+
+def student_of(settings):
+    return load_student(settings, Runtime(device="cpu", precision="float32"), scorer=True)[0]
+
+
+def lesson(*chains):
+    return Lesson(chains, [np.random.default_rng(n) for n in range(len(chains))], chains, 0)
+
+
+def gradients(student, objective, *chains):
+    student.zero_grad()
+    objective(lesson(*chains))[0].backward()
+    return {name: p.grad.clone() for name, p in student.named_parameters() if p.grad is not None}
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors") | load_file(folder / EXTRAS)
+
+
+@pytest.fixture(scope="module")
+def qwen(tmp_path_factory):
+    """The ablation's model, with DeepStack and several tokens an image, as the real one has."""
+    folder = tmp_path_factory.mktemp("qwen")
+    tiny.write_tiny(folder, CHAINS, 64, 0)
+    config, processor = (
+        hf.AutoConfig.from_pretrained(folder),
+        hf.AutoProcessor.from_pretrained(folder),
+    )
+    config.vision_config.update({"depth": 2, "deepstack_visual_indexes": [0]})
+    config.vision_config.spatial_merge_size = processor.image_processor.merge_size = 2
+    model = hf.AutoModelForImageTextToText.from_config(config)
+    model.generation_config.eos_token_id = processor.tokenizer.eos_token_id
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def smolvlm(tmp_path_factory):
+    folder, source = tmp_path_factory.mktemp("smolvlm"), Config().answerer.folder
+    config = hf.AutoConfig.from_pretrained(source)
+    small = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2}
+    config.text_config.update(small | {"num_attention_heads": 2, "num_key_value_heads": 1})
+    config.vision_config.update(small | {"num_attention_heads": 2, "image_size": 64})
+    config.scale_factor = 2
+    hf.AutoModelForImageTextToText.from_config(config, dtype="float32").save_pretrained(folder)
+    processor = hf.AutoProcessor.from_pretrained(source, max_image_size={"longest_edge": 64})
+    processor.image_seq_len = 4
+    processor.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(params=["qwen", pytest.param("smolvlm", marks=pytest.mark.weights)])
+def family(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def supervised(qwen, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sft") / "model"
+    train("sft", recipe(qwen, sft__lora=0, sft__steps=30, sft__micro_batch=4), CHAINS, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def reinforced(supervised, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rl") / "model"
+    train("rl", recipe(supervised), CHAINS, folder)
+    return folder
+
+
+@torch.no_grad()
+def stock_logits(student, chain, tokens):
+    """After the prompt and after each token, from the whole model as transformers runs it."""
+    stock = student.stock
+    inputs = stock.prepare(chain.pictures(), 64).pixels
+    rest = torch.tensor([stock.chat.text(shown(chain).text) + stock.chat.tail + list(tokens)])
+    for key, more in (("input_ids", rest), ("attention_mask", rest * 0 + 1)):
+        inputs[key] = torch.cat([inputs[key], more], 1)
+    if "mm_token_type_ids" in inputs:
+        inputs["mm_token_type_ids"] = torch.cat([inputs.mm_token_type_ids, rest * 0], 1)
+    return stock.network(**inputs).logits[0, -len(tokens) - 1 :]
+
+
+def test_each_branch_of_a_tree_scores_as_it_would_alone(family):
+    student = student_of(recipe(family))
+    trees = list(map(Tree, student.examples([shown(chain) for chain in CHAINS[:2]])))
+    for chain, tree in zip(CHAINS, trees, strict=False):
+        first = tree.root.grow([70, 71, 72])
+        first.show_options(1)
+        branches = [first, tree.root.grow([80]), first.grow([90, 91], cut=2)]
+        ours = student.read(trees).log_probabilities(branches)
+        for score, past, own in zip(ours, ([], [], [70, 71]), branches, strict=True):
+            rows = stock_logits(student, chain, past + own.tokens).log_softmax(1)[len(past) :]
+            assert score == pytest.approx(
+                rows[range(len(own.tokens)), own.tokens].sum().item(), abs=1e-4
+            )
+
+
+def test_sampling_over_a_shared_prefix_draws_what_one_at_a_time_would(supervised):
+    student = student_of(recipe(supervised))
+    draws = np.random.default_rng(0).random((3, 4, 12))
+    heat = np.tile([0, 0.5, 1, 1], (3, 1))
+    drawn = sample(student, student.examples([shown(c) for c in CHAINS[:3]]), heat, draws)
+    assert len({len(tokens) for own in drawn for tokens in own}) > 2
+    for row, column in np.ndindex(3, 4):
+        tokens = drawn[row][column]
+        logits = stock_logits(student, CHAINS[row], tokens)[:12]
+        below = (logits / max(heat[row, column], 1e-6)).softmax(1).cumsum(1).numpy()
+        expected = (below < draws[row, column, : len(below), None]).sum(1).tolist()
+        assert expected[: len(tokens)] == tokens
+        assert len(tokens) == 12 or expected[-1] in student.wording.ends
+
+
+def test_an_image_is_encoded_once_and_its_target_is_the_mean_before_the_merger(qwen):
+    student, calls = student_of(recipe(qwen)), []
+    visual = student.stock.network.model.visual
+    visual.patch_embed.register_forward_hook(lambda *_: calls.append(1))
+    for _ in range(3):
+        (example,) = student.examples([shown(CHAINS[0])])
+    assert len(calls) == 1
+    inputs = student.stock.prepare(CHAINS[0].pictures()[2:3], 64).pixels
+    expected = visual(inputs.pixel_values, inputs.image_grid_thw).last_hidden_state.mean(0)
+    torch.testing.assert_close(example.seen[2].mean, expected)
+
+
+@pytest.mark.parametrize("equations", ["repaired", "paper"])
+def test_lvip_adds_to_plain_sft_only_where_options_are_images(qwen, equations):
+    student = student_of(recipe(qwen)).requires_grad_()
+    plain, joint = (Supervised(student, equations, beta, 1.0) for beta in (0, 0.1))
+    reply = [t for part in plain._reply(CHAINS[0]) for t in part]
+    expected = torch.nn.functional.cross_entropy(
+        stock_logits(student, CHAINS[0], reply)[:-1],
+        torch.tensor(reply),
+        reduction="sum" if equations == "paper" else "mean",
+    )
+    assert plain(lesson(CHAINS[0]))[0].item() == pytest.approx(expected.item(), rel=1e-5)
+    assert gradients(student, joint, CHAINS[0])["lvip.0.weight"].any()
+    without, with_words = gradients(student, plain, WORDS), gradients(student, joint, WORDS)
+    assert not with_words["lvip.0.weight"].any()
+    torch.testing.assert_close({name: with_words[name] for name in without}, without)
+
+
+def test_shuffled_options_move_label_and_target_together(qwen):
+    chain, student = CHAINS[0], student_of(recipe(qwen))
+    letter = chain.letters[::-1][chain.letters.index(chain.answer)]
+    turned = chain.but(option_images=chain.option_images[::-1], answers=(letter,))
+    before, after = student.examples([shown(chain), shown(turned)])
+    assert chain.target != turned.target
+    assert torch.equal(before.seen[chain.target].mean, after.seen[turned.target].mean)
+
+
+@pytest.mark.parametrize(("equations", "depends"), [("paper", False), ("repaired", True)])
+def test_the_lvip_reward_depends_on_the_rationale_only_when_repaired(
+    supervised, equations, depends
+):
+    student, found = student_of(recipe(supervised)), []
+    add_adapter(student, 4)
+    for gamma in (1, 3):
+        settings = recipe(supervised, equations=equations, rl__gamma=gamma, rl__delta=1e-300)
+        scorer = Scorer(student, settings, 0.01)
+        found.append(gradients(student, GFlowNet(student, settings, scorer), CHAINS[0]))
+    (rewards,) = scorer(CHAINS[:1], student.examples([shown(CHAINS[0])]), [[[70, 71], [80]]])
+    first, second = (float(reward.imagery[-1]) for reward in rewards)
+    assert first < 0 and (first != pytest.approx(second, rel=1e-5)) == depends
+    flat = [torch.cat([value.flatten() for value in own.values()]) for own in found]
+    assert ((flat[0] - flat[1]).norm() > 1e-3 * flat[0].norm()) == depends
+
+
+def test_rewards_are_the_frozen_scorers_at_every_anchor_whatever_the_policy_learns(supervised):
+    settings = recipe(supervised)
+    frozen, student = student_of(settings), student_of(settings)
+    add_adapter(student, 4)
+    chain, wording = CHAINS[1], student.wording
+    tokens, scorer = list(range(70, 79)), Scorer(student, settings, 1.0)
+    score = partial(scorer, [chain], student.examples([shown(chain)]), [[tokens]])
+    before, head = score()[0][0], deepcopy(student.lvip.state_dict())
+    optimizer = torch.optim.Adam([p for p in student.parameters() if p.requires_grad], 0.05)
+    gradients(student, GFlowNet(student, settings, scorer), chain)
+    optimizer.step()
+    assert not torch.allclose(stock_logits(student, chain, []), stock_logits(frozen, chain, []))
+    torch.testing.assert_close(vars(score()[0][0]), vars(before))
+    torch.testing.assert_close(student.lvip.state_dict(), head)
+
+    assert before.anchors == [0, 4, 8, 9]
+    tag = wording.tag(chain.answer)
+    for cut, answer, prior in zip(before.anchors, before.answer, before.prior, strict=True):
+        rows = stock_logits(frozen, chain, [*tokens[:cut], wording.terminator, *tag]).log_softmax(1)
+        said = rows[range(cut), tokens[:cut]].sum() + rows[cut, wording.ends].logsumexp(0)
+        assert answer == pytest.approx(rows[cut + 1 :][range(len(tag)), tag].sum().item(), abs=1e-3)
+        assert prior == pytest.approx(said.item(), abs=1e-3)
+
+
+def test_grpo_raises_the_share_of_right_letters(supervised):
+    settings = recipe(supervised, rl__samples=16, rl__max_tokens=12)
+    student = student_of(settings)
+    add_adapter(student, 4)
+    optimizer = torch.optim.Adam([p for p in student.parameters() if p.requires_grad], 0.01)
+    right = []
+    for step in range(20):
+        own = Lesson(CHAINS[:1], [np.random.default_rng(step)], CHAINS[:1], step)
+        loss, figures = Grpo(student, settings.rl)(own)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        right.append(figures["right"])
+    assert right[0] < 0.6 and np.mean(right[-3:]) > 0.9
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize("stage", ["sft", "rl"])
+def test_a_run_that_was_cut_off_resumes_to_the_same_weights(supervised, tmp_path, stage):
+    settings = recipe(supervised, **{f"{stage}__save_every": 1, f"{stage}__steps": 4})
+    train(stage, settings, CHAINS, tmp_path / "whole")
+    seen = []
+
+    def die(done, total, figures):
+        seen.append(done)
+        if seen == [1, 2, 3]:
+            raise Killed
+
+    with pytest.raises(Killed):
+        train(stage, settings, CHAINS, cut := tmp_path / "cut", die)
+    assert [path.name for path in cut.glob("step-*")] == ["step-2"]
+    hf.AutoModelForImageTextToText.from_pretrained(cut / "step-2")
+    with pytest.raises(InputError, match="another set of chains"):
+        train(stage, settings, CHAINS[1:], cut)
+    for _ in range(2):
+        train(stage, settings, CHAINS, cut, die)
+    assert seen == [1, 2, 3, 3, 4]
+    torch.testing.assert_close(weights(cut), weights(tmp_path / "whole"), atol=0, rtol=0)
+    assert list(cut.glob("logs/events*")) and not list(cut.glob("step-*"))
+
+
+def assert_same_change(first, second, start):
+    """Adam turns rounding in a gradient near zero into a whole step, so compare all at once."""
+    one, two, origin = weights(first), weights(second), weights(start)
+    apart, moved = (
+        torch.cat([(one[name] - other[name]).flatten() for name in origin]).norm()
+        for other in (two, origin)
+    )
+    assert apart < 0.01 * moved
+
+
+@pytest.mark.parametrize(
+    ("stage", "changes"),
+    [("sft", {}), ("sft", {"sft.lora": 0, "sft.fsdp": True, "recompute": True}), ("rl", {})],
+    ids=["LoRA", "FSDP", "RL"],
+)
+def test_two_processes_make_the_same_updates_as_one(supervised, tmp_path, stage, changes):
+    generators.write(iter([WORDS, *CHAINS]), 8, tmp_path / "set")
+    alone = changes | {f"{stage}.micro_batch": 4, "recompute": False}
+    chains = list(read_chains(tmp_path / "set"))
+    train(stage, recipe(supervised, **alone), chains, tmp_path / "one")
+    settings = SMALL | changes | {f"{stage}.save_every": 2}
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = ["-m", "moce", "cogsense", stage, tmp_path / "set", "-o", tmp_path / "two"]
+    command += ["--model", supervised, *(f"--set={k}={v}" for k, v in settings.items())]
+    subprocess.run([*launch, *command], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+    assert_same_change(tmp_path / "one", tmp_path / "two", supervised)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_lora_is_merged_into_a_checkpoint_that_transformers_loads(family, tmp_path, precision):
+    losses = []
+    settings = recipe(family, precision=precision, sft__steps=12, sft__batch=1, sft__rate=3e-3)
+    train("sft", settings, CHAINS[:1], out := tmp_path / "out", lambda *a: losses.append(a[2]))
+    _, report = hf.AutoModelForImageTextToText.from_pretrained(out, output_loading_info=True)
+    assert not report["missing_keys"] and not report["unexpected_keys"]
+    index = json.loads((out / "model.safetensors.index.json").read_text())
+    assert set(index["weight_map"].values()) == {"model.safetensors"}
+    _, figures = Supervised(student_of(recipe(out)), "repaired", 0, 1)(lesson(CHAINS[0]))
+    assert figures["text"] == pytest.approx(losses[-1]["text"], abs=0.05)
+    assert figures["text"] < losses[0]["text"] - 0.1
+
+
+def test_the_scorer_comes_back_out_of_a_merged_policy(supervised, reinforced):
+    expected = stock_logits(student_of(recipe(supervised)), CHAINS[0], [70])
+    student = student_of(recipe(reinforced))
+    assert all(factors(layer)[1].any() for layer in adapted(student.language).values())
+    assert not torch.allclose(stock_logits(student, CHAINS[0], [70]), expected, atol=1e-3)
+    with as_scorer(student):
+        torch.testing.assert_close(
+            stock_logits(student, CHAINS[0], [70]), expected, atol=1e-4, rtol=0
+        )
+
+
+def test_what_cannot_be_trained_is_refused_and_leaves_nothing(qwen, supervised, tmp_path):
+    for settings, chains, message in [
+        (recipe(qwen), CHAINS, "has no LVIP head"),
+        (recipe(supervised, equations="paper"), CHAINS, "trained with equations=repaired"),
+        (recipe(supervised, rl__max_tokens=2), CHAINS, "raise rl.max_tokens"),
+        (recipe(supervised), [WORDS.but(options=())], "has no options"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            train("rl", settings, chains, tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(InputError, match="not empty"):
+        train("sft", recipe(qwen), CHAINS, qwen)
+
+
+def ask(model, chain, **settings):
+    own = {"answerer.model": str(model), "answerer.max_tokens": 16, "mode": "bare"}
+    pipeline = Pipeline("cogsense", overrides=own | {"runtime.precision": "float32"} | settings)
+    asked = partial(pipeline.trace, chain.image, chain.question, option_images=chain.option_images)
+    return pipeline, asked
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("equations", ["repaired", "paper"])
+def test_the_answerer_reasons_and_gives_a_letter(reinforced, equations):
+    pipeline, asked = ask(reinforced, CHAINS[0], **{"answerer.equations": equations})
+    (answer, trace), (again, same) = asked(), asked()
+    assert answer.answer in CHAINS[0].letters and trace.rationale
+    assert (again.answer, same.rationale) == (answer.answer, trace.rationale)
+    assert 5 < trace.generated_tokens <= 5 * 17
+    assert pipeline.answer(CHAINS[0].image, "What is it?").support == "unsupported"
+
+
+@pytest.mark.weights
+def test_the_released_layout_loads_with_its_head(qwen, tmp_path):
+    model = hf.AutoModelForImageTextToText.from_pretrained(qwen)
+    model.config.update({"nfp_head": True, "nfp_mse_loss_weight": 0.1})
+    model.save_pretrained(tmp_path)
+    hf.AutoProcessor.from_pretrained(qwen).save_pretrained(tmp_path)
+    shapes = {"0.weight": (96, 96), "0.bias": (96,), "2.weight": (48, 96), "2.bias": (48,)}
+    head = {name: torch.randn(shape) for name, shape in shapes.items()}
+    named = {f"model.nfp_head.{name}": value for name, value in head.items()}
+    save_file(load_file(path := tmp_path / "model.safetensors") | named, tmp_path / "both")
+    (tmp_path / "both").replace(path)
+    pipeline, asked = ask(tmp_path, CHAINS[0])
+    assert asked()[0].answer in CHAINS[0].letters
+    torch.testing.assert_close(dict(pipeline.backend.student.lvip.state_dict()), head)
+    assert read_extras(Checkpoint(model=str(tmp_path)))[1] == {}
+
+
+def test_the_ablation_writes_six_rows_on_unseen_puzzles_and_resumes(tmp_path):
+    quick = {"ablation.train": 30, "ablation.test": 10, "sft.steps": 2, "rl.steps": 1}
+    settings = load_recipe("tiny", quick | {"rl.batch": 2, "rl.max_tokens": 64})
+    chains, test = ablation.puzzles(settings)
+    assert not {p.groups for p in chains} & {p.groups for p in test}
+    (first,) = ablation.ablate(settings, tmp_path, ["sft+lvip"])
+    rows = ablation.ablate(settings, tmp_path)
+    assert rows == [json.loads(x) for x in (tmp_path / "results.jsonl").read_text().splitlines()]
+    assert [row["variant"] for row in rows] == list(ablation.VARIANTS) and rows[2] == first
+    assert [row["lvip_nearest"] is not None for row in rows] == [0, 0, 1, 0, 1, 1]
+    assert (tmp_path / "results.png").stat().st_size
+    assert load_recipe("8b").sft.fsdp
