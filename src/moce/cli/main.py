@@ -1,5 +1,7 @@
 """The commands, and how failures become one line and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -35,6 +37,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # The collector would walk torch's objects again and again on the way in, and once more out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="moce")
     except Exception as error:

@@ -1,4 +1,4 @@
-"""The pipeline's settings: a preset, then a TOML file, then single overrides, each on top of the last."""
+"""The settings of a pipeline, and its presets."""
 
 import os
 from collections.abc import Collection, Mapping

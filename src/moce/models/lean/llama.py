@@ -37,18 +37,18 @@ class Llama:
         self._key_heads = config.get("num_key_value_heads") or self._heads
         self._width = config.get("head_dim") or config["hidden_size"] // self._heads
         epsilon = config["rms_norm_eps"]
-        self._embeddings = weights["embed_tokens.weight"]
-        self._layers = [_Layer(layer, epsilon, self._width) for layer in weights.each("layers")]
+        self._embeddings = weights.table("embed_tokens.weight")
+        self._layers = weights.layers("layers", lambda at: _Layer(at, epsilon, self._width))
         self._norm = weights.norm("norm", epsilon)
         self._head = head
         shares = torch.arange(0, self._width, 2, device=weights.device) / self._width
         self._frequencies = 1 / rope_of(config)["rope_theta"] ** shares
 
     def memory(self) -> Memory:
-        return Memory(len(self._layers), self._key_heads, self._width, self._embeddings)
+        return Memory(len(self._layers), self._key_heads, self._width, self.embed([0]))
 
     def embed(self, tokens: Sequence[int]) -> Tensor:
-        return self._embeddings[torch.tensor(tokens)]
+        return self._embeddings(torch.tensor(tokens))
 
     def remember(self, memory: Memory, embedded: Tensor) -> Tensor:
         """Append to `memory`, and return the last layer's states."""

@@ -69,8 +69,8 @@ class _Decoder:
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         epsilon = config["layer_norm_epsilon"]
         self.heads, self.width = config["num_heads"], config["d_kv"]
-        self.embeddings = weights["embed_tokens.weight"]
-        self.layers = [_DecoderLayer(layer, epsilon) for layer in weights.each("layer")]
+        self.embeddings = weights.table("embed_tokens.weight")
+        self.layers = weights.layers("layer", lambda at: _DecoderLayer(at, epsilon))
         self.norm = weights.norm("final_layer_norm", epsilon)
         self.head = weights.linear("lm_head" if "lm_head.weight" in weights else "embed_tokens")
         buckets = weights["layer.0.self_attention.attention.relative_attention_bias.weight"]
@@ -106,7 +106,7 @@ class _Stream:
         distances = positions[memory.length :, None] - positions
         bias = decoder.by_distance[:, distances.clamp(0, decoder.by_distance.shape[1] - 1)]
         bias += memory.causal_mask(len(tokens))
-        hidden = decoder.embeddings[torch.tensor(tokens)]
+        hidden = decoder.embeddings(torch.tensor(tokens))
         for number, layer in enumerate(decoder.layers):
             projected = split_heads(layer.project(layer.before_own(hidden)), 3 * heads)
             keys, values = memory.extend(number, projected[heads:])
@@ -132,7 +132,7 @@ class Pix2StructReader:
         self._embed = encoder.linear("embeddings.patch_projection")
         self._rows = encoder["embeddings.row_embedder.weight"]
         self._columns = encoder["embeddings.column_embedder.weight"]
-        self._layers = [_EncoderLayer(layer, vision) for layer in encoder.each("encoder.layer")]
+        self._layers = encoder.layers("encoder.layer", lambda at: _EncoderLayer(at, vision))
         self._norm = encoder.norm("layernorm", vision["layer_norm_eps"])
         self._decoder = _Decoder((weights / "decoder").with_int8("always"), config["text_config"])
         self._start, self._stop = (config["text_config"][f"{x}_token_id"] for x in ("pad", "eos"))

@@ -33,7 +33,7 @@ class Tower:
         self._embed = vision.linear("embeddings.patch_embedding")
         self._positions = vision["embeddings.position_embedding.weight"]
         width = self._positions.shape[1] // heads
-        self._layers = [_Layer(at, heads, width, epsilon) for at in vision.each("encoder.layers")]
+        self._layers = vision.layers("encoder.layers", lambda at: _Layer(at, heads, width, epsilon))
         self._norm = vision.norm("post_layernorm", epsilon)
         self._connect = weights.linear("connector.modality_projection.proj")
 

@@ -1,10 +1,11 @@
 """A checkpoint's tensors by name, as layers on the chosen device."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import partial
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -17,7 +18,10 @@ from moce.models.loading import Checkpoint, announce, first_line
 from moce.schema.errors import MoceError
 from moce.schema.runtime import Runtime
 
+T = TypeVar("T")
 Norm = Callable[[Tensor], Tensor]
+
+_LOADERS = 4
 
 
 class Weights:
@@ -27,12 +31,13 @@ class Weights:
         self.device, self.dtype = placement(runtime)
         announce(checkpoint, self.device, self.dtype)
         self._model = checkpoint.model
+        self._paths = checkpoint.tensor_files
         self._prefix = ""
         self._may_round = runtime.precision == "auto"
         self._int8: Int8 = "never"
         try:
             # Mapped files would stay in memory beside their repacked copies.
-            files = [safe_open(path, "pt", backend="pread") for path in checkpoint.tensor_files]
+            files = [safe_open(path, "pt", backend="pread") for path in self._paths]
         except (OSError, SafetensorError) as error:
             raise MoceError(f"could not load {self._model}: {first_line(error)}") from error
         self._files = {name: file for file in files for name in file.keys()}  # noqa: SIM118
@@ -53,6 +58,15 @@ class Weights:
         tensor: Tensor = self._files[self._prefix + name].get_tensor(self._prefix + name)
         return tensor.to(self.device, self.dtype)
 
+    def table(self, name: str) -> Callable[[Tensor], Tensor]:
+        """Looks rows up. On a CPU they stay in the file, since few of them are ever needed."""
+        if name not in self or self.device.type != "cpu":
+            return self[name].__getitem__
+        full = self._prefix + name
+        path = next(path for path in self._paths if full in safe_open(path, "pt").keys())  # noqa: SIM118
+        rows, dtype = safe_open(path, "pt").get_tensor(full), self.dtype
+        return lambda numbers: rows[numbers].to(dtype)
+
     def exact(self) -> "Weights":
         """The same in float32."""
         part = copy(self)
@@ -69,6 +83,11 @@ class Weights:
         """The numbered layers under `name`."""
         layers = (self / f"{name}.{number}" for number in count())
         return takewhile(lambda at: any(key.startswith(at._prefix) for key in self._files), layers)
+
+    def layers(self, name: str, build: Callable[["Weights"], T]) -> list[T]:
+        """Reading and packing use one core, so a few layers are built at a time."""
+        with ThreadPoolExecutor(min(torch.get_num_threads(), _LOADERS)) as pool:
+            return list(pool.map(build, self.each(name)))
 
     def linear(self, *names: str, activation: Activation = "none", scale: float = 1) -> Linear:
         """Several layers become one, with outputs side by side. `scale` applies to the first."""
