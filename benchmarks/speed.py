@@ -23,6 +23,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from stock import Stock
 
 from moce import Pipeline
@@ -143,7 +144,9 @@ def time_deplot(pipeline: Pipeline, images: list[Path]) -> Times:
 
 
 def time_processes(jobs: list[Job]) -> Times:
+    """An untimed run first brings the files, the answerer's too, into the system's cache."""
     times: Times = defaultdict(list)
+    run(*MOCE, "answer", jobs[0].images[0], jobs[0].question, "--no-cache")
     for job in jobs:
         asked = (job.images[0], job.question)
         times["stock"].append(seconds(run, sys.executable, HERE / "stock.py", *asked))
@@ -183,6 +186,7 @@ def main(files: list[Path], count: int, rows: int, keep: Path | None) -> None:
 
 
 def compare(sets: dict[str, list[list[Job]]]) -> None:
+    transformers.logging.set_verbosity_error()
     pipeline = Pipeline(overrides={"cache.enabled": False})
     for expert in pipeline.experts.values():
         expert.load()

@@ -21,7 +21,7 @@ from moce.reasoning.bloom.base import as_text
 from moce.reasoning.bloom.generated import draft_prompt
 from moce.reasoning.bloom.parse import parse_steps
 from moce.reasoning.replies import same_answer
-from moce.schema.answer import Answer, Trace
+from moce.schema.answer import Answer, Step, Trace
 from moce.schema.errors import InputError
 from moce.schema.tables import Row, read_rows
 
@@ -64,6 +64,14 @@ def _answered(folder: Path, data: str | None) -> Iterator[tuple[Row, Item, bool]
             yield row, by_id[str(row["id"])], run.config["bloom"]["verbalizer"] == "generated"
 
 
+def _all_citing(steps: list[Step]) -> list[Step]:
+    """A written draft has to cite in every step. One that only weighs cites what it settles on."""
+    *reasons, final = steps
+    marks = "".join(f" [{cite}]" for cite in final.cites)
+    texts = [step.text if step.cites else f"{step.text.rstrip('.')}{marks}." for step in reasons]
+    return [*(Step(level=s.level, text=t) for s, t in zip(reasons, texts, strict=True)), final]
+
+
 def _chain(row: Row, item: Item, written: bool) -> Puzzle:
     if "error" in row:
         raise _UnfitError("was not answered", row["error"])
@@ -84,7 +92,7 @@ def _chain(row: Row, item: Item, written: bool) -> Puzzle:
     if trace.worked is None:
         raise _UnfitError("lacks the step that its prompt needs; run the evaluation again")
     query = make_query(item.job.images, item.job.question)
-    rationale = as_text(answer.steps)
+    rationale = as_text(_all_citing(answer.steps))
     steps = parse_steps(rationale)
     context, text, shown = draft_prompt(
         query.question, [step.level for step in steps], answer.evidence, trace.worked, []

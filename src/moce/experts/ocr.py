@@ -15,7 +15,6 @@ from pydantic import Field
 from moce.evidence.geometry import Box, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.layout import reading_order
 from moce.evidence.records import TextLine, TextLines
-from moce.models.loading import quiet
 from moce.schema.expert import Card, Request
 from moce.schema.runtime import Options, Runtime
 
@@ -63,9 +62,7 @@ class Ocr:
         # ONNX Runtime reports to Microsoft unless this is set before it starts.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import torch
-
-        with quiet():
-            from rapidocr import RapidOCR
+        from rapidocr import RapidOCR
 
         self._threads = torch.get_num_threads()
         params = {
@@ -80,10 +77,15 @@ class Ocr:
             "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
         }
         # A line is too small to share among cores, so each core reads lines of its own.
-        self._reader, self._finder = (
+        reader, finder = (
             RapidOCR(params=params | {"EngineConfig.onnxruntime.intra_op_num_threads": threads})
             for threads in (1, self._threads)
         )
+        # RapidOCR opens each of its models at first use.
+        blank = np.zeros((_STRIDE, _STRIDE, 3), np.uint8)
+        reader.recognize_txt([blank])
+        finder(blank, use_det=True, use_cls=False, use_rec=False)
+        self._reader, self._finder = reader, finder
 
     def run(self, image: Image.Image, request: Request) -> TextLines:
         self.load()

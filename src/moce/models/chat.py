@@ -1,6 +1,5 @@
 """Turning a prompt into a model's tokens, so that no user text can act as a special token."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,9 +25,10 @@ class ChatFormat:
     def __init__(self, tokenizer: Tokenizer, render: Callable[..., str]) -> None:
         self._render = render
         self._full = tokenizer
-        self._plain = Tokenizer.from_str(
-            json.dumps(json.loads(tokenizer.to_str()) | {"added_tokens": []})
-        )
+        self._plain = Tokenizer(tokenizer.model)
+        """The same without its added tokens."""
+        self._plain.normalizer = tokenizer.normalizer
+        self._plain.pre_tokenizer = tokenizer.pre_tokenizer
         closing = self._template(1)[1]
         self.tail = _continuation(tokenizer, closing)
         """The tokens between the user's text and the reply."""

@@ -9,6 +9,7 @@ import torch
 from moce.models.session import Stream
 from moce.schema.errors import MoceError
 
+_SHORT_REPLY = 10
 _LOOKAHEAD = {3: 11, 2: 7, 1: 3}
 """How many tokens to guess after a match of each length."""
 
@@ -50,10 +51,13 @@ class Lookup:
         }
 
     def __call__(self, tokens: list[int]) -> list[int]:
+        # A reply that has gone on for long is prose, where weak guesses cost more than they save.
+        short = len(tokens) <= _SHORT_REPLY
         for size, reach in _LOOKAHEAD.items():
-            if len(tokens) >= size and (end := self._ends.get(tuple(tokens[-size:]))):
+            end = self._ends.get(tuple(tokens[-size:])) if len(tokens) >= size else None
+            if end and (short or size > 1):
                 return self._source[end : end + reach]
-        return self._otherwise
+        return self._otherwise if short else []
 
 
 def log_probabilities(stream: Stream, tokens: Sequence[int], keep: int) -> torch.Tensor:

@@ -6,7 +6,7 @@ from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
 from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.perception import Perception
-from moce.reasoning.bloom.base import Brief, Verbalizer
+from moce.reasoning.bloom.base import Brief, Verbalizer, as_text
 from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.levels import levels_for
@@ -27,6 +27,7 @@ from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
 
 _UNSURE_OF_TEXT = 0.8
+_LONG_ANSWER = 20
 
 
 @dataclass
@@ -130,7 +131,7 @@ class Deliberation:
             informed = witness
         elif draft is not None:
             with inquiry.timed("answerer"):
-                informed = inquiry.answerer.ask(view, draft.text, _as_said(best))
+                informed = inquiry.answerer.ask(view, self._to_read(draft), _as_said(best))
         return Hearing(options, witness, draft, informed)
 
     def _without_operators(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
@@ -145,6 +146,12 @@ class Deliberation:
             inquiry.warnings.append(cut_short(self._options.max_tokens))
         verdict = Verdict(reply.text, "unsupported", None, doubts=["no code checks this answer"])
         return verdict, settle(verdict, levels_for(inquiry.question), inquiry.store, draft)
+
+    def _to_read(self, draft: Draft) -> str:
+        """A composed draft says a long answer four times over. Its first and last steps suffice."""
+        if isinstance(self._verbalizer, Composed) and len(draft.steps[-1].text) > _LONG_ANSWER:
+            return as_text([draft.steps[0], draft.steps[-1]])
+        return draft.text
 
     def _further_plans(
         self, inquiry: Inquiry, view: Prompt, question: Question, scene: Scene

@@ -2,19 +2,22 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from moce.evidence.charts.ground import ground
 from moce.evidence.records import Document, Observation, Passages, Table
 from moce.experts.conformance import faults
+from moce.experts.ocr import Ocr
 from moce.models.loading import first_line
 from moce.pipelines.cache import ExpertCache
 from moce.pipelines.config import Config
 from moce.pipelines.inquiry import Inquiry
 from moce.reasoning.model_router import choose
-from moce.reasoning.router import Glance, Route, Router, genre, glance
+from moce.reasoning.router import Glance, Route, Router, genre, glance, texture
 from moce.reasoning.structured import Malformed
 from moce.schema.backend import Backend, Prompt
 from moce.schema.errors import MoceError
@@ -36,6 +39,7 @@ class Perception:
         self, config: Config, experts: Mapping[str, Expert], backend: Backend, writer: Backend
     ) -> None:
         self._config = config
+        self._anticipated = False
         self._experts = experts
         self._backend = backend
         self._writer = writer
@@ -54,6 +58,19 @@ class Perception:
     @cached_property
     def _router(self) -> Router:
         return Router(self.cards, self._config.router.budget)
+
+    @contextmanager
+    def anticipating(self, pictures: Sequence[Picture]) -> Iterator[None]:
+        """While other models load, load OCR on another core, if a picture is sure to need it."""
+        ocr, first, self._anticipated = self._experts.get("ocr"), not self._anticipated, True
+        wanted = first and isinstance(ocr, Ocr) and self._config.mode != "bare"
+        with ThreadPoolExecutor(1) as pool:
+            if ocr and wanted and any(texture(picture)[0] for picture in pictures):
+                # Two threads must not import it at once. A failure shows when OCR is called.
+                import torch  # noqa: F401
+
+                pool.submit(ocr.load)
+            yield
 
     def first_round(self, inquiry: Inquiry) -> None:
         edge = self._config.answerer.edge or None

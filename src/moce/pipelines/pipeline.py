@@ -130,7 +130,8 @@ class Pipeline:
         """Check the input, and only then load the models that every question needs."""
         query = make_query(image, question, options, option_images)
         started = time.perf_counter()
-        self.load()
+        with self._perception.anticipating(query.pictures):
+            self.load()
         timings = {"load": time.perf_counter() - started}
         parsed = Question(query.question, self._embedder)
         return Inquiry(

@@ -65,13 +65,16 @@ class Route:
 def glance(picture: Picture, backend: Backend, edge: int | None) -> Glance:
     """The answerer has to encode the picture anyway, so asking it costs one short pass."""
     scores = backend.score(Prompt((picture,), _GENRE_QUESTION, edge=edge), ["Chart", "Document"])
+    return Glance(math.exp(scores[0]), math.exp(scores[1]), *texture(picture))
+
+
+def texture(picture: Picture) -> tuple[bool, bool]:
+    """Whether it is flat, and whether it is coloured."""
     sample = picture.image.resize((128, 128), Image.Resampling.NEAREST)
     grey = np.asarray(sample.convert("L"), int)
     coloured = (np.ptp(np.asarray(sample), axis=2) > 20).mean() > _COLOURED
     even = (np.abs(np.diff(grey, axis=0))[:, 1:] <= 1) & (np.abs(np.diff(grey, axis=1))[1:] <= 1)
-    return Glance(
-        math.exp(scores[0]), math.exp(scores[1]), bool(even.mean() > _FLAT), bool(coloured)
-    )
+    return bool(even.mean() > _FLAT), bool(coloured)
 
 
 def genre(look: Glance, scene: Scene, question: Question) -> Genre:

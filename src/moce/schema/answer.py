@@ -21,7 +21,7 @@ class Draft(BaseModel):
     """A Bloom verbalizer's output (Eq. 4)."""
 
     text: str
-    """Exactly what the answerer reads: a line `LEVEL: text` for each step, if it is well formed."""
+    """A line `LEVEL: text` for each step, if it is well formed."""
     steps: list[Step]
 
 
