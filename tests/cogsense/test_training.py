@@ -8,6 +8,7 @@ from copy import deepcopy
 from functools import partial
 from itertools import islice
 
+import fakes
 import numpy as np
 import pytest
 import torch
@@ -257,9 +258,9 @@ class Killed(Exception):
     pass
 
 
-@pytest.mark.parametrize("stage", ["sft", "rl"])
-def test_a_run_that_was_cut_off_resumes_to_the_same_weights(supervised, tmp_path, stage):
-    settings = recipe(supervised, **{f"{stage}__save_every": 1, f"{stage}__steps": 4})
+@pytest.mark.parametrize(("stage", "model"), [("sft", "tiny"), ("sft", None), ("rl", None)])
+def test_a_run_that_was_cut_off_resumes_to_the_same_weights(supervised, tmp_path, stage, model):
+    settings = recipe(model or supervised, **{f"{stage}__save_every": 1, f"{stage}__steps": 4})
     train(stage, settings, CHAINS, tmp_path / "whole")
     seen = []
 
@@ -362,6 +363,8 @@ def test_the_answerer_reasons_and_gives_a_letter(reinforced, equations):
     pipeline, asked = ask(reinforced, CHAINS[0], **{"answerer.equations": equations})
     (answer, trace), (again, same) = asked(), asked()
     assert answer.answer in CHAINS[0].letters and trace.rationale
+    _, hurried = ask(reinforced, CHAINS[0], **{"answerer.max_tokens": 1, "answerer.samples": 1})
+    assert "was cut" in hurried()[0].warnings[0]
     assert (again.answer, same.rationale) == (answer.answer, trace.rationale)
     assert 5 < trace.generated_tokens <= 5 * 17
     assert pipeline.answer(CHAINS[0].image, "What is it?").support == "unsupported"
@@ -396,3 +399,16 @@ def test_the_ablation_writes_six_rows_on_unseen_puzzles_and_resumes(tmp_path):
     assert [row["lvip_nearest"] is not None for row in rows] == [0, 0, 1, 0, 1, 1]
     assert (tmp_path / "results.png").stat().st_size
     assert load_recipe("8b").sft.fsdp
+
+
+@pytest.mark.weights
+def test_the_answerer_is_shown_the_bloom_draft(supervised, monkeypatch):
+    backend, prompts = ask(supervised, CHAINS[0])[0].backend, []
+    examples = backend.student.examples
+    monkeypatch.setattr(backend.student, "examples", lambda x: prompts.extend(x) or examples(x))
+    monkeypatch.setattr(backend, "score", fakes.Model().score)
+    vases = fakes.objects(("vase", (10, 10, 50, 90), 0.998), ("vase", (60, 10, 100, 90), 0.997))
+    asker = fakes.pipeline(backend, settings={"answerer.max_tokens": 16}, detr=vases)
+    for options in (["2", "3"], ["3", "2"]):
+        asker.answer(fakes.PHOTO, "How many vases are there?", options=options)
+    assert any("HYPOTHESIZE: " in prompt.text for prompt in prompts)

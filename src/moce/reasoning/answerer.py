@@ -42,7 +42,8 @@ class Answerer:
         self.rationale = reply.rationale
         if letters := self._query.letters:
             if letter := read_letter(reply.text, self._query.options or letters):
-                return Reply(letter, reply.probability)
+                # A letter is whole even where words after it were cut, but reasoning is not.
+                return Reply(letter, reply.probability, reply.finished or not reply.rationale)
             return self._forced(prompt, letters)
         if self._yes_or_no and bare(reply.text) not in ("yes", "no"):
             return self._forced_yes_or_no(prompt)

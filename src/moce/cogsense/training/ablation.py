@@ -16,7 +16,7 @@ from moce.cogsense.training.loop import Progress
 from moce.cogsense.training.recipe import Recipe
 from moce.cogsense.training.saving import claim, is_finished
 from moce.cogsense.training.stages import Name, train
-from moce.cogsense.training.tiny import write_tiny
+from moce.cogsense.training.tiny import TINY, write_tiny
 from moce.schema.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -36,11 +36,10 @@ VARIANTS: dict[str, Variant | None] = {
     "sft+lvip+grpo": Variant("sft+lvip", "rl", {"method": "grpo"}),
     "cogsense": Variant("sft+lvip", "rl", {"method": "gflownet"}),
 }
-TINY = "tiny"
+
 
 _MOST_DRAWN = 20
 """Times the number wanted. An easy task has few puzzles, and they may all be in the test."""
-_VOCABULARY_CHAINS = 2000
 
 
 def puzzles(recipe: Recipe) -> tuple[list[Puzzle], list[Puzzle]]:
@@ -86,7 +85,7 @@ def ablate(
             return recipe
         elif not (folder / name / "config.json").exists():
             with new_folder(folder / name) as draft:
-                write_tiny(draft, chains[:_VOCABULARY_CHAINS], recipe.edge, recipe.seed)
+                write_tiny(draft, chains, recipe.edge, recipe.seed)
         return recipe.model_copy(update={"model": str(folder / name)})
 
     for name in (name for name in VARIANTS if name in variants and name not in rows):

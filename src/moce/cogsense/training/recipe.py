@@ -60,7 +60,7 @@ class Ablation(Options):
 class Recipe(Options):
     version: Literal[1] = 1
     model: str = "HuggingFaceTB/SmolVLM-256M-Instruct"
-    """A Hugging Face id, a folder, or for `ablate` the word `tiny`."""
+    """A Hugging Face id, a folder, or `tiny` for a small untrained model."""
     equations: Equations = "repaired"
     seed: int = Field(0, ge=0)
     edge: int = Field(512, ge=32, le=4096)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import torch
@@ -24,6 +25,7 @@ from moce.cogsense.training.recipe import Recipe
 from moce.cogsense.training.rewards import Scorer
 from moce.cogsense.training.saving import Saver, claim, is_finished
 from moce.cogsense.training.supervised import Supervised, feature_statistics
+from moce.cogsense.training.tiny import TINY, write_tiny
 from moce.models.device import placement
 from moce.models.extras import import_extra
 from moce.models.loading import Checkpoint, quiet
@@ -56,7 +58,8 @@ def train(
         if is_finished(folder, record):
             log.info("%s is already trained", folder)
             return
-        student, notes, head = load_student(recipe, runtime, scorer=False)
+        with _with_model(recipe, chains) as starting:
+            student, notes, head = load_student(starting, runtime, scorer=False)
         set_up = _supervised if name == "sft" else _reinforced
         objective, notes, head = set_up(student, recipe, chains, notes, head)
         accelerator.wait_for_everyone()
@@ -106,6 +109,16 @@ def load_student(recipe: Recipe, runtime: Runtime, *, scorer: bool) -> tuple[Stu
     if recipe.recompute:
         student.language.gradient_checkpointing_enable({"use_reentrant": False})
     return student.requires_grad_(False).train(recipe.recompute), notes, head
+
+
+@contextmanager
+def _with_model(recipe: Recipe, chains: Sequence[Puzzle]) -> Iterator[Recipe]:
+    if recipe.model != TINY:
+        yield recipe
+        return
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        write_tiny(Path(folder), chains, recipe.edge, recipe.seed)
+        yield recipe.model_copy(update={"model": folder})
 
 
 def _supervised(
@@ -185,7 +198,7 @@ def _record(name: Name, recipe: Recipe, chains: Sequence[Puzzle]) -> dict[str, A
         data.update(ascii((images, chain.text, chain.rationale, chain.answer)).encode())
     own = {f"{name}.{key}": value for key, value in getattr(recipe, name) if key not in _PACE}
     shared = recipe.model_dump(include={"equations", "seed", "edge", "precision"})
-    model = Checkpoint(model=recipe.model).identity
+    model = TINY if recipe.model == TINY else Checkpoint(model=recipe.model).identity
     return {"stage": name, "model": model, "set of chains": data.hexdigest()} | shared | own
 
 

@@ -1,6 +1,7 @@
 """A Qwen3-VL small enough to train from nothing on a CPU."""
 
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,9 @@ from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.training.lesson import shown
 from moce.models.loading import no_bars, quiet
 
+TINY = "tiny"
+
+_VOCABULARY_CHAINS = 2000
 _PATCH = 16
 _MERGE = 4
 _WAVES = 4
@@ -39,7 +43,7 @@ def write_tiny(folder: Path, chains: Iterable[Puzzle], edge: int, seed: int) -> 
         import transformers as hf
 
     tokenizer = hf.PreTrainedTokenizerFast(
-        tokenizer_object=_tokenizer(chains),
+        tokenizer_object=_tokenizer(islice(chains, _VOCABULARY_CHAINS)),
         eos_token=_END,
         pad_token=_END,
         extra_special_tokens=_MARKS,
