@@ -4,7 +4,7 @@ import json
 import logging
 import platform
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.metadata import version
@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from moce.benchmarks.flops import count_gflops
 from moce.benchmarks.items import Item, Suite
 from moce.benchmarks.judge import Judge
+from moce.benchmarks.misses import PAGE, missed, write_misses
 from moce.benchmarks.predictions import answers_in, read_predictions
 from moce.benchmarks.report import ANSWERS, Report, Run, make_report
 from moce.benchmarks.sources import ImageStore, locate
@@ -71,6 +72,7 @@ class Evaluation:
             rows = read_predictions(folder / ANSWERS, ())
             run = self._score(items, absent, store, rows, folder)
             run.config = pipeline.settings()
+            self._show_misses(run, items, rows, folder, unpacked=True)
             assert run.report is not None
             cost = run.report.cost
             answered = [item for item in items if item.job.id not in tally.failed]
@@ -124,6 +126,7 @@ class Evaluation:
         assert run.report is not None
         run.report.unknown_ids = [key for key in rows if key not in ids]
         if folder is not None:
+            self._show_misses(run, items, rows, folder, unpacked=False)
             run.save(folder)
         return run.report
 
@@ -136,6 +139,18 @@ class Evaluation:
             items = [item for item in self._read(source, store) if item.id in ids]
             self._unpack(items, source, store)
             yield items
+
+    def _show_misses(
+        self, run: Run, items: list[Item], rows: Mapping[str, Row], folder: Path, *, unpacked: bool
+    ) -> None:
+        assert run.report is not None
+        if not run.marks:
+            return
+        scores = missed(items, run.marks, answers_in(rows))
+        title = f"{self.benchmark}: {len(scores)} missed of {len(run.marks)}"
+        with nullcontext(items) if unpacked else self.items(scores) as shown:
+            write_misses(folder, title, [item for item in shown if item.id in scores], rows, scores)
+        run.report.files.append(str(folder / PAGE))
 
     def _unpack(self, items: Sequence[Item], source: Path, store: ImageStore) -> None:
         paths = {path for item in items for path in item.job.images + item.job.option_images}

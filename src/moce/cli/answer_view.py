@@ -6,24 +6,15 @@ from rich.table import Table
 
 from moce.cli.terminal import out, plain
 from moce.evidence.store import Evidence
-from moce.schema.answer import Answer
+from moce.schema.answer import Answer, spelt_out
 
-_SUPPORT = {
-    "supported": ("green", "it follows from the cited evidence"),
-    "conflict": ("yellow", "the evidence and the model disagree"),
-    "unsupported": ("red", "the evidence does not confirm it"),
-}
+_COLOURS = {"supported": "green", "conflict": "yellow", "unsupported": "red"}
 
 
 def print_answer(result: Answer, options: Sequence[str]) -> None:
-    text = result.answer or "(not in the picture)"
-    if options and result.answer:
-        text += f". {options[ord(result.answer) - ord('A')]}"
-    for line in text.splitlines():
+    for line in spelt_out(result.answer, options).splitlines():
         out.print(plain(line), style="bold", soft_wrap=True)
-    colour, meaning = _SUPPORT[result.support]
-    confidence = "" if result.confidence is None else f" (confidence {result.confidence:.2f})"
-    out.print(f"{result.support}: {meaning}{confidence}", style=colour)
+    out.print(result.standing, style=_COLOURS[result.support])
     if result.alternatives:
         out.print(plain(f"Also possible: {'; '.join(result.alternatives)}"))
     for warning in result.warnings:

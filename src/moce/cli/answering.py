@@ -21,6 +21,10 @@ def answer(
         list[str] | None, Option(metavar="FILE", help="A choice that is a picture.")
     ] = None,
     as_json: AsJson = False,
+    report: Annotated[
+        Path | None,
+        Option(metavar="OUT.html|OUT.png", help="Also write the picture with its evidence."),
+    ] = None,
     verbose: Annotated[
         bool, Option("--verbose", "-v", help="Say why each expert is called, and show the draft.")
     ] = False,
@@ -35,16 +39,23 @@ def answer(
     from moce.cli.terminal import err, plain, show_logs
 
     show_logs(verbose)
+    if report is not None:
+        from moce.report.files import check_destination, save_report
+
+        check_destination(report)
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
-    result, trace = pipeline.trace(
-        [image, *(more or ())], question, options=option or (), option_images=option_image or ()
+    result, inquiry = pipeline.run(
+        [image, *(more or ())], question, option or (), option_image or ()
     )
-    for line in (trace.draft or "").splitlines() if verbose else ():
+    for line in (inquiry.trace.draft or "").splitlines() if verbose else ():
         err.print(plain(f"Draft: {line}"), style="dim")
     if as_json:
         print(result.model_dump_json(ensure_ascii=True))
     else:
         print_answer(result, option or option_image or ())
+    if report is not None:
+        save_report(report, inquiry.query, result, inquiry.trace)
+        err.print(plain(f"Wrote {report}"))
 
 
 def batch(

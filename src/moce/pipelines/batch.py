@@ -90,9 +90,7 @@ def _ask(pipeline: Pipeline, job: Job, images: Images, traces: bool) -> dict[str
     if job.error:
         return {"error": job.error}
     try:
-        answer, trace = pipeline.trace(
-            images, job.question, options=job.options, option_images=job.option_images
-        )
+        answer, inquiry = pipeline.run(images, job.question, job.options, job.option_images)
     except (InputError, ReplyError) as error:
         return {"error": str(error)}
     except MoceError:
@@ -102,7 +100,7 @@ def _ask(pipeline: Pipeline, job: Job, images: Images, traces: bool) -> dict[str
         log.debug("Row %s", job.id, exc_info=True)
         return {"error": f"{type(error).__name__}: {error}"}
     row = answer.model_dump(mode="json")
-    return row | {"trace": trace.model_dump(mode="json")} if traces else row
+    return row | {"trace": inquiry.trace.model_dump(mode="json")} if traces else row
 
 
 def job_digests(jobs: Sequence[Job]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Everything that gathers while one question is answered."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -29,9 +29,13 @@ class Inquiry:
     failed: bool = False
     warnings: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
+    watch: Callable[[str], None] | None = None
+    """Is told of each stage before it starts, and may raise to end the question there."""
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
+        if self.watch:
+            self.watch(stage)
         started = time.perf_counter()
         yield
         self.timings[stage] = self.timings.get(stage, 0.0) + time.perf_counter() - started

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
@@ -22,7 +23,7 @@ from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
-from moce.schema.answer import Answer, Step, Trace
+from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Expert
 from moce.schema.query import Picture
@@ -92,9 +93,26 @@ class Pipeline:
         option_images: Sequence[ImageSource] = (),
     ) -> tuple[Answer, Trace]:
         """The answer, and how it came about: the router's reasons, the plan and the draft."""
+        from moce.report.subject import subject_of
+        from moce.report.view import fragment
+
+        answer, inquiry = self.run(image, question, options, option_images)
+        answer.display_as(partial(fragment, subject_of(inquiry.query, inquiry.trace)))
+        return answer, inquiry.trace
+
+    def run(
+        self,
+        image: Images,
+        question: str,
+        options: Sequence[str] = (),
+        option_images: Sequence[ImageSource] = (),
+        watch: Callable[[str], None] | None = None,
+    ) -> tuple[Answer, Inquiry]:
+        """An answer that keeps no picture for a notebook, and all that gathered on the way."""
         with self._turns.take():
             started = time.perf_counter()
             inquiry = self.begin(image, question, options, option_images)
+            inquiry.watch = watch
             verdict, steps = (
                 self.deliberation.decide(inquiry)
                 if self.config.mode == "full"
@@ -105,6 +123,11 @@ class Pipeline:
             inquiry.timings["total"] = time.perf_counter() - started
         if verdict.answer == "":
             inquiry.warnings.append("the model gave an empty reply")
+        inquiry.trace.tables = [
+            ParsedTable.of(scene.table, scene.index, inquiry.store)
+            for scene in inquiry.store.scenes
+            if scene.table and scene.table.items
+        ]
         confidence = verdict.confidence if self.calibrated and not inquiry.failed else None
         answer = Answer(
             answer=verdict.answer or None,
@@ -118,7 +141,7 @@ class Pipeline:
             models={role: model.identity for role, model in self._models.items()} | inquiry.experts,
             timings={stage: round(seconds, 3) for stage, seconds in inquiry.timings.items()},
         )
-        return answer, inquiry.trace
+        return answer, inquiry
 
     def begin(
         self,

@@ -1,14 +1,31 @@
 """The result of a question, and the draft that led to it."""
 
-from typing import Literal, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from string import ascii_uppercase
+from typing import Literal, Self, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
-from moce.evidence.store import Evidence
+from moce.evidence.records import Check, Table
+from moce.evidence.store import Evidence, EvidenceStore
 
 Level = Literal["LIST", "EXPLAIN", "ILLUSTRATE", "COMPARE", "HYPOTHESIZE", "FINAL"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 Support = Literal["supported", "conflict", "unsupported"]
+MEANINGS: dict[Support, str] = {
+    "supported": "it follows from the cited evidence",
+    "conflict": "the evidence and the model disagree",
+    "unsupported": "the evidence does not confirm it",
+}
+
+
+def spelt_out(answer: str | None, options: Sequence[str] = ()) -> str:
+    """An answer for a person to read: a letter comes with its option."""
+    if answer is None:
+        return "(not in the picture)"
+    option = dict(zip(ascii_uppercase, options, strict=False)).get(answer)
+    return f"{answer}. {option}" if option else answer
 
 
 class Step(BaseModel):
@@ -25,6 +42,13 @@ class Draft(BaseModel):
     steps: list[Step]
 
 
+@dataclass(frozen=True)
+class _Display:
+    """No part of a result's value, so a result still equals its copy from JSON."""
+
+    html: Callable[["Answer"], str] | None = field(default=None, compare=False)
+
+
 class Answer(BaseModel):
     version: Literal[1] = 1
     answer: str | None
@@ -37,12 +61,60 @@ class Answer(BaseModel):
     experts: list[str] = Field(default_factory=list)
     models: dict[str, str] = Field(default_factory=dict)
     timings: dict[str, float] = Field(default_factory=dict)
+    _display: _Display = PrivateAttr(_Display())
 
     @property
     def cited(self) -> list[Evidence]:
         """The evidence that the steps cite."""
         ids = {cite for step in self.steps for cite in step.cites}
         return [item for item in self.evidence if item.id in ids]
+
+    @property
+    def standing(self) -> str:
+        """The support and the confidence, in words."""
+        confidence = "" if self.confidence is None else f" (confidence {self.confidence:.2f})"
+        return f"{self.support}: {MEANINGS[self.support]}{confidence}"
+
+    def display_as(self, html: Callable[["Answer"], str]) -> None:
+        """Say how a notebook is to show this result."""
+        self._display = _Display(html)
+
+    def _repr_html_(self) -> str | None:
+        return self._display.html(self) if self._display.html else None
+
+
+class ParsedCell(BaseModel):
+    id: str
+    """Of its evidence."""
+    text: str
+    check: Check
+
+
+class ParsedTable(BaseModel):
+    """The table that operators read, laid out in rows."""
+
+    image: int
+    title: str
+    header: list[str]
+    rows: list[tuple[str, list[ParsedCell | None]]]
+    complete: bool
+
+    @classmethod
+    def of(cls, table: Table, image: int, store: EvidenceStore) -> Self:
+        cells = {
+            (c.row, c.column): ParsedCell(id=store.cite(image, c).id, text=c.text, check=c.check)
+            for c in table.items
+        }
+        return cls(
+            image=image,
+            title=table.title,
+            header=[table.corner, *table.series],
+            rows=[
+                (label, [cells.get((row, column)) for column in range(len(table.series))])
+                for row, label in enumerate(table.labels)
+            ],
+            complete=table.complete,
+        )
 
 
 class Trace(BaseModel):
@@ -61,3 +133,4 @@ class Trace(BaseModel):
     """By the vision-language model, over all its calls."""
     cached: list[str] = Field(default_factory=list)
     """Experts whose output came from the disk cache, and so cost no time."""
+    tables: list[ParsedTable] = Field(default_factory=list)

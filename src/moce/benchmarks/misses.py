@@ -1,0 +1,118 @@
+"""Pages for browsing the questions on which a run lost marks."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from moce.benchmarks.items import Answers, Item, Mark
+from moce.benchmarks.marking import grade
+from moce.benchmarks.predictions import answers_in
+from moce.benchmarks.report import rightness
+from moce.pipelines.intake import open_picture
+from moce.report.subject import Preview, Subject, small_jpeg
+from moce.report.view import render, view
+from moce.schema.answer import Answer, Trace, spelt_out
+from moce.schema.errors import InputError
+from moce.schema.tables import Row
+
+PAGE = Path("misses", "index.html")
+_PER_PAGE = 500
+
+
+class _Miss(NamedTuple):
+    question: str
+    expected: str
+    said: str | None
+    category: str
+    support: str
+    facts: list[str]
+    notes: list[str]
+    view: str
+
+
+def missed(items: Sequence[Item], marks: Sequence[Mark], answers: Answers) -> dict[str, float]:
+    """By id, how right each miss is. Of a question's rotations, the first wrong one stands."""
+    groups = {item.id: item.group for item in items}
+    wrong = {
+        item.group: item.id
+        for item in reversed(items)
+        if item.group and (item.id not in answers or grade(item, answers[item.id]) < 1)
+    }
+    return {wrong.get(groups[m.id] or "", m.id): rightness(m) for m in marks if rightness(m) < 1}
+
+
+def write_misses(
+    folder: Path,
+    title: str,
+    items: Sequence[Item],
+    rows: Mapping[str, Row],
+    scores: Mapping[str, float],
+) -> None:
+    """Wrong answers that were given with most confidence come first."""
+    home = (folder / PAGE).parent
+    home.mkdir(exist_ok=True)
+    answers, preview = answers_in(rows), cache(partial(_preview, home))
+
+    def sureness(item: Item) -> tuple[bool, float]:
+        result = _result(rows.get(item.id))
+        return (result[0].support == "supported", result[0].confidence or 0) if result else (False, 0)
+
+    def describe(item: Item) -> _Miss:
+        job, row = item.job, rows.get(item.id)
+        notes = [str(row["error"])] if row and row.get("error") else []
+        try:
+            pictures = [list(map(preview, paths)) for paths in (job.images, job.option_images)]
+        except InputError as error:
+            notes, pictures = [*notes, str(error)], [[], []]
+        said = answers.get(item.id)
+        # Another system's prediction is a bare answer, with nothing to back it.
+        answer, trace = _result(row) or (Answer(answer=said, support="unsupported"), Trace())
+        subject = Subject(job.question, job.options, pictures[0], pictures[1], trace.tables)
+        given = item.id in answers
+        support = answer.support if given else "no answer"
+        score = f"scores {scores[item.id]:.2f}" if scores[item.id] else ""
+        return _Miss(
+            job.question,
+            " or ".join(spelt_out(label, job.options) for label in dict.fromkeys(item.answers)),
+            spelt_out(said, job.options) if given else None,
+            item.category,
+            support,
+            list(filter(None, (support * given, score, item.category, f"id {item.id}"))),
+            list(dict.fromkeys(notes)),
+            view(subject, answer) if given else "",
+        )
+
+    ordered = sorted(items, key=sureness, reverse=True)
+    starts = range(0, len(ordered) or 1, _PER_PAGE)
+    pages = [
+        (f"{at + 1}.html" if at else PAGE.name, f"{at + 1} to {min(at + _PER_PAGE, len(ordered))}")
+        for at in starts
+    ]
+    for start, (name, _) in zip(starts, pages, strict=True):
+        misses = list(map(describe, ordered[start : start + _PER_PAGE]))
+        facets = {
+            "category": Counter(miss.category for miss in misses),
+            "support": Counter(miss.support for miss in misses),
+        }
+        html = render(
+            "misses.html", title=title, misses=misses, facets=facets, pages=pages, here=name
+        )
+        (home / name).write_text(html, encoding="utf-8", errors="replace")
+
+
+def _result(row: Row | None) -> tuple[Answer, Trace] | None:
+    try:
+        return Answer.model_validate(row), Trace.model_validate((row or {}).get("trace", {}))
+    except ValidationError:
+        return None
+
+
+def _preview(home: Path, path: Path) -> Preview:
+    picture = open_picture(path)
+    name = f"{picture.digest[:16]}.jpg"
+    (home / name).write_bytes(small_jpeg(picture))
+    return Preview(name, picture.image.size)

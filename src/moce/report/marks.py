@@ -1,0 +1,28 @@
+"""The colour and the mask with which a piece of evidence is drawn."""
+
+from itertools import cycle
+
+import numpy as np
+from PIL import Image
+
+from moce.evidence.records import RunLengths
+from moce.schema.answer import Answer
+
+# Each is dark enough to carry white text.
+_COLOURS = ("#c2255c", "#1864ab", "#087f5b", "#c2410c", "#6741d9", "#0b7285")
+UNCITED = "#5c6773"
+_TINT = 120
+
+
+def colours(answer: Answer) -> dict[str, str]:
+    """By id, for the cited evidence."""
+    return dict(zip((item.id for item in answer.cited), cycle(_COLOURS)))
+
+
+def tinted(mask: RunLengths, colour: str, size: tuple[int, int]) -> Image.Image:
+    """A see-through layer for the whole picture, at `size`."""
+    shades = np.resize(np.array([0, _TINT], np.uint8), len(mask.counts))
+    pixels = np.repeat(shades, mask.counts).reshape(mask.size, order="F")
+    layer = Image.new("RGBA", size, colour)
+    layer.putalpha(Image.fromarray(pixels).resize(size, Image.Resampling.BOX))
+    return layer
