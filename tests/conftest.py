@@ -16,3 +16,19 @@ def private_cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def embedder():
     return SentenceEmbedder(Config().embedder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from browser import chromium
+
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def web(browser):
+    from browser import tab
+
+    with tab(browser) as page:
+        yield page

@@ -59,7 +59,9 @@ def write_misses(
 
     def sureness(item: Item) -> tuple[bool, float]:
         result = _result(rows.get(item.id))
-        return (result[0].support == "supported", result[0].confidence or 0) if result else (False, 0)
+        return (
+            (result[0].support == "supported", result[0].confidence or 0) if result else (False, 0)
+        )
 
     def describe(item: Item) -> _Miss:
         job, row = item.job, rows.get(item.id)
@@ -105,8 +107,10 @@ def write_misses(
 
 
 def _result(row: Row | None) -> tuple[Answer, Trace] | None:
+    if row is None:
+        return None
     try:
-        return Answer.model_validate(row), Trace.model_validate((row or {}).get("trace", {}))
+        return Answer.model_validate(row), Trace.model_validate(row.get("trace", {}))
     except ValidationError:
         return None
 

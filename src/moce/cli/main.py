@@ -9,7 +9,7 @@ import warnings
 
 import typer
 
-from moce.cli import answering, cogsense, evaluating, training, upkeep
+from moce.cli import answering, cogsense, evaluating, serving, training, upkeep
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(answering.answer)
 app.command()(answering.batch)
+app.command()(serving.serve)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.compare)
 app.command()(evaluating.diagnose)

@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
@@ -18,7 +19,18 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from moce.schema.errors import InputError
 from moce.schema.query import Picture, Query
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Picture
+
+@dataclass(frozen=True)
+class ImageFile:
+    """A file that was read elsewhere. Its name is for messages only."""
+
+    name: str
+    data: bytes = field(default=b"", repr=False)
+    error: str | None = None
+    """Why it could not be read."""
+
+
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Picture | ImageFile
 Images = ImageSource | Sequence[ImageSource]
 
 MAX_PIXELS = 150_000_000
@@ -41,8 +53,24 @@ def make_query(
     """Check everything that a caller gives, before any model loads."""
     single = isinstance(images, str | bytes) or not isinstance(images, Sequence)
     sources: list[Any] = [images] if single else list(images)  # type: ignore[arg-type]
-    if not 1 <= len(sources) <= MAX_IMAGES:
-        raise InputError(f"a question takes 1 to {MAX_IMAGES} images, not {len(sources)}")
+    check_question(sources, question, options, option_images)
+    return Query(
+        tuple(map(open_picture, sources)),
+        _as_typed(question),
+        tuple(map(_as_typed, options)),
+        tuple(map(open_picture, option_images)),
+    )
+
+
+def check_question(
+    images: Sequence[ImageSource],
+    question: str,
+    options: Sequence[str],
+    option_images: Sequence[ImageSource],
+) -> None:
+    """The checks that open no image."""
+    if not 1 <= len(images) <= MAX_IMAGES:
+        raise InputError(f"a question takes 1 to {MAX_IMAGES} images, not {len(images)}")
     if not isinstance(question, str) or not question.strip():
         raise InputError("the question is empty or is not text")
     if isinstance(options, str) or not all(isinstance(o, str) and o.strip() for o in options):
@@ -59,12 +87,6 @@ def make_query(
         )
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("the question or an option is not valid Unicode")
-    return Query(
-        tuple(map(open_picture, sources)),
-        _as_typed(question),
-        tuple(map(_as_typed, options)),
-        tuple(map(open_picture, option_images)),
-    )
 
 
 def _as_typed(text: str) -> str:
@@ -77,6 +99,10 @@ def open_picture(source: ImageSource) -> Picture:
         return source
     if isinstance(source, str | os.PathLike):
         return _decode(read_image_file(Path(source)), os.fspath(source))
+    if isinstance(source, ImageFile):
+        if source.error:
+            raise InputError(source.error)
+        return _decode(source.data, source.name)
     if isinstance(source, bytes):
         return _decode(source, "the image data")
     if isinstance(source, Image.Image):
@@ -99,15 +125,28 @@ def read_image_file(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
+def count_pixels(file: ImageFile) -> int:
+    """From the header, and with every check that needs no more than that."""
+    with _opened(file.data, file.name) as image:
+        _check_size(image, file.name)
+        return image.width * image.height
+
+
 @lru_cache(maxsize=2)
 def _decode(data: bytes, name: str) -> Picture:
+    with _opened(data, name) as image:
+        return _picture(image, name)
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
     if not data:
         raise InputError(f"{name}: the file is empty")
     with _reading(name), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
         # A phone's JPEG may carry a preview or a depth map as further frames.
         if image.format != "MPO" and (frames := getattr(image, "n_frames", 1)) > 1:
             raise InputError(f"{name}: has {frames} pages or frames; save the one to ask about")
-        return _picture(image, name)
+        yield image
 
 
 @contextmanager
@@ -126,12 +165,16 @@ def _reading(name: str) -> Iterator[None]:
         raise InputError(f"{name}: truncated or damaged ({error})") from error
 
 
-def _picture(image: Image.Image, name: str) -> Picture:
+def _check_size(image: Image.Image, name: str) -> None:
     if not 0 < image.width * image.height <= MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise InputError(
             f"{name}: is {image.width} x {image.height}; the limit is 1 to {MAX_PIXELS:,} pixels, "
             f"and {MAX_SIDE:,} on a side"
         )
+
+
+def _picture(image: Image.Image, name: str) -> Picture:
+    _check_size(image, name)
     rgb = _to_rgb(ImageOps.exif_transpose(image))
     rgb.info.clear()
     digest = sha256(repr(rgb.size).encode())

@@ -1,0 +1,1 @@
+"""The pipeline over HTTP: a page, the full result, and OpenAI's chat API."""

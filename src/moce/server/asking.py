@@ -1,0 +1,117 @@
+"""A question as it arrives. Images are bytes in the request, and never a path or an address."""
+
+import base64
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from moce.pipelines.intake import MAX_PIXELS, ImageFile, check_question, count_pixels
+from moce.schema.errors import InputError
+from moce.server.refusal import Refusal, invalid
+
+_DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Ask:
+    images: Sequence[ImageFile]
+    question: str
+    options: Sequence[str]
+    option_images: Sequence[ImageFile]
+    about: bytes
+    """Equal for questions about the same files."""
+
+
+class AnswerRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    image: str | list[str] = Field(description="A base64 data URL, or a list of them.")
+    question: str
+    options: list[str] | None = Field(None, description="With these, the answer is a letter.")
+    option_images: list[str] | None = Field(None, description="Options as data URLs.")
+
+
+_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
+_FORM = {
+    "image": _FILES,
+    "question": {"type": "string"},
+    "options": {"type": "array", "items": {"type": "string"}},
+    "option_images": _FILES,
+}
+REQUEST_BODY = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": _FORM, "required": ["image", "question"]},
+            "encoding": {"options": {"explode": True}},
+        },
+        "application/json": {"schema": AnswerRequest.model_json_schema()},
+    },
+}
+
+
+async def read_ask(request: Request) -> Ask:
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind == "application/json":
+        return await run_in_threadpool(_from_json, await request.body())
+    if kind != "multipart/form-data":
+        raise Refusal(415, "send the body as Content-Type: application/json or multipart/form-data")
+    # The guard has already bounded the whole body.
+    async with request.form(max_part_size=2**62) as form:
+        fields: dict[str, list[Any]] = {name: [] for name in _FORM}
+        for name, value in form.multi_items():
+            if name not in fields:
+                raise InputError(f"unknown field {name!r}; valid: {', '.join(fields)}")
+            # A form sends an empty text for a field that was left blank.
+            if value != "":
+                fields[name].append(value if isinstance(value, str) else await value.read())
+    images, questions, options, option_images = fields.values()
+    if len(questions) != 1:
+        raise InputError(f"the form needs one question, and has {len(questions)}")
+    return await run_in_threadpool(make_ask, images, questions[0], options, option_images)
+
+
+def _from_json(body: bytes) -> Ask:
+    try:
+        sent = AnswerRequest.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+    images = [sent.image] if isinstance(sent.image, str) else sent.image
+    return make_ask(images, sent.question, sent.options or (), sent.option_images or ())
+
+
+def make_ask(
+    images: Sequence[str | bytes],
+    question: str,
+    options: Sequence[str] = (),
+    option_images: Sequence[str | bytes] = (),
+) -> Ask:
+    """Refuse all that can be refused without decoding, so that it does not wait in the queue."""
+    check_question(images, question, options, option_images)
+    files = [_file(sent, f"image {n}") for n, sent in enumerate(images, 1)]
+    choices = [_file(sent, f"option image {n}") for n, sent in enumerate(option_images, 1)]
+    if (pixels := sum(map(count_pixels, files + choices))) > MAX_PIXELS:
+        raise Refusal(413, f"the images have {pixels:,} pixels; the limit is {MAX_PIXELS:,} in all")
+    about = sha256(b"".join(file.data for file in files + choices)).digest()
+    return Ask(files, question, options, choices, about)
+
+
+def _file(sent: str | bytes, name: str) -> ImageFile:
+    if isinstance(sent, bytes):
+        return ImageFile(name, sent)
+    if not (opening := _DATA_URL.match(sent)):
+        raise InputError(
+            f"{name}: send it as an upload, or as data:image/png;base64,...; "
+            "the server reads no path and fetches no URL"
+        )
+    try:
+        data = base64.b64decode("".join(sent[opening.end() :].split()), validate=True)
+    except ValueError:
+        raise InputError(f"{name}: the data URL is not valid base64") from None
+    return ImageFile(name, data)

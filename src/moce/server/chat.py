@@ -1,0 +1,171 @@
+"""OpenAI's chat API: from messages to one question, and from its result to a completion."""
+
+import json
+import re
+import time
+from collections.abc import AsyncIterator
+from string import ascii_uppercase
+from typing import Annotated, Any, Literal
+from uuid import uuid4
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from moce.reasoning.prompts import LETTER
+from moce.schema.answer import Answer, Trace
+from moce.schema.errors import InputError
+from moce.server.asking import Ask, make_ask
+from moce.server.desk import Event, Result, Stage
+from moce.server.refusal import Refusal, body_of
+
+MODEL = "moce"
+
+_OPTION = re.compile(r"\(?([A-Z])[.):]\s+(\S.*)")
+_HEADING = re.compile(r"(?:options|choices):?", re.IGNORECASE)
+
+
+class TextPart(BaseModel):
+    type: Literal["text"]
+    text: str
+
+
+class ImageUrl(BaseModel):
+    url: str = Field(description="A base64 data URL.")
+
+
+class ImagePart(BaseModel):
+    type: Literal["image_url"]
+    image_url: ImageUrl
+
+
+Parts = list[Annotated[TextPart | ImagePart, Field(discriminator="type")]]
+
+
+def _as_parts(content: Any) -> Any:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+class Message(BaseModel):
+    role: str
+    content: Annotated[
+        Parts, BeforeValidator(_as_parts, json_schema_input_type=str | Parts | None)
+    ] = []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.content if isinstance(part, TextPart)).strip()
+
+    @property
+    def images(self) -> list[str]:
+        return [part.image_url.url for part in self.content if isinstance(part, ImagePart)]
+
+
+class ResponseFormat(BaseModel):
+    type: Literal["text"]
+
+
+class ChatRequest(BaseModel):
+    """Sampling settings and token limits are accepted, and have no effect."""
+
+    model: str = MODEL
+    messages: list[Message] = Field(min_length=1)
+    stream: bool | None = False
+    n: Literal[1] | None = 1
+    response_format: ResponseFormat | None = None
+    tool_choice: Literal["none", "auto"] | None = None
+
+
+class Traced(Answer):
+    trace: Trace
+
+
+class Reply(BaseModel):
+    role: Literal["assistant"] = "assistant"
+    content: str = Field(description="The bare answer. Empty if it is not in the picture.")
+
+
+class Choice(BaseModel):
+    index: Literal[0] = 0
+    message: Reply
+    finish_reason: Literal["stop", "length"]
+
+
+class Completion(BaseModel):
+    id: str = Field(default_factory=lambda: f"chatcmpl-{uuid4().hex}")
+    object: Literal["chat.completion"] = "chat.completion"
+    created: int = Field(default_factory=lambda: int(time.time()))
+    model: str = MODEL
+    choices: list[Choice]
+    moce: Traced | None = Field(None, description="The full result, and how it came about.")
+
+
+def check_model(name: str) -> None:
+    if name != MODEL:
+        raise Refusal(404, f"the only model here is {MODEL!r}, not {name!r}")
+
+
+def ask_in(request: ChatRequest) -> Ask:
+    """The last message is the question, about the images that the user sent most recently."""
+    check_model(request.model)
+    if request.messages[-1].role != "user":
+        raise InputError("the last message has to be the user's question")
+    sent = [m.images for m in request.messages if m.role == "user" and m.images]
+    if not sent:
+        raise InputError("no message has an image; add a part of type image_url with a data URL")
+    return make_ask(sent[-1], *split_options(request.messages[-1].text))
+
+
+def split_options(text: str) -> tuple[str, list[str]]:
+    """The question, and the choices on the lines after it that are lettered from A on."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    found = [_OPTION.fullmatch(line) for line in lines]
+    start = max((at for at, match in enumerate(found) if match and match[1] == "A"), default=0)
+    options = []
+    for letter, match in zip(ascii_uppercase, found[start:], strict=False):
+        if not match or match[1] != letter:
+            break
+        options.append(match[2])
+    end = start + len(options)
+    # A further lettered line means that a choice has several lines, and the list is not whole.
+    if not start or len(options) < 2 or any(found[end:]):
+        return text, []
+    before = lines[: start - 1 if _HEADING.fullmatch(lines[start - 1]) else start]
+    # The pipeline gives that instruction itself, after the options.
+    return "\n".join(before + [line for line in lines[end:] if line != LETTER]), options
+
+
+def completion(request: ChatRequest, result: Result, cut: str) -> Completion:
+    """`cut` is the warning of an answer that hit its token limit."""
+    full = Traced(**dict(result.answer), trace=result.trace)
+    if any(message.text for message in request.messages[:-1]):
+        full.warnings.append("only the last message's text was read")
+    reason: Literal["stop", "length"] = "length" if cut in full.warnings else "stop"
+    choice = Choice(message=Reply(content=full.answer or ""), finish_reason=reason)
+    return Completion(choices=[choice], moce=full)
+
+
+async def chunks(
+    request: ChatRequest, events: AsyncIterator[Event], cut: str
+) -> AsyncIterator[str]:
+    """Server-sent events. The answer comes whole, since the verdict may overrule the model."""
+    head = Completion(choices=[]).model_dump(include={"id", "created", "model"})
+
+    def chunk(delta: dict[str, str], reason: str | None = None, **more: Any) -> str:
+        choices = [{"index": 0, "delta": delta, "finish_reason": reason}]
+        return _event(head | {"object": "chat.completion.chunk", "choices": choices} | more)
+
+    yield chunk({"role": "assistant", "content": ""})
+    async for event in events:
+        if isinstance(event, Stage):
+            yield f": {event.name}\n\n"
+        elif isinstance(event, Result):
+            whole = completion(request, event, cut).model_dump(mode="json")
+            (choice,) = whole["choices"]
+            yield chunk({"content": choice["message"]["content"]})
+            yield chunk({}, choice["finish_reason"], moce=whole["moce"])
+        else:
+            yield _event(body_of(event))
+    yield "data: [DONE]\n\n"
+
+
+def _event(data: dict[str, Any]) -> str:
+    return f"data: {json.dumps(data)}\n\n"

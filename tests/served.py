@@ -1,0 +1,65 @@
+"""moce's own server on loopback, in a thread."""
+
+import base64
+import io
+import threading
+import time
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import httpx
+from fakes import PHOTO, Model
+
+from moce.server.desk import Desk
+from moce.server.guard import Rules
+from moce.server.running import listen, make_server
+
+
+def png(image=PHOTO):
+    image.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def data_url(data=None):
+    return "data:image/png;base64," + base64.b64encode(png() if data is None else data).decode()
+
+
+@contextmanager
+def served(pipeline, **changes):
+    """A client of the server, with its address as `url` and its queue as `desk`."""
+    rules = replace(Rules("", 64, 2_000_000), **changes)
+    with listen("127.0.0.1", 0, rules) as listener, closing(Desk(pipeline)) as desk:
+        desk.load()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = make_server(desk, rules)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+                client.url, client.desk = url, desk
+                yield client
+        finally:
+            if isinstance(pipeline.backend, Held):
+                pipeline.backend.go.set()
+            server.should_exit = True
+            thread.join()
+
+
+class Held(Model):
+    """Repeats each question's first word, but not before `go` is set."""
+
+    def __init__(self):
+        super().__init__(self._reply)
+        self.go, self.heard = threading.Event(), []
+
+    def _reply(self, prompt):
+        self.heard.append(word := prompt.text.split()[0])
+        assert self.go.wait(60)
+        return word
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
