@@ -53,7 +53,7 @@ def test_pointing_at_or_focusing_a_citation_lights_its_region_alone(report, web)
     assert lit(web) == []
     web.keyboard.press("Tab")
     assert lit(web) == ["E1"]
-    web.locator("summary").click()
+    web.get_by_text("not cited").click()
     web.get_by_text("There is a cat").hover()
     assert lit(web) == ["E2"]
 

@@ -72,7 +72,7 @@ class Evaluation:
             rows = read_predictions(folder / ANSWERS, ())
             run = self._score(items, absent, store, rows, folder)
             run.config = pipeline.settings()
-            self._show_misses(run, items, rows, folder, unpacked=True)
+            self._show_misses(run, items, rows, folder)
             assert run.report is not None
             cost = run.report.cost
             answered = [item for item in items if item.job.id not in tally.failed]
@@ -99,7 +99,8 @@ class Evaluation:
     def score(self, predictions: Path, folder: Path | None = None) -> Report:
         """Score existing answers. No model is loaded, and no image is needed."""
         store = ImageStore(Path("embedded"))
-        every = self._read(locate(self.data, self.suite.hub_files), store)
+        source = locate(self.data, self.suite.hub_files)
+        every = self._read(source, store)
         ids = {item.id for item in every}
         rows = read_predictions(predictions, ids)
         if not ids & rows.keys():
@@ -126,14 +127,14 @@ class Evaluation:
         assert run.report is not None
         run.report.unknown_ids = [key for key in rows if key not in ids]
         if folder is not None:
-            self._show_misses(run, items, rows, folder, unpacked=False)
+            self._show_misses(run, items, rows, folder, source)
             run.save(folder)
         return run.report
 
     @contextmanager
-    def items(self, ids: Collection[str]) -> Iterator[list[Item]]:
+    def items(self, ids: Collection[str], source: Path | None = None) -> Iterator[list[Item]]:
         """These questions, with each of their images in a file for as long as this is open."""
-        source = locate(self.data, self.suite.hub_files)
+        source = source or locate(self.data, self.suite.hub_files)
         with TemporaryDirectory(prefix="moce-") as scratch:
             store = ImageStore(Path(scratch))
             items = [item for item in self._read(source, store) if item.id in ids]
@@ -141,14 +142,20 @@ class Evaluation:
             yield items
 
     def _show_misses(
-        self, run: Run, items: list[Item], rows: Mapping[str, Row], folder: Path, *, unpacked: bool
+        self,
+        run: Run,
+        items: list[Item],
+        rows: Mapping[str, Row],
+        folder: Path,
+        source: Path | None = None,
     ) -> None:
+        """With `source`, the images that lie inside its tables are still to be unpacked."""
         assert run.report is not None
         if not run.marks:
             return
         scores = missed(items, run.marks, answers_in(rows))
         title = f"{self.benchmark}: {len(scores)} missed of {len(run.marks)}"
-        with nullcontext(items) if unpacked else self.items(scores) as shown:
+        with self.items(scores, source) if source else nullcontext(items) as shown:
             write_misses(folder, title, [item for item in shown if item.id in scores], rows, scores)
         run.report.files.append(str(folder / PAGE))
 
