@@ -25,7 +25,7 @@ Quad = NDArray[np.float32]
 _MIN_SIDE = 736
 _MAX_ENLARGEMENT = 2.5
 _WINDOW_PIXELS = 1_500_000
-"""The finder needs, and keeps, 220 bytes a pixel."""
+"""The finder needs 220 bytes a pixel."""
 _WINDOW_OVERLAP = 192
 _STRIDE = 32
 _SURE = 0.9
@@ -62,6 +62,7 @@ class Ocr:
         # ONNX Runtime reports to Microsoft unless this is set before it starts.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import torch
+        from onnxruntime import RunOptions
         from rapidocr import RapidOCR
 
         self._threads = torch.get_num_threads()
@@ -85,6 +86,11 @@ class Ocr:
         blank = np.zeros((_STRIDE, _STRIDE, 3), np.uint8)
         reader.recognize_txt([blank])
         finder(blank, use_det=True, use_cls=False, use_rec=False)
+        # Otherwise the finder holds on to what its largest window needed.
+        shrink = RunOptions()
+        shrink.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        session = finder.text_det.session.session
+        session.run = partial(session.run, run_options=shrink)
         self._reader, self._finder = reader, finder
 
     def run(self, image: Image.Image, request: Request) -> TextLines:

@@ -12,6 +12,7 @@ from moce.evidence.charts.ground import ground
 from moce.evidence.records import Document, Observation, Passages, Table
 from moce.experts.conformance import faults
 from moce.experts.ocr import Ocr
+from moce.models.heap import Heap
 from moce.models.loading import first_line
 from moce.pipelines.cache import ExpertCache
 from moce.pipelines.config import Config
@@ -40,6 +41,7 @@ class Perception:
     ) -> None:
         self._config = config
         self._anticipated = False
+        self._heap = Heap()
         self._experts = experts
         self._backend = backend
         self._writer = writer
@@ -73,6 +75,7 @@ class Perception:
             yield
 
     def first_round(self, inquiry: Inquiry) -> None:
+        self._heap.tidy()
         edge = self._config.answerer.edge or None
         for scene, picture in zip(inquiry.store.scenes, inquiry.query.pictures, strict=True):
             with inquiry.timed("glance"):
@@ -139,6 +142,7 @@ class Perception:
             return stored
         with inquiry.timed("load"):
             try:
+                self._heap.tidy()
                 expert.load()
             except MoceError:
                 raise
