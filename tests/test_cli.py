@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ def moce(*arguments):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert "| torch\n" not in done.stderr.replace("  ", "")
     assert " torch." not in done.stderr
+    assert not re.search(r"\| +(fastapi|ray|moce\.server)\b", done.stderr)
     errors = [line for line in done.stderr.splitlines() if not line.startswith("import time:")]
     return done.returncode, done.stdout, errors
 

@@ -5,6 +5,8 @@ from PIL import Image
 from playwright.sync_api import expect
 from served import Held, data_url, png, served, until
 
+from moce.schema.errors import ReplyError
+
 DOG = objects(("dog", (40, 60, 200, 240), 0.999))
 HAND_OVER = """([how, encoded]) => {
     const bytes = Uint8Array.from(atob(encoded), (c) => c.charCodeAt(0));
@@ -63,7 +65,12 @@ def test_progress_is_shown_by_stage_and_a_question_can_be_stopped(web):
 
 
 def test_errors_the_key_and_options(web):
-    with served(pipeline(Model("B")), key="sesame") as client:
+    def own(prompt):
+        if prompt.text.startswith("fail"):
+            raise ReplyError("no reply came")
+        return "B"
+
+    with served(pipeline(Model(own)), key="sesame") as client:
         web.goto(client.url)
         ask(web, "Which?")
         expect(web.locator("#error")).to_contain_text("Choose an image")
@@ -74,6 +81,8 @@ def test_errors_the_key_and_options(web):
         ask(web, "Which?")
         expect(web.locator("#error")).to_contain_text("truncated")
         give(web, png(PAGE))
+        ask(web, "fail")
+        expect(web.locator("#error")).to_have_text("no reply came")
         web.get_by_text("Multiple choice").click()
         web.fill("#options", f"milk\n\n{HOSTILE}\n")
         ask(web, "Which?")

@@ -19,7 +19,7 @@ from moce.benchmarks.predictions import answers_in, read_predictions
 from moce.benchmarks.report import ANSWERS, Report, Run, make_report
 from moce.benchmarks.sources import ImageStore, locate
 from moce.benchmarks.suites import SUITES, mmbench, mmvet
-from moce.pipelines.batch import Tally, run_batch
+from moce.pipelines.batch import Engine, Tally, run_batch
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import refuse_duplicates
 from moce.schema.errors import InputError
@@ -54,6 +54,7 @@ class Evaluation:
         *,
         flops_images: int = 0,
         progress: Callable[[Tally], None] = lambda tally: None,
+        engine: Engine | None = None,
     ) -> Report:
         """Answer what `folder` lacks, and score. Arithmetic is counted on `flops_images` images."""
         source = locate(self.data, self.suite.hub_files)
@@ -68,6 +69,7 @@ class Evaluation:
                 folder / ANSWERS,
                 traces=True,
                 progress=progress,
+                engine=engine,
             )
             rows = read_predictions(folder / ANSWERS, ())
             run = self._score(items, absent, store, rows, folder)

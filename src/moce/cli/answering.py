@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from moce.cli.options import AsJson, ConfigFile, Mode, NoCache, Preset, Sets, build_pipeline
+from moce.cli.options import (
+    AsJson,
+    ConfigFile,
+    Mode,
+    NoCache,
+    Preset,
+    Ray,
+    RayCores,
+    Sets,
+    build_engine,
+    build_pipeline,
+)
 
 
 def answer(
@@ -63,6 +74,8 @@ def batch(
     output: Annotated[
         Path, Option("--output", "-o", metavar="ANSWERS.jsonl", help="Where answers go.")
     ],
+    ray: Ray = None,
+    ray_cores: RayCores = None,
     preset: Preset = None,
     config: ConfigFile = None,
     sets: Sets = None,
@@ -76,9 +89,10 @@ def batch(
 
     show_logs()
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    engine = build_engine(ray, ray_cores)
     jobs = read_jobs(questions)
     with batch_progress() as progress:
-        tally = run_batch(pipeline, jobs, output, progress=progress)
+        tally = run_batch(pipeline, jobs, output, progress=progress, engine=engine)
     err.print(
         plain(
             f"{output}: {tally.answered} answered, {tally.resumed} already done, "

@@ -6,7 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from moce.cli.options import AsJson, ConfigFile, Mode, NoCache, Preset, Sets, build_pipeline
+from moce.cli.options import (
+    AsJson,
+    ConfigFile,
+    Mode,
+    NoCache,
+    Preset,
+    Ray,
+    RayCores,
+    Sets,
+    build_engine,
+    build_pipeline,
+)
 from moce.schema.errors import InputError
 
 
@@ -33,14 +44,21 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
     flops: Annotated[
-        int, Option(min=0, metavar="N", help="Count GFLOPs in a second pass over N images.")
-    ] = 1,
+        int | None,
+        Option(
+            min=0,
+            metavar="N",
+            help="Count GFLOPs in a second pass over N images: 1, or with --ray 0.",
+        ),
+    ] = None,
     judge: Annotated[
         str | None, Option(metavar="MODEL", help="The model that grades mmvet.")
     ] = None,
     judge_url: Annotated[
         str | None, Option(metavar="URL", help="Its server. A key comes from MOCE_JUDGE_KEY.")
     ] = None,
+    ray: Ray = None,
+    ray_cores: RayCores = None,
     preset: Preset = None,
     config: ConfigFile = None,
     sets: Sets = None,
@@ -56,6 +74,12 @@ def evaluate(
     show_logs()
     if (judge is None) != (judge_url is None):
         raise InputError("--judge and --judge-url go together")
+    if predictions is not None and ray is not None:
+        raise InputError("--predictions runs no model, so it does not go with --ray")
+    engine = build_engine(ray, ray_cores)
+    if flops is None:
+        # Counting loads the models in this process, which in a cluster may have no room for them.
+        flops = 0 if engine else 1
     evaluation = Evaluation(
         benchmark, data, limit, Judge(judge, judge_url) if judge and judge_url else None
     )
@@ -71,7 +95,9 @@ def evaluate(
         digest = sha256(ascii((data, limit, pipeline.settings())).encode()).hexdigest()[:8]
         folder = output or Path("runs", f"{benchmark}-{pipeline.config.mode}-{digest}")
         with batch_progress() as progress:
-            report = evaluation.run(pipeline, folder, flops_images=flops, progress=progress)
+            report = evaluation.run(
+                pipeline, folder, flops_images=flops, progress=progress, engine=engine
+            )
     if as_json:
         print(report.model_dump_json(indent=2, ensure_ascii=True))
     else:

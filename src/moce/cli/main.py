@@ -10,6 +10,7 @@ import warnings
 import typer
 
 from moce.cli import answering, cogsense, evaluating, serving, training, upkeep
+from moce.cli.options import WithRay
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -20,9 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(answering.answer)
-app.command()(answering.batch)
+app.command(cls=WithRay)(answering.batch)
 app.command()(serving.serve)
-app.command("eval")(evaluating.evaluate)
+app.command("eval", cls=WithRay)(evaluating.evaluate)
 app.command()(evaluating.compare)
 app.command()(evaluating.diagnose)
 app.command()(upkeep.experts)

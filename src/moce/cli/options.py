@@ -1,11 +1,16 @@
 """The options of every command that runs the pipeline."""
 
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
+
+from moce.schema.errors import InputError
 
 if TYPE_CHECKING:
+    from moce.pipelines.batch import Engine
     from moce.pipelines.pipeline import Pipeline
 
 Preset = Annotated[
@@ -26,6 +31,37 @@ Mode = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Ray = Annotated[
+    str | None,
+    Option(metavar="[ADDRESS]", help="Run on Ray: on this machine, or at auto or HOST:PORT."),
+]
+RayCores = Annotated[int | None, Option(min=1, metavar="N", help="Cores for each Ray worker.")]
+
+_ADDRESS = re.compile(r"local|auto|[^\s/]+:\d{1,5}")
+
+
+class WithRay(TyperCommand):
+    """Lets `--ray` go without its address, which typer has no way to say."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        def alone(after: str) -> bool:
+            return not _ADDRESS.fullmatch(after) and "://" not in after
+
+        pairs = zip(args, [*args[1:], ""], strict=False)
+        filled = ["--ray=local" if arg == "--ray" and alone(after) else arg for arg, after in pairs]
+        return super().parse_args(ctx, filled)
+
+
+def build_engine(ray: str | None, cores: int | None) -> "Engine | None":
+    if ray is None:
+        if cores:
+            raise InputError("--ray-cores goes with --ray")
+        return None
+    if not _ADDRESS.fullmatch(ray):
+        raise InputError(f"--ray takes auto or HOST:PORT, on a node of the cluster, not {ray!r}")
+    from moce.pipelines.cluster import Cluster
+
+    return Cluster(ray, cores)
 
 
 def build_pipeline(

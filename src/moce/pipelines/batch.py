@@ -19,6 +19,10 @@ from moce.schema.errors import InputError, MoceError, ReplyError
 
 log = logging.getLogger(__name__)
 
+Answered = Generator[tuple[list[Job], dict[str, Any]], None, None]
+Engine = Callable[[Pipeline, Collection[list[Job]], bool], Answered]
+"""Gives a row for each list of jobs that ask the same, and with a trace if so told."""
+
 
 @dataclass
 class Tally:
@@ -35,6 +39,7 @@ def run_batch(
     *,
     traces: bool = False,
     progress: Callable[[Tally], None] = lambda tally: None,
+    engine: Engine | None = None,
 ) -> Tally:
     """Answer every job that `output` lacks. With `traces`, each row also has a `trace`.
 
@@ -56,7 +61,7 @@ def run_batch(
         for images, group in by_image.items():
             for job in group:
                 alike.setdefault((images, job.option_images, digests[str(job.id)]), []).append(job)
-        with closing(_answers(pipeline, alike.values(), traces)) as answers:
+        with closing((engine or answer_here)(pipeline, alike.values(), traces)) as answers:
             for twins, result in answers:
                 for job in twins:
                     journal.write({"id": job.id} | result, digests[str(job.id)])
@@ -69,9 +74,7 @@ def run_batch(
     return tally
 
 
-def _answers(
-    pipeline: Pipeline, questions: Collection[list[Job]], traces: bool
-) -> Generator[tuple[list[Job], dict[str, Any]], None, None]:
+def answer_here(pipeline: Pipeline, questions: Collection[list[Job]], traces: bool) -> Answered:
     def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
         return twins, _ask(pipeline, twins[0], twins[0].images, traces)
 

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -11,11 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from moce.pipelines.intake import MAX_PIXELS, ImageFile, check_question, count_pixels
+from moce.pipelines.intake import MAX_PIXELS, ImageFile, check_question, count_pixels, open_picture
 from moce.schema.errors import InputError
 from moce.server.refusal import Refusal, invalid
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
+_decoding = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,16 @@ def make_ask(
     options: Sequence[str] = (),
     option_images: Sequence[str | bytes] = (),
 ) -> Ask:
-    """Refuse all that can be refused without decoding, so that it does not wait in the queue."""
+    """Bad input is refused here, so that it need not wait in the queue to be told."""
     check_question(images, question, options, option_images)
     files = [_file(sent, f"image {n}") for n, sent in enumerate(images, 1)]
     choices = [_file(sent, f"option image {n}") for n, sent in enumerate(option_images, 1)]
     if (pixels := sum(map(count_pixels, files + choices))) > MAX_PIXELS:
         raise Refusal(413, f"the images have {pixels:,} pixels; the limit is {MAX_PIXELS:,} in all")
+    # Only the files are kept, since the pixels of a full queue might not fit in memory.
+    with _decoding:
+        for file in files + choices:
+            open_picture(file)
     about = sha256(b"".join(file.data for file in files + choices)).digest()
     return Ask(files, question, options, choices, about)
 
