@@ -228,6 +228,14 @@ def test_a_generated_draft_reaches_the_answerer_but_false_citations_not_the_user
     assert (result.steps[0].text, result.steps[0].cites) == ("a vase [E1].", ["E1"])
 
 
+def test_a_generated_draft_that_cites_other_evidence_is_not_shown(embedder):
+    draft = "\n".join(f"{level}: a vase [E4]." for level in LEVELS[:-1]) + "\nFINAL: yes"
+    settings = {"bloom.verbalizer": "generated"}
+    asked = pipeline(Model("Yes.", draft=draft), embedder, settings, detr=ROOM)
+    result = asked.answer(PHOTO, "Is there a vase?")
+    assert result.cited and all("vase" in item.text for item in result.cited)
+
+
 def test_a_named_picture_is_the_one_that_is_cited(embedder):
     asked = pipeline(Model("Yes."), embedder, detr=ROOM)
     result = asked.answer([PHOTO, PHOTO.rotate(180)], "Is there a person in the second image?")

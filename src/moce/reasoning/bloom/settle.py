@@ -24,6 +24,11 @@ def settle(
             steps[-1] = Step(level="FINAL", text=inert(verdict.answer or NOT_IN_PICTURE))
     if written is None or [step.level for step in written.steps] != list(levels):
         return steps
+    # Real ids can still be the wrong ones. Such a draft does not show why the answer holds.
+    used = {cite for step in steps for cite in step.cites}
+    cited = {cite for step in written.steps for cite in step.cites}
+    if used and used.isdisjoint(cited):
+        return steps
     real = frozenset(item.id for item in store.items if verdict.candidate)
     own = [
         Step(
