@@ -11,14 +11,14 @@ import pytest
 import workers
 from fakes import PHOTO
 
-from moce import InputError, MoceError
+from moce import InputError, MoceError, Pipeline
 from moce.benchmarks.evaluate import Evaluation
 from moce.cli import answering
 from moce.cli.main import main
 from moce.pipelines import cluster
 from moce.pipelines.batch import run_batch
 from moce.pipelines.cluster import Cluster, plan_workers, starting_locally
-from moce.pipelines.config import load_config
+from moce.pipelines.config import PRESETS, load_config
 from moce.pipelines.rows import read_jobs
 
 
@@ -127,6 +127,21 @@ def test_an_address_with_no_cluster_is_reported_at_once():
         closed.bind(("127.0.0.1", 0))
         engine = on_ray(f"127.0.0.1:{closed.getsockname()[1]}")
         run_batch(workers.build(), jobs, Path("out"), engine=engine)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_worker_rebuilds_a_pipeline_from_its_settings(preset, monkeypatch):
+    here = Pipeline(preset, overrides={"experts.detr.threshold": 0.5})
+    monkeypatch.setenv("MOCE_CACHE", "elsewhere")
+    there = Pipeline(overrides=cluster._portable(here.config))
+    assert (there.settings(), there.calibrated) == (here.settings(), here.calibrated)
+    assert there.config.cache.folder == Path("elsewhere")
+
+
+def test_parts_of_ones_own_are_not_swapped_for_the_defaults():
+    jobs = jobs_of([{"image": "0.png", "question": "What?"}])
+    with pytest.raises(InputError, match="parts of your own"):
+        run_batch(workers.build(), jobs, Path("out"), engine=Cluster())
 
 
 def test_a_worker_with_other_settings_answers_nothing():

@@ -1,9 +1,12 @@
+import io
 import json
 import socket
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import openai
 import pytest
 from fakes import EXAMPLES, PAGE, PHOTO, Model, NoEmbedder, objects, pipeline
@@ -118,6 +121,15 @@ def test_a_malformed_body_is_the_clients_fault(client, route, kind, body):
     assert reply.is_client_error and reply.json()["error"]["message"]
 
 
+def test_a_tiff_with_a_broken_second_directory_is_the_clients_fault(client):
+    PHOTO.save(file := io.BytesIO(), "TIFF")
+    data = bytearray(file.getvalue())
+    link = 10 + 12 * data[8]
+    data[link : link + 4] = len(data).to_bytes(4, "little")
+    reply = ask(client, image=data_url(data + bytes(6)))
+    assert (reply.status_code, "Missing dimensions" in reply.text) == (400, True)
+
+
 def test_small_files_cannot_add_up_to_too_many_pixels(client):
     large = data_url(png(Image.new("1", (9000, 9000))))
     assert ask(client, image=[large, large]).status_code == 413
@@ -178,6 +190,28 @@ def test_only_loopback_is_bound_without_a_key(monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             main()
         assert (stop.value.code, "MOCE_SERVE_KEY" in capsys.readouterr().err) == (2, True)
+
+
+def test_the_command_serves_and_finishes_its_questions_when_told_to_stop():
+    script = """if True:
+        import os, signal, time, fakes
+        from moce.cli import main, serving
+        def own(prompt):
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(1)
+            return "late"
+        serving.build_pipeline = lambda *_: fakes.pipeline(fakes.Model(own))
+        main.main()"""
+    command = [sys.executable, "-c", script, "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=EXAMPLES.parent / "tests", stderr=subprocess.PIPE) as server:
+        try:
+            url = server.stderr.readline().decode().split()[-1]
+            assert url.startswith("http://127.0.0.1:")
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+                assert ask(client, "When?").json()["answer"] == "late"
+            assert server.communicate(timeout=60)[1] == b""
+        finally:
+            server.kill()
 
 
 def test_a_port_in_use_is_named(client):

@@ -9,7 +9,7 @@ import socket
 import sys
 import warnings
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager, nullcontext, redirect_stdout
+from contextlib import chdir, closing, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import groupby
@@ -53,6 +53,10 @@ class Cluster:
     def __call__(
         self, pipeline: Pipeline, questions: Collection[list[Job]], traces: bool
     ) -> Answered:
+        if pipeline.replaced and not self.build:
+            raise InputError(
+                "the pipeline has parts of your own, so give Cluster a way to build it"
+            )
         if not questions:
             return
         twins = {group[0].id: group for group in questions}
@@ -71,10 +75,12 @@ class Cluster:
                 for start in range(0, len(by_image), size)
             ]
             build = self.build or partial(Pipeline, overrides=_portable(pipeline.config))
-            for reply in _replies(ray, tasks, workers, (build, pipeline.settings(), traces)):
-                yield from ((twins[row_id], row) for row_id, row in reply["rows"])
-                if "fatal" in reply:
-                    raise MoceError(f"on a Ray worker: {reply['fatal']}")
+            arguments = build, pipeline.settings(), traces
+            with closing(_replies(ray, tasks, workers, arguments)) as replies:
+                for reply in replies:
+                    yield from ((twins[row_id], row) for row_id, row in reply["rows"])
+                    if "fatal" in reply:
+                        raise MoceError(f"on a Ray worker: {reply['fatal']}")
 
 
 def plan_workers(

@@ -42,6 +42,7 @@ MAX_CHARACTERS = 8_000
 
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, ImageCms.PyCMSError)
 
 
 def make_query(
@@ -161,7 +162,7 @@ def _reading(name: str) -> Iterator[None]:
         raise InputError(f"{name}: has more than the limit of {MAX_PIXELS:,} pixels") from error
     except UnidentifiedImageError as error:
         raise InputError(f"{name}: damaged, or not one of {', '.join(_FORMATS)}") from error
-    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{name}: truncated or damaged ({error})") from error
 
 

@@ -65,8 +65,9 @@ class Pipeline:
         drafter = self._turns.share(self.writer or self.backend)
         self._perception = Perception(settings, self.experts, self._answerer, drafter)
         self.deliberation = Deliberation(settings, drafter, self._perception)
-        replaced = backend or writer or embedder or experts
-        self.calibrated = not replaced and _fitted_part(settings) == _FITTED
+        self.replaced = bool(backend or writer or embedder or experts)
+        """Whether it has parts that its settings would not build."""
+        self.calibrated = not self.replaced and _fitted_part(settings) == _FITTED
         """Whether answers carry a `confidence`."""
         writing = self.writer if settings.writes else None
         self._models = {"answerer": self.backend} | ({"writer": writing} if writing else {})

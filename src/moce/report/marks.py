@@ -3,7 +3,7 @@
 from itertools import cycle
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor, ImageFilter
 
 from moce.evidence.records import RunLengths
 from moce.schema.answer import Answer
@@ -11,7 +11,8 @@ from moce.schema.answer import Answer
 # Each is dark enough to carry white text.
 _COLOURS = ("#c2255c", "#1864ab", "#087f5b", "#c2410c", "#6741d9", "#0b7285")
 UNCITED = "#5c6773"
-_TINT = 120
+_TINT = 40
+"""Faint, since a mask is mostly cited for the colour under it."""
 
 
 def colours(answer: Answer) -> dict[str, str]:
@@ -20,9 +21,11 @@ def colours(answer: Answer) -> dict[str, str]:
 
 
 def tinted(mask: RunLengths, colour: str, size: tuple[int, int]) -> Image.Image:
-    """A see-through layer for the whole picture, at `size`."""
-    shades = np.resize(np.array([0, _TINT], np.uint8), len(mask.counts))
+    """A layer for the whole picture, at `size`: see-through, with a solid rim."""
+    shades = np.resize(np.array([0, 255], np.uint8), len(mask.counts))
     pixels = np.repeat(shades, mask.counts).reshape(mask.size, order="F")
     layer = Image.new("RGBA", size, colour)
-    layer.putalpha(Image.fromarray(pixels).resize(size, Image.Resampling.BOX))
+    inside = Image.fromarray(pixels).resize(size, Image.Resampling.BOX)
+    layer.putalpha(inside)
+    layer.paste((*ImageColor.getrgb(colour), _TINT), mask=inside.filter(ImageFilter.MinFilter(5)))
     return layer
