@@ -132,6 +132,12 @@ def clock(process: psutil.Process) -> tuple[float, float]:
     return time.monotonic(), times.user + times.system
 
 
+def show_memory(memory: list[float]) -> None:
+    fifths = [memory[n * len(memory) // 5 : (n + 1) * len(memory) // 5] for n in range(5)]
+    print("Resident GB in each fifth, median (peak):", end=" ")
+    print(*(f"{median(part):.2f} ({max(part):.2f})" for part in fifths if part), sep=", ")
+
+
 def serve(
     groups: list[list[Job]], warm: list[Job], arguments: argparse.Namespace, settings: list[str]
 ) -> tuple[Load, list[float]]:
@@ -157,9 +163,7 @@ def serve(
     finally:
         server.terminate()
         server.wait()
-    fifths = [memory[n * len(memory) // 5 : (n + 1) * len(memory) // 5] for n in range(5)]
-    print("Resident GB in each fifth, median (peak):", end=" ")
-    print(*(f"{median(part):.2f} ({max(part):.2f})" for part in fifths), sep=", ")
+    show_memory(memory)
     print(f"Requests: {dict(load.counts)}")
     print(f"Seconds to a reply: median {median(load.waits):.1f}, most {max(load.waits):.1f}")
     return load, spent
@@ -177,13 +181,17 @@ def batch(jobs: list[Job], warm: list[Job], settings: list[str]) -> tuple[list[A
         answers.touch()
         process = psutil.Popen([*MOCE, "batch", questions, "-o", answers, *settings])
         ledger, clocks = Path(f"{answers}.resume"), []
+        memory: list[float] = []
         for count in (len(warm), len(warm + jobs)):
             while not ledger.exists() or ledger.read_bytes().count(b"\n") <= count:
                 if process.status() == psutil.STATUS_ZOMBIE:
                     raise SystemExit("the batch ended early")
+                if clocks:
+                    memory.append(process.memory_info().rss / 1e9)
                 time.sleep(0.1)
             clocks.append(clock(process))
         process.wait()
+        show_memory(memory)
         written = sorted(map(json.loads, answers.read_text().splitlines()), key=lambda r: r["id"])
     return written[len(warm) :], [now - then for then, now in zip(*clocks, strict=True)]
 

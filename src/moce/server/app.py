@@ -13,7 +13,6 @@ from fastapi.responses import FileResponse, Response, StreamingResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from moce.pipelines.deliberation import cut_short
@@ -22,7 +21,7 @@ from moce.report.view import render, view
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError
 from moce.server import chat
-from moce.server.asking import REQUEST_BODY, Ask, read_ask
+from moce.server.asking import REQUEST_BODY, Ask, aside, read_ask
 from moce.server.desk import Desk, Event, Result, Stage
 from moce.server.guard import Rules
 from moce.server.refusal import Failure, body_of, invalid, response_for
@@ -83,7 +82,7 @@ def _api(desk: Desk) -> APIRouter:
     @api.post("/chat/completions", response_model=chat.Completion)
     async def chat_completion(request: chat.ChatRequest) -> chat.Completion | Response:
         """The last message is the question, about the latest images that the user sent."""
-        ask = await run_in_threadpool(chat.ask_in, request)
+        ask = await aside(chat.ask_in, request)
         if not request.stream:
             return chat.completion(request, await desk.answer(ask), cut)
         chunks = chat.chunks(request, desk.events(ask), cut)
@@ -125,7 +124,7 @@ async def _lines(events: AsyncIterator[Event]) -> AsyncIterator[str]:
         if isinstance(event, Stage):
             line: dict[str, Any] = {"stage": event.name, "ahead": event.ahead}
         elif isinstance(event, Result):
-            line = {"html": await run_in_threadpool(_view, event)}
+            line = {"html": await aside(_view, event)}
         else:
             line = body_of(event)
         yield json.dumps(line) + "\n"

@@ -1,15 +1,15 @@
 """A question as it arrives. Images are bytes in the request, and never a path or an address."""
 
+import asyncio
 import base64
 import re
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from moce.pipelines.intake import MAX_PIXELS, ImageFile, check_question, count_pixels, open_picture
@@ -17,7 +17,9 @@ from moce.schema.errors import InputError
 from moce.server.refusal import Refusal, invalid
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
-_decoding = threading.Lock()
+_clerk = ThreadPoolExecutor(1)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,15 @@ REQUEST_BODY = {
 }
 
 
+async def aside(work: Callable[..., T], *arguments: Any) -> T:
+    """Work on images, off the event loop. On one thread, as each keeps the heap that it needed."""
+    return await asyncio.wrap_future(_clerk.submit(work, *arguments))
+
+
 async def read_ask(request: Request) -> Ask:
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind == "application/json":
-        return await run_in_threadpool(_from_json, await request.body())
+        return await aside(_from_json, await request.body())
     if kind != "multipart/form-data":
         raise Refusal(415, "send the body as Content-Type: application/json or multipart/form-data")
     # The guard has already bounded the whole body.
@@ -76,7 +83,7 @@ async def read_ask(request: Request) -> Ask:
     images, questions, options, option_images = fields.values()
     if len(questions) != 1:
         raise InputError(f"the form needs one question, and has {len(questions)}")
-    return await run_in_threadpool(make_ask, images, questions[0], options, option_images)
+    return await aside(make_ask, images, questions[0], options, option_images)
 
 
 def _from_json(body: bytes) -> Ask:
@@ -101,9 +108,8 @@ def make_ask(
     if (pixels := sum(map(count_pixels, files + choices))) > MAX_PIXELS:
         raise Refusal(413, f"the images have {pixels:,} pixels; the limit is {MAX_PIXELS:,} in all")
     # Only the files are kept, since the pixels of a full queue might not fit in memory.
-    with _decoding:
-        for file in files + choices:
-            open_picture(file)
+    for file in files + choices:
+        open_picture(file)
     about = sha256(b"".join(file.data for file in files + choices)).digest()
     return Ask(files, question, options, choices, about)
 

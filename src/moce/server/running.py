@@ -23,6 +23,8 @@ def run(pipeline: Pipeline, host: str, port: int, rules: Rules) -> None:
         # The models' objects stay. Those of requests hold images, and are to be collected soon.
         gc.freeze()
         gc.set_threshold(2_000)
+        # It would warn of each write to a client that has just left.
+        logging.getLogger("asyncio").setLevel(logging.ERROR)
         name = f"[{host}]" if ":" in host else host
         log.info("Serving on http://%s:%d", name, listener.getsockname()[1])
         with closing(desk), suppress(KeyboardInterrupt):
