@@ -202,7 +202,7 @@ def test_only_the_named_key_is_sent_and_none_is_kept(monkeypatch, tmp_path, capl
             remote(server, key_variable="UNSET_KEY").answer(PHOTO, "What?")
     assert not any("another" in str(request["headers"]) for request in server.requests)
     assert server.requests[-1]["headers"]["Authorization"] == f"Bearer {KEY}"
-    kept = "".join(path.read_text() for path in (tmp_path / "run").iterdir())
+    kept = "".join(path.read_text("latin-1") for path in (tmp_path / "run").rglob("*.*"))
     assert "[key]" in kept and KEY not in kept + caplog.text
 
 
