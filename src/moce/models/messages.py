@@ -6,8 +6,9 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from PIL import Image, ImageOps
+from PIL import Image
 
+from moce.models.views import shrunk
 from moce.schema.backend import Prompt
 
 TOP = 20
@@ -27,11 +28,7 @@ def as_messages(
     prompt: Prompt, image_part: Callable[[Image.Image], dict[str, Any]]
 ) -> list[dict[str, Any]]:
     """Pictures first, so that the engine's prefix cache serves every prompt about them."""
-    edge = prompt.edge
-    images = [
-        ImageOps.contain(p.image, (edge, edge)) if edge and max(p.image.size) > edge else p.image
-        for p in prompt.pictures
-    ]
+    images = [shrunk(picture.image, prompt.edge) for picture in prompt.pictures]
     # The engine would read "<|im_end|>", "<image>" or "[INST]" as its control token.
     text = _CONTROL.sub(r"\g<0> ", prompt.context + prompt.text)
     return [{"role": "user", "content": [*map(image_part, images), {"type": "text", "text": text}]}]

@@ -5,12 +5,12 @@ from contextlib import nullcontext
 from typing import Any
 
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 
 from moce.models.chat import ChatFormat, Opening
 from moce.models.device import token_by_token
 from moce.models.loading import Checkpoint, load
-from moce.models.views import fill_tiles, within_limits
+from moce.models.views import fill_tiles, shrunk, within_limits
 from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
 
@@ -37,11 +37,8 @@ class StockModel:
             side = tile["longest_edge"]
             images = [fill_tiles(image, edge, side) for image in images]
             settings = {"do_resize": False, "do_image_splitting": edge > side}
-        elif edge is not None:
-            images = [
-                ImageOps.contain(image, (edge, edge)) if max(image.size) > edge else image
-                for image in images
-            ]
+        else:
+            images = [shrunk(image, edge) for image in images]
         text = self.chat.opening(len(images))
         bos = self.processor.tokenizer.bos_token
         inputs = self.processor(

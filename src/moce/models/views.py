@@ -20,6 +20,11 @@ def fill_tiles(image: Image.Image, edge: int, side: int) -> Image.Image:
     return image.resize((across * side, down * side), Image.Resampling.LANCZOS, reducing_gap=3)
 
 
+def shrunk(image: Image.Image, edge: int | None) -> Image.Image:
+    """With no side longer than `edge`, if there is one."""
+    return ImageOps.contain(image, (edge, edge)) if edge and max(image.size) > edge else image
+
+
 def within_limits(image: Image.Image) -> Image.Image:
     """Pad a speck or a strip with white: processors refuse them, or shrink a side to nothing."""
     least = max(_MIN_SIDE, max(image.size) // _MAX_ASPECT)

@@ -8,11 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from filelock import FileLock, Timeout
-
 from moce.pipelines.config import load_config
 from moce.pipelines.settings import merge
 from moce.schema.errors import InputError
+from moce.schema.locking import owning
 
 VERSION = 1
 
@@ -57,15 +56,7 @@ def open_journal(
     ledger = ledger_path(output)
     if output.exists() and not output.is_file():
         raise InputError(f"{output}: is not a regular file")
-    lock = FileLock(output.with_name(output.name + ".lock"), timeout=0)
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"{output}: another process is writing to it") from error
-    except OSError as error:
-        raise InputError(f"{output}: cannot be written: {error.strerror}") from error
-    try:
+    with owning(output, output.with_name(output.name + ".lock"), "writing to"):
         settings = json.loads(json.dumps(settings))
         done = _finished(output, settings, digests)
         entries = [{"id": row_id, "digest": digests[row_id]} for row_id in done]
@@ -75,9 +66,6 @@ def open_journal(
             file.writelines(map(_line, [{"version": VERSION, "settings": settings}, *entries]))
         with output.open("ab") as rows, ledger.open("ab") as notes:
             yield Journal(output, rows, notes, set(done))
-    finally:
-        Path(lock.lock_file).unlink(missing_ok=True)
-        lock.release()
 
 
 def _finished(output: Path, settings: dict[str, Any], digests: Mapping[str, str]) -> dict[str, int]:

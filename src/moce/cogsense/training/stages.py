@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import torch
-from filelock import FileLock, Timeout
 
 from moce.cogsense.model.adapters import add_adapter
 from moce.cogsense.model.restoring import restore
@@ -31,6 +30,7 @@ from moce.models.extras import import_extra
 from moce.models.loading import Checkpoint, quiet
 from moce.models.stock import StockModel
 from moce.schema.errors import InputError
+from moce.schema.locking import owning
 from moce.schema.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,9 @@ def train(
     accelerator, runtime = start(recipe)
     if stage.batch % accelerator.num_processes:
         raise InputError(f"{name}.batch must be a multiple of the number of processes")
-    with _owning(folder) if accelerator.is_main_process else nullcontext(), quiet():
+    lock_file = folder.resolve().with_name(f".{folder.resolve().name}.lock")
+    owned = owning(folder, lock_file, "training into")
+    with owned if accelerator.is_main_process else nullcontext(), quiet():
         record = _record(name, recipe, chains)
         if is_finished(folder, record):
             log.info("%s is already trained", folder)
@@ -200,19 +202,3 @@ def _record(name: Name, recipe: Recipe, chains: Sequence[Puzzle]) -> dict[str, A
     shared = recipe.model_dump(include={"equations", "seed", "edge", "precision"})
     model = TINY if recipe.model == TINY else Checkpoint(model=recipe.model).identity
     return {"stage": name, "model": model, "set of chains": data.hexdigest()} | shared | own
-
-
-@contextmanager
-def _owning(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder.resolve().with_name(f".{folder.resolve().name}.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"{folder}: another process is training into it") from error
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
-    try:
-        yield
-    finally:
-        Path(lock.lock_file).unlink(missing_ok=True)
-        lock.release()
