@@ -7,7 +7,7 @@ from fakes import Model, pipeline
 from PIL import Image
 
 from moce import InputError
-from moce.pipelines.intake import make_query, open_picture
+from moce.pipelines.intake import open_picture, take_in
 
 GREY = np.full((6, 8), 255, np.uint8)
 GREY[1:3, 1:6] = 0
@@ -84,7 +84,7 @@ def claiming(width, height):
         (saved(Image.effect_noise((200, 200), 50), "JPEG")[:3000], "truncated"),
         (claiming(13_000, 13_000), "limit"),
         (claiming(60_000, 60_000), "limit"),
-        (saved(CLEAN, "TIFF", save_all=True, append_images=[CLEAN]), "2 pages"),
+        (saved(CLEAN, "GIF", save_all=True, append_images=[INK]), "animation"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -105,4 +105,4 @@ def test_a_bad_file_is_named_before_any_model_loads(tmp_path, data, cause):
 )
 def test_a_bad_question_is_refused(question, options):
     with pytest.raises(InputError):
-        make_query(CLEAN, question, options)
+        take_in(CLEAN, question, options)

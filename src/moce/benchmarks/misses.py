@@ -12,7 +12,7 @@ from moce.benchmarks.items import Answers, Item, Mark
 from moce.benchmarks.marking import grade
 from moce.benchmarks.predictions import answers_in
 from moce.benchmarks.report import rightness
-from moce.pipelines.intake import open_picture
+from moce.pipelines.intake import open_pages
 from moce.report.subject import Preview, Subject, small_jpeg
 from moce.report.view import render, view
 from moce.schema.answer import Answer, Trace, spelt_out
@@ -55,7 +55,7 @@ def write_misses(
     """Wrong answers that were given with most confidence come first."""
     home = (folder / PAGE).parent
     home.mkdir(exist_ok=True)
-    answers, preview = answers_in(rows), cache(partial(_preview, home))
+    answers, preview = answers_in(rows), cache(partial(_previews, home))
 
     def sureness(item: Item) -> tuple[bool, float]:
         result = _result(rows.get(item.id))
@@ -66,13 +66,13 @@ def write_misses(
     def describe(item: Item) -> _Miss:
         job, row = item.job, rows.get(item.id)
         notes = [str(row["error"])] if row and row.get("error") else []
-        try:
-            pictures = [list(map(preview, paths)) for paths in (job.images, job.option_images)]
-        except InputError as error:
-            notes, pictures = [*notes, str(error)], [[], []]
         said = answers.get(item.id)
         # Another system's prediction is a bare answer, with nothing to back it.
         answer, trace = _result(row) or (Answer(answer=said, support="unsupported"), Trace())
+        try:
+            pictures = [preview(job.images, tuple(trace.pages)), preview(job.option_images, ())]
+        except InputError as error:
+            notes, pictures = [*notes, str(error)], [[], []]
         subject = Subject(job.question, job.options, pictures[0], pictures[1], trace.tables)
         given = item.id in answers
         support = answer.support if given else "no answer"
@@ -115,8 +115,10 @@ def _result(row: Row | None) -> tuple[Answer, Trace] | None:
         return None
 
 
-def _preview(home: Path, path: Path) -> Preview:
-    picture = open_picture(path)
-    name = f"{picture.digest[:16]}.jpg"
-    (home / name).write_bytes(small_jpeg(picture))
-    return Preview(name, picture.image.size)
+def _previews(home: Path, paths: Sequence[Path], pages: Sequence[int | None]) -> list[Preview]:
+    previews = []
+    for picture in open_pages(paths, pages):
+        name = f"{picture.digest[:16]}.jpg"
+        (home / name).write_bytes(small_jpeg(picture))
+        previews.append(Preview(name, picture.frame.size, picture.frame.page))
+    return previews

@@ -15,7 +15,7 @@ from moce.cogsense.outcome import FAILED, Outcome, Progress, sifting
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import new_folder
 from moce.pipelines.batch import job_digests
-from moce.pipelines.intake import make_query
+from moce.pipelines.intake import as_typed, open_pages
 from moce.pipelines.journal import recorded_digests
 from moce.reasoning.bloom.base import as_text
 from moce.reasoning.bloom.generated import draft_prompt
@@ -91,21 +91,21 @@ def _chain(row: Row, item: Item, written: bool) -> Puzzle:
         raise _UnfitError("ends in a letter, and the verbalizer is not shown the options")
     if trace.worked is None:
         raise _UnfitError("lacks the step that its prompt needs; run the evaluation again")
-    query = make_query(item.job.images, item.job.question)
+    question, pictures = as_typed(item.job.question), open_pages(item.job.images, trace.pages)
     rationale = as_text(_all_citing(answer.steps))
     steps = parse_steps(rationale)
     context, text, shown = draft_prompt(
-        query.question, [step.level for step in steps], answer.evidence, trace.worked, []
+        question, [step.level for step in steps], answer.evidence, trace.worked, []
     )
     texts = {key: said for key, said in (evidence_texts(row) or {}).items() if key in shown}
-    for kind, what in find_faults(steps, texts, f"{query.question} {trace.worked.text}"):
+    for kind, what in find_faults(steps, texts, f"{question} {trace.worked.text}"):
         # Composed steps are worded by code, which may name what it worked out.
         if written or kind != "not in evidence":
             raise _UnfitError(f"has a fault: {kind}", what)
     return Puzzle(
         id=item.id,
-        image=tuple(picture.image for picture in query.pictures),
-        question=query.question,
+        image=tuple(picture.image for picture in pictures),
+        question=question,
         answers=(answer.answer,),
         category=item.category,
         task="bloom",

@@ -29,6 +29,7 @@ def _source(item: Evidence, several_images: bool) -> str:
         item.expert,
         "" if item.score is None else f"{item.score:.2f}",
         f"image {item.ref.image + 1}" if several_images else "",
+        f"page {item.ref.page}" if item.ref.page else "",
         str(list(item.ref.bbox)) if item.ref.bbox else "",
     ]
     return " ".join(filter(None, parts))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from moce.cli.options import (
     AsJson,
@@ -20,7 +20,7 @@ from moce.cli.options import (
 
 
 def answer(
-    image: Annotated[str, Argument(help="The picture.")],
+    image: Annotated[str, Argument(help="An image or a PDF.")],
     question: Annotated[str, Argument(help="What to ask about it.")],
     more: Annotated[
         list[str] | None, Option("--image", metavar="MORE", help="A further picture.")
@@ -83,7 +83,7 @@ def batch(
     mode: Mode = None,
 ) -> None:
     """Answer a file of questions. Run it again to resume."""
-    from moce.cli.terminal import batch_progress, err, plain, show_logs
+    from moce.cli.terminal import batch_progress, report_tally, show_logs
     from moce.pipelines.batch import run_batch
     from moce.pipelines.rows import read_jobs
 
@@ -93,11 +93,4 @@ def batch(
     jobs = read_jobs(questions)
     with batch_progress() as progress:
         tally = run_batch(pipeline, jobs, output, progress=progress, engine=engine)
-    err.print(
-        plain(
-            f"{output}: {tally.answered} answered, {tally.resumed} already done, "
-            f"{len(tally.failed)} failed"
-        )
-    )
-    if tally.failed:
-        raise Exit(1)
+    report_tally(output, tally)

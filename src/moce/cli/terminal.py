@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Table
+from typer import Exit
 
 if TYPE_CHECKING:
     from moce.pipelines.batch import Tally
@@ -53,6 +55,14 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     )
     console.print(table)
     console.print()
+
+
+def report_tally(output: Path, tally: "Tally") -> None:
+    """And end with status 1 if a row failed."""
+    counts = f"{tally.answered} answered, {tally.resumed} already done, {len(tally.failed)} failed"
+    err.print(plain(f"{output}: {counts}"))
+    if tally.failed:
+        raise Exit(1)
 
 
 @contextmanager

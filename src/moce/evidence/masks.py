@@ -1,4 +1,4 @@
-"""From a segmenter's pixels to a mask record."""
+"""Between a mask's pixels and its record."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,17 @@ def describe_mask(
     full = Image.fromarray(mask).resize(size)
     if (box := full.getbbox()) is None:
         return None
-    flat = np.asarray(full).ravel(order="F")
-    edges = np.flatnonzero(np.diff(flat, prepend=False))
-    counts = tuple(np.diff([0, *edges, flat.size]).tolist())
     colours = colour_shares(np.asarray(small)[mask])
-    return Mask(
-        prompt, box, RunLengths(size[::-1], counts), round(min(max(score, 0.0), 1.0), 3), colours
-    )
+    return Mask(prompt, box, to_runs(full), round(min(max(score, 0.0), 1.0), 3), colours)
+
+
+def to_runs(mask: Image.Image) -> RunLengths:
+    flat = np.asarray(mask, bool).ravel(order="F")
+    edges = np.flatnonzero(np.diff(flat, prepend=False))
+    return RunLengths(mask.size[::-1], tuple(np.diff([0, *edges, flat.size]).tolist()))
+
+
+def to_pixels(runs: RunLengths) -> Image.Image:
+    """White on black."""
+    shades = np.resize(np.array([0, 255], np.uint8), len(runs.counts))
+    return Image.fromarray(np.repeat(shades, runs.counts).reshape(runs.size, order="F"))

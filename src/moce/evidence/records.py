@@ -134,6 +134,8 @@ class TextLines:
     items: tuple[TextLine, ...]
     """In reading order."""
     kind: Literal["text"] = "text"
+    tilt: float = 0.0
+    """Degrees by which to turn the picture anticlockwise before it is read."""
 
 
 @dataclass(frozen=True)

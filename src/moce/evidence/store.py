@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
+from moce.evidence.frame import Frame
 from moce.evidence.geometry import Box
 from moce.evidence.records import (
     Absence,
@@ -38,6 +39,7 @@ class Ref(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     image: int
+    page: int | None = None
     bbox: Box | None = None
     cell: tuple[int, int] | None = None
     mask: RunLengths | None = None
@@ -61,10 +63,11 @@ class Evidence(BaseModel):
 class EvidenceStore:
     """The evidence for one question. Operators read `scenes`; drafts cite `items`."""
 
-    def __init__(self, sizes: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, sizes: Sequence[tuple[int, int]], frames: Sequence[Frame]) -> None:
         self.scenes = [Scene(index, size) for index, size in enumerate(sizes)]
+        self._frames = frames
         self._items: dict[tuple[int, Record], Evidence] = {}
-        self._experts: dict[Kind, str] = {}
+        self._experts: dict[tuple[int, Kind], str] = {}
 
     @property
     def items(self) -> list[Evidence]:
@@ -72,7 +75,7 @@ class EvidenceStore:
 
     def add(self, image: int, expert: str, observation: Observation) -> None:
         scene = self.scenes[image]
-        self._experts[observation.kind] = expert
+        self._experts[image, observation.kind] = expert
         records = records_in(observation)
         match observation:
             case Detections():
@@ -80,7 +83,7 @@ class EvidenceStore:
                 scene.guesses, scene.prompted = observation.guesses, observation.prompted
                 scene.masks += observation.masks
                 if observation.masks:
-                    self._experts["masks"] = expert
+                    self._experts[image, "masks"] = expert
             case TextLines():
                 scene.lines = observation.items
             case Masks():
@@ -89,9 +92,9 @@ class EvidenceStore:
                 scene.table = observation
             case Document():
                 scene.lines = observation.items
-                self._experts["text"] = expert
+                self._experts[image, "text"] = expert
                 if observation.tables:
-                    self._experts["table"] = expert
+                    self._experts[image, "table"] = expert
                 # Among several tables, nothing says which one a total should run over.
                 if len(observation.tables) == 1:
                     scene.table = observation.tables[0]
@@ -107,13 +110,19 @@ class EvidenceStore:
     def cite(self, image: int, record: Record) -> Evidence:
         """The evidence for a record. A relation or an empty search is added when first cited."""
         if (image, record) not in self._items:
-            said = verbalize(record)
+            said, frame = verbalize(record), self._frames[image]
             self._items[image, record] = Evidence(
                 id=f"E{len(self._items) + 1}",
                 type=said.type,
                 text=said.text,
-                expert=self._experts[said.source],
+                expert=self._experts[image, said.source],
                 score=said.score,
-                ref=Ref(image=image, bbox=said.bbox, cell=said.cell, mask=said.mask),
+                ref=Ref(
+                    image=image,
+                    page=frame.page,
+                    bbox=said.bbox and frame.box(said.bbox),
+                    cell=said.cell,
+                    mask=said.mask and frame.mask(said.mask),
+                ),
             )
         return self._items[image, record]

@@ -15,12 +15,11 @@ from pydantic import Field
 from moce.evidence.geometry import Box, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.layout import reading_order
 from moce.evidence.records import TextLine, TextLines
-from moce.schema.expert import Card, Request
+from moce.experts.tilt import Quad, bearing, rounded, slope
+from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
 
 log = logging.getLogger(__name__)
-
-Quad = NDArray[np.float32]
 
 _MIN_SIDE = 736
 _MAX_ENLARGEMENT = 2.5
@@ -96,18 +95,31 @@ class Ocr:
     def run(self, image: Image.Image, request: Request) -> TextLines:
         self.load()
         quads = self._find(image)
+        check_lines(len(quads))
         with ThreadPoolExecutor(self._threads) as pool:
-            lines = list(pool.map(partial(self._line, image), quads))
+            lines: list[TextLine] = []
+            angle, sample = bearing(quads) if request.straighten else (0.0, [])
+            if sample:
+                read = list(pool.map(partial(self._line, image), (quads[at] for at in sample)))
+                lines, over = [line for line, _ in read], sum(turned for _, turned in read)
+                legible = sum(line.score >= self.options.threshold for line in lines)
+                if 2 * legible > len(read) and (
+                    tilt := rounded(angle + 180 * (2 * over > legible))
+                ):
+                    return TextLines((), tilt=tilt)
+            rest = (quad for at, quad in enumerate(quads) if at not in sample)
+            lines += [line for line, _ in pool.map(partial(self._line, image), rest)]
         kept = [line for line in lines if line.text and line.score >= self.options.threshold]
-        return TextLines(reading_order(kept, _skew(quads)))
+        return TextLines(reading_order(kept, slope(quads)))
 
-    def _line(self, image: Image.Image, quad: Quad) -> TextLine:
+    def _line(self, image: Image.Image, quad: Quad) -> tuple[TextLine, bool]:
+        """Also whether it had to be turned over."""
         from rapidocr.utils.process_img import get_rotate_crop_image
 
         box = _bounds(quad, image.size)
         corners = quad - np.array(box[:2], np.float32)
-        text, score = self._read(get_rotate_crop_image(_bgr(image.crop(box)), corners))
-        return TextLine(text, box, round(score, 3))
+        text, score, turned = self._read(get_rotate_crop_image(_bgr(image.crop(box)), corners))
+        return TextLine(text, box, round(score, 3)), turned
 
     def _find(self, image: Image.Image) -> list[Quad]:
         """Search window by window along the longer side, so that a long page stays legible."""
@@ -128,14 +140,14 @@ class Ocr:
                 quads = _join(quads, list(placed.astype(np.float32)), image.size)
         return [quad for quad in quads if np.linalg.norm(quad[0] - quad[[1, 3]], axis=1).min() >= 2]
 
-    def _read(self, crop: NDArray[np.uint8]) -> tuple[str, float]:
+    def _read(self, crop: NDArray[np.uint8]) -> tuple[str, float, bool]:
         """A line that reads badly may run upwards, as on a chart's axis, so try it turned over."""
         text, score = self._recognise(crop)
         if score < _SURE and crop.shape[1] > 3 * crop.shape[0]:
             turned = self._recognise(crop[::-1, ::-1])
             if turned[1] > score + 0.05 and len(turned[0]) >= len(text):
-                return turned
-        return text, score
+                return *turned, True
+        return text, score, False
 
     def _recognise(self, crop: NDArray[np.uint8]) -> tuple[str, float]:
         result = self._reader.recognize_txt([np.ascontiguousarray(crop)])
@@ -170,9 +182,3 @@ def _join(earlier: list[Quad], new: list[Quad], size: tuple[int, int]) -> list[Q
         else:
             added.append(quad)
     return [*kept.values(), *added]
-
-
-def _skew(quads: list[Quad]) -> float:
-    tops = [(quad[1] - quad[0], np.linalg.norm(quad[3] - quad[0])) for quad in quads]
-    slopes = [top[1] / top[0] for top, thickness in tops if top[0] > 4 * thickness]
-    return float(np.median(slopes)) if len(slopes) >= 3 else 0.0

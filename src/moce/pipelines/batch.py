@@ -10,15 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from moce.pipelines.ahead import read_ahead
+from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.intake import Images
 from moce.pipelines.journal import open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job, RowId, refuse_duplicates
 from moce.pipelines.threads import side_by_side
+from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError, ReplyError
 
 log = logging.getLogger(__name__)
 
+ABSENT = "absent"
+
+Shape = Callable[[Answer, Inquiry], dict[str, Any]]
 Answered = Generator[tuple[list[Job], dict[str, Any]], None, None]
 Engine = Callable[[Pipeline, Collection[list[Job]], bool], Answered]
 """Gives a row for each list of jobs that ask the same, and with a trace if so told."""
@@ -75,13 +80,21 @@ def run_batch(
 
 
 def answer_here(pipeline: Pipeline, questions: Collection[list[Job]], traces: bool) -> Answered:
+    def row(answer: Answer, inquiry: Inquiry) -> dict[str, Any]:
+        trace = {"trace": inquiry.trace.model_dump(mode="json")} if traces else {}
+        return answer.model_dump(mode="json") | trace
+
+    return ask_all(pipeline, questions, row)
+
+
+def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], shape: Shape) -> Answered:
     def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
-        return twins, _ask(pipeline, twins[0], twins[0].images, traces)
+        return twins, _ask(pipeline, twins[0], twins[0].images, shape)
 
     if pipeline.concurrency == 1 or not questions:
         ahead = read_ahead(pipeline, (twins[0] for twins in questions))
         for twins, images in zip(questions, ahead, strict=True):
-            yield twins, _ask(pipeline, twins[0], images, traces)
+            yield twins, _ask(pipeline, twins[0], images, shape)
         return
     # Here, so that a model that cannot be loaded is tried once, and not by every thread.
     pipeline.load()
@@ -89,11 +102,11 @@ def answer_here(pipeline: Pipeline, questions: Collection[list[Job]], traces: bo
         yield from answers
 
 
-def _ask(pipeline: Pipeline, job: Job, images: Images, traces: bool) -> dict[str, Any]:
+def _ask(pipeline: Pipeline, job: Job, images: Images, shape: Shape) -> dict[str, Any]:
     if job.error:
         return {"error": job.error}
     try:
-        answer, inquiry = pipeline.run(images, job.question, job.options, job.option_images)
+        return shape(*pipeline.run(images, job.question, job.options, job.option_images))
     except (InputError, ReplyError) as error:
         return {"error": str(error)}
     except MoceError:
@@ -102,14 +115,12 @@ def _ask(pipeline: Pipeline, job: Job, images: Images, traces: bool) -> dict[str
     except Exception as error:
         log.debug("Row %s", job.id, exc_info=True)
         return {"error": f"{type(error).__name__}: {error}"}
-    row = answer.model_dump(mode="json")
-    return row | {"trace": inquiry.trace.model_dump(mode="json")} if traces else row
 
 
 def job_digests(jobs: Sequence[Job]) -> dict[str, str]:
     """By id, a hash of all that each job asks: its words and the bytes of its images."""
-    hash_file = cache(_hash_file)
-    return {str(job.id): _digest(job, hash_file) for job in jobs}
+    hashed = cache(hash_file)
+    return {str(job.id): _digest(job, hashed) for job in jobs}
 
 
 def _digest(job: Job, hash_file: Callable[[Path], str]) -> str:
@@ -117,11 +128,11 @@ def _digest(job: Job, hash_file: Callable[[Path], str]) -> str:
     return sha256(ascii((job.question, job.options, images, job.error)).encode()).hexdigest()[:32]
 
 
-def _hash_file(path: Path) -> str:
+def hash_file(path: Path) -> str:
     try:
         if not path.is_file():
-            return "absent"
+            return ABSENT
         with path.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
     except OSError:
-        return "absent"
+        return ABSENT

@@ -13,7 +13,7 @@ from moce.evidence.records import Observation
 
 log = logging.getLogger(__name__)
 
-VERSION = 2
+VERSION = 3
 """Part of every key. Raise it when an expert's output changes for the same options."""
 
 _OBSERVATION: TypeAdapter[Observation] = TypeAdapter(Observation)

@@ -11,6 +11,7 @@ from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.levels import levels_for
 from moce.reasoning.bloom.settle import settle
+from moce.reasoning.finding.reach import within_reach
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.object_plans import why_no_plan
@@ -81,6 +82,8 @@ class Deliberation:
             inquiry.warnings.append(cut_short(self._options.max_tokens))
         if verdict.support == "unsupported" and not verdict.doubts:
             verdict.doubts += why_no_plan(inquiry.question, inquiry.store.scenes[0])
+        verdict = within_reach(verdict, inquiry.searches, inquiry.doubts)
+        inquiry.options = hearing.options
         written = hearing.draft if isinstance(self._verbalizer, Generated) else None
         return verdict, settle(verdict, levels_for(inquiry.question), inquiry.store, written)
 

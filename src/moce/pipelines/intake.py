@@ -1,23 +1,23 @@
-"""Images as people have them, turned into upright RGB pixels or refused in one line."""
+"""What a caller gives, opened and checked before any model loads, or refused in one line."""
 
-import io
 import os
 import unicodedata
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from hashlib import sha256
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image
 
+from moce.pipelines.files.colour import from_array
+from moce.pipelines.files.limits import MAX_BYTES
+from moce.pipelines.files.raster import Raster, picture_of
 from moce.schema.errors import InputError
-from moce.schema.query import Picture, Query
+from moce.schema.query import Pages, Picture
 
 
 @dataclass(frozen=True)
@@ -33,33 +33,59 @@ class ImageFile:
 ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Picture | ImageFile
 Images = ImageSource | Sequence[ImageSource]
 
-MAX_PIXELS = 150_000_000
-MAX_SIDE = 65_535
-MAX_BYTES = 500_000_000
 MAX_IMAGES = 32
 MAX_OPTIONS = 26
 MAX_CHARACTERS = 8_000
-
-# Pillow would hand some other formats to outside programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, ImageCms.PyCMSError)
+MAX_PIXELS_IN_ALL = 500_000_000
 
 
-def make_query(
+@dataclass(frozen=True)
+class Intake:
+    files: tuple[Pages, ...]
+    question: str
+    options: tuple[str, ...]
+    option_pictures: tuple[Picture, ...]
+    pictures: tuple[Picture | None, ...]
+    """Of each file that has only one page."""
+
+
+@dataclass(eq=False)
+class _Given:
+    """An image that is in memory already."""
+
+    image: Picture | Image.Image
+    name: str
+    count: int = 1
+    pixels: int = 0
+
+    def texts(self) -> Sequence[str | None]:
+        return [None]
+
+    def picture(self, index: int) -> Picture:
+        return self.image if isinstance(self.image, Picture) else picture_of(self.image, self.name)
+
+
+def take_in(
     images: Images,
     question: str,
     options: Sequence[str] = (),
     option_images: Sequence[ImageSource] = (),
-) -> Query:
-    """Check everything that a caller gives, before any model loads."""
+) -> Intake:
     single = isinstance(images, str | bytes) or not isinstance(images, Sequence)
     sources: list[Any] = [images] if single else list(images)  # type: ignore[arg-type]
     check_question(sources, question, options, option_images)
-    return Query(
-        tuple(map(open_picture, sources)),
-        _as_typed(question),
-        tuple(map(_as_typed, options)),
-        tuple(map(open_picture, option_images)),
+    opened, pixels = [], 0
+    for source in (*sources, *option_images):
+        opened.append(open_file(source))
+        if (pixels := pixels + opened[-1].pixels) > MAX_PIXELS_IN_ALL:
+            raise InputError(f"the images have more than {MAX_PIXELS_IN_ALL:,} pixels in all")
+    files = tuple(opened[: len(sources)])
+    return Intake(
+        files,
+        as_typed(question),
+        tuple(map(as_typed, options)),
+        tuple(map(_only_page, opened[len(sources) :])),
+        tuple(file.picture(0) if file.count == 1 else None for file in files),
     )
 
 
@@ -90,27 +116,41 @@ def check_question(
         raise InputError("the question or an option is not valid Unicode")
 
 
-def _as_typed(text: str) -> str:
+def as_typed(text: str) -> str:
     """Text that looks the same gets the same tokens, whichever program saved it."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n").strip()
 
 
 def open_picture(source: ImageSource) -> Picture:
-    if isinstance(source, Picture):
-        return source
+    """Where there is no question to choose a page by."""
+    return _only_page(open_file(source))
+
+
+def open_pages(sources: Sequence[ImageSource], pages: Sequence[int | None]) -> list[Picture]:
+    """The pictures that a trace names, or first pages where it names none."""
+    pairs = zip(map(open_file, sources), chain(pages, repeat(None)), strict=False)
+    return [file.picture(min(page or 1, file.count) - 1) for file, page in pairs]
+
+
+def _only_page(file: Pages) -> Picture:
+    if file.count > 1:
+        raise InputError(f"{file.name}: has {file.count} pages, and one picture is needed here")
+    return file.picture(0)
+
+
+def open_file(source: ImageSource) -> Pages:
     if isinstance(source, str | os.PathLike):
-        return _decode(read_image_file(Path(source)), os.fspath(source))
+        return _open(read_image_file(Path(source)), os.fspath(source))
     if isinstance(source, ImageFile):
         if source.error:
             raise InputError(source.error)
-        return _decode(source.data, source.name)
+        return _open(source.data, source.name)
     if isinstance(source, bytes):
-        return _decode(source, "the image data")
-    if isinstance(source, Image.Image):
-        with _reading("the image"):
-            return _picture(source, "the image")
+        return _open(source, "the image data")
+    if isinstance(source, Picture | Image.Image):
+        return _Given(source, "the image")
     if isinstance(source, np.ndarray):
-        return _picture(_from_array(source), "the array")
+        return _Given(from_array(source), "the array")
     raise InputError(
         f"an image is a path, bytes, a PIL image or an array, not {type(source).__name__}"
     )
@@ -126,100 +166,14 @@ def read_image_file(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def count_pixels(file: ImageFile) -> int:
-    """From the header, and with every check that needs no more than that."""
-    with _opened(file.data, file.name) as image:
-        _check_size(image, file.name)
-        return image.width * image.height
-
-
 @lru_cache(maxsize=2)
-def _decode(data: bytes, name: str) -> Picture:
-    with _opened(data, name) as image:
-        return _picture(image, name)
-
-
-@contextmanager
-def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+def _open(data: bytes, name: str) -> Pages:
     if not data:
         raise InputError(f"{name}: the file is empty")
-    with _reading(name), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-        # A phone's JPEG may carry a preview or a depth map as further frames.
-        if image.format != "MPO" and (frames := getattr(image, "n_frames", 1)) > 1:
-            raise InputError(f"{name}: has {frames} pages or frames; save the one to ask about")
-        yield image
+    # Mail programs and web servers leave a few bytes of text before some PDFs.
+    before, mark, _ = data[:1024].partition(b"%PDF-")
+    if mark and b"\0" not in before:
+        from moce.pipelines.files.pdf import Pdf
 
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    except InputError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{name}: has more than the limit of {MAX_PIXELS:,} pixels") from error
-    except UnidentifiedImageError as error:
-        raise InputError(f"{name}: damaged, or not one of {', '.join(_FORMATS)}") from error
-    except _DAMAGE as error:
-        raise InputError(f"{name}: truncated or damaged ({error})") from error
-
-
-def _check_size(image: Image.Image, name: str) -> None:
-    if not 0 < image.width * image.height <= MAX_PIXELS or max(image.size) > MAX_SIDE:
-        raise InputError(
-            f"{name}: is {image.width} x {image.height}; the limit is 1 to {MAX_PIXELS:,} pixels, "
-            f"and {MAX_SIDE:,} on a side"
-        )
-
-
-def _picture(image: Image.Image, name: str) -> Picture:
-    _check_size(image, name)
-    rgb = _to_rgb(ImageOps.exif_transpose(image))
-    rgb.info.clear()
-    digest = sha256(repr(rgb.size).encode())
-    digest.update(rgb.tobytes())
-    return Picture(rgb, digest.hexdigest())
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        values = np.asarray(image)
-        grey = _to_bytes(values)
-        if "transparency" in image.info:
-            grey[values == image.info["transparency"]] = 255
-        return Image.fromarray(grey).convert("RGB")
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        srgb = ImageCms.createProfile("sRGB")
-        managed = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
-        assert managed is not None
-        return managed
-    if image.has_transparency_data:
-        rgba = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
-        page = Image.new("RGB", image.size, "white")
-        page.paste(rgba, mask=rgba)
-        return page
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale by the narrowest usual range that holds the values: 0-1, 8 bits or 16 bits."""
-    if values.dtype == np.uint8:
-        return values
-    peak = values.max()
-    if not (values.min() >= 0 and peak <= 65535):
-        raise InputError("pixel values must lie between 0 and 1, 255 or 65535")
-    full = 1 if values.dtype.kind in "bf" and peak <= 1 else 255 if peak <= 255 else 65535
-    scaled: NDArray[np.uint8] = np.rint(values * np.float32(255 / full)).astype(np.uint8)
-    return scaled
-
-
-def _from_array(array: NDArray[Any]) -> Image.Image:
-    shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
-    if not shaped or not array.size or array.dtype.kind not in "buif":
-        raise InputError(
-            "an image array holds numbers as height x width, or height x width x 1 to 4 channels, "
-            f"not {array.dtype} {array.shape}"
-        )
-    return Image.fromarray(_to_bytes(array[..., 0] if array.shape[2:] == (1,) else array))
+        return Pdf(data, name)
+    return Raster(data, name)

@@ -62,7 +62,7 @@ def open_journal(
         entries = [{"id": row_id, "digest": digests[row_id]} for row_id in done]
         # The output first: the ledger must never vouch for rows that it has not checked.
         _keep_rows(output, done)
-        with _replacing(ledger) as file:
+        with replacing(ledger) as file:
             file.writelines(map(_line, [{"version": VERSION, "settings": settings}, *entries]))
         with output.open("ab") as rows, ledger.open("ab") as notes:
             yield Journal(output, rows, notes, set(done))
@@ -116,12 +116,12 @@ def _records(path: Path) -> Iterator[dict[str, Any]]:
 def _keep_rows(output: Path, done: Mapping[str, int]) -> None:
     if output.exists():
         keep = set(done.values())
-        with _replacing(output) as new, output.open("rb") as old:
+        with replacing(output) as new, output.open("rb") as old:
             new.writelines(line for number, line in enumerate(old) if number in keep)
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     path = path.resolve()
     draft = path.with_name(path.name + ".partial")
     try:

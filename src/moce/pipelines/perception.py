@@ -2,21 +2,22 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from moce.evidence.charts.ground import ground
-from moce.evidence.records import Document, Observation, Passages, Table
+from moce.evidence.records import Document, Kind, Observation, Passages, Table, TextLines
 from moce.experts.conformance import faults
 from moce.experts.ocr import Ocr
 from moce.models.heap import Heap
 from moce.models.loading import first_line
 from moce.pipelines.cache import ExpertCache
 from moce.pipelines.config import Config
-from moce.pipelines.inquiry import Inquiry
+from moce.pipelines.inquiry import Inquiry, Notes
+from moce.reasoning.finding.parts import choose_table
 from moce.reasoning.model_router import choose
 from moce.reasoning.router import Glance, Route, Router, genre, glance, texture
 from moce.reasoning.structured import Malformed
@@ -62,26 +63,40 @@ class Perception:
         return Router(self.cards, self._config.router.budget)
 
     @contextmanager
-    def anticipating(self, pictures: Sequence[Picture]) -> Iterator[None]:
+    def anticipating(self, pictures: Iterable[Picture]) -> Iterator[None]:
         """While other models load, load OCR on another core, if a picture is sure to need it."""
         ocr, first, self._anticipated = self._experts.get("ocr"), not self._anticipated, True
         wanted = first and isinstance(ocr, Ocr) and self._config.mode != "bare"
         with ThreadPoolExecutor(1) as pool:
-            if ocr and wanted and any(texture(picture)[0] for picture in pictures):
+            if ocr and wanted and any(not p.print and texture(p)[0] for p in pictures):
                 # Two threads must not import it at once. A failure shows when OCR is called.
                 import torch  # noqa: F401
 
                 pool.submit(ocr.load)
             yield
 
+    def readers(self, *kinds: Kind) -> list[Card]:
+        return self._router.providers(*kinds)
+
+    def glance(self, notes: Notes, picture: Picture) -> Glance:
+        edge = self._config.answerer.edge or None
+        with notes.timed("glance"):
+            return self.once((picture.digest,), partial(glance, picture, self._backend, edge))
+
     def first_round(self, inquiry: Inquiry) -> None:
         self._heap.tidy()
-        edge = self._config.answerer.edge or None
         for scene, picture in zip(inquiry.store.scenes, inquiry.query.pictures, strict=True):
-            with inquiry.timed("glance"):
-                look = self._once((picture.digest,), partial(glance, picture, self._backend, edge))
+            for part in picture.print:
+                inquiry.store.add(scene.index, part.reader, TextLines(part.lines))
+                inquiry.experts[part.reader] = part.identity
+                scene.lines = picture.lines
+            look = self.glance(inquiry, picture)
             self._follow(inquiry, scene.index, self._first_routes(inquiry, scene.index, look))
             inquiry.genres.append(genre(look, scene, inquiry.question))
+            if inquiry.genres[-1] == "document" and picture.print and scene.table is None:
+                height = picture.image.height if picture.frame.page else None
+                if table := choose_table(inquiry.question, picture.lines, height):
+                    inquiry.store.add(scene.index, picture.print[0].reader, table)
 
     def second_round(self, inquiry: Inquiry, *, sure: float | None) -> None:
         for scene in inquiry.store.scenes if self._config.router.rounds > 1 else ():
@@ -107,30 +122,41 @@ class Perception:
         picture, scene = inquiry.query.pictures[image], inquiry.store.scenes[image]
         for route in routes:
             name = route.card.name
-            if (image, name, route.request) in inquiry.calls:
+            if (image, name, route.request) in inquiry.routes:
                 continue
-            inquiry.calls.add((image, name, route.request))
-            log.debug("Calling %s: %s", name, route.reason)
-            inquiry.trace.routing.append(f"{name}: {route.reason}")
-            key = (picture.digest, name, route.request)
-            try:
-                observation = self._once(key, partial(self._observe, inquiry, picture, route))
-            except _Failed as error:
-                log.debug("%s failed", name, exc_info=True)
-                inquiry.warnings.append(f"{name} failed, so its evidence is lacking: {error}")
-                inquiry.failed = True
+            inquiry.routes.add((image, name, route.request))
+            if (observation := self.observe(inquiry, picture, route)) is None:
                 continue
-            if isinstance(observation, Document | Passages):
-                inquiry.warnings += [f"{name}: {warning}" for warning in observation.warnings]
             if isinstance(observation, Table) and scene.lines is not None:
                 with inquiry.timed("grounding"):
-                    observation = self._once(
-                        (*key, "grounded"), partial(ground, observation, scene.lines, picture.image)
+                    observation = self.once(
+                        (picture.digest, name, route.request, scene.lines),
+                        partial(ground, observation, scene.lines, picture.image),
                     )
             inquiry.store.add(image, name, observation)
-            inquiry.experts[name] = self._experts[name].identity
 
-    def _observe(self, inquiry: Inquiry, picture: Picture, route: Route) -> Observation:
+    def observe(self, notes: Notes, picture: Picture, route: Route) -> Observation | None:
+        """`None`, and a warning, if the expert fails on this picture."""
+        name = route.card.name
+        if (picture.digest, name) in notes.failed:
+            return None
+        if (said := f"{name}: {route.reason}") not in notes.trace.routing:
+            log.debug("Calling %s", said)
+            notes.trace.routing.append(said)
+        key = (picture.digest, name, route.request)
+        try:
+            observation = self.once(key, partial(self._observe, notes, picture, route))
+        except _Failed as error:
+            log.debug("%s failed", name, exc_info=True)
+            notes.warnings.append(f"{name} failed, so its evidence is lacking: {error}")
+            notes.failed.add((picture.digest, name))
+            return None
+        if isinstance(observation, Document | Passages):
+            notes.warnings += [f"{name}: {warning}" for warning in observation.warnings]
+        notes.experts[name] = self._experts[name].identity
+        return observation
+
+    def _observe(self, notes: Notes, picture: Picture, route: Route) -> Observation:
         name = route.card.name
         expert = self._experts[name]
         options = self._config.experts[name].model_dump_json()
@@ -138,9 +164,9 @@ class Perception:
             f"{picture.digest} {name} {expert.identity} {self._precision} {options} {route.request}"
         )
         if self._disk and (stored := self._disk.get(key)) is not None:
-            inquiry.trace.cached.append(name)
+            notes.trace.cached.append(name)
             return stored
-        with inquiry.timed("load"):
+        with notes.timed("load"):
             try:
                 self._heap.tidy()
                 expert.load()
@@ -148,7 +174,7 @@ class Perception:
                 raise
             except Exception as error:
                 raise MoceError(f"could not load the expert {name}: {first_line(error)}") from error
-        with inquiry.timed(name):
+        with notes.timed(name):
             try:
                 observation = expert.run(picture.image, route.request)
             except MoceError:
@@ -169,7 +195,7 @@ class Perception:
         device, dtype = placement(self._config.runtime)
         return f"{device.type} {dtype} {self._config.runtime.precision}"
 
-    def _once(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
+    def once(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         if key not in self._memory:
             self._memory[key] = compute()
             if len(self._memory) > _REMEMBERED:

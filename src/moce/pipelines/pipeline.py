@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
@@ -15,8 +16,9 @@ from moce.models.transformers_backend import TransformersBackend
 from moce.pipelines.backends import DELIVERY, build_backend
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.deliberation import Deliberation, cut_short
-from moce.pipelines.inquiry import Inquiry
-from moce.pipelines.intake import Images, ImageSource, make_query
+from moce.pipelines.focus import Focus
+from moce.pipelines.inquiry import Inquiry, Notes
+from moce.pipelines.intake import Images, ImageSource, take_in
 from moce.pipelines.perception import Perception
 from moce.pipelines.turns import Turns
 from moce.reasoning.answerer import Answerer
@@ -26,7 +28,7 @@ from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Expert
-from moce.schema.query import Picture
+from moce.schema.query import Picture, Query
 
 
 class Pipeline:
@@ -64,6 +66,7 @@ class Pipeline:
         self._answerer = self._turns.share(self.backend)
         drafter = self._turns.share(self.writer or self.backend)
         self._perception = Perception(settings, self.experts, self._answerer, drafter)
+        self._focus = Focus(settings, self._perception)
         self.deliberation = Deliberation(settings, drafter, self._perception)
         self.replaced = bool(backend or writer or embedder or experts)
         """Whether it has parts that its settings would not build."""
@@ -112,18 +115,23 @@ class Pipeline:
         """An answer that keeps no picture for a notebook, and all that gathered on the way."""
         with self._turns.take():
             started = time.perf_counter()
-            inquiry = self.begin(image, question, options, option_images)
-            inquiry.watch = watch
+            inquiry = self.begin(image, question, options, option_images, watch)
             verdict, steps = (
                 self.deliberation.decide(inquiry)
                 if self.config.mode == "full"
                 else self._ask(inquiry)
             )
+            inquiry.warnings += [
+                f"only page {search.page} of {search.of} was examined"
+                for search in inquiry.searches
+                if verdict.support != "supported"
+            ]
             inquiry.trace.generated_tokens = self._turns.spent()
             inquiry.trace.rationale = inquiry.answerer.rationale
             inquiry.timings["total"] = time.perf_counter() - started
         if verdict.answer == "":
             inquiry.warnings.append("the model gave an empty reply")
+        inquiry.trace.pages = [picture.frame.page for picture in inquiry.query.pictures]
         inquiry.trace.tables = [
             ParsedTable.of(scene.table, scene.index, inquiry.store)
             for scene in inquiry.store.scenes
@@ -150,26 +158,28 @@ class Pipeline:
         question: str,
         options: Sequence[str] = (),
         option_images: Sequence[ImageSource] = (),
+        watch: Callable[[str], None] | None = None,
     ) -> Inquiry:
-        """Check the input, and only then load the models that every question needs."""
-        query = make_query(image, question, options, option_images)
-        started = time.perf_counter()
-        with self._perception.anticipating(query.pictures):
+        """Check the input, only then load the models that every question needs, and focus."""
+        intake, notes = take_in(image, question, options, option_images), Notes(watch=watch)
+        with notes.timed("load"), self._perception.anticipating(filter(None, intake.pictures)):
             self.load()
-        timings = {"load": time.perf_counter() - started}
-        parsed = Question(query.question, self._embedder)
+        asked = Question(intake.question, self._embedder)
+        pictures, parsed = self._focus.pictures(notes, intake, asked)
+        wording = intake.question if parsed is asked else parsed.text
+        query = Query(pictures, intake.question, intake.options, intake.option_pictures)
         return Inquiry(
-            query,
-            parsed,
-            Answerer(
+            **vars(notes),
+            query=query,
+            question=parsed,
+            answerer=Answerer(
                 self._answerer,
-                query,
+                replace(query, question=wording),
                 prose=parsed.want == "prose",
                 yes_or_no=parsed.want == "yesno",
                 max_tokens=self.config.answerer.max_tokens,
             ),
-            EvidenceStore([picture.image.size for picture in query.pictures]),
-            timings,
+            store=EvidenceStore([p.image.size for p in pictures], [p.frame for p in pictures]),
         )
 
     def load(self) -> None:

@@ -77,6 +77,12 @@ def texture(picture: Picture) -> tuple[bool, bool]:
     return bool(even.mean() > _FLAT), bool(coloured)
 
 
+def reason_to_read(question: Question, printed: bool) -> str | None:
+    if printed:
+        return "the picture looks like a chart or a document"
+    return "the question asks for something to be read" if any(question.find(_READING)) else None
+
+
 def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     """The first impression, checked against the text that was found."""
     if scene.lines is None:
@@ -115,10 +121,12 @@ class Router:
             known = any(mask.prompt in boxes for mask in scene.masks)
             if boxes and reading.nouns[0].value.fit == "same" and not known:
                 reason = "a colour is measured inside a mask"
-                routes += [Route(card, reason, Request(boxes)) for card in self._of("masks")[:1]]
+                routes += [
+                    Route(card, reason, Request(boxes)) for card in self.providers("masks")[:1]
+                ]
         unsure = sure is not None and sure < UNSURE
         if unsure and scene.lines is None and not reading and question.want != "yesno":
-            for card in self._of("text", "document")[:1]:
+            for card in self.providers("text", "document")[:1]:
                 reason = "the model is unsure, and the picture may hold text"
                 routes += route(card, reason, question, scene)
         affordable, left = [], self._budget
@@ -131,22 +139,22 @@ class Router:
     def _first_choices(
         self, question: Question, look: Glance, scene: Scene
     ) -> Iterator[tuple[Card, str]]:
-        if look.printed or any(question.find(_READING)):
-            reason = (
-                "the picture looks like a chart or a document"
-                if look.printed
-                else "the question asks for something to be read"
-            )
-            for card in (*self._of("text", "document")[:1], *self._of("passages")[:1]):
+        if reason := reason_to_read(question, look.printed):
+            readers = self.providers("text", "document")[:1] if scene.lines is None else []
+            for card in (*readers, *self.providers("passages")[:1]):
                 yield card, reason
         kind = genre(look, scene, question)
         if kind == "chart":
-            yield from ((card, "the picture looks like a chart") for card in self._of("table")[:1])
+            yield from (
+                (card, "the picture looks like a chart") for card in self.providers("table")[:1]
+            )
         else:
             if kind == "document":
-                yield from ((card, "the picture is a page") for card in self._of("document")[:1])
+                yield from (
+                    (card, "the picture is a page") for card in self.providers("document")[:1]
+                )
             yield from self._detectors(question, kind)[:1]
-        asked = [card for card in self._of("labels") if ask_classifier(question, card)]
+        asked = [card for card in self.providers("labels") if ask_classifier(question, card)]
         if kind != "chart":
             yield from ((card, "the question asks what something is") for card in asked[:1])
         for card in self._cards:
@@ -156,7 +164,7 @@ class Router:
     def _detectors(self, question: Question, kind: Genre) -> list[tuple[Card, str]]:
         """Those that suit the question. One whose classes cover all its words comes first."""
         suited = []
-        for card in self._of("objects"):
+        for card in self.providers("objects"):
             listed = card.classes is not None
             reading = read_question(question, card.classes or things(question))
             if question.want == "prose" and kind == "photo" and card.prompt is None:
@@ -167,7 +175,7 @@ class Router:
                 suited.append((bool(reading.left), card, f'the question names "{named}", {why}'))
         return [(card, reason) for _, card, reason in sorted(suited, key=lambda entry: entry[0])]
 
-    def _of(self, *kinds: Kind) -> list[Card]:
+    def providers(self, *kinds: Kind) -> list[Card]:
         return [c for kind in kinds for c in self._cards if c.provides == kind and not c.cues]
 
 

@@ -23,18 +23,18 @@ _INK = "#1b1f24"
 
 
 def annotate(query: Query, answer: Answer) -> Image.Image:
-    pictures = query.pictures + query.option_pictures
+    pictures = [picture.shown for picture in query.pictures + query.option_pictures]
     palette = colours(answer)
     tiles = [
         _marked(
             picture.image.resize(fitted(picture.image.size, _TILE if pictures[1:] else _EDGE)),
-            picture.image.size,
+            picture.frame.size,
             [item for item in answer.cited if item.ref.image == index],
             palette,
         )
         for index, picture in enumerate(pictures)
     ]
-    names = captions(len(query.pictures), len(query.option_pictures))
+    names = captions([picture.frame.page for picture in query.pictures], len(query.option_pictures))
     heading = 2 * _SMALL if names[0] else 0
     pitch = max(tile.width for tile in tiles), max(tile.height for tile in tiles) + heading
     width = max(min(len(tiles), _COLUMNS) * (pitch[0] + _MARGIN) - _MARGIN, _TILE)

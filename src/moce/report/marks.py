@@ -2,9 +2,9 @@
 
 from itertools import cycle
 
-import numpy as np
 from PIL import Image, ImageColor, ImageFilter
 
+from moce.evidence.masks import to_pixels
 from moce.evidence.records import RunLengths
 from moce.schema.answer import Answer
 
@@ -22,10 +22,8 @@ def colours(answer: Answer) -> dict[str, str]:
 
 def tinted(mask: RunLengths, colour: str, size: tuple[int, int]) -> Image.Image:
     """A layer for the whole picture, at `size`: see-through, with a solid rim."""
-    shades = np.resize(np.array([0, 255], np.uint8), len(mask.counts))
-    pixels = np.repeat(shades, mask.counts).reshape(mask.size, order="F")
     layer = Image.new("RGBA", size, colour)
-    inside = Image.fromarray(pixels).resize(size, Image.Resampling.BOX)
+    inside = to_pixels(mask).resize(size, Image.Resampling.BOX)
     layer.putalpha(inside)
     layer.paste((*ImageColor.getrgb(colour), _TINT), mask=inside.filter(ImageFilter.MinFilter(5)))
     return layer

@@ -2,10 +2,10 @@
 
 import base64
 import io
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
-from weakref import WeakKeyDictionary
 
 from PIL import Image
 
@@ -13,6 +13,7 @@ from moce.schema.answer import ParsedTable, Trace
 from moce.schema.query import Picture, Query
 
 _EDGE = 1280
+_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Preview:
     url: str
     size: tuple[int, int]
     """Of the original, in whose pixels boxes are given."""
+    page: int | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Subject:
     tables: Sequence[ParsedTable] = ()
 
 
-_previews: WeakKeyDictionary[Picture, Preview] = WeakKeyDictionary()
+_previews: OrderedDict[str, str] = OrderedDict()
 
 
 def subject_of(query: Query, trace: Trace) -> Subject:
@@ -45,9 +47,12 @@ def subject_of(query: Query, trace: Trace) -> Subject:
 
 
 def _preview(picture: Picture) -> Preview:
-    if picture not in _previews:
-        _previews[picture] = Preview(data_url(small_jpeg(picture), "jpeg"), picture.image.size)
-    return _previews[picture]
+    picture = picture.shown
+    url = _previews.pop(picture.digest, None) or data_url(small_jpeg(picture), "jpeg")
+    _previews[picture.digest] = url
+    if len(_previews) > _KEPT:
+        _previews.popitem(last=False)
+    return Preview(url, picture.frame.size, picture.frame.page)
 
 
 def small_jpeg(picture: Picture) -> bytes:
@@ -71,8 +76,11 @@ def data_url(data: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def captions(pictures: int, options: int) -> list[str]:
-    """For the pictures and then the options. A picture on its own needs none."""
-    names = [f"Image {n + 1}" for n in range(pictures)]
-    names += [f"Option {letter}" for letter in ascii_uppercase[:options]]
-    return names if len(names) > 1 else [""] * len(names)
+def captions(pages: Sequence[int | None], options: int) -> list[str]:
+    """For the pictures and then the options. A picture on its own needs only its page."""
+    several = len(pages) + options > 1
+    names = [
+        ", ".join([f"image {number}"] * several + [f"page {page}"] * bool(page)).capitalize()
+        for number, page in enumerate(pages, 1)
+    ]
+    return names + [f"Option {letter}" for letter in ascii_uppercase[:options]]

@@ -29,7 +29,7 @@ def fragment(subject: Subject, answer: Answer) -> str:
 def view(subject: Subject, answer: Answer) -> str:
     """The view alone, for a page that includes `view.css`."""
     previews = [*subject.pictures, *subject.option_pictures]
-    names = captions(len(subject.pictures), len(subject.option_pictures))
+    names = captions([preview.page for preview in subject.pictures], len(subject.option_pictures))
     return render(
         "view.html",
         subject=subject,

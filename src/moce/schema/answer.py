@@ -133,4 +133,6 @@ class Trace(BaseModel):
     """By the vision-language model, over all its calls."""
     cached: list[str] = Field(default_factory=list)
     """Experts whose output came from the disk cache, and so cost no time."""
+    pages: list[int | None] = Field(default_factory=list)
+    """For each file that has pages, the one that was examined."""
     tables: list[ParsedTable] = Field(default_factory=list)

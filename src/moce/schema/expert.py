@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from moce.evidence.geometry import Box
 from moce.evidence.records import Kind, Observation, TextLine
+from moce.schema.errors import InputError
+
+MAX_LINES = 10_000
 
 
 class Card(BaseModel):
@@ -39,11 +42,20 @@ class Request:
     question: str = ""
     lines: tuple[TextLine, ...] = field(default=(), compare=False)
     """The lines of text that are known to be in the picture. A hint for speed, and no more."""
+    straighten: bool = False
+    """Whether a reader that finds the picture crooked may give its `tilt` in place of lines."""
 
     def __str__(self) -> str:
         """All that can change an observation. It is part of the cache's keys."""
         prompt = f" {self.nouns} {self.question!a}" if self.nouns or self.question else ""
-        return f"Request(boxes={self.boxes}){prompt}"
+        return f"Request(boxes={self.boxes}){prompt}{' straighten' * self.straighten}"
+
+
+def check_lines(count: int) -> None:
+    if count > MAX_LINES:
+        raise InputError(
+            f"a picture or page has more than the limit of {MAX_LINES:,} lines of text"
+        )
 
 
 class Expert(Protocol):

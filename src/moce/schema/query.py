@@ -1,9 +1,25 @@
 """A question, as the stages see it: pixels and words, with no file name, id or label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from string import ascii_uppercase
+from typing import NamedTuple, Protocol, Self
 
 from PIL import Image
+
+from moce.evidence.frame import Frame
+from moce.evidence.records import TextLine
+
+_BAND = 256
+
+
+class Print(NamedTuple):
+    """Lines of text, and what read them."""
+
+    reader: str
+    identity: str
+    lines: tuple[TextLine, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,11 +28,52 @@ class Picture:
     """Upright, in RGB."""
     digest: str
     """A hash of the size and pixels."""
+    frame: Frame
+    print: tuple[Print, ...] = ()
+    """The text that is known before any expert is routed to."""
+    unread: bool = False
+    """Whether there may be more text than that, in images on the page."""
+    source: "Picture | None" = None
+    """The picture as the user sees it, if this one was turned or cut out of that."""
+
+    @classmethod
+    def of(cls, image: Image.Image, frame: Frame, source: "Picture | None" = None) -> Self:
+        digest = sha256(repr(image.size).encode())
+        for top in range(0, image.height, _BAND):
+            digest.update(
+                image.crop((0, top, image.width, min(top + _BAND, image.height))).tobytes()
+            )
+        return cls(image, digest.hexdigest(), frame, source=source and source.shown)
+
+    @property
+    def shown(self) -> "Picture":
+        return self.source or self
+
+    @property
+    def lines(self) -> tuple[TextLine, ...]:
+        lines = (line for part in self.print for line in part.lines)
+        return tuple(sorted(lines, key=lambda line: (line.row, line.box[0])))
+
+
+class Pages(Protocol):
+    """A file whose pages are decoded when they are wanted. Most have one."""
+
+    name: str
+    """For messages only."""
+    count: int
+    pixels: int
+    """What decoding its largest page takes."""
+
+    def texts(self) -> Sequence[str | None]:
+        """Each page's text layer, or `None` where only OCR can tell."""
+
+    def picture(self, index: int) -> Picture: ...
 
 
 @dataclass(frozen=True)
 class Query:
     pictures: tuple[Picture, ...]
+    """One for each file: of a document, the page that the question is about."""
     question: str
     options: tuple[str, ...] = ()
     option_pictures: tuple[Picture, ...] = ()

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import Request
 
-from moce.pipelines.intake import MAX_PIXELS, ImageFile, check_question, count_pixels, open_picture
+from moce.pipelines.files.limits import MAX_PIXELS
+from moce.pipelines.intake import ImageFile, check_question, open_file, take_in
 from moce.schema.errors import InputError
 from moce.server.refusal import Refusal, invalid
 
@@ -105,11 +106,10 @@ def make_ask(
     check_question(images, question, options, option_images)
     files = [_file(sent, f"image {n}") for n, sent in enumerate(images, 1)]
     choices = [_file(sent, f"option image {n}") for n, sent in enumerate(option_images, 1)]
-    if (pixels := sum(map(count_pixels, files + choices))) > MAX_PIXELS:
+    if (pixels := sum(open_file(file).pixels for file in files + choices)) > MAX_PIXELS:
         raise Refusal(413, f"the images have {pixels:,} pixels; the limit is {MAX_PIXELS:,} in all")
     # Only the files are kept, since the pixels of a full queue might not fit in memory.
-    for file in files + choices:
-        open_picture(file)
+    take_in(files, question, options, choices)
     about = sha256(b"".join(file.data for file in files + choices)).digest()
     return Ask(files, question, options, choices, about)
 

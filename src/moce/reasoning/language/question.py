@@ -98,6 +98,11 @@ class Question:
     def find(self, wordings: Iterable[tuple[str, ...]]) -> Iterator[frozenset[int]]:
         return find_phrases(self.stems, wordings)
 
+    def without(self, start: int, end: int) -> "Question":
+        """With some characters of its text cut out."""
+        rest = f"{self.text[:start].rstrip()} {self.text[end:].lstrip()}"
+        return Question(re.sub(r" (?=[?.,]$)", "", rest).strip() or self.text, self.embedder)
+
     def has(self, *stems: str) -> bool:
         return any(stem in self.stems for stem in stems)
 

@@ -113,6 +113,12 @@ def block(scene: Scene, text: Result, role: str) -> Result:
 
 
 @operator
+def stated(scene: Scene, sentence: Result, value: Result) -> Result:
+    """A value within a sentence."""
+    return replace(value, work=(("the page says ", *sentence.name),))
+
+
+@operator
 def no_text(scene: Scene, sought: str) -> Result:
     absence = Absence("text", f'entry for "{sought}"')
     work = ((f'none of the {len(_lines(scene))} lines gives "{sought}" ', absence),)

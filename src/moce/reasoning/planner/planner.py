@@ -6,6 +6,7 @@ from dataclasses import replace
 from moce.evidence.scene import Scene
 from moce.reasoning.language.lexicon import ORDINALS, PICTURE
 from moce.reasoning.language.question import Question
+from moce.reasoning.operators.text import Span
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.object_plans import object_candidates
 from moce.reasoning.planner.table_plans import table_candidates
@@ -30,10 +31,10 @@ def propose(
     candidates: list[Candidate] = []
     for scene, genre in zip(scenes, genres, strict=True):
         if named in (None, scene.index):
-            searched = _search(question, scene, genre, heard)
+            searched = search(question, scene, genre, heard)
             others = further(question, scene)
             # A search that found nothing says little, once something else has found an answer.
-            found = bool(_sound(others))
+            found = bool(sound(others))
             candidates += [c for c in searched if c.result.answer or not found] + others
     if len(scenes) > 1 and named is None:
         # One picture cannot show that a thing is in none of them, nor how many there are in all.
@@ -45,19 +46,42 @@ def propose(
     return _as_letters(query, candidates) if query.options else candidates
 
 
-def _search(question: Question, scene: Scene, genre: Genre, heard: str) -> list[Candidate]:
+def search(question: Question, scene: Scene, genre: Genre, heard: str) -> list[Candidate]:
     tabular = table_candidates(question, scene)
     if tabular and genre != "document":
         return tabular
     others = object_candidates(question, scene) or text_candidates(
         question, scene, heard, page=genre != "photo"
     )
-    # On a page, what stands by its key is copied as printed. Its table serves for sums.
-    reckoning = any(question.stems[hint.start] != "total" for hint in question.hints)
-    return others if _sound(others) and not reckoning else _sound(tabular) or others
+    # On a page, what stands by its key is copied as printed. Its table serves for sums, and
+    # where a key has several values. Other text is no part of it, so a plan has to name a part.
+    named = [c for c in tabular if c.result.answer and c.features.get("used link", 0) > 0]
+    reckoning = any(
+        hint.kind != "count" and question.stems[hint.start] != "total" for hint in question.hints
+    )
+    if any(not _one_of_several(c, scene) for c in sound(others)) and not reckoning:
+        return others
+    if sound(named) or (named and not sound(others) and _all_named(named)):
+        return named
+    if named and not reckoning and any(_one_of_several(c, scene) for c in sound(others)):
+        return named
+    return others
 
 
-def _sound(candidates: list[Candidate]) -> list[Candidate]:
+def _one_of_several(candidate: Candidate, scene: Scene) -> bool:
+    """Whether its value is a cell of a table with several columns."""
+    cells = scene.table.items if scene.table and len(scene.table.series) > 1 else ()
+    lines = {part.line.box for part in candidate.result.items if isinstance(part, Span)}
+    return any(cell.box in lines for cell in cells)
+
+
+def _all_named(candidates: list[Candidate]) -> bool:
+    """Whether the question names both a row and a column, or a row or column and what to do."""
+    used = ("used link", "used order", "used arithmetic", "used test")
+    return any(sum(c.features.get(name, 0) for name in used) > 1.5 for c in candidates)
+
+
+def sound(candidates: list[Candidate]) -> list[Candidate]:
     return [c for c in candidates if c.result.answer and not c.doubts]
 
 
@@ -72,8 +96,7 @@ def _named_picture(question: Question, count: int) -> tuple[int | None, Question
             ]
             for word, number in [*before, *((w, w.number) for w in words[at + 1 : at + 2])]:
                 if number in range(1, count + 1):
-                    rest = question.text[: word.start] + question.text[word.end :]
-                    return int(number or 0) - 1, Question(rest, question.embedder)
+                    return int(number or 0) - 1, question.without(word.start, word.end)
     return None, question
 
 

@@ -13,6 +13,7 @@ from moce.reasoning.planner.amounts import key_fit, total_features
 from moce.reasoning.planner.candidate import Candidate, Features, unexplained
 from moce.reasoning.planner.entries import entries
 from moce.reasoning.planner.letterhead import addresses, headings
+from moce.reasoning.planner.sentence_plans import discussed, sentence_candidates
 from moce.reasoning.planner.text_links import Key, Sought, find_keys, read_sought
 
 _MOST_VALUES = 20
@@ -54,6 +55,7 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
             and len(spelt) > 1
             and sought.quoted
         )
+        printed |= discussed(question, scene)
         features = {
             "absent": 1,
             "absent but printed": printed,
@@ -62,6 +64,8 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
         }
         doubts = ["the key is printed, but no value was tied to it"] if printed else []
         offer(Plan.of("no_text", sought.text), features, doubts)
+        if not any(c.result.answer and not c.doubts for c in candidates):
+            candidates += sentence_candidates(question, scene, heard)
     if quote := _quote(heard, lines):
         plan, features = quote
         echo = squash(heard) in squash(question.text)

@@ -2,6 +2,9 @@ const element = (id) => document.getElementById(id);
 
 const STAGES = new Map([
   ["queue", "Waiting"],
+  ["pages", "Finding the page"],
+  ["straightening", "Straightening"],
+  ["panels", "Looking for charts"],
   ["glance", "Looking at the image"],
   ["router", "Choosing experts"],
   ["ocr", "Reading text"],

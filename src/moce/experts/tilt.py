@@ -1,0 +1,53 @@
+"""Which way a picture's text runs, from the outlines of its lines."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Quad = NDArray[np.float32]
+"""Four corners, clockwise from the top left."""
+
+_LONG = 1.8
+_PARALLEL = 8
+"""Degrees. Perspective and creases fan a photographed page's lines out by about this much."""
+_MOST = 0.8
+_SAMPLE = 6
+_SLIGHT = 1.5
+"""Degrees of skew with which a page is read as well as a straight one."""
+
+
+def bearing(quads: Sequence[Quad]) -> tuple[float, list[int]]:
+    """The angle along which most lines run, clockwise from the x axis, and some long ones.
+
+    There are none if lines run several ways, as a chart's slanted labels and its title do.
+    """
+    if len(quads) < 3:
+        return 0.0, []
+    corners = np.array(quads)
+    top, side = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
+    across, down = np.linalg.norm(top, axis=1), np.linalg.norm(side, axis=1)
+    along = np.where((across >= down)[:, None], top, side)
+    angles = np.degrees(np.arctan2(along[:, 1], along[:, 0]))
+    aspects = np.maximum(across, down) / np.minimum(across, down)
+    longest = [at for at in np.argsort(-aspects, kind="stable").tolist() if aspects[at] > _LONG]
+    if len(longest) < 3:
+        return 0.0, []
+    # A short line's outline says little of its angle.
+    angle = float(np.quantile(angles[longest[: len(longest) // 2 + 1]], 0.5, method="lower"))
+    parallel = [at for at in longest if abs(angles[at] - angle) < _PARALLEL]
+    return (angle, parallel[:_SAMPLE]) if len(parallel) >= _MOST * len(longest) else (0.0, [])
+
+
+def rounded(angle: float) -> float:
+    """Between -180 and 180, and a whole quarter turn if it is nearly one."""
+    quarter = 90 * round(angle / 90)
+    angle = quarter if abs(angle - quarter) < _SLIGHT else round(angle, 1)
+    return angle - 360 if angle > 180 else angle
+
+
+def slope(quads: Sequence[Quad]) -> float:
+    """Of a page that is nearly upright, as dy/dx."""
+    tops = [(quad[1] - quad[0], np.linalg.norm(quad[3] - quad[0])) for quad in quads]
+    slopes = [top[1] / top[0] for top, thickness in tops if top[0] > 4 * thickness]
+    return float(np.median(slopes)) if len(slopes) >= 3 else 0.0

@@ -1,0 +1,96 @@
+"""Which of a picture's charts or tables a question is about."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from moce.evidence.geometry import Box, centre, enclose, height, width
+from moce.evidence.layout import transcript, within
+from moce.evidence.pages.grids import extent, find_tables
+from moce.evidence.records import Table, TextLine
+from moce.reasoning.language.lexicon import ORDINALS
+from moce.reasoning.language.question import Question
+from moce.reasoning.planner.matching import Match, match, terms_of
+
+_SIDES = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "upper": (1, -1)}
+_SIDES |= {"bottom": (1, 1), "lower": (1, 1)}
+_SIDE = rf"(?:{'|'.join(_SIDES)}|middle|cent(?:re|er))(?:[- ]?most|[- ]hand)?"
+_CHART = r"(?:(?:bar|line|pie) )?(?:chart|graph|plot|subplot|panel|diagram|figure)"
+_PLACED = re.compile(
+    rf"(?:\b(?:in|on|of|from|according to) +)?(?:\bthe +)?\b(?:"
+    rf"(?:{_SIDE}(?:[- ]{_SIDE})?|{'|'.join(ORDINALS)}|last) {_CHART}"
+    rf"|{_CHART} (?:on|at|in|to) (?:the )?{_SIDE}(?:[- ]{_SIDE})?(?: side| corner)?)\b,?",
+    re.IGNORECASE,
+)
+_CLEARLY = 1.15
+_MARGIN = 0.15
+"""Of a page's height. A table that reaches into it may go on overleaf."""
+
+
+class Choice(NamedTuple):
+    panel: Box | None
+    """`None` if the question is about the rest of the picture."""
+    sure: bool
+    question: Question
+
+
+def choose_panel(question: Question, panels: Sequence[Box], lines: Sequence[TextLine]) -> Choice:
+    if named := _PLACED.search(question.text):
+        panels, question = _placed(named[0].lower(), panels), question.without(*named.span())
+    parts = [within(lines, panel) for panel in panels]
+    inside = {line for part in parts for line in part}
+    rest = [] if named else [line for line in lines if line not in inside]
+    texts = ["\n".join(transcript(part)) for part in (*parts, rest)]
+    *matches, outside = match(terms_of(question), texts)[0]
+    best, sure = _leader(matches)
+    charted = named or re.search(rf"\b{_CHART}", question.text, re.IGNORECASE)
+    if not charted and (outside.share > matches[best].share or not matches[best].score):
+        return Choice(None, True, question)
+    return Choice(panels[best], sure, question)
+
+
+def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:
+    """Those at the place that the words name. The panels are in reading order."""
+    for word in re.findall(rf"{'|'.join([*_SIDES, *ORDINALS])}|last|middle|cent", words):
+        if word in _SIDES:
+            axis, sign = _SIDES[word]
+            edge = max(sign * centre(panel)[axis] for panel in panels)
+            size = (width, height)[axis]
+            panels = [p for p in panels if edge - sign * centre(p)[axis] < size(p) / 2]
+        elif word in ("middle", "cent"):
+            x, y = centre(enclose(panels))
+            panels = [p for p in panels if p[0] < x < p[2] and p[1] < y < p[3]] or panels
+        else:
+            number = ORDINALS.get(word, len(panels))
+            panels = panels[number - 1 : number] or panels
+    return panels
+
+
+def choose_table(
+    question: Question, lines: Sequence[TextLine], page_height: int | None
+) -> Table | None:
+    """The printed table that has most of the question's words, if one has clearly most.
+
+    `page_height` is given for a page that may have others before or after it.
+    """
+    tables = list(find_tables(lines))
+    texts = ["\n".join([t.title, t.corner, *t.series, *t.labels]) for t in tables]
+    if not tables:
+        return None
+    best, sure = _leader(match(terms_of(question), texts)[0])
+    if not sure:
+        return None
+    table = tables[best]
+    if page_height:
+        _, top, _, bottom = extent(table)
+        leading = top < _MARGIN * page_height and not table.title
+        if leading or bottom > (1 - _MARGIN) * page_height:
+            return replace(table, complete=False)
+    return table
+
+
+def _leader(matches: Sequence[Match]) -> tuple[int, bool]:
+    """The best, and whether it is clearly so."""
+    best, *others = sorted(range(len(matches)), key=lambda at: -matches[at].score)
+    return best, all(matches[best].score > _CLEARLY * matches[at].score for at in others)

@@ -1,0 +1,119 @@
+"""Candidate plans over running text: a value in the sentence that has the question's words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from moce.evidence.layout import paragraphs
+from moce.evidence.records import TextLine
+from moce.evidence.scene import Scene
+from moce.evidence.values import PATTERNS, parse_number, squash
+from moce.reasoning.language.question import Question
+from moce.reasoning.language.words import is_year
+from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.planner.candidate import Candidate, unexplained
+from moce.reasoning.planner.matching import Term, found_in, terms_of
+from moce.reasoning.planner.text_links import Place
+
+_SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?](?= +[A-Z\u201c\"(])|$)")
+_NUMBER = re.compile(
+    r"(?<![\w.,/-])[$€£¥₹]?\d+(?:[.,]\d+)*(?: ?%| (?:thousand|[mb]illion)\b|[kKMB]\b|bn\b|m\b)?"
+    r"(?![\w/]|[.,-]\d)"
+)
+_NAME = re.compile(r"(?<= )[A-Z][^\W\d]+(?:(?: and| of)? [A-Z][^\W\d]*\b)*")
+# With any of these, a sentence may have all the words and still not say that it is so.
+_HEDGE = re.compile(
+    r"\b(?:not|no|never|nor|neither|without|except|unless|if|assuming|would|might|instead)\b|n't",
+    re.IGNORECASE,
+)
+_WORDS = 6
+_ENOUGH = 0.5
+_MOST = 3
+_SOUND, _DOUBTFUL = 3.0, 0.5
+"""Log-odds against the model's own answer."""
+
+
+def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Candidate]:
+    terms = [term for term in terms_of(question) if term.needed]
+    ranked = sorted(_sentences(scene.lines or (), terms), key=lambda sentence: len(sentence[0]))
+    runner, candidates = Runner(scene), []
+    for missing, text, place in ranked[:_MOST] if len(terms) > 1 else ():
+        if len(missing) > len(ranked[0][0]):
+            break
+        values = _values(question, text)
+        quoted = re.search(rf"(?<!\w){re.escape(heard)}(?!\w)", text, re.IGNORECASE)
+        if quoted and squash(heard) not in squash(question.text):
+            chosen = [v for v in values if v[0] < quoted.end() and quoted.start() < v[1]]
+            chosen = chosen if len(chosen) == 1 else [quoted.span()]
+        else:
+            chosen = values if len(values) == 1 else []
+        for value in chosen:
+            doubts = [unexplained(" ".join(term.word for term in missing))] if missing else []
+            if [value] != values or _HEDGE.search(text):
+                doubts.append("the sentence has the question's words, but may mean another value")
+            plan = Plan.of(
+                "stated", Plan.of("span", *place(0, len(text))), Plan.of("span", *place(*value))
+            )
+            if result := runner.run(plan):
+                prior = _DOUBTFUL - len(missing) / len(terms) if doubts else _SOUND
+                candidates.append(Candidate("text", scene.index, plan, result, {}, doubts, prior))
+    return candidates
+
+
+def discussed(question: Question, scene: Scene) -> bool:
+    """Whether some sentence has most of the question's words."""
+    terms = [term for term in terms_of(question) if term.needed]
+    return len(terms) > 1 and any(_sentences(scene.lines or (), terms))
+
+
+class _Placer:
+    """From a stretch of a sentence to the parts of lines that print it."""
+
+    def __init__(self, lines: Sequence[tuple[int, TextLine]], offset: int) -> None:
+        self._lines, self._offset = lines, offset
+
+    def __call__(self, start: int, end: int) -> list[Place]:
+        starts = accumulate((len(line.text) + 1 for _, line in self._lines), initial=-self._offset)
+        return [
+            (number, max(start - at, 0), min(end - at, len(line.text)))
+            for (number, line), at in zip(self._lines, starts, strict=False)
+            if at < end and start < at + len(line.text)
+        ]
+
+
+def _sentences(
+    lines: Sequence[TextLine], terms: Sequence[Term]
+) -> Iterator[tuple[list[Term], str, _Placer]]:
+    """Those that have enough of the terms, each with the ones that it lacks."""
+    for numbers in paragraphs(lines):
+        for sentence in _SENTENCE.finditer(" ".join(lines[n].text for n in numbers)):
+            words = sentence[0].split()
+            if len(words) >= _WORDS and 2 * sum(map(str.islower, words)) > len(words):
+                present = found_in(terms, sentence[0])
+                if len(present) > max(_ENOUGH * len(terms), 1):
+                    placer = _Placer([(n, lines[n]) for n in numbers], sentence.start())
+                    yield [term for term in terms if term not in present], sentence[0], placer
+
+
+def _values(question: Question, text: str) -> list[tuple[int, int]]:
+    """Where a sentence has values of the kind asked for, other than the question's own."""
+    dates = [found.span() for found in PATTERNS["date"].finditer(text)]
+    if question.has("who", "whom", "where"):
+        spans = [found.span() for found in _NAME.finditer(text)]
+    elif dates and question.has("when", "date"):
+        spans = dates
+    elif question.want in ("number", "any") or question.has("when", "year"):
+        spans = [
+            found.span()
+            for found in _NUMBER.finditer(text)
+            if not any(start <= found.start() < end for start, end in dates)
+            and _is_year(found[0]) == question.has("when", "year")
+        ]
+    else:
+        spans = []
+    own = {squash(word.text) for word in question.typed}
+    return [(a, b) for a, b in spans if not set(map(squash, text[a:b].split())) <= own]
+
+
+def _is_year(text: str) -> bool:
+    return text.isdecimal() and is_year(parse_number(text))
