@@ -9,7 +9,7 @@ import warnings
 
 import typer
 
-from moce.cli import answering, cogsense, evaluating, serving, training, upkeep
+from moce.cli import answering, cogsense, evaluating, extracting, serving, training, upkeep
 from moce.cli.options import WithRay
 from moce.schema.errors import InputError, MoceError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(answering.answer)
+app.command()(extracting.extract)
 app.command(cls=WithRay)(answering.batch)
 app.command()(serving.serve)
 app.command("eval", cls=WithRay)(evaluating.evaluate)

@@ -1,0 +1,1 @@
+"""`moce extract`: the same fields from many files, into one table."""

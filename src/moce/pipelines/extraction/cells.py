@@ -1,0 +1,84 @@
+"""From an answer to a table's cell, in which a guess would pass for something that was read."""
+
+from pydantic import BaseModel
+
+from moce.evidence.geometry import Box, enclose
+from moce.evidence.records import Cell
+from moce.evidence.values import squash
+from moce.evidence.verbalize import verbalize
+from moce.pipelines.inquiry import Inquiry
+from moce.reasoning.operators.text import Span
+from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.text_links import read_sought
+from moce.reasoning.replies import same_answer
+from moce.reasoning.router import reason_to_read
+from moce.schema.answer import Answer, Support
+
+_MAY_BE_ABSENT = 0.1
+
+
+class Value(BaseModel):
+    value: str | None
+    support: Support
+    page: int | None = None
+    bbox: Box | None = None
+    alternatives: list[str] = []
+    warnings: list[str] = []
+
+
+def value_of(answer: Answer, inquiry: Inquiry) -> Value:
+    said = Value(
+        value=answer.answer,
+        support=answer.support,
+        alternatives=answer.alternatives,
+        warnings=answer.warnings,
+    )
+    if answer.answer is None:
+        return said
+    options = (option for option in inquiry.options if same_answer(option.answer, answer.answer))
+    plan = next((option.candidate for option in options), None)
+    boxes = _boxes(plan) if plan else _printed(answer.answer, inquiry)
+    if answer.support != "supported" and _may_be_invented(answer.answer, plan, boxes, inquiry):
+        others = [answer.answer, *answer.alternatives]
+        return said.model_copy(
+            update={"value": None, "support": "unsupported", "alternatives": others}
+        )
+    frame = inquiry.query.pictures[0].frame
+    return said.model_copy(
+        update={"page": frame.page, "bbox": frame.box(enclose(boxes)) if boxes else None}
+    )
+
+
+def _may_be_invented(text: str, plan: Candidate | None, boxes: list[Box], inquiry: Inquiry) -> bool:
+    question = inquiry.question
+    if question.want in ("yesno", "color", "prose") or (plan and not plan.doubts):
+        return False
+    if not inquiry.genres or inquiry.genres[0] == "photo":
+        figure = any(map(str.isdigit, text)) and not question.has("many")
+        to_read = figure or reason_to_read(question, False) or read_sought(question).field
+        return bool(to_read) and not boxes
+    absent = sum(option.probability for option in inquiry.options if option.answer is None)
+    return not boxes or absent > _MAY_BE_ABSENT
+
+
+def _boxes(plan: Candidate) -> list[Box]:
+    """Of the value itself, or else of all that it was worked out from."""
+    items = plan.result.items
+    own = [
+        item.line if isinstance(item, Span) else item
+        for item in items
+        if isinstance(item, Span | Cell)
+    ]
+    return [box for record in own or plan.result.used if (box := verbalize(record).bbox)]
+
+
+def _printed(text: str, inquiry: Inquiry) -> list[Box]:
+    """The fewest lines in a row that hold the text."""
+    lines, wanted = inquiry.store.scenes[0].lines or (), squash(text)
+    start = "".join(texts := [squash(line.text) for line in lines]).find(wanted)
+    boxes, at = [], 0
+    for line, letters in zip(lines, texts, strict=True):
+        if start >= 0 and at < start + len(wanted) and start < at + len(letters):
+            boxes.append(line.box)
+        at += len(letters)
+    return boxes

@@ -1,0 +1,80 @@
+"""The output file, which is replaced only if that loses no edit, no row and no column."""
+
+import json
+import os
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from moce.pipelines.extraction.sheets import WRITERS, Row, columns
+from moce.pipelines.journal import replacing
+from moce.schema.errors import InputError
+from moce.schema.tables import read_json
+
+
+class _Written(BaseModel):
+    version: Literal[1] = 1
+    digests: list[str] = []
+    """Of the table and of the one before it, since a kill may come between the two files."""
+    files: list[str] = []
+    """Those that have values, as seen from the table's folder."""
+    fields: list[str] = []
+
+
+class Table:
+    def __init__(self, path: Path, fields: Sequence[str]) -> None:
+        if path.suffix.lower() not in WRITERS:
+            raise InputError(f"{path}: a table is saved as {', '.join(WRITERS)}")
+        columns(fields)
+        self.path, self._fields = path, list(fields)
+        self.folder = path.with_name(path.name + ".resume")
+        self._record = self.folder / "table.json"
+
+    def check(self, files: Sequence[Path]) -> None:
+        if not self.path.exists():
+            return
+        written = self._unedited()
+        lost = sorted(set(written.files) - set(map(self._name, files)))
+        lost = [f"the row of {name}" for name in lost]
+        lost += [f"the field {name}" for name in written.fields if name not in self._fields]
+        if lost:
+            more = f" and {len(lost) - 1} more" if lost[1:] else ""
+            raise self._refusal(f"it has {lost[0]}{more}, which this run would drop")
+
+    def write(self, rows: Sequence[Row]) -> None:
+        before = (
+            [_digest(self.path.read_bytes())] if self.path.exists() and self._unedited() else []
+        )
+        data = WRITERS[self.path.suffix.lower()](self._fields, rows)
+        files = [self._name(Path(row.file)) for row in rows if row.values]
+        written = _Written(digests=[*before, _digest(data)], files=files, fields=self._fields)
+        with replacing(self._record) as file:
+            file.write(json.dumps(written.model_dump()).encode())
+        with replacing(self.path) as file:
+            file.write(data)
+
+    def _unedited(self) -> _Written:
+        if not self._record.exists() or not self.path.is_file():
+            raise InputError(f"{self.path}: exists; choose another output, or delete it")
+        try:
+            written = _Written.model_validate(read_json(self._record))
+        except ValidationError as error:
+            raise InputError(f"{self._record}: is damaged, or from a newer moce") from error
+        if _digest(self.path.read_bytes()) not in written.digests:
+            raise self._refusal("it has been edited since moce wrote it")
+        return written
+
+    def _refusal(self, why: str) -> InputError:
+        return InputError(
+            f"{self.path}: {why}; move or delete it, and no answer is worked out twice"
+        )
+
+    def _name(self, file: Path) -> str:
+        return os.path.relpath(os.path.realpath(file), self.path.resolve().parent)
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()
