@@ -2,15 +2,36 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
-_SCALES = {"k": 1e3, "thousand": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}
-_SCALES |= {"K": 1e3, "B": 1e9, "bn": 1e9, "billion": 1e9, "tn": 1e12, "trillion": 1e12}
-_QUANTITY = re.compile(
-    r"(?P<sign>[-+(]?)\s*(?:[A-Z]{0,2}[$€£¥₹]|[A-Z]{2,3}(?=\s))?\s*(?P<late>-?)"
-    r"(?P<digits>\d(?:[\d.,']|\s(?=\d{3}\b))*|\.\d+)\s*(?P<unit>[^\d]{0,24})"
+Mark = Literal[".", ","]
+"""The decimal mark. The other of the two may group thousands."""
+
+_ENGLISH = {"thousand": 3, "lakh": 5, "million": 6, "mn": 6, "mln": 6, "crore": 7}
+_ENGLISH |= {"billion": 9, "bn": 9, "bln": 9, "trillion": 12, "tn": 12}
+_CONTINENTAL = {"tsd": 3, "mio": 6, "millionen": 6, "mrd": 9, "milliarden": 9, "milliard": 9}
+_LETTERS = {"k": 3, "K": 3, "M": 6, "B": 9}
+_MONEY_LETTERS = {"m": 6, "mm": 6, "b": 9, "t": 12}
+"""Scales after a currency, and otherwise metres, bytes and tonnes."""
+_CODES = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "MYR": "RM"}
+CURRENCY = re.compile(
+    r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|(?<![A-Za-z])"
+    r"(?:USD|EUR|GBP|JPY|INR|MYR|CHF|CNY|CAD|AUD|SEK|NOK|DKK|PLN|RM|zł|(?:Rs|Fr|kr)\.?)(?![A-Za-z]))"
 )
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?")
-_CONTINENTAL = re.compile(r"(?:\d{1,3}(?:\.\d{3})+|\d+),\d+|\d{1,3}(?:\.\d{3}){2,}")
+_DASHES = "\N{MINUS SIGN}\N{EN DASH}\N{FIGURE DASH}\N{NON-BREAKING HYPHEN}\N{HYPHEN}"
+_APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
+_ASCII = str.maketrans(dict.fromkeys(_DASHES, "-") | dict.fromkeys(_APOSTROPHES, "'"))
+_QUANTITY = re.compile(
+    rf"(?P<sign>[-+(]?) ?(?P<currency>{CURRENCY.pattern}|[A-Z]{{2,3}}(?= ))? ?(?P<late>[-(]?) ?"
+    r"(?P<digits>\d+(?:[.,' ]\d+)*|\.\d+)(?:[.,]-{0,2})? ?(?P<unit>[^\d¼-¾⅐-⅞]{0,24})"
+)
+_SPACED = r"[1-9]\d{0,2}(?:[' ]\d{3})+|\d{0,30}"
+_NOTATIONS: dict[Mark, re.Pattern[str]] = {
+    ".": re.compile(rf"([1-9]\d{{0,2}}(?:,\d{{2,3}})*,\d{{3}}|{_SPACED})(?:\.(\d{{1,30}}))?"),
+    ",": re.compile(rf"([1-9]\d{{0,2}}(?:\.\d{{3}})+|{_SPACED})(?:,(\d{{1,30}}))?"),
+}
+_LONGEST = 100
 
 NUMBER_WORDS = {
     word: number
@@ -25,6 +46,12 @@ MONTHS = (
 _MONTH = "(?:" + "|".join(f"{m[:3]}(?:{m[3:]})?" for m in MONTHS) + r"|sept)\.?"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])"
 _YEAR = r"(?:(?:19|20)\d\d|\d\d(?![\d:])|\d\d(?=\d\d:))"
+_GAP = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]"
+_WHOLE = rf"(?:\d{{1,3}}(?:,\d\d){{0,4}}(?:(?:[.,{_APOSTROPHES}]|{_GAP})\d{{3}}){{1,6}}|\d+)"
+# A letter after a space is a receipt's tax code, as in "12,99 B".
+_SCALE = rf"(?:[kKmB]|{_GAP}?(?:M|(?i:{'|'.join(_ENGLISH | _CONTINENTAL)})s?))\b"
+_SUM = rf"(?:(?:{_WHOLE}(?:[.,]\d+)?|(?<![\w.])\.\d+){_SCALE}|{_WHOLE}[.,]\d\d(?![\d/%]|[.,]\d))"
+_MONEY = rf"(?:{CURRENCY.pattern}{_GAP}?)?"
 
 PATTERNS = {
     "date": re.compile(
@@ -35,7 +62,12 @@ PATTERNS = {
         re.IGNORECASE,
     ),
     "time": re.compile(r"(?<![\d:])[012]?\d:[0-5]\d(?::[0-5]\d)?(?: ?[ap]\.?m\b)?", re.IGNORECASE),
-    "amount": re.compile(r"(?<![\d.,/])-?(?:\d{1,3}(?:[.,]\d{3})+|\d+)[.,]\d\d(?![\d/%]|[.,]\d)"),
+    # With all that bears on its value: brackets, a sign at either end, every group, the scale.
+    "amount": re.compile(
+        rf"\( ?{_MONEY}{_SUM}{_GAP}?{_MONEY}\)(?:{_SCALE})?"
+        rf"|(?<![\d,/])(?<!\d[.{_APOSTROPHES}])(?:(?<!-)[-{_DASHES}]{_MONEY})?"
+        rf"{_SUM}(?:[-{_DASHES}](?![\w-])| ?[CD]R\b)?"
+    ),
     "phone": re.compile(r"(?<![\w.])\+?\(?\d(?=(?:[-.() /]{0,2}\d){6})[-.() /\d]{5,18}\d(?!\w)"),
     "email": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"),
 }
@@ -46,21 +78,66 @@ def squash(text: str) -> str:
     return "".join(letter for letter in text.lower() if letter.isalnum())
 
 
-def parse_number(text: str) -> float | None:
-    """The value of a text that is one number, with or without a currency, a unit or a scale."""
-    found = _QUANTITY.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
-    if not found:
+class Amount(NamedTuple):
+    readings: dict[Mark, Decimal]
+    """Its size under each decimal mark that it may have been written with."""
+    negative: bool
+    scale: int
+    """The power of ten that a word or a letter after it stands for."""
+    currency: str
+    unit: str
+
+    @property
+    def open(self) -> bool:
+        """Whether, like "1.234", it is a thousand or a fraction according to who wrote it."""
+        return len(set(self.readings.values())) > 1
+
+    def value(self, mark: Mark = ".") -> float:
+        """`mark` counts only where the amount itself leaves it open."""
+        size = self.readings.get(mark, next(iter(self.readings.values())))
+        return float(size.scaleb(self.scale)) * (-1 if self.negative and size else 1)
+
+
+@lru_cache(maxsize=4096)
+def read_amount(text: str) -> Amount | None:
+    """A text that is one number, with or without a sign, a currency, a scale or a unit."""
+    text = " ".join(text.translate(_ASCII).split())
+    if len(text) > _LONGEST or not (found := _QUANTITY.fullmatch(text)):
         return None
-    digits = re.sub(r"[\s']", "", found["digits"]).rstrip(".,")
-    if _GROUPED.fullmatch(digits):
-        digits = digits.replace(",", "")
-    elif _CONTINENTAL.fullmatch(digits):
-        digits = digits.replace(".", "").replace(",", ".")
-    if not re.fullmatch(r"\d{0,30}\.?\d{1,30}", digits):
+    readings = {
+        mark: Decimal(re.sub(r"\D", "", parts[1]) + "." + (parts[2] or ""))
+        for mark, notation in _NOTATIONS.items()
+        if (parts := notation.fullmatch(found["digits"]))
+    }
+    if not readings:
         return None
-    negative = "-" in (found["sign"], found["late"]) or (found["sign"] == "(" and ")" in text)
-    scale = _SCALES.get(re.split(r"\W", found["unit"])[0], 1)
-    return float(digits) * scale * (-1 if negative else 1)
+    signs, after = found["sign"] + found["late"], found["unit"]
+    behind = CURRENCY.search(after)
+    currency = found["currency"] or (behind[0] if behind else "")
+    unit = CURRENCY.sub("", after).strip(" )*†")
+    negative = "-" in signs or ("(" in signs and ")" in after) or unit in ("-", "CR")
+    word = re.split(r"\W", unit)[0]
+    name = word.lower().removesuffix("s")
+    scale = _LETTERS.get(word) or _ENGLISH.get(name) or _CONTINENTAL.get(name, 0)
+    if currency and unit == word:
+        scale = scale or _MONEY_LETTERS.get(word.lower(), 0)
+    if len(set(readings.values())) > 1:
+        if name in _CONTINENTAL:
+            del readings["."]
+        # Nobody writes a thousand percent with a point.
+        elif unit == "%" and "." in found["digits"]:
+            del readings[","]
+    unit = unit.removeprefix(word) if scale else unit
+    return Amount(readings, negative, scale, currency_sign(currency), unit.strip(" ).-"))
+
+
+def currency_sign(currency: str) -> str:
+    return _CODES.get(currency, currency.rstrip("."))
+
+
+def parse_number(text: str, mark: Mark = ".") -> float | None:
+    amount = read_amount(text)
+    return amount.value(mark) if amount else None
 
 
 def format_number(number: float, places: int = 4) -> str:

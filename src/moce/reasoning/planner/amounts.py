@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from moce.evidence.records import TextLine
-from moce.evidence.values import PATTERNS, parse_number, squash
+from moce.evidence.values import PATTERNS, read_amount, squash
 from moce.reasoning.language.fields import FIELDS, Field
 from moce.reasoning.planner.candidate import Features
 from moce.schema.backend import Embedder
@@ -46,10 +46,14 @@ def _plain(key: str) -> str:
 
 def total_features(number: float, line: TextLine, lines: Sequence[TextLine]) -> Features:
     """What the page's own arithmetic says of an amount's claim to be the total."""
+    number = abs(number)
     found = [
-        (abs(parse_number(match[0]) or 0), other.row)
+        (abs(amount.value()), other.row)
         for other in lines
         for match in PATTERNS["amount"].finditer(other.text)
+        # Among small amounts, "3M" is a brand or a length.
+        if (amount := read_amount(match[0]))
+        and (not amount.scale or number >= 10**amount.scale / 10)
     ]
     amounts = Counter(amount for amount, _ in found)
     largest = max(amounts, default=0)
