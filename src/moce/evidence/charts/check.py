@@ -9,7 +9,7 @@ from moce.evidence.charts.labels import part_of
 from moce.evidence.charts.order import spread_axis
 from moce.evidence.geometry import Box, centre, height, overlap_y
 from moce.evidence.records import Cell, TextLine
-from moce.evidence.values import parse_number
+from moce.evidence.values import Mark, parse_number, read_amount
 
 _SURE = 0.97
 _MOSTLY = 0.5
@@ -20,24 +20,32 @@ class Figure(NamedTuple):
     text: str
     place: Box
     line: TextLine
+    rival: float | None = None
+    """What it is if a comma is the decimal mark, where the chart does not show which is."""
 
     @property
     def sure(self) -> bool:
         """Read clearly, and not cut out of labels that ran together."""
         return self.line.score >= _SURE and self.text == self.line.text
 
+    def gives(self, number: float | None) -> bool:
+        return number is not None and number in (self.number, self.rival)
 
-def printed_figures(lines: Sequence[TextLine]) -> list[Figure]:
+
+def printed_figures(lines: Sequence[TextLine], mark: Mark | None = None) -> list[Figure]:
     """The numbers that stand alone, but for the ticks of an axis."""
-    figures = []
+    pieces = []
     for line in lines:
-        number = parse_number(line.text)
-        if number is not None and len(re.findall(r"[^\W\d]", line.text)) < 8:
-            figures.append(Figure(number, line.text, line.box, line))
+        if read_amount(line.text) and len(re.findall(r"[^\W\d]", line.text)) < 8:
+            pieces.append((line.text, line.box, line))
         elif len(line.text.split()) <= 4 or not re.search(r"[^\W\d]", line.text):
-            for word in re.finditer(r"\S*\d\S*", line.text):
-                if (number := parse_number(word[0])) is not None:
-                    figures.append(Figure(number, word[0], part_of(line, *word.span()), line))
+            words = (word for word in re.finditer(r"\S+", line.text) if read_amount(word[0]))
+            pieces += [(word[0], part_of(line, *word.span()), line) for word in words]
+    figures = [
+        Figure(amount.value(mark or "."), text, place, line, amount.value(mark or ","))
+        for text, place, line in pieces
+        if (amount := read_amount(text))
+    ]
     ticks = _ticks(figures)
     return [figure for figure in figures if figure not in ticks]
 
@@ -80,7 +88,7 @@ def check_cells(
                 figure
                 for figure in free
                 if cell.box is None
-                and figure.number == cell.number
+                and figure.gives(cell.number)
                 and (not in_own_row or rows.get(figure) == cell.row)
             ]
             if fits:
@@ -130,7 +138,8 @@ def _beside_bars(
 
 def _as_printed(cell: Cell, figure: Figure) -> Cell:
     if cell.number is not None and (
-        cell.number in (figure.number, -figure.number)
+        figure.gives(cell.number)
+        or figure.gives(-cell.number)
         or parse_number(figure.text.split()[0]) == cell.number
     ):
         return replace(cell, box=figure.line.box, check="confirmed")
@@ -176,4 +185,4 @@ def _among(figure: Figure, cells: Sequence[Cell]) -> bool:
     """Whether a figure could be a value that the table left out, and not a year or a footnote."""
     numbers = [abs(cell.number) for cell in cells if cell.number is not None]
     year = figure.number.is_integer() and 1900 <= figure.number <= 2100
-    return not year and min(numbers) / 3 < abs(figure.number) < 3 * max(numbers)
+    return bool(numbers) and not year and min(numbers) / 3 < abs(figure.number) < 3 * max(numbers)

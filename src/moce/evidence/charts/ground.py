@@ -7,6 +7,7 @@ from PIL import Image
 
 from moce.evidence.charts.check import check_cells, printed_figures
 from moce.evidence.charts.labels import locate, mended
+from moce.evidence.charts.notation import decimal_mark, printed_mark, settled
 from moce.evidence.charts.swatches import find_swatches
 from moce.evidence.records import Table, TextLine
 from moce.evidence.values import parse_number
@@ -32,8 +33,10 @@ def ground(table: Table, lines: Sequence[TextLine], image: Image.Image) -> Table
     taken -= {
         line for line in taken if line.text.endswith("%") and not any("%" in n for n in names)
     }
-    figures = printed_figures([line for line in lines if line not in taken])
-    cells, spare = check_cells(table.items, boxes[:rows], figures)
+    # A model may write "1.5" for a printed "1,5", so the print is read by its own mark first.
+    mark = printed_mark(lines) or decimal_mark(table.items)
+    figures = printed_figures([line for line in lines if line not in taken], mark)
+    cells, spare = check_cells(settled(table.items, lines), boxes[:rows], figures)
     table = replace(
         table,
         items=tuple(replace(c, label=labels[c.row], series=series[c.column]) for c in cells),

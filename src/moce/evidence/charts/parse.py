@@ -2,10 +2,11 @@
 
 import re
 
+from moce.evidence.charts.notation import settled
 from moce.evidence.records import Cell, Table
-from moce.evidence.values import parse_number
+from moce.evidence.values import read_amount
 
-_MISSING = {"", "-", "nan", "none", "n/a", "nan%"}
+_MISSING = {"", "-", "nan", "none", "n/a", "n.a.", "nan%", "\N{EN DASH}", "\N{EM DASH}"}
 
 
 def parse_table(text: str, *, finished: bool = True) -> Table:
@@ -23,21 +24,28 @@ def parse_table(text: str, *, finished: bool = True) -> Table:
     series = tuple(_without_markup(name) for name in header[1:])
     labels = tuple(_without_markup(row[0]) for row in distinct)
     cells = tuple(
-        Cell(r, c, labels[r], series[c], value, parse_number(value))
+        Cell(r, c, labels[r], series[c], value, None)
         for r, row in enumerate(distinct)
         for c, value in enumerate(row[1 : len(header)])
         if value.lower() not in _MISSING
     )
     regular = len(distinct) == len(rows) and all(len(row) == len(header) for row in rows)
-    return Table(cells, title, header[0], labels, series, finished and regular)
+    return Table(settled(cells), title, header[0], labels, series, finished and regular)
 
 
 def _is_header(row: list[str]) -> bool:
     """Headers may be years; any other numbers in the first row are already data."""
-    values = [cell for cell in row[1:] if re.fullmatch(r"[-\d.,% ]+", cell)]
-    years = all(re.fullmatch(r"(1[89]|20)\d\d([-/]\d+)?", cell) for cell in values)
-    numbers = [cell for cell in values if parse_number(cell) is not None]
-    return years or len(numbers) < len(row) - 1
+    years = all(re.fullmatch(r"(1[89]|20)\d\d([-/]\d+)?", cell) for cell in row[1:])
+    return years or not all(_is_value(cell, labelled=bool(row[0])) for cell in row[1:])
+
+
+def _is_value(cell: str, *, labelled: bool) -> bool:
+    """A heading may be "10 minutes", "4K" or "(1)", but hardly "$1,200", "3.2M" or "(12.5)"."""
+    if (amount := read_amount(cell)) is None:
+        return False
+    money = amount.currency and not amount.currency.isalpha()
+    plain = re.fullmatch(r"[-\d.,%\s]+", cell)
+    return bool(plain or (labelled and not amount.unit and (money or re.search(r"\d\W\d", cell))))
 
 
 def _without_markup(name: str) -> str:

@@ -1,13 +1,16 @@
 """Exact sums and comparisons."""
 
+import math
 import operator as python
 from collections.abc import Callable
+from decimal import Decimal
 
 from moce.evidence.scene import Scene
 from moce.evidence.values import format_number
+from moce.reasoning.operators.caution import either_reading
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator, verdict
 
-_FORMULAS: dict[str, tuple[Callable[[float, float], float], str, str]] = {
+_FORMULAS: dict[str, tuple[Callable[[Decimal, Decimal], Decimal], str, str]] = {
     "sum": (python.add, "", " plus "),
     "product": (python.mul, "", " times "),
     "minus": (python.sub, "", " minus "),
@@ -27,10 +30,17 @@ TESTS: dict[str, tuple[Callable[[float, float], bool], str]] = {
 }
 
 
-def computed(number: float, working: Phrase) -> Result:
+def exact(number: float) -> Decimal:
+    """The decimal that was printed, and not the binary fraction nearest to it."""
+    return Decimal(repr(number))
+
+
+def computed(value: Decimal, working: Phrase) -> Result:
+    if not math.isfinite(number := float(value)):
+        raise Inapplicable
     text = format_number(number)
     work = ((*working, f" is {text}"),)
-    return Result((text,), "number", text, round(number, 10), work=work)
+    return Result((text,), "number", text, number, work=work)
 
 
 @operator
@@ -40,16 +50,18 @@ def given(scene: Scene, number: float) -> Result:
 
 
 @operator
+@either_reading
 def combine(scene: Scene, formula: str, a: Result, b: Result) -> Result:
     function, opening, joint = _FORMULAS[formula]
-    x, y = _numbers(a, b)
+    x, y = map(exact, _numbers(a, b))
     try:
         return computed(function(x, y), (opening, *a.name, joint, *b.name))
-    except ZeroDivisionError:
+    except ArithmeticError:
         raise Inapplicable from None
 
 
 @operator
+@either_reading
 def compare(scene: Scene, test: str, a: Result, b: Result) -> Result:
     function, wording = TESTS[test]
     truth = function(*_numbers(a, b))

@@ -1,27 +1,29 @@
 """Lookups, filters, extremes and totals over a chart's table."""
 
 import math
-import re
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from itertools import pairwise
 
 from moce.evidence.charts.order import drawn_order, time_order
+from moce.evidence.charts.totals import entries
 from moce.evidence.records import Absence, Cell, Record, Table
 from moce.evidence.scene import Scene
-from moce.evidence.values import format_number, parse_number
-from moce.reasoning.operators.arithmetic import TESTS, computed
-from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator
+from moce.reasoning.operators.arithmetic import TESTS, computed, exact
+from moce.reasoning.operators.caution import either_reading, without_totals
+from moce.reasoning.operators.plan import Inapplicable, Result, operator
+from moce.reasoning.operators.selection import derived, listed, selection, table_of
 
 Indices = tuple[int, ...] | None
 
-_TOTALS: dict[str, Callable[[list[float]], float]] = {
-    "sum": math.fsum,
-    "mean": statistics.fmean,
+_TOTALS: dict[str, Callable[[list[Decimal]], Decimal]] = {
+    "sum": lambda numbers: sum(numbers, Decimal()),
+    "mean": statistics.mean,
     "median": statistics.median,
     "mode": statistics.mode,
-    "product": math.prod,
+    "product": lambda numbers: math.prod(numbers, start=Decimal(1)),
     "range": lambda numbers: max(numbers) - min(numbers),
 }
 _ORDER_NAMES = {"max": "highest", "min": "lowest"}
@@ -30,7 +32,7 @@ _ORDER_NAMES = {"max": "highest", "min": "lowest"}
 @operator
 def cells(scene: Scene, rows: Indices, columns: Indices, swatches: tuple[int, ...] = ()) -> Result:
     """The values in some rows and columns. `swatches` are the colours that picked them out."""
-    table = _table(scene)
+    table = table_of(scene)
     chosen = [
         cell
         for cell in table.items
@@ -47,32 +49,43 @@ def cells(scene: Scene, rows: Indices, columns: Indices, swatches: tuple[int, ..
     if len(chosen) > 1 and not table.complete and (rows is None or len(rows) > 2):
         doubts.append("the table was not read whole")
     used: list[Record] = [*(table.swatches[index] for index in swatches), *chosen]
-    return replace(_selection(table, chosen), used=tuple(used), doubts=tuple(doubts))
+    return replace(selection(scene, chosen), used=tuple(used), doubts=tuple(doubts))
 
 
 @operator
 def where(scene: Scene, values: Result, test: str, bound: Result) -> Result:
+    # A total may be asked for by its value.
+    return (_where if test == "equal" else without_totals(_where))(scene, values, test, bound)
+
+
+@either_reading
+def _where(scene: Scene, values: Result, test: str, bound: Result) -> Result:
     function, wording = TESTS[test]
     if (limit := bound.number) is None:
         raise Inapplicable
     kept = [cell for cell in values.items if function(_number(cell), limit)]
-    listed = _listed(_table(scene), kept) if kept else ("none",)
-    work = (("the values ", wording, " ", *bound.name, " are ", *listed),)
-    return replace(_selection(_table(scene), kept) if kept else Result(listed), work=work)
+    names = listed(table_of(scene), kept) if kept else ("none",)
+    work = (("the values ", wording, " ", *bound.name, " are ", *names),)
+    return replace(selection(scene, kept) if kept else Result(names), work=work)
 
 
 @operator
+@without_totals
 def pick(scene: Scene, values: Result, order: str, skip: int = 0, take: int = 1) -> Result:
     """`take` values after the first `skip`, by size, by place in the picture or by date."""
-    table = _table(scene)
-    ordered = _ordered(table, values.items, order)
+    by = either_reading(_pick) if order in _ORDER_NAMES else _pick
+    return by(scene, values, order, skip, take)
+
+
+def _pick(scene: Scene, values: Result, order: str, skip: int, take: int) -> Result:
+    ordered = _ordered(table_of(scene), values.items, order)
     chosen = ordered[skip : skip + take]
     if len(ordered) < 2 or len(chosen) < take:
         raise Inapplicable
     which = _ORDER_NAMES.get(order, order)
     which = f"number {skip + 1} from the {which}" if skip else f"the {which}"
     which += f" {take}" if take > 1 else ""
-    result = _selection(table, chosen)
+    result = selection(scene, chosen)
     work = (f"of {len(ordered)} values, {which} {'are' if take > 1 else 'is'} ", *result.name)
     if order in _ORDER_NAMES and take == 1:
         tied = [c for c in ordered if c.number == chosen[0].number and c is not chosen[0]]
@@ -81,16 +94,17 @@ def pick(scene: Scene, values: Result, order: str, skip: int = 0, take: int = 1)
 
 
 @operator
+@without_totals
+@either_reading
 def total(scene: Scene, values: Result, kind: str) -> Result:
     if len(values.items) < 2:
         raise Inapplicable
-    numbers = [_number(cell) for cell in values.items]
-    if not math.isfinite(number := _TOTALS[kind](numbers)):
-        raise Inapplicable
-    return computed(number, (f"the {kind} of ", *values.name))
+    return computed(_total(kind, values.items), (f"the {kind} of ", *values.name))
 
 
 @operator
+@without_totals
+@either_reading
 def per(scene: Scene, values: Result, axis: str, kind: str) -> Result:
     """One figure for each row or column, such as its sum or the gap between its two values."""
     groups: dict[int, list[Cell]] = {}
@@ -100,29 +114,33 @@ def per(scene: Scene, values: Result, axis: str, kind: str) -> Result:
         raise Inapplicable
     figures = []
     for group in groups.values():
-        number = round(_TOTALS[kind]([_number(cell) for cell in group]), 10)
         first = replace(group[0], series="") if axis == "row" else replace(group[0], label="")
-        figures.append(_derived(first, number))
+        figures.append(derived(first, float(_total(kind, group))))
     work = (f"the {'gap' if kind == 'range' else kind} is taken within each {axis}",)
-    return replace(_selection(_table(scene), figures), work=(work,))
+    return replace(selection(scene, figures), work=(work,))
 
 
 @operator
+@without_totals
+@either_reading
 def steps(scene: Scene, values: Result, sign: int) -> Result:
     """The rise, or with a negative sign the fall, of each value from the one before it."""
-    ordered = _ordered(_table(scene), values.items, "earliest")
+    ordered = _ordered(table_of(scene), values.items, "earliest")
     if len(ordered) < 3 or min(len({c.row for c in ordered}), len({c.column for c in ordered})) > 1:
         raise Inapplicable
-    moves = [_derived(b, round(sign * (_number(b) - _number(a)), 10)) for a, b in pairwise(ordered)]
+    moves = [
+        derived(b, sign * float(exact(_number(b)) - exact(_number(a))))
+        for a, b in pairwise(ordered)
+    ]
     work = (f"each value's {'rise' if sign > 0 else 'fall'} from the one before is taken",)
-    return replace(_selection(_table(scene), moves), work=(work,))
+    return replace(selection(scene, moves), work=(work,))
 
 
 @operator
 def name_of(scene: Scene, values: Result, axis: str) -> Result:
     names = list(dict.fromkeys(c.label if axis == "row" else c.series for c in values.items))
-    every = _table(scene).labels if axis == "row" else _table(scene).series
-    if not names or not all(names) or len(every) == 1 < len(_table(scene).items):
+    every = table_of(scene).labels if axis == "row" else table_of(scene).series
+    if not names or not all(names) or len(every) == 1 < len(table_of(scene).items):
         raise Inapplicable
     text = ", ".join(name.rstrip("*") for name in names)
     tied = len(names) > 1 and values.number is not None
@@ -131,6 +149,7 @@ def name_of(scene: Scene, values: Result, axis: str) -> Result:
 
 
 @operator
+@without_totals
 def how_many(scene: Scene, values: Result, axis: str | None = None) -> Result:
     count = len({getattr(cell, axis) for cell in values.items}) if axis else len(values.items)
     work = ((f"that makes {count} {axis or 'value'}{'' if count == 1 else 's'}",),)
@@ -141,7 +160,7 @@ def how_many(scene: Scene, values: Result, axis: str | None = None) -> Result:
 def drawn_in(scene: Scene, values: Result) -> Result:
     swatches = [
         swatch
-        for swatch in _table(scene).swatches
+        for swatch in table_of(scene).swatches
         if any(getattr(cell, swatch.axis) == swatch.index for cell in values.items)
     ]
     if len({swatch.colour for swatch in swatches}) != 1:
@@ -154,15 +173,9 @@ def drawn_in(scene: Scene, values: Result) -> Result:
 @operator
 def no_entry(scene: Scene, sought: str) -> Result:
     absence = Absence("table", f'entry for "{sought}"')
-    doubts = () if _table(scene).complete else ("the table was not read whole",)
+    doubts = () if table_of(scene).complete else ("the table was not read whole",)
     work = ((f'the table has no entry for "{sought}" ', absence),)
     return Result(("nothing",), "absent", used=(absence,), work=work, doubts=doubts)
-
-
-def _table(scene: Scene) -> Table:
-    if scene.table is None:
-        raise Inapplicable
-    return scene.table
 
 
 def _number(cell: Cell) -> float:
@@ -171,39 +184,21 @@ def _number(cell: Cell) -> float:
     return cell.number
 
 
-def _derived(cell: Cell, number: float) -> Cell:
-    """A computed figure in a cell's place. It is not in the table, so it is never cited."""
-    return replace(cell, text=format_number(number), number=number, box=None, check="derived")
+def _total(kind: str, cells: Sequence[Cell]) -> Decimal:
+    return _TOTALS[kind]([exact(_number(cell)) for cell in cells])
 
 
-def _selection(table: Table, chosen: Sequence[Cell]) -> Result:
-    if not chosen:
-        raise Inapplicable
-    if len(chosen) > 1:
-        return Result(_listed(table, chosen), items=tuple(chosen))
-    (cell,) = chosen
-    if cell.number is None:
-        return Result(_listed(table, chosen), "label", cell.text, items=(cell,))
-    # An answer has no unit, but "3.2M" is left as printed: its M is part of the number.
-    scaled = parse_number(re.sub(r"\D+$", "", cell.text)) not in (cell.number, -cell.number)
-    answer = cell.text if scaled else format_number(cell.number, places=10)
-    return Result(_listed(table, chosen), "number", answer, cell.number, (cell,))
-
-
-def _listed(table: Table, chosen: Sequence[Cell]) -> Phrase:
-    if len(chosen) > 6:
-        return (f"{len(chosen)} values",)
-    phrase: list[str | Record] = []
-    for cell in chosen:
-        name = ", ".join(filter(None, [cell.label, cell.series if len(table.series) > 1 else ""]))
-        phrase += [" and " if phrase else "", f"{cell.text} ({name})" if name else cell.text]
-        phrase += [] if cell.check == "derived" else [" ", cell]
-    return tuple(phrase)
+def _dates(table: Table, axis: str) -> tuple[str, ...]:
+    """A "Total" among years has no date of its own, and must not hide theirs."""
+    names = entries(table, axis)
+    size = len(table.labels if axis == "row" else table.series)
+    return tuple(names.get(at, next(iter(names.values()), "")) for at in range(size))
 
 
 def _ordered(table: Table, values: Sequence[Cell], order: str) -> list[Cell]:
     if order in _ORDER_NAMES:
         return sorted(values, key=_number, reverse=order == "max")
+    table = replace(table, labels=_dates(table, "row"), series=_dates(table, "column"))
     if order in ("earliest", "latest"):
         ordered = time_order(table, values)
         if ordered is None:

@@ -1,12 +1,15 @@
 """Candidate plans over a table, each with how much of the question it explains."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from moce.evidence.charts.notation import decimal_mark
 from moce.evidence.charts.order import moment
+from moce.evidence.charts.totals import entries, totals
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
-from moce.evidence.values import MONTHS
+from moce.evidence.values import MONTHS, read_amount
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import is_year, stems
@@ -41,7 +44,7 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
         table, [line.text for line in scene.lines or () if "©" not in line.text]
     )
     links = link_table(question, table)
-    mentions = [*links, *question.hints, *colour_words(question), *_numbers(question)]
+    mentions = [*links, *question.hints, *colour_words(question), *_numbers(question, scene)]
     judge = _Judge(question, table, mentions, printed)
     runner = Runner(scene)
     candidates = []
@@ -60,19 +63,38 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
     return candidates
 
 
-def _numbers(question: Question) -> Iterator[Mention]:
+def _numbers(question: Question, scene: Scene) -> Iterator[Mention]:
     for at, word in enumerate(question.words):
         here = frozenset([at])
         before = question.stems[at - 1] if at else ""
         # "Per 1,000" is a unit, and "May 31" a date.
         incidental = before == "per" or (before in _MONTHS and not is_year(word.number))
         if word.number is not None and not incidental:
-            yield Mention("number", word.number, here)
+            yield _number(question, at, scene)
         if lexicon.ORDINALS.get(word.stem, 0) > 1:
             yield Mention("ordinal", lexicon.ORDINALS[word.stem], here)
         digit = int(word.text) if word.text in ("2", "3", "4", "5") else 0
         if size := lexicon.CARDINALS.get(word.stem, digit):
             yield Mention("cardinal", size, here)
+
+
+def _number(question: Question, at: int, scene: Scene) -> Mention:
+    """In the table's terms: "2 million" is 2 if it counts in millions, and 2e6 beside "3.2M"."""
+    word, *following = question.words[at : at + 2]
+    cells = scene.table.items if scene.table else ()
+    amount = read_amount(word.text)
+    assert amount is not None
+    options = [(frozenset([at]), amount.value())]
+    scaled = following and read_amount(question.text[word.start : following[0].end])
+    if scaled and scaled.scale:
+        options.append((frozenset([at, at + 1]), scaled.value()))
+    if amount.open and decimal_mark(cells, scene.lines or ()) == ",":
+        options.append((frozenset([at]), amount.value(",")))
+    sizes = [abs(cell.number) for cell in cells if cell.number] or [1.0]
+    words, number = min(
+        options, key=lambda option: min(abs(math.log(abs(option[1] or 1) / size)) for size in sizes)
+    )
+    return Mention("number", number, words)
 
 
 class _Judge:
@@ -82,6 +104,7 @@ class _Judge:
         self._question = question
         self._mentions = mentions
         self._dated = _dated(table)
+        self._totalled = any(total.likely for total in totals(table))
         self._checked = bool(table.label_boxes)
         self._caption = set(
             stems(" ".join([table.title, *(table.series if len(table.series) == 1 else ())]))
@@ -91,6 +114,7 @@ class _Judge:
         self._prose = printed - {stem for name in names for stem in stems(name)}
         claimed = {at for mention in mentions for at in mention.words}
         ignored = CHART_WORDS | lexicon.QUANTITIES | lexicon.CATEGORIES
+        ignored |= {"grand"} if self._totalled else set()
         self._topic = [
             at for at in question.content if at not in claimed and question.stems[at] not in ignored
         ]
@@ -132,6 +156,9 @@ class _Judge:
     def weigh(self, part: Part, result: Result) -> tuple[Features, list[str]]:
         features: Features = defaultdict(float)
         covered = set(part.words)
+        if self._totalled and any(mention.kind == "sum" for mention in part.mentions):
+            # "The combined total" is one sum, and leaves no row named "Total" unexplained.
+            covered.update(*(hint.words for hint in self._question.hinted("sum")))
         for mention in part.mentions:
             features[f"used {self._group(mention)}"] += mention.quality
         left: set[int] = set()
@@ -164,6 +191,9 @@ class _Judge:
         doubts = self._doubts(part, left)
         if result.type == "number" and self._checked and any(c.check == "unchecked" for c in cells):
             doubts.append("a value is estimated from the drawing, and was not found in print")
+        drawn = self._question.has("bar", "row", "column", "line")
+        if result.type == "count" and self._totalled and drawn:
+            doubts.append("the question does not say whether a total is to be counted")
         return dict(features), doubts
 
     def _doubts(self, part: Part, left: set[int]) -> list[str]:
@@ -192,7 +222,8 @@ def _size(plan: Plan) -> int:
 
 
 def _dated(table: Table) -> bool:
-    return any(len(names) > 1 and all(map(moment, names)) for names in (table.labels, table.series))
+    axes = (entries(table, axis).values() for axis in ("row", "column"))
+    return any(len(names) > 1 and all(map(moment, names)) for names in axes)
 
 
 def _missing(

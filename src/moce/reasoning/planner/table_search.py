@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 from moce.evidence.charts.order import moment
+from moce.evidence.charts.totals import across, entries, totals
 from moce.reasoning.language.question import Mention, Question
-from moce.reasoning.language.words import is_year
+from moce.reasoning.language.words import is_year, stems
 from moce.reasoning.operators import Plan, Runner
 from moce.reasoning.operators.arithmetic import TESTS
 from moce.reasoning.planner.table_links import Target
@@ -42,6 +43,14 @@ class TableSearch:
         self._question = question
         self._mentions = sorted(mentions, key=lambda mention: mention.start)[:_MOST_MENTIONS]
         self._runner = runner
+        assert runner.scene.table is not None
+        self._table = runner.scene.table
+        # "Which region", of a table whose labels are headed "Region", asks for no column.
+        asking = [b for a, b in pairwise(question.stems) if a in ("which", "many")]
+        by_row = set(asking) & set(stems(self._table.corner)) - set(
+            stems(" ".join(self._table.series))
+        )
+        self._axes = ("row",) if by_row else ("row", "column")
         self._whole = range(len(question.words))
         self._sets = cache(self._find_sets)
         self._values = cache(self._find_values)
@@ -52,7 +61,8 @@ class TableSearch:
         singles = [*values, *self._extremes_of_derived(sets), *self._guessed(sets)]
         parts = [*singles, *self._counts(sets), *self._pairs(), *self._within_pairs(sets)]
         for part in [*singles, *self._matches(sets)]:
-            parts += [self._wrap("name_of", part, axis) for axis in ("row", "column")]
+            parts += [self._wrap("name_of", part, axis) for axis in self._axes]
+        parts += self._from_totals()
         for whole, size, axis in product(sets[:_BEAM], self._of(["cardinal"]), ("row", "column")):
             listing = self._wrap("name_of", whole, axis, using=[size])
             if (named := self._runner.run(listing.plan)) and len(named.items) == size.value:
@@ -93,9 +103,9 @@ class TableSearch:
         own = self._of([axis], span)
         for mention in own or self._of([axis]):
             yield mention.value, (mention,)
-        table = self._runner.scene.table
-        assert table is not None
-        names = table.labels if axis == "row" else table.series
+        names = self._table.labels if axis == "row" else self._table.series
+        entered = entries(self._table, axis)
+        dated = all(map(moment, entered.values()))
         groups = [
             *combinations(own, 2),
             *combinations(own, 3),
@@ -105,10 +115,15 @@ class TableSearch:
             if len(frozenset().union(*(m.words for m in group))) < sum(len(m.words) for m in group):
                 continue
             indices = tuple(dict.fromkeys(i for m in group for i in m.value.indices))
+            # In "the total of North and South", the first word is no third row.
+            summing = [m for m in group if entered.keys().isdisjoint(m.value.indices)]
+            compared = any(hint.kind != "sum" for hint in self._question.hints)
+            if 0 < len(summing) < len(group) and not (compared and len(group) == 2):
+                continue
             joint = self._question.stems[max(group[0].words) + 1 : group[1].start]
             opening = self._question.stems[max(group[0].start - 3, 0) : group[0].start]
             spanning = joint in (["to"], ["through"], ["until"]) or "between" in opening
-            if len(group) == 2 and spanning and all(map(moment, names)):
+            if len(group) == 2 and spanning and dated and entered.keys() >= set(indices):
                 indices = tuple(range(min(indices), max(indices) + 1))
             yield Target(indices, tuple(s for m in group for s in m.value.swatches)), group
         for hint, mention in product(self._of(["since", "until", "not"], span), own):
@@ -131,11 +146,20 @@ class TableSearch:
             self._choices("row", span), self._choices("column", span)
         ):
             if any(a.words & b.words for a, b in product(by_row, by_column)):
-                continue
+                # One "total" may name both the row and the column of the grand total.
+                if len(by_row) + len(by_column) > 2 or not self._grand(rows, columns):
+                    continue
+                by_column = ()
             swatches = tuple(s for target in (rows, columns) if target for s in target.swatches)
             plan = Plan.of("cells", rows and rows.indices, columns and columns.indices, swatches)
             sets.append(Part(plan, frozenset(by_row + by_column)))
         return _best([part for part in sets if self._size(part)], 3 * _BEAM)
+
+    def _grand(self, rows: Target | None, columns: Target | None) -> bool:
+        return all(
+            target and entries(self._table, axis).keys().isdisjoint(target.indices)
+            for axis, target in (("row", rows), ("column", columns))
+        )
 
     def _filters(self, part: Part, span: range) -> Iterator[Part]:
         for test, bound in product(self._of(TESTS, span), self._of(["number"], span)):
@@ -211,6 +235,15 @@ class TableSearch:
                 if self._size(series) > 1:
                     yield from self._picks(series, self._whole)
 
+    def _from_totals(self) -> Iterator[Part]:
+        """Asked which row is highest, a table with a column of totals may mean that column."""
+        for total in totals(self._table):
+            if total.likely and not self._of([total.axis]) and across(total.axis) in self._axes:
+                chosen = ((total.at,), None) if total.axis == "row" else (None, (total.at,))
+                whole = Part(Plan.of("cells", *chosen, ()), frozenset())
+                for part in self._picks(whole, self._whole):
+                    yield self._wrap("name_of", part, across(total.axis))
+
     def _guessed(self, sets: list[Part]) -> Iterator[Part]:
         """A question that names no row may mean the latest or the largest."""
         for part, order in product(sets[:_BEAM], ("max", "min", "latest", "earliest")):
@@ -228,7 +261,7 @@ class TableSearch:
         for hint in self._of(["count"]):
             for part in self._matches(sets):
                 yield self._wrap("how_many", part, using=[hint])
-            for part, axis in product(sets[:_BEAM], (None, "row", "column")):
+            for part, axis in product(sets[:_BEAM], (None, *self._axes)):
                 if self._size(part) > 1:
                     yield self._wrap(
                         "how_many", part, axis, using=[hint], guess=f"count of {axis or 'value'}s"
@@ -268,6 +301,16 @@ class TableSearch:
                     for hint in self._of(["difference"])
                 )
 
+    def _spans(self, a: Part, b: Part) -> bool:
+        """Whether two values are only the ends of a period, as in "from 2018 to 2020"."""
+        words = self._question.words
+        return any(
+            [word.stem for word in words[max(at - 1, 0) : at + 2 : 2]] == ["from", "to"]
+            and at + 2 in b.words
+            and is_year(words[at].number)
+            for at in a.words
+        )
+
     def _joined(self, a: Part, b: Part) -> Iterator[Part]:
         mentions, guesses = a.mentions | b.mentions, a.guesses + b.guesses
         # The operands may share a row or a column, but only if the question names no other.
@@ -287,6 +330,8 @@ class TableSearch:
                 yield Part(
                     Plan.of("compare", hint.kind, a.plan, b.plan), mentions | {hint}, guesses
                 )
+            if hint.kind in ("sum", "mean") and self._spans(a, b):
+                continue
             # "Subtract a from b" names its operands backwards.
             backwards = (
                 hint.kind == "minus" and hint.start < min(a.words) and self._question.has("from")
