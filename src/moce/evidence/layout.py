@@ -7,7 +7,6 @@ from moce.evidence.geometry import (
     Box,
     area,
     centre,
-    enclose,
     height,
     overlap_x,
     overlap_y,
@@ -89,26 +88,6 @@ def lines_below(lines: Sequence[TextLine], line: TextLine, reach: float = 1.3) -
                 break
             column.append(last := other)
     return column
-
-
-def paragraphs(lines: Sequence[TextLine]) -> list[list[int]]:
-    """The numbers of the lines that run on into each other, within each column of a page."""
-    found: list[list[int]] = []
-    recent: list[list[int]] = []
-    for number, line in enumerate(lines):
-        recent = [one for one in recent[-20:] if lines[one[-1]].row >= line.row - 3]
-        for numbers in reversed(recent):
-            last = lines[numbers[-1]]
-            row = enclose(lines[n].box for n in numbers[-4:] if lines[n].row == last.row)
-            tall = min(height(last.box), height(line.box))
-            beside = last.row == line.row and -overlap_x(row, line.box) < 1.2 * tall
-            if beside or (overlap_x(row, line.box) > 0 and -overlap_y(row, line.box) < 0.7 * tall):
-                numbers.append(number)
-                break
-        else:
-            found.append([number])
-            recent.append(found[-1])
-    return found
 
 
 def line_above(lines: Sequence[TextLine], line: TextLine) -> TextLine | None:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from moce.evidence.geometry import Box
+from moce.evidence.pages.prose import prose_lines
 from moce.evidence.records import Kind
 from moce.evidence.scene import Scene
 from moce.reasoning.language.question import Question
@@ -16,6 +17,7 @@ from moce.reasoning.language.things import things
 from moce.reasoning.language.words import phrases
 from moce.reasoning.planner.object_plans import link_nouns, read_question
 from moce.reasoning.planner.report_plans import ask_classifier, cued
+from moce.reasoning.planner.text_links import read_sought
 from moce.reasoning.prompts import SHORT
 from moce.schema.backend import Backend, Prompt
 from moce.schema.expert import Card, Request
@@ -37,6 +39,8 @@ _FLAT = 0.55
 _COLOURED = 0.002
 _CHART_NUMBERS = 6
 _PAGE_LINES = 12
+_PROSE_LINES = 16
+"""More than a chart has as its title and notes."""
 _MOST_REGIONS = 3
 
 
@@ -87,6 +91,8 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     """The first impression, checked against the text that was found."""
     if scene.lines is None:
         return "chart" if look.flat and look.chart > 0.5 else "photo"
+    if look.printed and len(prose_lines(scene.lines)) >= _PROSE_LINES:
+        return "document"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
     drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))
     # The model takes some photos for charts, so a photographed chart has to show its numbers.
@@ -163,7 +169,11 @@ class Router:
 
     def _detectors(self, question: Question, kind: Genre) -> list[tuple[Card, str]]:
         """Those that suit the question. One whose classes cover all its words comes first."""
-        suited = []
+        suited: list[tuple[bool, Card, str]] = []
+        sought = read_sought(question) if kind == "document" else None
+        if sought and sought.field and sought.field_words >= set(sought.words):
+            # A page's phone number is no count of phones.
+            return []
         for card in self.providers("objects"):
             listed = card.classes is not None
             reading = read_question(question, card.classes or things(question))

@@ -45,6 +45,8 @@ def terms_of(question: Question) -> list[Term]:
             # A document may have its own word for what is asked.
             spellings += [rf"{_spaced(key)}\b" for key in field.keys if len(key) > 4]
         loose = at in hinting or stem in DOCUMENT | QUANTITIES | CATEGORIES
+        # A rare word, such as "dividend", may have been taken for a slip.
+        loose &= question.typed[at] == question.words[at]
         terms["|".join(dict.fromkeys(spellings))] = typed, not loose
     return [Term(re.compile(text), *rest) for text, rest in terms.items()]
 

@@ -59,13 +59,15 @@ def search(question: Question, scene: Scene, genre: Genre, heard: str) -> list[C
     reckoning = any(
         hint.kind != "count" and question.stems[hint.start] != "total" for hint in question.hints
     )
-    if any(not _one_of_several(c, scene) for c in sound(others)) and not reckoning:
-        return others
-    if sound(named) or (named and not sound(others) and _all_named(named)):
-        return named
-    if named and not reckoning and any(_one_of_several(c, scene) for c in sound(others)):
-        return named
-    return others
+    keyed = sound(others)
+    if not reckoning and not all(_one_of_several(c, scene) for c in keyed):
+        columns = len(scene.table.series) if scene.table else 0
+        return named if columns > 1 and _all_named(sound(named)) else others
+    return (
+        named
+        if sound(named) or (named and keyed and not reckoning) or (_all_named(named) and not keyed)
+        else others
+    )
 
 
 def _one_of_several(candidate: Candidate, scene: Scene) -> bool:

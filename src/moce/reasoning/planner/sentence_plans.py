@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from moce.evidence.layout import paragraphs
+from moce.evidence.pages.prose import paragraphs, prose_lines
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
@@ -26,18 +26,16 @@ _HEDGE = re.compile(
     r"\b(?:not|no|never|nor|neither|without|except|unless|if|assuming|would|might|instead)\b|n't",
     re.IGNORECASE,
 )
-_WORDS = 6
-_ENOUGH = 0.5
 _MOST = 3
 _SOUND, _DOUBTFUL = 3.0, 0.5
 """Log-odds against the model's own answer."""
 
 
 def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Candidate]:
-    terms = [term for term in terms_of(question) if term.needed]
+    terms = terms_of(question)
     ranked = sorted(_sentences(scene.lines or (), terms), key=lambda sentence: len(sentence[0]))
     runner, candidates = Runner(scene), []
-    for missing, text, place in ranked[:_MOST] if len(terms) > 1 else ():
+    for missing, text, place in ranked[:_MOST]:
         if len(missing) > len(ranked[0][0]):
             break
         values = _values(question, text)
@@ -49,8 +47,8 @@ def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Ca
             chosen = values if len(values) == 1 else []
         for value in chosen:
             doubts = [unexplained(" ".join(term.word for term in missing))] if missing else []
-            if [value] != values or _HEDGE.search(text):
-                doubts.append("the sentence has the question's words, but may mean another value")
+            if doubts or [value] != values or _HEDGE.search(text):
+                doubts.append(f'the nearest sentence does not settle it: "{text}"')
             plan = Plan.of(
                 "stated", Plan.of("span", *place(0, len(text))), Plan.of("span", *place(*value))
             )
@@ -61,9 +59,18 @@ def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Ca
 
 
 def discussed(question: Question, scene: Scene) -> bool:
-    """Whether some sentence has most of the question's words."""
-    terms = [term for term in terms_of(question) if term.needed]
-    return len(terms) > 1 and any(_sentences(scene.lines or (), terms))
+    """Whether a page's running text has most of the question's words."""
+    lines = scene.lines or ()
+    prose = " ".join(lines[number].text for number in sorted(prose_lines(lines)))
+    return _lacking(terms_of(question), prose) is not None
+
+
+def _lacking(terms: Sequence[Term], text: str) -> list[Term] | None:
+    """The needed terms that a text lacks, or `None` if it has too few to be about them."""
+    present = found_in(terms, text)
+    needed = [term for term in terms if term.needed]
+    missing = [term for term in needed if term not in present]
+    return missing if len(present) > 1 and len(missing) < len(needed) / 2 else None
 
 
 class _Placer:
@@ -82,17 +89,17 @@ class _Placer:
 
 
 def _sentences(
-    lines: Sequence[TextLine], terms: Sequence[Term]
+    lines: tuple[TextLine, ...], terms: Sequence[Term]
 ) -> Iterator[tuple[list[Term], str, _Placer]]:
     """Those that have enough of the terms, each with the ones that it lacks."""
     for numbers in paragraphs(lines):
         for sentence in _SENTENCE.finditer(" ".join(lines[n].text for n in numbers)):
-            words = sentence[0].split()
-            if len(words) >= _WORDS and 2 * sum(map(str.islower, words)) > len(words):
-                present = found_in(terms, sentence[0])
-                if len(present) > max(_ENOUGH * len(terms), 1):
-                    placer = _Placer([(n, lines[n]) for n in numbers], sentence.start())
-                    yield [term for term in terms if term not in present], sentence[0], placer
+            if (missing := _lacking(terms, sentence[0])) is not None:
+                yield (
+                    missing,
+                    sentence[0],
+                    _Placer([(n, lines[n]) for n in numbers], sentence.start()),
+                )
 
 
 def _values(question: Question, text: str) -> list[tuple[int, int]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rapidfuzz import fuzz
 
+from moce.evidence.pages.prose import prose_lines
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
@@ -38,7 +39,11 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
 
     if page:
         keys = find_keys(question, sought, lines)
-        by_key = (found for key in keys for found in _by_key(question, sought, key, runner))
+        by_key = (
+            found
+            for key in _standing_out(keys, sought, lines)
+            for found in _by_key(question, sought, key, runner)
+        )
         for plan, features, words in (*by_key, *_by_kind(sought, lines)):
             left = set(sought.words) - words
             features |= {
@@ -55,7 +60,6 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
             and len(spelt) > 1
             and sought.quoted
         )
-        printed |= discussed(question, scene)
         features = {
             "absent": 1,
             "absent but printed": printed,
@@ -63,7 +67,8 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
             "absent named field": sought.named and not printed,
         }
         doubts = ["the key is printed, but no value was tied to it"] if printed else []
-        offer(Plan.of("no_text", sought.text), features, doubts)
+        if sought.quoted or not discussed(question, scene):
+            offer(Plan.of("no_text", sought.text), features, doubts)
         if not any(c.result.answer and not c.doubts for c in candidates):
             candidates += sentence_candidates(question, scene, heard)
     if quote := _quote(heard, lines):
@@ -72,6 +77,17 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
         features |= {"quote on a page": page, "quote of the question": echo}
         offer(plan, features, ["the text is in the picture, but nothing ties it to the question"])
     return candidates
+
+
+def _standing_out(keys: list[Key], sought: Sought, lines: tuple[TextLine, ...]) -> Iterator[Key]:
+    """Words in the middle of a sentence are no key, and what follows them is no value."""
+    prose = prose_lines(lines)
+    for key in keys:
+        number, _, end = key.places[-1]
+        closed = ":" in lines[number].text[end - 1 : end + 2]
+        alone = squash(key.text) == squash(lines[number].text) and len(key.text.split()) < 4
+        if sought.quoted or closed or alone or number not in prose:
+            yield key
 
 
 def _by_key(question: Question, sought: Sought, key: Key, runner: Runner) -> Iterator[Offer]:
