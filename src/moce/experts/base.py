@@ -28,3 +28,10 @@ class CheckpointExpert(Generic[OptionsT]):
 
     def _load(self) -> tuple[Any, Any]:
         return load(self.options, self.model_class, self.processor_class, self.runtime)
+
+
+class Pix2StructExpert(CheckpointExpert[OptionsT]):
+    def _load(self) -> tuple[Any, Any]:
+        from moce.models.lean.pix2struct import Pix2StructReader
+
+        return Pix2StructReader(self.options, self.runtime), None

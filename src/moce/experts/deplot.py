@@ -1,14 +1,12 @@
 """The table behind a chart, from DePlot."""
 
-from typing import Any
-
 from PIL import Image
 from pydantic import Field
 
 from moce.evidence.charts.forecast import Forecast
 from moce.evidence.charts.parse import parse_table
 from moce.evidence.records import Table
-from moce.experts.base import CheckpointExpert
+from moce.experts.base import Pix2StructExpert
 from moce.models.loading import Checkpoint
 from moce.schema.expert import Card, Request
 
@@ -22,7 +20,7 @@ class DeplotOptions(Checkpoint):
     """A longer table is cut short, and marked as incomplete."""
 
 
-class Deplot(CheckpointExpert[DeplotOptions]):
+class Deplot(Pix2StructExpert[DeplotOptions]):
     @property
     def card(self) -> Card:
         return Card(
@@ -32,11 +30,6 @@ class Deplot(CheckpointExpert[DeplotOptions]):
             provides="table",
             cost=5.0,
         )
-
-    def _load(self) -> tuple[Any, Any]:
-        from moce.models.lean.pix2struct import Pix2StructReader
-
-        return Pix2StructReader(self.options, self.runtime), None
 
     def run(self, image: Image.Image, request: Request) -> Table:
         self.load()

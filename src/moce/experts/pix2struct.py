@@ -1,13 +1,12 @@
 """A page's or a screen's answer to the question, or a summary of it, from Pix2Struct."""
 
 from functools import cached_property
-from typing import Any
 
 from PIL import Image
 from pydantic import Field
 
 from moce.evidence.records import Passage, Passages
-from moce.experts.base import CheckpointExpert
+from moce.experts.base import Pix2StructExpert
 from moce.models.loading import Checkpoint
 from moce.schema.expert import Card, Request
 
@@ -20,7 +19,7 @@ class Pix2StructOptions(Checkpoint):
     max_tokens: int = Field(64, ge=4, le=1024)
 
 
-class Pix2Struct(CheckpointExpert[Pix2StructOptions]):
+class Pix2Struct(Pix2StructExpert[Pix2StructOptions]):
     @cached_property
     def card(self) -> Card:
         asked = self.options.model == _DEFAULT or self.options.image_settings.get("is_vqa")
@@ -32,11 +31,6 @@ class Pix2Struct(CheckpointExpert[Pix2StructOptions]):
             cost=4.0,
             prompt="question" if asked else None,
         )
-
-    def _load(self) -> tuple[Any, Any]:
-        from moce.models.lean.pix2struct import Pix2StructReader
-
-        return Pix2StructReader(self.options, self.runtime), None
 
     def run(self, image: Image.Image, request: Request) -> Passages:
         self.load()
