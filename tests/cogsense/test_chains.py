@@ -126,7 +126,7 @@ def test_each_kind_of_bad_chain_is_dropped_and_a_stopped_run_resumes(generated, 
 
     make_chains(pipeline(Teacher([fine + right[8]])), source, folder)
     first, last = read_chains(folder)
-    assert (first.reply, first.author, last.id) == (replies[0], "fake@1", puzzles[8].id)
+    assert (first.rationale, first.author, last.id) == (fine.strip(), "fake@1", puzzles[8].id)
     assert first.pictures() == puzzles[0].pictures()
 
 

@@ -234,7 +234,7 @@ def test_released_training_records_become_chains(build, root):
     (chain,), _ = build("rows", root / "records.jsonl")
     assert (chain.id, chain.category) == ("0", "Mental Simulation")
     assert shades(chain) == ([0, 1], [2, 3], 3)
-    assert chain.reply == "It lightens.\nB is lighter.\n<answer>B</answer>"
+    assert chain.reply == "It lightens.\nB is lighter.\n\n<answer>B</answer>"
 
 
 def test_batch_rows_keep_a_null_answer_and_lose_transparency(build, root):

@@ -31,7 +31,9 @@ from moce.cogsense.training.stages import load_student, train
 from moce.cogsense.training.supervised import Supervised
 from moce.models.loading import Checkpoint
 from moce.pipelines.config import Config
+from moce.pipelines.intake import make_query
 from moce.pipelines.recipes import load_recipe
+from moce.reasoning.prompts import LETTER, question_text
 from moce.schema.runtime import Runtime
 
 CHAINS = list(islice(generators.generate(levels=[1], size=64), 20))
@@ -186,6 +188,17 @@ def test_lvip_adds_to_plain_sft_only_where_options_are_images(qwen, equations):
     without, with_words = gradients(student, plain, WORDS), gradients(student, joint, WORDS)
     assert not with_words["lvip.0.weight"].any()
     torch.testing.assert_close({name: with_words[name] for name in without}, without)
+
+
+def test_training_reads_what_the_answerer_is_asked_and_writes_the_chains_reply(qwen):
+    student = student_of(recipe(qwen))
+    for chain in (CHAINS[0], WORDS):
+        query = make_query(
+            chain.image, chain.question, options=chain.options, option_images=chain.option_images
+        )
+        assert question_text(query, prose=False) == f"{chain.text}\n{LETTER}"
+        rationale, ending = Supervised(student, "repaired", 0, 1.0)._reply(chain)
+        assert student.stock.chat.decode(rationale + ending) == chain.reply
 
 
 def test_shuffled_options_move_label_and_target_together(qwen):

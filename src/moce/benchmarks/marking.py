@@ -6,14 +6,13 @@ from unicodedata import normalize
 
 from moce.benchmarks.items import Answers, Item, Mark, Scoring
 from moce.benchmarks.metrics import METRICS, read_yes_no
-from moce.cogsense.puzzle import ANSWER_TAG
+from moce.cogsense.tags import untagged
 from moce.reasoning.replies import read_letter
 
 
 def reading(item: Item, answer: str) -> str | None:
     """A reply as its metric sees it, or `None` if it names no option, or neither yes nor no."""
-    if tagged := ANSWER_TAG.findall(answer):
-        answer = tagged[-1].strip()
+    answer = untagged(answer)
     if item.metric == "choice":
         return read_letter(answer, item.job.options or [""] * len(item.job.option_images))
     return read_yes_no(answer) if item.metric == "yesno" else answer

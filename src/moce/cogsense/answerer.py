@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from moce.cogsense.model.stored import Equations, read_notes
+from moce.cogsense.tags import untagged
 from moce.models.loading import Checkpoint, quiet
 from moce.models.transformers_backend import TransformersBackend
 from moce.schema.backend import Prompt, Reply
@@ -56,11 +57,9 @@ class CogSenseBackend(TransformersBackend):
     ) -> Reply:
         if prompt.letters and grammar is None:
             return self._reason(prompt, max_tokens)
-        from moce.cogsense.puzzle import ANSWER_TAG
-
         reply = super().generate(prompt, max_tokens=max_tokens, grammar=grammar, guess=guess)
-        tagged = ANSWER_TAG.findall(reply.text) if grammar is None else []
-        return Reply(tagged[-1].strip(), reply.probability) if tagged else reply
+        answer = untagged(reply.text) if grammar is None else reply.text
+        return reply if answer == reply.text else Reply(answer, reply.probability)
 
     def _reason(self, prompt: Prompt, max_tokens: int) -> Reply:
         from moce.cogsense.model.sampling import sample

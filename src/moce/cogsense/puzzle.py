@@ -1,6 +1,5 @@
 """One item of a set: a question in the batch row format, its answer, and maybe a chain."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from string import ascii_uppercase
@@ -9,6 +8,7 @@ from typing import Any, Literal, Self
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from moce.cogsense.tags import BLANK_LINE, tagged
 from moce.evidence.store import Evidence
 from moce.schema.errors import InputError
 
@@ -21,8 +21,6 @@ CATEGORIES = (FLUID, CRYSTALLIZED, VISUOSPATIAL, SIMULATION, ROUTINES)
 
 Panel = Path | Image.Image
 """A file in a set, or pixels that have not been written yet. Both are upright and opaque."""
-
-ANSWER_TAG = re.compile(r"<answer>(.*?)</answer>", re.IGNORECASE | re.DOTALL)
 
 
 class Facts(BaseModel):
@@ -110,10 +108,10 @@ class Puzzle(BaseModel):
 
     @property
     def reply(self) -> str:
-        """What a model should write: the rationale, then the answer."""
+        """What a model should write: the rationale, a blank line, and the answer."""
         if self.prompt:
             return self.rationale
-        return f"{self.rationale}\n<answer>{self.answer}</answer>".lstrip()
+        return (self.rationale + BLANK_LINE + tagged(self.answer or "")).lstrip()
 
     def but(self, **changes: Any) -> "Puzzle":
         return self.model_copy(update=changes)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from moce.cogsense.puzzle import ANSWER_TAG, Puzzle
+from moce.cogsense.puzzle import Puzzle
+from moce.cogsense.tags import ANSWER_TAG
 
 
 class Lesson(NamedTuple):

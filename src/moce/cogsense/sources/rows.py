@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from moce.cogsense.puzzle import ANSWER_TAG, CATEGORIES, Puzzle
+from moce.cogsense.puzzle import CATEGORIES, Puzzle
 from moce.cogsense.sets import checked
 from moce.cogsense.sources.base import Load, Problem, Source, find
+from moce.cogsense.tags import untagged
 from moce.schema.errors import InputError
 from moce.schema.tables import Row, read_rows
 
@@ -59,14 +60,13 @@ def parse(row: Row, folder: Path) -> Puzzle:
         question += f"\nImages 1 to {len(names)} are examples: each before, and then after."
     else:
         names = list(row.texts("path", "question"))
-    tags = ANSWER_TAG.findall(solution := row.text("solution"))
     row.need("options")
     return checked(
         row.place,
         image=paths(*names),
         question=question,
         option_images=paths(*row.texts("options")),
-        answers=[(tags[-1] if tags else solution).strip().upper()],
+        answers=[untagged(row.text("solution")).upper()],
         **fields,
     )
 

@@ -10,6 +10,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, train
 
 from moce.cogsense.figures import COLOURS, SHAPES, SIZES
 from moce.cogsense.puzzle import Puzzle
+from moce.cogsense.tags import BLANK_LINE, tagged
 from moce.cogsense.training.lesson import shown
 from moce.models.loading import no_bars, quiet
 
@@ -142,7 +143,7 @@ def _tokenizer(chains: Iterable[Puzzle]) -> Tokenizer:
     texts = (
         text
         for chain in chains
-        for text in (shown(chain).text, chain.rationale, f"\n\n<answer>{chain.answer}</answer>")
+        for text in (shown(chain).text, chain.rationale, BLANK_LINE + tagged(str(chain.answer)))
     )
     tokenizer.train_from_iterator(texts, trainer)
     return tokenizer
