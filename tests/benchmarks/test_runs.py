@@ -54,6 +54,18 @@ def test_a_run_folder_is_never_taken_over(evaluate, tmp_path):
     assert (tmp_path / "run/run.json").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [({"version": 2, "marks": 0}, "version 2; upgrade"), ({"marks": 0}, "damaged")],
+)
+def test_a_later_run_is_told_from_a_damaged_one(evaluate, tmp_path, change, named):
+    evaluate("run", Model("Yes."), limit=1)
+    file = tmp_path / "run/run.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    with pytest.raises(InputError, match=named):
+        diagnose(file.parent)
+
+
 def test_comparison(evaluate, tmp_path, capsys):
     evaluate("no", Model("No."), "bare")
     evaluate("yes", Model("Yes."), "experts", limit=3)

@@ -42,6 +42,15 @@ def test_the_papers_counts_give_its_table_1(tmp_path, capsys):
     assert table[4] == ["12.5", "12.5", "12.5", "25.0", "25.0", "15.5"]
 
 
+def test_a_later_set_is_neither_scored_nor_rebuilt(generated, build):
+    file = generated(1) / "questions.jsonl"
+    lines(file, [json.loads(file.read_text()) | {"version": 2}])
+    with pytest.raises(InputError, match="version 2; upgrade"):
+        Evaluation("cogsense", str(file)).score(file)
+    with pytest.raises(InputError, match="version 2; upgrade"):
+        build("rows", file)
+
+
 def test_released_arc_rows_show_each_pair_and_then_the_options(tmp_path):
     for n in range(5):
         Image.new("L", (40, 40), n).save(tmp_path / f"{n}.png")

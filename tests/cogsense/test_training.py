@@ -363,6 +363,26 @@ def test_what_cannot_be_trained_is_refused_and_leaves_nothing(qwen, supervised, 
         train("sft", recipe(qwen), CHAINS, qwen)
 
 
+def test_a_stage_and_an_ablation_never_share_a_folder(qwen, supervised, tmp_path):
+    settings = recipe(qwen, ablation__train=2, ablation__test=2)
+    with pytest.raises(InputError, match="another stage"):
+        ablation.ablate(settings, supervised, ["base"])
+    ablation.ablate(settings, tmp_path, ["base"])
+    with pytest.raises(InputError, match="another stage"):
+        train("sft", settings, CHAINS, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["training.json", "results.jsonl", "cogsense.json", "own.toml"])
+def test_what_a_later_release_stored_is_refused(tmp_path, name):
+    (tmp_path / "training.json").write_text('{"version": 1}')
+    file = tmp_path / name
+    file.write_text("version = 2\nnew = 0" if name == "own.toml" else '{"version": 2, "new": 0}')
+    read = {"cogsense.json": lambda: student_of(recipe(tmp_path))}
+    read["own.toml"] = partial(load_recipe, str(file))
+    with pytest.raises(InputError, match="version 2; upgrade"):
+        read.get(name, partial(ablation.ablate, recipe("tiny"), tmp_path))()
+
+
 def ask(model, chain, **settings):
     own = {"answerer.model": str(model), "answerer.max_tokens": 16, "mode": "bare"}
     pipeline = Pipeline("cogsense", overrides=own | {"runtime.precision": "float32"} | settings)

@@ -9,9 +9,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from moce.benchmarks.intervals import figure
 from moce.benchmarks.items import Figure, Mark, Scoring
+from moce.cogsense.formats import refuse_newer
 from moce.schema.errors import InputError
-from moce.schema.tables import read_text
+from moce.schema.tables import Row, read_json
 
+VERSION = 1
 ANSWERS = "answers.jsonl"
 _RUN = "run.json"
 _BINS = 10
@@ -72,10 +74,12 @@ class Run(BaseModel):
     def load(cls, folder: Path) -> "Run":
         if not cls.exists(folder):
             raise InputError(f"{folder}: is not a run folder: it has no {_RUN}")
+        record = Row(read_json(path := folder / _RUN), str(path))
+        refuse_newer(path, record, VERSION)
         try:
-            return cls.model_validate_json(read_text(folder / _RUN))
+            return cls.model_validate(record)
         except ValidationError as error:
-            raise InputError(f"{folder / _RUN}: is damaged, or from a later release") from error
+            raise InputError(f"{path}: is damaged") from error
 
     @staticmethod
     def exists(folder: Path) -> bool:

@@ -12,6 +12,8 @@ from moce.cogsense.tags import BLANK_LINE, tagged
 from moce.evidence.store import Evidence
 from moce.schema.errors import InputError
 
+VERSION = 1
+
 FLUID = "Fluid Intelligence"
 CRYSTALLIZED = "Crystallized Intelligence"
 VISUOSPATIAL = "Visuospatial Cognition"

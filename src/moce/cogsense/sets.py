@@ -16,13 +16,13 @@ import numpy as np
 from PIL import Image
 from pydantic import ValidationError
 
-from moce.cogsense.puzzle import Panel, Puzzle
+from moce.cogsense.formats import refuse_newer
+from moce.cogsense.puzzle import VERSION, Panel, Puzzle
 from moce.schema.errors import InputError
 from moce.schema.tables import Row, read_rows
 
 QUESTIONS = "questions.jsonl"
 
-_VERSION = 1
 _IMAGES = ("image", "option_images")
 _STORED = re.compile(r"images/[0-9a-f]{2}/[0-9a-f]{32}\.png")
 
@@ -55,8 +55,7 @@ def read_chains(source: str | Path) -> Iterator[Puzzle]:
 
 
 def _stored_puzzle(row: Row, folder: Path) -> Puzzle:
-    if isinstance(row.get("version"), int) and row["version"] > _VERSION:
-        raise InputError(f"{row.place}: has format version {row['version']!r}; upgrade moce")
+    refuse_newer(row.place, row, VERSION)
     names = {key: [name.replace("\\", "/") for name in row.texts(key)] for key in _IMAGES}
     if "version" not in row or not all(_STORED.fullmatch(n) for v in names.values() for n in v):
         raise InputError(

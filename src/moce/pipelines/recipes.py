@@ -5,7 +5,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from moce.cogsense.training.recipe import Recipe
+from moce.cogsense.formats import refuse_newer
+from moce.cogsense.training.recipe import VERSION, Recipe
 from moce.pipelines.settings import layered, unknown, validate
 from moce.schema.errors import InputError
 
@@ -17,4 +18,6 @@ def load_recipe(name: str | None = None, overrides: Mapping[str, Any] | None = N
     if name is not None and name not in shipped and not name.endswith(".toml"):
         raise InputError(unknown("recipe", name, [*shipped, "FILE.toml"]))
     file = None if name is None else shipped.get(name, Path(name))
-    return validate(Recipe, layered(file, overrides or {}))
+    settings = layered(file, overrides or {})
+    refuse_newer(name, settings, VERSION)
+    return validate(Recipe, settings)

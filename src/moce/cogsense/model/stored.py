@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
+from moce.cogsense.formats import refuse_newer
 from moce.models.loading import Checkpoint
-from moce.schema.errors import InputError
 from moce.schema.runtime import Options
 
 Equations = Literal["repaired", "paper"]
@@ -31,8 +31,7 @@ class Notes(Options):
 
 def read_notes(checkpoint: Checkpoint) -> Notes:
     notes = checkpoint.settings(NOTES)
-    if notes.get("version", VERSION) != VERSION:
-        raise InputError(f"{checkpoint.model} has format version {notes['version']}; upgrade moce")
+    refuse_newer(checkpoint.model, notes, VERSION)
     return Notes.model_validate(notes)
 
 

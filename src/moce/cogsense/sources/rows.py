@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from moce.cogsense.puzzle import CATEGORIES, Puzzle
+from moce.cogsense.formats import refuse_newer
+from moce.cogsense.puzzle import CATEGORIES, VERSION, Puzzle
 from moce.cogsense.sets import checked
 from moce.cogsense.sources.base import Load, Problem, Source, find
 from moce.cogsense.tags import untagged
@@ -25,6 +26,7 @@ def parse(row: Row, folder: Path) -> Puzzle:
     def paths(*names: str) -> list[Path]:
         return [folder / name.replace("\\", "/") for name in names]
 
+    refuse_newer(row.place, row, VERSION)
     label = row.text("reasoning_category", "category")
     category = next((c for word, c in _CATEGORY_WORDS.items() if word in label.lower()), label)
     reasoning = "\n".join(map(str.strip, row.texts("reasoning", "rationale"))).strip()

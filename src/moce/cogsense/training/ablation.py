@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from moce.cogsense.formats import refuse_newer
 from moce.cogsense.generators import generate
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import new_folder
@@ -18,8 +19,11 @@ from moce.cogsense.training.saving import claim, is_finished
 from moce.cogsense.training.stages import Name, train
 from moce.cogsense.training.tiny import TINY, write_tiny
 from moce.schema.errors import InputError
+from moce.schema.tables import read_rows
 
 log = logging.getLogger(__name__)
+
+VERSION = 1
 
 
 class Variant(NamedTuple):
@@ -67,8 +71,10 @@ def ablate(
     record = {"recipe": recipe.model_dump(mode="json")}
     is_finished(folder, record)
     results = folder / "results.jsonl"
-    lines = results.read_text().splitlines() if results.exists() else []
-    rows = {row["variant"]: row for row in map(json.loads, lines)}
+    rows: dict[str, dict[str, Any]] = {}
+    for row in read_rows(results) if results.exists() else ():
+        refuse_newer(row.place, row, VERSION)
+        rows[row.need("variant")] = row
     log.info("Drawing puzzles")
     chains, test = puzzles(recipe)
     claim(folder, record)
@@ -91,7 +97,7 @@ def ablate(
     for name in (name for name in VARIANTS if name in variants and name not in rows):
         figures = examine(trained(name), test, by="sampled" if name == "cogsense" else "greedy")
         shared = {"questions": len(test), "seed": recipe.seed, "equations": recipe.equations}
-        rows[name] = {"version": 1, "variant": name} | figures | shared
+        rows[name] = {"version": VERSION, "variant": name} | figures | shared
         log.info("%s: %.1f", name, figures["accuracy"])
         partial = results.with_suffix(".partial")
         partial.write_text("".join(json.dumps(rows[v]) + "\n" for v in VARIANTS if v in rows))

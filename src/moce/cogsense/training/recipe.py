@@ -7,6 +7,8 @@ from pydantic import Field
 from moce.cogsense.model.stored import Equations
 from moce.schema.runtime import Options
 
+VERSION = 1
+
 
 class Stage(Options):
     epochs: float = Field(1, gt=0)

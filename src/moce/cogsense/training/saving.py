@@ -10,12 +10,14 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.distributed.tensor import DTensor, distribute_tensor
 
+from moce.cogsense.formats import refuse_newer
 from moce.cogsense.model.adapters import adapted, factors
 from moce.cogsense.model.stored import HEAD, Notes, write_model
 from moce.cogsense.model.student import Student
 from moce.cogsense.sets import refuse_occupied
 from moce.models.loading import no_bars, quiet
 from moce.schema.errors import InputError
+from moce.schema.tables import read_json
 
 VERSION = 1
 
@@ -29,10 +31,11 @@ def is_finished(folder: Path, record: dict[str, Any]) -> bool:
     if not (path := folder / _RECORD).exists():
         refuse_occupied(folder)
         return False
-    earlier = json.loads(path.read_bytes())
-    if earlier["version"] != VERSION:
-        raise InputError(f"{path}: has format version {earlier['version']}; upgrade moce")
-    if changed := [key for key, value in earlier.items() if record.get(key, value) != value]:
+    earlier = read_json(path)
+    refuse_newer(path, earlier, VERSION)
+    # An ablation's record has no stage, and so no key in common with a stage's.
+    keys = ["stage", *(key for key in earlier if key in record)]
+    if changed := [key for key in keys if earlier.get(key) != record.get(key)]:
         raise InputError(f"{folder}: holds a run with another {changed[0]}; choose another output")
     return (folder / _LAST_FILE).exists()
 
