@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 from fakes import PHOTO, Model, objects, pipeline
@@ -64,6 +65,19 @@ def test_a_later_run_is_told_from_a_damaged_one(evaluate, tmp_path, change, name
     file.write_text(json.dumps(json.loads(file.read_text()) | change))
     with pytest.raises(InputError, match=named):
         diagnose(file.parent)
+
+
+def test_a_runs_own_answers_score_as_it_did_and_are_not_replaced(evaluate, tmp_path):
+    report = evaluate("run", Model("No."))
+    evaluate("other", Model("Yes."), "bare")
+    score = partial(Evaluation("custom", str(tmp_path / "q.jsonl")).score, folder=tmp_path / "copy")
+    for source in ("run", "copy"):
+        again = score(tmp_path / source / "answers.jsonl")
+        assert again.model_dump(exclude={"files"}) == report.model_dump(exclude={"files"})
+    before = {path: path.read_bytes() for path in (tmp_path / "copy").glob("*.*")}
+    with pytest.raises(InputError, match="other predictions"):
+        score(tmp_path / "other/answers.jsonl")
+    assert {path: path.read_bytes() for path in (tmp_path / "copy").glob("*.*")} == before
 
 
 def test_comparison(evaluate, tmp_path, capsys):

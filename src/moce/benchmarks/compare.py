@@ -40,10 +40,9 @@ def compare(folders: Sequence[Path]) -> Comparison:
         if run.report is None or not run.marks:
             raise InputError(f"{folder}: has no scores; it is unfinished or ungraded")
         reports.append(run.report)
-        if (run.benchmark, run.report.metric) != (runs[0].benchmark, reports[0].metric) and {
-            run.benchmark,
-            runs[0].benchmark,
-        } != {"custom"}:
+        # A custom run's metric names those of its rows, which depend on how many it took.
+        alike = run.benchmark == "custom" or run.report.metric == reports[0].metric
+        if run.benchmark != runs[0].benchmark or not alike:
             raise InputError(
                 f"{folder}: is {run.benchmark} ({run.report.metric}), unlike {folders[0]}"
             )

@@ -52,12 +52,11 @@ class Diagnosis(BaseModel):
 def diagnose(source: Path, worst: int = 5) -> Diagnosis:
     """`source` is a run folder, or JSON Lines of answers or of `id`, `draft` and `evidence`."""
     questions = Run.load(source).questions if source.is_dir() else {}
-    rows = list(read_rows(source / ANSWERS if source.is_dir() else source))
     traces: list[list[Step]] = []
     findings: list[Finding] = []
     kinds: Counter[str] = Counter()
-    ungrounded = 0
-    for number, row in enumerate(rows, 1):
+    number = ungrounded = 0
+    for number, row in enumerate(read_rows(source / ANSWERS if source.is_dir() else source), 1):
         if (draft := _draft(row)) is None:
             continue
         key = row.text("id") or str(number)
@@ -77,7 +76,7 @@ def diagnose(source: Path, worst: int = 5) -> Diagnosis:
     # A draft with no steps at all is worse than one with any number of flaws.
     findings.sort(key=lambda f: (not f.faults[0].startswith("no steps"), -len(f.faults)))
     return Diagnosis(
-        questions=len(rows),
+        questions=number,
         drafts=len(traces),
         levels={level: _use(level, traces) for level in LEVELS},
         start_levels={level: _percent(starts[level], starts.total()) or 0 for level in LEVELS},

@@ -1,9 +1,10 @@
 """Running a benchmark, or scoring predictions for it, into a report and a run folder."""
 
+import filecmp
 import json
 import logging
 import platform
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from hashlib import sha256
@@ -11,19 +12,19 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from moce.benchmarks.flops import count_gflops
+from moce.benchmarks.flops import count_gflops, jobs_to_count
 from moce.benchmarks.items import Item, Suite
 from moce.benchmarks.judge import Judge
 from moce.benchmarks.misses import PAGE, missed, write_misses
-from moce.benchmarks.predictions import answers_in, read_predictions
-from moce.benchmarks.report import ANSWERS, Report, Run, make_report
+from moce.benchmarks.predictions import answers_in, read_predictions, whole_rows
+from moce.benchmarks.report import ANSWERS, Cost, Report, Run, make_report
 from moce.benchmarks.sources import ImageStore, locate
 from moce.benchmarks.suites import SUITES, mmbench, mmvet
 from moce.pipelines.batch import Engine, Tally, run_batch
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import refuse_duplicates
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_text
+from moce.schema.tables import Row
 
 log = logging.getLogger(__name__)
 
@@ -77,25 +78,15 @@ class Evaluation:
             self._show_misses(run, items, rows, folder)
             assert run.report is not None
             cost = run.report.cost
+            before = earlier.report.cost if earlier and earlier.report else Cost()
+            cost.gflops, cost.gflops_questions = before.gflops, before.gflops_questions
+            run.save(folder)
             answered = [item for item in items if item.job.id not in tally.failed]
-            # An engine or a server does its arithmetic where it cannot be counted.
-            models = filter(None, (pipeline.config.answerer, pipeline.config.writer))
-            countable = all(model.backend == "transformers" for model in models)
-            images = list(dict.fromkeys(item.image for item in answered))[
-                : flops_images * countable
-            ]
-            jobs = [item.job for item in answered if item.image in images]
-            before = earlier.report.cost if earlier and earlier.report else cost
-            if len(jobs) > before.gflops_questions:
+            if len(jobs := jobs_to_count(pipeline, answered, flops_images)) > cost.gflops_questions:
                 log.info("Counting arithmetic on %d questions", len(jobs))
+                cost.gflops = count_gflops(pipeline.afresh(), jobs)
+                cost.gflops_questions = len(jobs)
                 run.save(folder)
-                cost.gflops, cost.gflops_questions = (
-                    count_gflops(pipeline.afresh(), jobs),
-                    len(jobs),
-                )
-            else:
-                cost.gflops, cost.gflops_questions = before.gflops, before.gflops_questions
-        run.save(folder)
         return run.report
 
     def score(self, predictions: Path, folder: Path | None = None) -> Report:
@@ -113,18 +104,8 @@ class Evaluation:
             mmbench.without_unasked_rotations(every, answers_in(rows)), store, rows
         )
         if folder is not None:
-            copy = "".join(
-                json.dumps(row | {"id": key}, default=str) + "\n" for key, row in rows.items()
-            )
-            if (
-                self._claim(folder, None)
-                and (folder / ANSWERS).exists()
-                and read_text(folder / ANSWERS) != copy
-            ):
-                raise InputError(
-                    f"{folder}: holds other predictions; choose another folder, or delete it"
-                )
-            (folder / ANSWERS).write_text(copy)
+            self._claim(folder, None)
+            _keep(whole_rows(predictions, ids), folder / ANSWERS)
         run = self._score(items, absent, store, rows, folder)
         assert run.report is not None
         run.report.unknown_ids = [key for key in rows if key not in ids]
@@ -158,7 +139,8 @@ class Evaluation:
         scores = missed(items, run.marks, answers_in(rows))
         title = f"{self.benchmark}: {len(scores)} missed of {len(run.marks)}"
         with self.items(scores, source) if source else nullcontext(items) as shown:
-            write_misses(folder, title, [item for item in shown if item.id in scores], rows, scores)
+            whole = {key: row for key, row in whole_rows(folder / ANSWERS, ()) if key in scores}
+            write_misses(folder, title, [i for i in shown if i.id in scores], whole, scores)
         run.report.files.append(str(folder / PAGE))
 
     def _unpack(self, items: Sequence[Item], source: Path, store: ImageStore) -> None:
@@ -257,3 +239,16 @@ class Evaluation:
         run.marks = scoring.marks
         run.categories = {name: [m.id for m in marks] for name, marks in scoring.categories.items()}
         return run
+
+
+def _keep(rows: Iterable[tuple[str, Row]], path: Path) -> None:
+    """Copy predictions into a run folder, unless it holds others."""
+    draft = path.with_suffix(".partial")
+    with draft.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row | {"id": key}, default=str) + "\n" for key, row in rows)
+    if path.exists() and not filecmp.cmp(draft, path, shallow=False):
+        draft.unlink()
+        raise InputError(
+            f"{path.parent}: holds other predictions; choose another folder, or delete it"
+        )
+    draft.replace(path)

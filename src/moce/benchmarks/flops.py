@@ -4,8 +4,18 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
+from moce.benchmarks.items import Item
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job
+
+
+def jobs_to_count(pipeline: Pipeline, items: Sequence[Item], images: int) -> list[Job]:
+    """Those on the first few images. An engine's or a server's arithmetic cannot be counted."""
+    models = filter(None, (pipeline.config.answerer, pipeline.config.writer))
+    if any(model.backend != "transformers" for model in models):
+        return []
+    first = set(list(dict.fromkeys(item.image for item in items))[:images])
+    return [item.job for item in items if item.image in first]
 
 
 def count_gflops(pipeline: Pipeline, jobs: Sequence[Job]) -> float:

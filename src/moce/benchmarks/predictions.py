@@ -1,7 +1,7 @@
 """Reading answers that already exist, to be joined to questions by id."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from moce.benchmarks.items import Answers
@@ -10,11 +10,23 @@ from moce.schema.tables import Row, read_rows
 
 _IDS = ("id", "index", "question_id", "questionid")
 _ANSWERS = ("prediction", "answer")
+_SCORED = (*_ANSWERS, "error", "support", "confidence", "models", "timings")
+_COSTS = ("generated_tokens", "cached")
 
 
 def read_predictions(path: Path, ids: Collection[str]) -> dict[str, Row]:
-    """Rows by id. Where ids carry a POPE sampling, a row may give it as `category` instead."""
-    rows: dict[str, Row] = {}
+    """Rows by id, with only what a report needs: their evidence would take most of the memory."""
+    rows = {}
+    for key, row in whole_rows(path, ids):
+        rows[key] = Row({name: row[name] for name in _SCORED if name in row}, row.place)
+        if isinstance(trace := row.get("trace"), dict):
+            rows[key]["trace"] = {name: trace[name] for name in _COSTS if name in trace}
+    return rows
+
+
+def whole_rows(path: Path, ids: Collection[str]) -> Iterator[tuple[str, Row]]:
+    """Each after its id. Where ids carry a POPE sampling, a row may give it as `category`."""
+    seen: set[str] = set()
     bare = {key.partition(":")[2] for key in ids if re.match("(random|popular|adversarial):", key)}
     for row in read_rows(path):
         key = row.key(*_IDS)
@@ -25,12 +37,12 @@ def read_predictions(path: Path, ids: Collection[str]) -> dict[str, Row]:
                     f"write it as adversarial:{key}, or score one file at a time"
                 )
             key = f"{sampling}:{key}"
-        if key in rows:
+        if key in seen:
             raise InputError(f"{row.place}: the id {key!r} is used by more than one row")
         if not row.keys() & {"error", *_ANSWERS}:
             raise InputError(f"{row.place}: has no answer")
-        rows[key] = row
-    return rows
+        seen.add(key)
+        yield key, row
 
 
 def answers_in(rows: Mapping[str, Row]) -> Answers:
