@@ -28,7 +28,7 @@ from moce.cogsense.training.grpo import Grpo
 from moce.cogsense.training.lesson import Lesson, shown
 from moce.cogsense.training.rewards import Scorer
 from moce.cogsense.training.stages import load_student, train
-from moce.cogsense.training.supervised import Supervised
+from moce.cogsense.training.supervised import Supervised, feature_statistics
 from moce.models.loading import Checkpoint
 from moce.pipelines.config import Config
 from moce.pipelines.intake import make_query
@@ -199,6 +199,15 @@ def test_training_reads_what_the_answerer_is_asked_and_writes_the_chains_reply(q
         assert question_text(query, prose=False) == f"{chain.text}\n{LETTER}"
         rationale, ending = Supervised(student, "repaired", 0, 1.0)._reply(chain)
         assert student.stock.chat.decode(rationale + ending) == chain.reply
+
+
+@pytest.mark.parametrize(("edge", "count"), [(64, 240), (512, 30), (2048, 30)])
+def test_fewer_large_images_are_measured_before_training(qwen, monkeypatch, edge, count):
+    student, encoded = student_of(recipe(qwen, edge=edge)), []
+    see = student.eye.see
+    monkeypatch.setattr(student.eye, "see", lambda panels: encoded.extend(panels) or see(panels))
+    assert feature_statistics(student, CHAINS * 3)[1] > 0
+    assert len(encoded) == count
 
 
 def test_shuffled_options_move_label_and_target_together(qwen):

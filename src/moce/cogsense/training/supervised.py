@@ -1,5 +1,7 @@
 """Stage II: Eq. 2."""
 
+import logging
+import math
 from collections.abc import Sequence
 
 import torch
@@ -11,7 +13,12 @@ from moce.cogsense.model.tree import Branch, Tree
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.training.lesson import Lesson, shown
 
+log = logging.getLogger(__name__)
+
 _MEASURED = 64
+_MEASURED_PIXELS = 32 * 512**2
+"""A CPU takes a second to encode a large image, and all this comes before the first update."""
+_FEWEST_MEASURED = 32
 
 
 class Supervised:
@@ -64,5 +71,8 @@ def lvip_tokens(rationale: Branch, cut: int | None, *, paper: bool) -> tuple[Tre
 def feature_statistics(student: Student, chains: Sequence[Puzzle]) -> tuple[Tensor, float]:
     """The mean of the encoder's features over some options, and their spread about it."""
     panels = [panel for chain in chains[:_MEASURED] for panel in chain.option_images]
+    most = max(_MEASURED_PIXELS // student.eye.edge**2, _FEWEST_MEASURED)
+    panels = panels[:: math.ceil(len(panels) / most)]
+    log.info("Measuring the features of %d option images", len(panels))
     means = torch.stack([seen.mean for seen in student.eye.see(panels)])
     return means.mean(0), float(means.var(0).mean().sqrt().clamp(min=1e-6))
