@@ -359,10 +359,12 @@ def test_the_scorer_comes_back_out_of_a_merged_policy(supervised, reinforced):
 
 
 def test_what_cannot_be_trained_is_refused_and_leaves_nothing(qwen, supervised, tmp_path):
+    wording = student_of(recipe(qwen)).wording
+    longest = max(len(wording.rationale(chain.rationale)) for chain in CHAINS[:5])
     for settings, chains, message in [
         (recipe(qwen), CHAINS, "has no LVIP head"),
         (recipe(supervised, equations="paper"), CHAINS, "trained with equations=repaired"),
-        (recipe(supervised, rl__max_tokens=2), CHAINS, "raise rl.max_tokens"),
+        (recipe(supervised, rl__max_tokens=2), CHAINS[:5], f"rl.max_tokens to {longest}$"),
         (recipe(supervised), [WORDS.but(options=())], "has no options"),
     ]:
         with pytest.raises(InputError, match=message):

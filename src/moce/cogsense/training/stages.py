@@ -84,6 +84,8 @@ def train(
                     progress(done, total, figures)
                 if done % stage.save_every == 0 or done == total:
                     saver.save(folder, done, last=done == total)
+        if writes:
+            log.info("Wrote %s", folder)
         accelerator.wait_for_everyone()
 
 
@@ -152,10 +154,9 @@ def _reinforced(
     for chain in chains:
         if not chain.letters:
             raise InputError(f"RL takes multiple-choice items, and {chain.id!r} has no options")
-        if (length := len(student.wording.rationale(chain.rationale))) > rl.max_tokens:
-            raise InputError(
-                f"the rationale of {chain.id!r} has {length} tokens; raise rl.max_tokens"
-            )
+    length, key = max((len(student.wording.rationale(c.rationale)), c.id) for c in chains)
+    if length > rl.max_tokens:
+        raise InputError(f"the rationale of {key!r} is too long; raise rl.max_tokens to {length}")
     if rl.method == "gflownet" and rl.gamma and any(chain.option_images for chain in chains):
         if not head:
             raise InputError(f"{recipe.model} has no LVIP head; run sft first, or set rl.gamma=0")
