@@ -3,14 +3,13 @@
 import base64
 import csv
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from fakes import EXAMPLES, Model, pipeline
+from server import serving
 
 from moce import InputError
 from moce.benchmarks.evaluate import Evaluation
@@ -302,25 +301,13 @@ def test_gaps_are_counted_and_named(write, score):
 
 @pytest.fixture
 def judge():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.keys.append(self.headers["Authorization"])
-            answer = json.loads(request["messages"][1]["content"])["answer"]
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}]}).encode())
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.keys = []
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield Judge("echo", f"http://127.0.0.1:{server.server_port}/v1"), server.keys
-    server.shutdown()
+    with serving(lambda request: json.loads(request["messages"][1]["content"])["answer"]) as server:
+        yield Judge("echo", server.url), server.requests
 
 
 def test_mmvet_is_exported_and_graded_by_a_named_judge(write, score, judge, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
+    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "another")
     entry = {"imagename": "a.png", "question": "Q?", "answer": "a<AND>b", "capability": ["ocr"]}
     data, answers = (
         write("mm-vet.json", {"v1_0": entry, "v1_1": entry}),
@@ -330,4 +317,5 @@ def test_mmvet_is_exported_and_graded_by_a_named_judge(write, score, judge, tmp_
     assert json.loads((tmp_path / "run/mm-vet-answers.json").read_text()) == answers
     report = score("mmvet", data, answers, judge=judge[0])
     assert (report.score, report.metric, report.unreadable) == (30, "judged by echo", ["v1_1"])
-    assert set(judge[1]) == {"Bearer none"}
+    assert {request["headers"]["Authorization"] for request in judge[1]} == {"Bearer none"}
+    assert not any("another" in str(request["headers"]) for request in judge[1])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from moce.benchmarks.items import Answers, Item
+from moce.models.openai_backend import make_client
 from moce.schema.errors import MoceError
 
 _RULES = (
@@ -31,11 +32,10 @@ class Judge:
         self, items: Sequence[Item], answers: Answers, folder: Path | None
     ) -> dict[str, float | None]:
         """Grades by id, `None` where the judge gave no number. `folder` keeps them for a rerun."""
-        from openai import OpenAI, OpenAIError
+        from openai import OpenAIError
 
-        # Not OPENAI_API_KEY, which the client would send to whichever server is named.
-        key = os.environ.get("MOCE_JUDGE_KEY", "none")
-        client = OpenAI(base_url=self.url, api_key=key, timeout=120, max_retries=3)
+        key = os.environ.get("MOCE_JUDGE_KEY", "").strip()
+        client = make_client(self.url, key, timeout=120, retries=3)
         grades: dict[str, float | None] = {}
         for item in items:
             if not (answer := answers.get(item.id)):

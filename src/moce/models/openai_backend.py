@@ -86,6 +86,24 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
+def make_client(url: str, key: str, timeout: float, retries: int) -> Any:
+    """Left alone, it would send OPENAI_API_KEY and the account's ids to any server."""
+    from openai import DefaultHttpxClient, OpenAI, omit
+
+    if not (key.isascii() and key.isprintable()):
+        raise InputError("the server's key holds characters that cannot be sent")
+    headers: dict[str, Any] = {"OpenAI-Organization": omit, "OpenAI-Project": omit}
+    return OpenAI(
+        base_url=url,
+        api_key=key or "none",
+        default_headers=headers | {"Authorization": f"Bearer {key or 'none'}"},
+        timeout=timeout,
+        max_retries=retries,
+        # A redirect would take the request to a server that the user did not name.
+        http_client=DefaultHttpxClient(follow_redirects=False),
+    )
+
+
 class OpenAIBackend:
     def __init__(self, options: OpenAIOptions) -> None:
         self.abilities = Abilities(grammar=False, scores=False, concurrency=options.concurrency)
@@ -108,25 +126,11 @@ class OpenAIBackend:
     def load(self) -> None:
         if self._client is not None:
             return
-        from openai import DefaultHttpxClient, OpenAI, omit
-
         options = self._options
-        # The client would send OPENAI_API_KEY and the account's ids to whichever server is named.
         self._key = os.environ.get(options.key_variable or "MOCE_API_KEY", "").strip()
         if options.key_variable and not self._key:
             raise InputError("key_variable must name an environment variable that holds a key")
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError("the server's key holds characters that cannot be sent")
-        headers: dict[str, Any] = {"OpenAI-Organization": omit, "OpenAI-Project": omit}
-        self._client = OpenAI(
-            base_url=options.url,
-            api_key=self._key or "none",
-            default_headers=headers | {"Authorization": f"Bearer {self._key or 'none'}"},
-            timeout=options.timeout,
-            max_retries=options.retries,
-            # A redirect would take the picture to a server that the user did not name.
-            http_client=DefaultHttpxClient(follow_redirects=False),
-        )
+        self._client = make_client(options.url, self._key, options.timeout, options.retries)
 
     def forget(self) -> None:
         """The server's cache is its own."""
