@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 from fakes import PHOTO, Model, objects, pipeline
@@ -52,6 +53,31 @@ def test_a_run_folder_is_never_taken_over(evaluate, tmp_path):
     with pytest.raises(InputError, match="not a run folder"):
         evaluate(".", Model("Yes."))
     assert (tmp_path / "run/run.json").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [({"version": 2, "marks": 0}, "version 2; upgrade"), ({"marks": 0}, "damaged")],
+)
+def test_a_later_run_is_told_from_a_damaged_one(evaluate, tmp_path, change, named):
+    evaluate("run", Model("Yes."), limit=1)
+    file = tmp_path / "run/run.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    with pytest.raises(InputError, match=named):
+        diagnose(file.parent)
+
+
+def test_a_runs_own_answers_score_as_it_did_and_are_not_replaced(evaluate, tmp_path):
+    report = evaluate("run", Model("No."))
+    evaluate("other", Model("Yes."), "bare")
+    score = partial(Evaluation("custom", str(tmp_path / "q.jsonl")).score, folder=tmp_path / "copy")
+    for source in ("run", "copy"):
+        again = score(tmp_path / source / "answers.jsonl")
+        assert again.model_dump(exclude={"files"}) == report.model_dump(exclude={"files"})
+    before = {path: path.read_bytes() for path in (tmp_path / "copy").glob("*.*")}
+    with pytest.raises(InputError, match="other predictions"):
+        score(tmp_path / "other/answers.jsonl")
+    assert {path: path.read_bytes() for path in (tmp_path / "copy").glob("*.*")} == before
 
 
 def test_comparison(evaluate, tmp_path, capsys):

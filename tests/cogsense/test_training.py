@@ -28,10 +28,12 @@ from moce.cogsense.training.grpo import Grpo
 from moce.cogsense.training.lesson import Lesson, shown
 from moce.cogsense.training.rewards import Scorer
 from moce.cogsense.training.stages import load_student, train
-from moce.cogsense.training.supervised import Supervised
+from moce.cogsense.training.supervised import Supervised, feature_statistics
 from moce.models.loading import Checkpoint
 from moce.pipelines.config import Config
+from moce.pipelines.intake import make_query
 from moce.pipelines.recipes import load_recipe
+from moce.reasoning.prompts import LETTER, question_text
 from moce.schema.runtime import Runtime
 
 CHAINS = list(islice(generators.generate(levels=[1], size=64), 20))
@@ -188,6 +190,26 @@ def test_lvip_adds_to_plain_sft_only_where_options_are_images(qwen, equations):
     torch.testing.assert_close({name: with_words[name] for name in without}, without)
 
 
+def test_training_reads_what_the_answerer_is_asked_and_writes_the_chains_reply(qwen):
+    student = student_of(recipe(qwen))
+    for chain in (CHAINS[0], WORDS):
+        query = make_query(
+            chain.image, chain.question, options=chain.options, option_images=chain.option_images
+        )
+        assert question_text(query, prose=False) == f"{chain.text}\n{LETTER}"
+        rationale, ending = Supervised(student, "repaired", 0, 1.0)._reply(chain)
+        assert student.stock.chat.decode(rationale + ending) == chain.reply
+
+
+@pytest.mark.parametrize(("edge", "count"), [(64, 240), (512, 30), (2048, 30)])
+def test_fewer_large_images_are_measured_before_training(qwen, monkeypatch, edge, count):
+    student, encoded = student_of(recipe(qwen, edge=edge)), []
+    see = student.eye.see
+    monkeypatch.setattr(student.eye, "see", lambda panels: encoded.extend(panels) or see(panels))
+    assert feature_statistics(student, CHAINS * 3)[1] > 0
+    assert len(encoded) == count
+
+
 def test_shuffled_options_move_label_and_target_together(qwen):
     chain, student = CHAINS[0], student_of(recipe(qwen))
     letter = chain.letters[::-1][chain.letters.index(chain.answer)]
@@ -337,10 +359,12 @@ def test_the_scorer_comes_back_out_of_a_merged_policy(supervised, reinforced):
 
 
 def test_what_cannot_be_trained_is_refused_and_leaves_nothing(qwen, supervised, tmp_path):
+    wording = student_of(recipe(qwen)).wording
+    longest = max(len(wording.rationale(chain.rationale)) for chain in CHAINS[:5])
     for settings, chains, message in [
         (recipe(qwen), CHAINS, "has no LVIP head"),
         (recipe(supervised, equations="paper"), CHAINS, "trained with equations=repaired"),
-        (recipe(supervised, rl__max_tokens=2), CHAINS, "raise rl.max_tokens"),
+        (recipe(supervised, rl__max_tokens=2), CHAINS[:5], f"rl.max_tokens to {longest}$"),
         (recipe(supervised), [WORDS.but(options=())], "has no options"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -348,6 +372,26 @@ def test_what_cannot_be_trained_is_refused_and_leaves_nothing(qwen, supervised, 
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match="not empty"):
         train("sft", recipe(qwen), CHAINS, qwen)
+
+
+def test_a_stage_and_an_ablation_never_share_a_folder(qwen, supervised, tmp_path):
+    settings = recipe(qwen, ablation__train=2, ablation__test=2)
+    with pytest.raises(InputError, match="another stage"):
+        ablation.ablate(settings, supervised, ["base"])
+    ablation.ablate(settings, tmp_path, ["base"])
+    with pytest.raises(InputError, match="another stage"):
+        train("sft", settings, CHAINS, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["training.json", "results.jsonl", "cogsense.json", "own.toml"])
+def test_what_a_later_release_stored_is_refused(tmp_path, name):
+    (tmp_path / "training.json").write_text('{"version": 1}')
+    file = tmp_path / name
+    file.write_text("version = 2\nnew = 0" if name == "own.toml" else '{"version": 2, "new": 0}')
+    read = {"cogsense.json": lambda: student_of(recipe(tmp_path))}
+    read["own.toml"] = partial(load_recipe, str(file))
+    with pytest.raises(InputError, match="version 2; upgrade"):
+        read.get(name, partial(ablation.ablate, recipe("tiny"), tmp_path))()
 
 
 def ask(model, chain, **settings):
