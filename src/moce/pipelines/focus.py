@@ -1,14 +1,6 @@
 """From a file to the picture that the question is about: one page, upright, and one chart."""
 
-import math
-from dataclasses import replace
-from functools import lru_cache
-
-from PIL import Image
-
 from moce.evidence.charts.panels import find_panels
-from moce.evidence.geometry import Box, area, clip, shared_area
-from moce.evidence.layout import reading_order, within
 from moce.evidence.records import Document, TextLines
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
@@ -16,6 +8,7 @@ from moce.pipelines.inquiry import Notes
 from moce.pipelines.intake import Intake
 from moce.pipelines.paging import Paging
 from moce.pipelines.perception import Perception
+from moce.pipelines.reframing import cropped, turned, with_print
 from moce.reasoning.finding.parts import choose_panel
 from moce.reasoning.language.question import Question
 from moce.reasoning.router import Route, genre, reason_to_read, texture
@@ -70,10 +63,10 @@ class Focus:
             if isinstance(seen, TextLines) and seen.tilt:
                 notes.trace.routing.append(f"the picture is turned by {seen.tilt:g} degrees")
                 with notes.timed("straightening"):
-                    turned = _turned(picture, seen.tilt)
-                return self._read(notes, turned, why, straighten=False)
+                    upright = turned(picture, seen.tilt)
+                return self._read(notes, upright, why, straighten=False)
             if isinstance(seen, TextLines | Document):
-                return _with_print(picture, Print(card.name, notes.experts[card.name], seen.items))
+                return with_print(picture, Print(card.name, notes.experts[card.name], seen.items))
         return picture
 
     def _one_chart(
@@ -92,53 +85,4 @@ class Focus:
         if not sure:
             notes.doubts.append(f"the question does not say which of {len(panels)} charts it means")
         notes.trace.routing.append(f"the question is about the chart at {picture.frame.box(panel)}")
-        return _cropped(picture, panel), question
-
-
-def _with_print(picture: Picture, read: Print) -> Picture:
-    """Where a text layer has the same text, it is exact and so it stays."""
-    if not picture.print:
-        return replace(picture, print=(read,))
-    (layer,) = picture.print
-    new = [
-        line
-        for line in read.lines
-        if sum(shared_area(line.box, known.box) for known in layer.lines) < 0.3 * area(line.box)
-    ]
-    boxes = {line.box for line in new}
-    lines = reading_order([*layer.lines, *new])
-    parts = (
-        part._replace(lines=tuple(line for line in lines if (line.box in boxes) == (part is read)))
-        for part in (layer, read)
-    )
-    return replace(picture, print=tuple(parts), unread=False)
-
-
-@lru_cache(maxsize=1)
-def _turned(picture: Picture, degrees: float) -> Picture:
-    """Anticlockwise. Quarter turns change no pixel."""
-    image = picture.image.rotate(degrees, Image.Resampling.BILINEAR, True, fillcolor="white")
-    cos, sin = (round(f(math.radians(degrees)), 12) for f in (math.cos, math.sin))
-    x, y = (side / 2 for side in image.size)
-    across, down = (side / 2 for side in picture.image.size)
-    step = (cos, -sin, across - cos * x + sin * y, sin, cos, down - sin * x - cos * y)
-    return Picture.of(image, picture.frame.after(step), picture)
-
-
-def _cropped(picture: Picture, box: Box) -> Picture:
-    x, y = box[:2]
-    crop = Picture.of(picture.image.crop(box), picture.frame.after((1, 0, x, 0, 1, y)), picture)
-
-    def moved(part: Print) -> Print:
-        lines = (
-            replace(
-                line,
-                box=clip(
-                    [a - b for a, b in zip(line.box, (x, y) * 2, strict=True)], crop.image.size
-                ),
-            )
-            for line in within(part.lines, box)
-        )
-        return part._replace(lines=tuple(lines))
-
-    return replace(crop, print=tuple(map(moved, picture.print)))
+        return cropped(picture, panel), question

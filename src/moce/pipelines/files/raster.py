@@ -113,7 +113,7 @@ def _picture(image: Image.Image, page: int | None, *, own: bool) -> Picture:
 def _stretch(image: Image.Image) -> int:
     """A fax has half as many rows to the inch as columns."""
     with suppress(KeyError, ZeroDivisionError, ValueError):
-        across, down = image.info["dpi"]
+        across, down = map(float, image.info["dpi"])
         return 2 if image.format == "TIFF" and round(across / down) == 2 else 1
     return 1
 

@@ -190,6 +190,8 @@ def _want(question: Question) -> Want:
     head = heads[ranked] if heads else ""
     if head in ("color", "colored", "coloured"):
         return "color"
+    if head == "product" and not any(question.find(phrases("product of"))):
+        return "label"
     if head in lexicon.QUANTITIES:
         return "number"
     if head in lexicon.CATEGORIES or (asked is not None and stems[asked] != "what"):
