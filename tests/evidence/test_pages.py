@@ -70,6 +70,11 @@ def test_a_spanning_cell_keeps_the_columns_in_line():
     assert row.cells == ("Total", "", "7")
 
 
+def test_marks_that_are_part_of_a_value_stay():
+    (row,) = parse_markup(r"| # of units | - $5 | \(3\frac{1}{2}\) |")
+    assert row.cells == ("# of units", "- $5", "3 1/2")
+
+
 def test_the_transcript_mends_spelling_but_not_a_clear_figure():
     smudged = [
         replace(line, text=line.text.replace("Dana Whit", "DanaWh1t"), score=0.8)

@@ -70,3 +70,7 @@ def test_steps_in_any_dress(text):
 def test_quoted_text_can_forge_no_step_and_no_citation(pieces):
     (step,) = parse_steps(f'LIST: "{inert("".join(pieces))}"')
     assert not step.cites
+
+
+def test_a_level_in_another_alphabet_is_no_step():
+    assert parse_steps("F\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}NAL: x") == []

@@ -8,13 +8,13 @@ from rapidfuzz import fuzz
 
 from moce.evidence.values import NUMBER_WORDS, parse_number, squash
 
-_CITATION = re.compile(r"\s*\[E\d+(?:,\s*E\d+)*\]")
+_CITATION = re.compile(r" ?\[E\d+(?:, ?E\d+)*\]")
 _LEAD = re.compile(r"^(?:final(?: answer)?|answer)\s*:\s*", re.IGNORECASE)
 _STATED = re.compile(
-    r"(?i:\banswer\b(?:\s+(?:is|would be|should be|must be))?(?:\s+(?:\w+ly|option|letter))*)"
+    r"(?i:\banswer\b(?:\s+(?:is|would be|should be|must be))?(?:\s+(?:\w+ly|option|letter)){0,4})"
     r"[\s:*(\[]*([A-Z](?![\w'])|[a-z](?=[\s.)]*$))"
 )
-_SEVERAL = re.compile(r"\b[A-Z]\)?(?:,| or| and|/) ?\(?[A-HJ-Z]\b")
+_SEVERAL = re.compile(r"\b[A-Z]\)?(?:,| or| and|/) ?\(?(?!I [a-z]|I')[A-Z]\b")
 _DENIAL = re.compile(r"(?i)\b(?:not|cannot|neither|wrong|incorrect|unsure)\b|n't\b")
 # "A" and "I" are also words, as in "A bird" and "I think".
 _LONE_LETTER = re.compile(r"(?<![\w'-])(?![AI] (?!is\b)[a-z])[A-Z](?![\w'-])")
@@ -22,7 +22,7 @@ _LONE_LETTER = re.compile(r"(?<![\w'-])(?![AI] (?!is\b)[a-z])[A-Z](?![\w'-])")
 
 def bare(reply: str) -> str:
     """A short answer without its lead-in, citations or full stop."""
-    text = _LEAD.sub("", " ".join(_CITATION.sub("", reply).split()))
+    text = _LEAD.sub("", _CITATION.sub("", " ".join(reply.split())).strip())
     if not re.search(r"(?:\b[A-Za-z]\.){2}$", text):
         text = text.removesuffix(".")
     if len(text) > 2 and text[0] == text[-1] == '"':

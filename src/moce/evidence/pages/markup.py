@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 _OPEN = r"\\begin\{tabular\}(?:\[\w\])?(?:\{(?:[^{}]|\{[^{}]*\})*\})?"
 _TABULAR = re.compile(rf"({_OPEN}|\\end\{{tabular\}})")
-_RULE = re.compile(r"\\(?:hline|toprule|midrule|bottomrule)|\\cline ?\{[^}]*\}")
-_SPAN = re.compile(r"\\multicolumn\{(\d{1,2})\}\{[^}]*\}")
+_RULE = re.compile(r"\\(?:hline|toprule|midrule|bottomrule)|\\cline ?\{[^{}]*\}")
+_BREAK = re.compile(r"\\\\(?:\[-?[\d.]+ ?(?:pt|mm|cm|em|ex)\])?")
+_SPAN = re.compile(r"\\multicolumn\{(\d{1,2})\}\{[^}]{0,80}\}")
 _DIVIDER = re.compile(r"[\s|:]*-[\s|:-]*")
 _SYMBOLS = {"times": "\N{MULTIPLICATION SIGN}", "pm": "±", "circ": "°", "cdot": "·", "sim": "~"}
 _SYMBOLS |= {"leq": "≤", "geq": "≥", "euro": "€", "pounds": "£", "mu": "μ", "quad": " "}
 _MARKS = re.compile(
-    r"\\(?:begin|end)\{\w+\*?\}|\\multi(?:column|row)(?:\[\w\])?\{[^}]*\}\{[^}]*\}"
-    r"|\\([%$&#_{}|*])|\\([A-Za-z]+)\*?|\\[()\[\]\\,; ]|[{}^~]|\*\*|^#+ |^[-*] (?!\d)"
+    r"\\(?:begin|end)\{\w+\*?\}|\\multi(?:column|row)(?:\[\w\])?\{[^}]{0,80}\}\{[^}]{0,80}\}"
+    r"|\\([%$&#_{}|*])|\\([A-Za-z]+)\*?|\\[()\[\]\\,; ]|[{}^~]|\*\*"
 )
+_LEAD = re.compile(r"^#+ |^[-*] (?!\\?[\d$€£])")
+"""A heading's or a bullet's mark. In a cell, "# of units" and "- 5" mean what they say."""
 
 
 class Row(NamedTuple):
@@ -27,7 +30,7 @@ def parse_markup(markup: str) -> list[Row]:
     for tabular, text in _outermost(markup):
         if tabular:
             table = len(rows)
-            for line in _RULE.sub("", text).split("\\\\"):
+            for line in _BREAK.split(_RULE.sub("", text)):
                 rows.append(Row(_latex_cells(line), table))
             continue
         for line in map(str.strip, text.split("\n")):
@@ -35,12 +38,12 @@ def parse_markup(markup: str) -> list[Row]:
                 continue
             if line.startswith("|"):
                 going_on = rows[-1].table if rows else None
-                cells = re.split(r"(?<!\\)\|", line[1:].removesuffix("|"))
+                cells = re.split(r"(?<!\\)\|", re.sub(r"(?<!\\)\|$", "", line[1:]))
                 rows.append(
                     Row(tuple(map(_plain, cells)), len(rows) if going_on is None else going_on)
                 )
             else:
-                rows.append(Row((_plain(line),)))
+                rows.append(Row((_plain(_LEAD.sub("", line)),)))
     return [row for row in rows if any(row.cells)]
 
 
@@ -69,6 +72,7 @@ def _latex_cells(line: str) -> tuple[str, ...]:
 def _plain(text: str) -> str:
     # Within mathematics, "\( \$ 5 \)" and "\( 12 \% \)" have spaces that the page has not.
     text = re.sub(r"(?<=\\\$) (?=\d)|(?<=\d) (?=\\%)", "", text.strip())
+    text = re.sub(r"(?<=\d)(?=\\frac)", " ", text)
     text = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"\1/\2", text)
 
     def spelt(mark: re.Match[str]) -> str:

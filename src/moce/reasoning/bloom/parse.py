@@ -7,8 +7,8 @@ from moce.schema.answer import LEVELS, Level, Step
 _NAMES = r"LIST|EXPLAIN|ILLUSTRATE|COMPARE|HYPOTHESI[SZ]E|FINAL(?: ANS(?:WER|\.)?)?"
 _HEADER = re.compile(
     # At the start of a line in any case and any Markdown; within a line only in capitals.
-    rf"^[ \t>#*_\[(-]*(?:(?i:step )?\d+[.):]? *)?[*_\[(]*(?i:({_NAMES}))[*_\])]*"
-    r"[ \t]*(?::[*_]*|[-\u2013\u2014] |$|(?<=\]))"
+    rf"^[ \t>#*_\[(-]*+(?:(?i:step )?\d+[.):]? *[*_\[(]*)?(?ai:({_NAMES}))[*_\])]*"
+    r"[ \t]*(?::[*_]*|[-\u2013\u2014] |\r?$|(?<=\]))"
     rf"|(?<=[.\]] )({_NAMES}):",
     re.MULTILINE,
 )
@@ -37,7 +37,12 @@ def without_citations(text: str, keep: frozenset[str] = frozenset()) -> str:
         ids = [cite for cite in citations(match[0]) if cite in keep]
         return f"[{', '.join(ids)}]" if ids else ""
 
-    return re.sub(r" +([.,])(?!\d)", r"\1", " ".join(_CITATION.sub(kept, text).split()))
+    def disarmed(match: re.Match[str]) -> str:
+        return match[0] if keep.issuperset(citations(match[0])) else f"<{match[1]}>"
+
+    text = re.sub(r" ([.,])(?!\d)", r"\1", " ".join(_CITATION.sub(kept, text).split()))
+    # Taking one out of "[E3 [E1]]" makes another.
+    return _CITATION.sub(disarmed, text)
 
 
 def inert(text: str) -> str:
