@@ -135,7 +135,8 @@ def markdown(grid, end):
 
 
 TABLES = st.sampled_from(
-    [(latex, r" \\ "), (latex, "\\\\\n\\hline "), (latex, r"\\[2pt] "), (markdown, " |"), (markdown, "")]
+    [(latex, r" \\ "), (latex, "\\\\\n\\hline "), (latex, r"\\[2pt] "),
+     (markdown, " |"), (markdown, "")]
 )  # fmt: skip
 
 

@@ -43,17 +43,34 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="moce")
+        try:
+            app(prog_name="moce")
+        finally:
+            _flush_results()
     except Exception as error:
         if os.environ.get("MOCE_DEBUG"):
             raise
-        expected = isinstance(error, InputError | MoceError | OSError)
-        message = (
-            str(error)
-            if expected
-            else f"{type(error).__name__}: {error} (MOCE_DEBUG=1 shows where)"
-        )
         from moce.cli.terminal import plain
 
-        print(f"moce: {plain(message)}", file=sys.stderr)
+        print(f"moce: {plain(_message(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _flush_results() -> None:
+    """Left to the interpreter's exit, a full disk would give a traceback and the status 120."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        raise MoceError(f"standard output: {error.strerror}") from error
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, InputError | MoceError | OSError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (MOCE_DEBUG=1 shows where)"

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from stat import S_ISREG
 from uuid import uuid4
 
 from pydantic import TypeAdapter
@@ -25,13 +26,14 @@ class ExpertCache:
         self.folder = folder.expanduser() / "experts"
         self._limit = megabytes * 1e6
         self._size: int | None = None
+        self._warned = False
 
     def get(self, key: str) -> Observation | None:
         """A damaged entry counts as absent, and is written again."""
         path = self._path(key)
         try:
             checksum, _, body = path.read_bytes().partition(b"\n")
-            if checksum != _checksum(body):
+            if checksum != _checksum(key, body):
                 return None
             with suppress(OSError):
                 os.utime(path)
@@ -45,16 +47,20 @@ class ExpertCache:
         try:
             # Entries hold the text of people's documents.
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            written = partial.write_bytes(_checksum(body) + b"\n" + body)
+            written = partial.write_bytes(_checksum(key, body) + b"\n" + body)
             partial.replace(self._path(key))
         except OSError as error:
-            log.warning("Could not write to the cache in %s: %s", self.folder, error.strerror)
+            if not self._warned:
+                log.warning("Could not write to the cache in %s: %s", self.folder, error.strerror)
+            self._warned = True
             with suppress(OSError):
                 partial.unlink()
             return
         self._size = self.usage()[1] if self._size is None else self._size + written
         if self._size > self._limit:
-            self._shrink(0.8 * self._limit)
+            # Another user's entries may not be ours to delete, and that is no row's fault.
+            with suppress(OSError):
+                self._shrink(0.8 * self._limit)
 
     def usage(self) -> tuple[int, int]:
         """The number of entries, and their bytes."""
@@ -78,12 +84,14 @@ class ExpertCache:
         for path in self.folder.glob(f"*{_SUFFIX}"):
             with suppress(FileNotFoundError):
                 status = path.stat()
-                entries.append((status.st_mtime_ns, status.st_size, path))
+                if S_ISREG(status.st_mode):
+                    entries.append((status.st_mtime_ns, status.st_size, path))
         return entries
 
     def _path(self, key: str) -> Path:
         return self.folder / (sha256(f"{VERSION} {key}".encode()).hexdigest() + _SUFFIX)
 
 
-def _checksum(body: bytes) -> bytes:
-    return sha256(body).hexdigest().encode()
+def _checksum(key: str, body: bytes) -> bytes:
+    """With the key, so that a sound entry under another's name counts as damaged."""
+    return sha256(key.encode() + body).hexdigest().encode()

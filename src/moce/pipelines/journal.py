@@ -1,17 +1,20 @@
 """An output file that survives a kill, and knows which questions and settings it belongs to."""
 
 import json
+import logging
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from moce.pipelines.config import load_config
 from moce.pipelines.settings import merge
-from moce.schema.errors import InputError
+from moce.schema.errors import InputError, MoceError
 from moce.schema.locking import owning
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 
@@ -61,11 +64,15 @@ def open_journal(
         done = _finished(output, settings, digests)
         entries = [{"id": row_id, "digest": digests[row_id]} for row_id in done]
         # The output first: the ledger must never vouch for rows that it has not checked.
-        _keep_rows(output, done)
-        with _replacing(ledger) as file:
-            file.writelines(map(_line, [{"version": VERSION, "settings": settings}, *entries]))
-        with output.open("ab") as rows, ledger.open("ab") as notes:
-            yield Journal(output, rows, notes, set(done))
+        _rewrite(output, lambda: _lines(output, set(done.values())))
+        _rewrite(ledger, lambda: map(_line, [{"version": VERSION, "settings": settings}, *entries]))
+        # Unbuffered, or closing would try again to write what a full disk refused.
+        with output.open("ab", buffering=0) as rows, ledger.open("ab", buffering=0) as notes:
+            try:
+                yield Journal(output, rows, notes, set(done))
+            except KeyboardInterrupt:
+                log.warning("%s: interrupted; run again to resume", output)
+                raise
 
 
 def _finished(output: Path, settings: dict[str, Any], digests: Mapping[str, str]) -> dict[str, int]:
@@ -113,27 +120,48 @@ def _records(path: Path) -> Iterator[dict[str, Any]]:
         yield from (json.loads(line) for line in file if line.endswith(b"\n"))
 
 
-def _keep_rows(output: Path, done: Mapping[str, int]) -> None:
-    if output.exists():
-        keep = set(done.values())
-        with _replacing(output) as new, output.open("rb") as old:
-            new.writelines(line for number, line in enumerate(old) if number in keep)
+def _lines(path: Path, numbers: set[int]) -> Iterator[bytes]:
+    if numbers:
+        with path.open("rb") as file:
+            yield from (line for number, line in enumerate(file) if number in numbers)
+
+
+def _rewrite(path: Path, lines: Callable[[], Iterable[bytes]]) -> None:
+    """Atomically. A file that only has to lose its end needs no room for a copy."""
+    target = path.resolve()
+    draft = target.with_name(target.name + ".partial")
+    with _writing(path):
+        try:
+            if not _cut_to(target, lines()):
+                with draft.open("wb") as file:
+                    draft.chmod(target.stat().st_mode)
+                    file.writelines(lines())
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _cut_to(path: Path, lines: Iterable[bytes]) -> bool:
+    """Cut a file down to these lines, if it begins with them."""
+    with path.open("a+b") as file:
+        file.seek(0)
+        if not all(file.readline() == line for line in lines):
+            return False
+        file.truncate(file.tell())
+        return True
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    path = path.resolve()
-    draft = path.with_name(path.name + ".partial")
+def _writing(path: Path | str) -> Iterator[None]:
     try:
-        with draft.open("wb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        raise MoceError(
+            f"{path}: cannot be written: {error.strerror}; "
+            "finished rows are kept, so run again to resume"
+        ) from error
 
 
 def _line(record: dict[str, Any]) -> bytes:
@@ -141,6 +169,15 @@ def _line(record: dict[str, Any]) -> bytes:
 
 
 def _append(file: BinaryIO, record: dict[str, Any]) -> None:
-    file.write(_line(record))
-    file.flush()
-    os.fsync(file.fileno())
+    """The whole line or none of it, so that what a full disk leaves can still be read."""
+    rest = _line(record)
+    with _writing(file.name):
+        end = file.seek(0, os.SEEK_END)
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+            os.fsync(file.fileno())
+        except OSError:
+            with suppress(OSError):
+                file.truncate(end)
+            raise

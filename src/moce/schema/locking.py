@@ -1,12 +1,13 @@
 """Keeping two processes from writing one output."""
 
+import errno
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from moce.schema.errors import InputError
+from moce.schema.errors import InputError, MoceError
 
 
 @contextmanager
@@ -19,9 +20,11 @@ def owning(output: Path, lock_file: Path, doing: str) -> Iterator[None]:
     except Timeout as error:
         raise InputError(f"{output}: another process is {doing} it") from error
     except OSError as error:
-        raise InputError(f"{output}: cannot be written: {error.strerror}") from error
+        failure = MoceError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+        raise failure(f"{output}: cannot be written: {error.strerror}") from error
     try:
         yield
     finally:
-        lock_file.unlink(missing_ok=True)
+        with suppress(OSError):
+            lock_file.unlink()
         lock.release()
