@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from moce import InputError
 from moce.schema import tables
-from moce.schema.tables import json_values
+from moce.schema.tables import json_values, read_rows
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
@@ -40,6 +40,14 @@ def test_broken_json_names_its_line(tmp_path, text):
     (path := tmp_path / "rows.json").write_text(text)
     with pytest.raises(InputError, match=r"not valid JSON.*line 2"):
         list(json_values(path))
+
+
+@pytest.mark.parametrize(
+    "dress", ["Report,\n,\n{}", "sep=,\n{}", "```csv\n{}\n```", "\ufeffModel B,,\r\n{}"]
+)
+def test_what_surrounds_a_table_is_no_row(tmp_path, dress):
+    (path := tmp_path / "answers.csv").write_text(dress.format("id,answer\n1,yes"), "utf-8")
+    assert list(read_rows(path)) == [{"id": "1", "answer": "yes"}]
 
 
 def test_a_long_list_is_never_held_whole(tmp_path):

@@ -43,6 +43,12 @@ def test_bad_rows_are_reported_and_the_rest_go_on(batch):
     assert [(r["id"], r["answer"]) for r in rows if "error" not in r] == [(1, "q1")]
 
 
+def test_a_json_list_serves_as_well_as_lines(batch):
+    tally, rows = batch([json.dumps([row(1), {}, row(2)], indent=2)])
+    assert list(tally.failed) == ["entry 2"]
+    assert [r["answer"] for r in rows if "error" not in r] == ["q1", "q2"]
+
+
 def test_labels_and_names_never_reach_the_model(batch):
     model = Model()
     batch([row("secret", question="Why?", answers=["secret"], category="secret")], model)

@@ -2,6 +2,7 @@ import pytest
 
 from moce import InputError, Pipeline
 from moce.pipelines.config import load_config
+from moce.pipelines.recipes import load_recipe
 from moce.pipelines.settings import parse_assignments
 
 
@@ -51,6 +52,20 @@ def test_a_url_that_may_hold_a_key_is_refused_and_not_repeated(url):
     with pytest.raises(InputError, match="a server's url") as raised:
         load_config(overrides={"answerer": {"backend": "openai", "model": "m", "url": url}})
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("value", "named"), [('\u00a0"bare"', "no-break space"), ("“bare”", "double quotation mark")]
+)
+def test_a_character_that_only_looks_right_is_named(tmp_path, value, named):
+    (file := tmp_path / "moce.toml").write_text(f"# Pasted\nmode ={value}\n", "utf-8")
+    with pytest.raises(InputError, match=f"line 2.*{named}"):
+        load_config(file=file)
+
+
+def test_a_recipes_extension_may_be_in_capitals(tmp_path):
+    (file := tmp_path / "MINE.TOML").write_text("seed = 7")
+    assert load_recipe(str(file)).seed == 7
 
 
 def test_one_line_swaps_an_expert_and_only_that_costs_the_confidence(tmp_path):

@@ -14,7 +14,7 @@ _SHIPPED = Path(str(files("moce.cogsense.training") / "recipes"))
 
 def load_recipe(name: str | None = None, overrides: Mapping[str, Any] | None = None) -> Recipe:
     shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
-    if name is not None and name not in shipped and not name.endswith(".toml"):
+    if name is not None and name not in shipped and not name.lower().endswith(".toml"):
         raise InputError(unknown("recipe", name, [*shipped, "FILE.toml"]))
     file = None if name is None else shipped.get(name, Path(name))
     return validate(Recipe, layered(file, overrides or {}))

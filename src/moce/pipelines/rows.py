@@ -1,13 +1,14 @@
 """Reading a file of questions into the jobs of a batch."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from moce.schema.errors import InputError
-from moce.schema.tables import read_text
+from moce.schema.tables import json_values, read_text
 
 RowId = str | int
 
@@ -40,7 +41,12 @@ def read_jobs(path: Path) -> list[Job]:
 
 
 def _jobs(path: Path) -> Iterator[Job]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    text = read_text(path)
+    if re.match(r"\s*\[\s*\{", text):
+        for number, (row, _) in enumerate(json_values(path), 1):
+            yield job_from_row(row, path.parent, f"entry {number}")
+        return
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
                 yield job_from_row(json.loads(line), path.parent, f"line {number}")

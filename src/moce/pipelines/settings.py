@@ -1,7 +1,9 @@
 """Reading settings from TOML and from `key=value`, and naming the one that is wrong."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,10 +44,20 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
+        raise InputError(f"{path}: not valid TOML: {error}{_lookalike(text, error)}") from error
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Text pasted from a web page may stop at a no-break space or a curly quote, and look right."""
+    place = re.search(r"at line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return (
+        "" if found.isascii() else f"; retype the {unicodedata.name(found, 'sign').lower()} there"
+    )
 
 
 def merge(base: Any, top: Any) -> Any:

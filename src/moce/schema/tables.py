@@ -184,7 +184,9 @@ def _delimited_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
                 raise InputError(
                     f"{place}: has more cells than the header; quote cells that hold {delimiter!r}"
                 )
-            if any(cell.strip() for cell in cells) and list(map(_column, cells)) != header:
+            # The fence that closes a table pasted from Markdown is no row.
+            filled = "".join(cells).strip() not in ("", "```")
+            if filled and list(map(_column, cells)) != header:
                 yield Row(dict(zip(header, cells, strict=False)), place)
 
 
@@ -198,11 +200,13 @@ def _header(
                 csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), []
             )
             header = list(map(_column, cells))
-            if len(header) > 1 and set(columns) <= set(header):
+            # A spreadsheet pads a title with empty cells, as wide as the table.
+            if sum(map(bool, header)) > 1 and set(columns) <= set(header):
                 if twice := [name for name in header if name and header.count(name) > 1]:
                     raise InputError(f"{path}: has two columns named {twice[0]}")
                 return header, delimiter, number
-    raise InputError(f"{path}: has no header with the columns {', '.join(columns)}")
+    wanted = f"the columns {', '.join(columns)}" if columns else "two or more named columns"
+    raise InputError(f"{path}: has no header with {wanted}")
 
 
 @contextmanager
