@@ -26,6 +26,11 @@ def test_a_table_without_a_header_keeps_its_first_row():
     assert parse_table("Yes | 60 \n No | 40").labels == ("Yes", "No")
 
 
+@pytest.mark.parametrize("heading", ["2019 €", "£000", "2020 $m", "(1)", "4K", "10 minutes"])
+def test_a_heading_may_look_like_an_amount(heading):
+    assert parse_table(f"Item | {heading} \n Rent | 60").series == (heading,)
+
+
 def test_a_cut_table_drops_its_torn_row_and_says_so():
     table = parse_table("x | y \n a | 123 \n b | 4", finished=False)
     assert (table.labels, table.complete) == (("a",), False)
@@ -64,6 +69,14 @@ def test_cells_are_mended_and_tied_to_boxes_and_colours():
         "Sweden": "green",
         "Finland": "blue",
     }
+
+
+def test_a_thousand_printed_with_a_point_confirms_its_cell():
+    lines, image = bars({"Norway": "1.410", "Sweden": "2.830", "Finland": "670"})
+    table = parse_table("x | y \n Norway | 1410 \n Sweden | 2830 \n Finland | 670")
+    assert [(c.number, c.check) for c in ground(table, lines, image).items] == [
+        (1410, "confirmed"), (2830, "confirmed"), (670, "confirmed"),
+    ]  # fmt: skip
 
 
 def test_a_bar_that_the_table_skipped_makes_it_incomplete():

@@ -9,10 +9,10 @@ Mark = Literal[".", ","]
 """The decimal mark. The other of the two may group thousands."""
 
 _ENGLISH = {"thousand": 3, "lakh": 5, "million": 6, "mn": 6, "mln": 6, "crore": 7}
-_ENGLISH |= {"billion": 9, "bn": 9, "bln": 9, "trillion": 12, "tn": 12}
+_ENGLISH |= {"billion": 9, "bn": 9, "bln": 9, "mil": 6, "bil": 9, "trillion": 12, "tn": 12}
 _CONTINENTAL = {"tsd": 3, "mio": 6, "millionen": 6, "mrd": 9, "milliarden": 9, "milliard": 9}
 _LETTERS = {"k": 3, "K": 3, "M": 6, "B": 9}
-_MONEY_LETTERS = {"m": 6, "mm": 6, "b": 9, "t": 12}
+MAYBE_SCALES = {"m": 6, "mm": 6, "b": 9, "t": 12}
 """Scales after a currency, and otherwise metres, bytes and tonnes."""
 _CODES = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "MYR": "RM"}
 CURRENCY = re.compile(
@@ -115,12 +115,15 @@ def read_amount(text: str) -> Amount | None:
     behind = CURRENCY.search(after)
     currency = found["currency"] or (behind[0] if behind else "")
     unit = CURRENCY.sub("", after).strip(" )*†")
+    # Without its cents, "12 Cr" is more likely crores.
+    if re.fullmatch(r"(?i)[cd]r\.?", unit) and re.search(r"[.,]\d\d$", found["digits"]):
+        unit = unit[:2].upper()
     negative = "-" in signs or ("(" in signs and ")" in after) or unit in ("-", "CR")
     word = re.split(r"\W", unit)[0]
     name = word.lower().removesuffix("s")
     scale = _LETTERS.get(word) or _ENGLISH.get(name) or _CONTINENTAL.get(name, 0)
-    if currency and unit == word:
-        scale = scale or _MONEY_LETTERS.get(word.lower(), 0)
+    if not scale and word.lower() in MAYBE_SCALES and unit.partition(" ")[0] == word:
+        scale, unit = (MAYBE_SCALES[word.lower()], unit) if currency else (0, word.lower())
     if len(set(readings.values())) > 1:
         if name in _CONTINENTAL:
             del readings["."]

@@ -1,13 +1,14 @@
 """What a table's values, and the print around it, show about how each value is to be read."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from moce.evidence.records import Cell, TextLine
-from moce.evidence.values import Amount, Mark, read_amount
+from moce.evidence.values import MAYBE_SCALES, Amount, Mark, read_amount
 
 _MOSTLY = 0.8
 _LENGTH = re.compile(
@@ -42,8 +43,8 @@ def decimal_mark(cells: Sequence[Cell], lines: Sequence[TextLine] = ()) -> Mark 
     amounts = _amounts(cells)
     if shown := {mark for amount in amounts.values() if (mark := _shown(amount))}:
         return shown.pop() if len(shown) == 1 else None
-    if printed := printed_mark(lines):
-        return printed
+    if found := _adding_up(amounts) or printed_mark(lines):
+        return found
     # "1,234" is taken for English, unless "1.234" is in its column, or it reads "1,799 €".
     unsure = [cell for cell, amount in amounts.items() if amount.open]
     commas = {c.column for c in unsure if "," in c.text and not c.text.endswith("€")}
@@ -64,6 +65,22 @@ def _amounts(cells: Sequence[Cell]) -> dict[Cell, Amount]:
     return {cell: amount for cell in cells if (amount := read_amount(cell.text))}
 
 
+def _adding_up(amounts: dict[Cell, Amount]) -> Mark | None:
+    """The only mark by which a column's last value is the sum of the rest: 1.234, 987, 2.221."""
+    columns: dict[int, list[Amount]] = {}
+    for cell, amount in amounts.items():
+        columns.setdefault(cell.column, []).append(amount)
+    for *parts, last in columns.values():
+        marks: list[Mark] = [
+            mark
+            for mark in get_args(Mark)
+            if math.isclose(sum(part.value(mark) for part in parts), last.value(mark))
+        ]
+        if len(parts) > 1 and len(marks) == 1:
+            return marks[0]
+    return None
+
+
 def _shown(amount: Amount) -> Mark | None:
     return next(iter(amount.readings)) if len(amount.readings) == 1 else None
 
@@ -77,20 +94,16 @@ def _readings(cells: Sequence[Cell], lines: Sequence[TextLine]) -> Iterator[tupl
     for cell, amount in amounts.items():
         number, beside = amount.value(mark or "."), units[cell.column]
         rival = amount.value(",") if amount.open and not mark else None
-        if amount.unit == "m" and not amount.scale:
-            if cell.column in scaled:
-                number, rival = _millions(number), rival and _millions(rival)
-            elif not beside & {"mm", "cm", "km"} and not _LENGTH.search(
-                f"{cell.label} {cell.series}"
-            ):
-                rival = _millions(number)
+        if not amount.scale and (power := MAYBE_SCALES.get(amount.unit)):
+            large = amount._replace(scale=power)
+            length = beside & {"mm", "cm", "km"} or _LENGTH.search(f"{cell.label} {cell.series}")
+            if cell.column in scaled and not length:
+                number, rival = large.value(mark or "."), rival and large.value(",")
+            elif not length and (scaled or amount.unit == "m"):
+                rival = large.value(mark or ".")
         # A credit runs against the unmarked amounts. Against debits, either may be the minus.
         elif amount.unit == "CR" and beside == {"CR"}:
             number, rival = -number, rival and -rival
         elif amount.unit in ("CR", "DR") and beside >= {"CR", "DR"}:
             rival = -number
         yield cell, Reading(number, rival)
-
-
-def _millions(number: float) -> float:
-    return round(number * 1e6, 4)

@@ -40,10 +40,11 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _is_value(cell: str, *, labelled: bool) -> bool:
-    """A heading may be "10 minutes", "4K" or "(1)", but hardly "$1,200", "3.2M" or "(12.5)"."""
+    """A heading may be "10 minutes", "(1)", "2019 €" or "$000", but hardly "$1,200" or "3.2M"."""
     if (amount := read_amount(cell)) is None:
         return False
-    money = amount.currency and not amount.currency.isalpha()
+    heading = re.fullmatch(r"\D*(?:(?:19|20)\d\d|000)\D*", cell)
+    money = amount.currency and not amount.currency.isalpha() and not heading
     plain = re.fullmatch(r"[-\d.,%\s]+", cell)
     return bool(plain or (labelled and not amount.unit and (money or re.search(r"\d\W\d", cell))))
 

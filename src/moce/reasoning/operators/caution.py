@@ -11,10 +11,12 @@ from typing import Any, cast
 from moce.evidence.charts.totals import Total, across, totals
 from moce.evidence.records import Cell
 from moce.evidence.scene import Scene
-from moce.evidence.values import CURRENCY, currency_sign, read_amount
+from moce.evidence.values import CURRENCY, MAYBE_SCALES, currency_sign, read_amount
 from moce.reasoning.operators.plan import Inapplicable, Operator, Result
 from moce.reasoning.operators.selection import selection, table_of, unsettled
 
+_READINGS = {"m": "metres or millions", "mm": "millimetres or millions", "b": "bytes or billions"}
+_READINGS |= {"t": "tonnes or trillions", "CR": "plus or minus", "DR": "plus or minus"}
 _ANY_UNITS = ("ratio", "product")
 """A price per kilogram is sound. Dollars per euro of two unrelated amounts are not."""
 
@@ -89,8 +91,7 @@ def _reread(result: Result, others: Mapping[Cell, float]) -> Result:
 
 def _two_readings(cell: Cell) -> str:
     amount = read_amount(cell.text)
-    readings = {"m": "metres or millions"} | dict.fromkeys(("CR", "DR"), "plus or minus")
-    which = readings.get(amount.unit if amount else "", "thousands or a fraction")
+    which = _READINGS.get(amount.unit if amount else "", "thousands or a fraction")
     return f"the table does not settle whether {cell.text} means {which}"
 
 
@@ -101,10 +102,11 @@ def _mixed(cells: Sequence[Cell], any_units: bool) -> Iterator[str]:
     for cell in cells:
         if (amount := read_amount(cell.text)) is None:
             continue
-        named = CURRENCY.search(cell.series) or CURRENCY.search(cell.label)
+        # A row that is named "EUR" may hold a rate, but "Sales (EUR)" holds euros.
+        named = CURRENCY.search(f"{cell.series} {cell.label.partition('(')[2]}")
         currency = amount.currency or (currency_sign(named[0]) if named else "")
         unit = "" if amount.unit in ("CR", "DR") else amount.unit.lower().removesuffix("s")
-        if unit == "m" and abs(cell.number or 0) > max(amount.readings.values()) * 2:
+        if unit in MAYBE_SCALES and abs(cell.number or 0) > max(amount.readings.values()) * 2:
             unit = ""
         if currency and unit != "%":
             currencies.setdefault(currency, cell)

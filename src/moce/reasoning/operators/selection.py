@@ -7,7 +7,7 @@ from functools import lru_cache
 from moce.evidence.charts.notation import rivals
 from moce.evidence.records import Cell, Record, Table
 from moce.evidence.scene import Scene
-from moce.evidence.values import format_number, read_amount
+from moce.evidence.values import MAYBE_SCALES, format_number, read_amount
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result
 
 _rivals = lru_cache(maxsize=16)(rivals)
@@ -23,7 +23,7 @@ def unsettled(scene: Scene, cells: Sequence[Cell]) -> dict[Cell, float]:
     """Those of the cells that may stand for another number, and that number."""
     # Hashing a whole table for each of a search's plans would be slow, and few cells need it.
     amounts = (read_amount(cell.text) for cell in cells)
-    if not any(a and (a.open or a.unit in ("m", "CR", "DR")) for a in amounts):
+    if not any(a and (a.open or a.unit in (*MAYBE_SCALES, "CR", "DR")) for a in amounts):
         return {}
     others = _rivals(table_of(scene).items, scene.lines or ())
     return {cell: others[cell] for cell in cells if cell in others}
