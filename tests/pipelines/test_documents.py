@@ -19,7 +19,7 @@ SALES = [
     ("Total", "4.159,50", "3.505,25"),
 ]
 REPORT = pdf(
-    ["Annual report"],
+    ["Annual report", "Northwind"],
     list(zip(["Auditor", "Sales", "People", "Plans", "Risks", "Notes"], "345678", strict=True)),
     ["Auditor: Marlow LLP"],
     [*FILLING, "", "Sales", *SALES],

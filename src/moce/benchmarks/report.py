@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from moce.benchmarks.intervals import figure
 from moce.benchmarks.items import Figure, Mark, Scoring
-from moce.cogsense.formats import refuse_newer
 from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 from moce.schema.tables import Row, read_json
 
 VERSION = 1

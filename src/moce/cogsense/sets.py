@@ -16,9 +16,9 @@ import numpy as np
 from PIL import Image
 from pydantic import ValidationError
 
-from moce.cogsense.formats import refuse_newer
 from moce.cogsense.puzzle import VERSION, Panel, Puzzle
 from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 from moce.schema.tables import Row, read_rows
 
 QUESTIONS = "questions.jsonl"

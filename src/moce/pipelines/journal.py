@@ -11,7 +11,9 @@ from typing import Any, BinaryIO
 
 from moce.pipelines.config import load_config
 from moce.pipelines.settings import merge
-from moce.schema.errors import InputError, MoceError
+from moce.pipelines.writing import replace_file, writing
+from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 from moce.schema.locking import owning
 
 log = logging.getLogger(__name__)
@@ -84,8 +86,7 @@ def _finished(output: Path, settings: dict[str, Any], digests: Mapping[str, str]
         raise InputError(f"{output}: exists, with no {ledger.name} to say what it holds; {_ADVICE}")
     try:
         header, *entries = _records(ledger)
-        if header["version"] != VERSION:
-            raise InputError(f"{ledger}: has format version {header['version']}; upgrade moce")
+        refuse_newer(ledger, header, VERSION)
         recorded = {entry["id"]: entry["digest"] for entry in entries}
         done = {str(row["id"]): n for n, row in enumerate(_records(output)) if "error" not in row}
         # A setting that the release which began the batch did not have was at its default.
@@ -128,19 +129,9 @@ def _lines(path: Path, numbers: set[int]) -> Iterator[bytes]:
 
 def _rewrite(path: Path, lines: Callable[[], Iterable[bytes]]) -> None:
     """Atomically. A file that only has to lose its end needs no room for a copy."""
-    target = path.resolve()
-    draft = target.with_name(target.name + ".partial")
-    with _writing(path):
-        try:
-            if not _cut_to(target, lines()):
-                with draft.open("wb") as file:
-                    draft.chmod(target.stat().st_mode)
-                    file.writelines(lines())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    with writing(path):
+        if not _cut_to(path, lines()):
+            replace_file(path, lines())
 
 
 def _cut_to(path: Path, lines: Iterable[bytes]) -> bool:
@@ -153,17 +144,6 @@ def _cut_to(path: Path, lines: Iterable[bytes]) -> bool:
         return True
 
 
-@contextmanager
-def _writing(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise MoceError(
-            f"{path}: cannot be written: {error.strerror}; "
-            "finished rows are kept, so run again to resume"
-        ) from error
-
-
 def _line(record: dict[str, Any]) -> bytes:
     return json.dumps(record).encode() + b"\n"
 
@@ -171,7 +151,7 @@ def _line(record: dict[str, Any]) -> bytes:
 def _append(file: BinaryIO, record: dict[str, Any]) -> None:
     """The whole line or none of it, so that what a full disk leaves can still be read."""
     rest = _line(record)
-    with _writing(file.name):
+    with writing(file.name):
         end = file.seek(0, os.SEEK_END)
         try:
             while rest:

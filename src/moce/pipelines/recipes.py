@@ -5,10 +5,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from moce.cogsense.formats import refuse_newer
 from moce.cogsense.training.recipe import VERSION, Recipe
 from moce.pipelines.settings import layered, unknown, validate
 from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 
 _SHIPPED = Path(str(files("moce.cogsense.training") / "recipes"))
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from moce.cogsense.formats import refuse_newer
 from moce.models.loading import Checkpoint
+from moce.schema.formats import refuse_newer
 from moce.schema.runtime import Options
 
 Equations = Literal["repaired", "paper"]

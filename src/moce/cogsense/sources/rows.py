@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from moce.cogsense.formats import refuse_newer
 from moce.cogsense.puzzle import CATEGORIES, VERSION, Puzzle
 from moce.cogsense.sets import checked
 from moce.cogsense.sources.base import Load, Problem, Source, find
 from moce.cogsense.tags import untagged
 from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 from moce.schema.tables import Row, read_rows
 
 _CATEGORY_WORDS = dict(

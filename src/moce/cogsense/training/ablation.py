@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moce.cogsense.formats import refuse_newer
 from moce.cogsense.generators import generate
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import new_folder
@@ -19,6 +18,7 @@ from moce.cogsense.training.saving import claim, is_finished
 from moce.cogsense.training.stages import Name, train
 from moce.cogsense.training.tiny import TINY, write_tiny
 from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 from moce.schema.tables import read_rows
 
 log = logging.getLogger(__name__)

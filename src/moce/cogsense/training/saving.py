@@ -10,13 +10,13 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.distributed.tensor import DTensor, distribute_tensor
 
-from moce.cogsense.formats import refuse_newer
 from moce.cogsense.model.adapters import adapted, factors
 from moce.cogsense.model.stored import HEAD, Notes, write_model
 from moce.cogsense.model.student import Student
 from moce.cogsense.sets import refuse_occupied
 from moce.models.loading import no_bars, quiet
 from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 from moce.schema.tables import read_json
 
 VERSION = 1

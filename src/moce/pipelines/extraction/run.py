@@ -133,4 +133,4 @@ def _shape(answer: Answer, inquiry: Inquiry) -> dict[str, Any]:
     if inquiry.failed:
         # Without an expert's evidence, a value would be a guess and an empty cell a claim.
         return {"error": "; ".join(answer.warnings)}
-    return value_of(answer, inquiry).model_dump(mode="json") | {"models": answer.models}
+    return value_of(answer, inquiry).model_dump(mode="json")

@@ -7,11 +7,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from moce.pipelines.extraction.sheets import WRITERS, Row, columns
-from moce.pipelines.journal import replacing
+from moce.pipelines.writing import replace_file
 from moce.schema.errors import InputError
+from moce.schema.formats import refuse_newer
 from moce.schema.tables import read_json
 
 
@@ -51,18 +52,14 @@ class Table:
         data = WRITERS[self.path.suffix.lower()](self._fields, rows)
         files = [self._name(Path(row.file)) for row in rows if row.values]
         written = _Written(digests=[*before, _digest(data)], files=files, fields=self._fields)
-        with replacing(self._record) as file:
-            file.write(json.dumps(written.model_dump()).encode())
-        with replacing(self.path) as file:
-            file.write(data)
+        replace_file(self._record, [json.dumps(written.model_dump()).encode()])
+        replace_file(self.path, [data])
 
     def _unedited(self) -> _Written:
         if not self._record.exists() or not self.path.is_file():
             raise InputError(f"{self.path}: exists; choose another output, or delete it")
-        try:
-            written = _Written.model_validate(read_json(self._record))
-        except ValidationError as error:
-            raise InputError(f"{self._record}: is damaged, or from a newer moce") from error
+        refuse_newer(self._record, record := read_json(self._record), 1)
+        written = _Written.model_validate(record)
         if _digest(self.path.read_bytes()) not in written.digests:
             raise self._refusal("it has been edited since moce wrote it")
         return written

@@ -64,7 +64,8 @@ def shortlist(question: Question, texts: Sequence[str]) -> Shortlist:
 
 def _lists_pages(text: str, count: int) -> bool:
     """Whether it is a table of contents or an index."""
-    rows = [row.strip() for row in text.splitlines() if row.strip()]
+    joined = re.sub(r"\r?\n(?=\d{1,4}\r?$)", " ", text, flags=re.MULTILINE)
+    rows = [row.strip() for row in joined.splitlines() if row.strip()]
     ends = [(row, found) for row in rows if (found := re.search(r"[\s.](\d{1,4})$", row[-6:]))]
     numbers = [int(found[1]) for _, found in ends if int(found[1]) <= count]
     dotted = sum(bool(re.search(r"(?: ?\.){4}", row[-16:])) for row, _ in ends)

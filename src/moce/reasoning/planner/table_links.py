@@ -51,7 +51,7 @@ def link_table(question: Question, table: Table) -> list[Mention]:
     links = []
     for axis, names in (("row", table.labels), ("column", table.series)):
         if len(names) > 1:
-            links += _by_name(question, axis, names)
+            links += _by_name(question, axis, names, set(stems(table.title)))
     return links + list(_by_colour(question, table.swatches))
 
 
@@ -102,10 +102,10 @@ def _colour_fit(swatch: Swatch, name: str | None, shade: int) -> float:
     return (1.0 if not near else 0.88 if shade else 0.5) + 0.5 * tone
 
 
-def _by_name(question: Question, axis: str, names: Sequence[str]) -> list[Mention]:
+def _by_name(question: Question, axis: str, names: Sequence[str], title: set[str]) -> list[Mention]:
     parts = [_parts(name) for name in names]
     rarity = Counter(part for name in parts for part in set(name))
-    places = _places(question, list(rarity))
+    places = _places(question, list(rarity), title)
     groups: dict[tuple[frozenset[int], float], list[int]] = {}
     for index, name in enumerate(parts):
         weights = [_weight(part, rarity[part], len(names)) for part in name]
@@ -163,7 +163,9 @@ def _weight(part: str, names_with_it: int, names: int) -> float:
     return 0.1 + math.log((names + 0.5) / names_with_it) / math.log(names + 0.5)
 
 
-def _places(question: Question, parts: list[str]) -> dict[str, list[tuple[frozenset[int], float]]]:
+def _places(
+    question: Question, parts: list[str], title: set[str]
+) -> dict[str, list[tuple[frozenset[int], float]]]:
     """For each part of a name, the words of the question that match it, and how well."""
     words = [word.stem for word in question.typed]
     for at, word in enumerate(question.typed[1:], 1):
@@ -175,6 +177,8 @@ def _places(question: Question, parts: list[str]) -> dict[str, list[tuple[frozen
         places[part] = [(at, 1.0) for at in question.find(_ALIASES.get(part, ()))]
         places[part] += [(frozenset([at]), 1.0) for at, word in enumerate(words) if word == part]
     exact = {at for hits in places.values() for hit, _ in hits for at in hit}
+    # A word of the title, such as "vehicles", is like every row, and names none.
+    exact |= {at for at, word in enumerate(words) if word in title}
     loose = [
         at
         for at in question.content
