@@ -17,7 +17,6 @@ from moce.reasoning.language.things import things
 from moce.reasoning.language.words import phrases
 from moce.reasoning.planner.object_plans import link_nouns, read_question
 from moce.reasoning.planner.report_plans import ask_classifier, cued
-from moce.reasoning.planner.text_links import read_sought
 from moce.reasoning.prompts import SHORT
 from moce.schema.backend import Backend, Prompt
 from moce.schema.expert import Card, Request
@@ -32,6 +31,7 @@ _READING = phrases(
     company, author, website, phone number, address, advertised, street, caption, slogan"""
 )
 _CHARTING = phrases("chart, graph, plot")
+_COUNTING = phrases("number of")
 UNSURE = 0.4
 _MASK_MAY_DECIDE = 0.6
 """A model that is surer than this of a colour outweighs a mask that disagrees."""
@@ -170,9 +170,8 @@ class Router:
     def _detectors(self, question: Question, kind: Genre) -> list[tuple[Card, str]]:
         """Those that suit the question. One whose classes cover all its words comes first."""
         suited: list[tuple[bool, Card, str]] = []
-        sought = read_sought(question) if kind == "document" else None
-        if sought and sought.field and sought.field_words >= set(sought.words):
-            # A page's phone number is no count of phones.
+        if kind == "document" and question.has("number") and not any(question.find(_COUNTING)):
+            # A page's phone number or table number is no count of phones or tables.
             return []
         for card in self.providers("objects"):
             listed = card.classes is not None

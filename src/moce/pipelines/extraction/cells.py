@@ -3,18 +3,22 @@
 from pydantic import BaseModel
 
 from moce.evidence.geometry import Box, enclose
+from moce.evidence.layout import transcript
 from moce.evidence.records import Cell
 from moce.evidence.values import squash
 from moce.evidence.verbalize import verbalize
 from moce.pipelines.inquiry import Inquiry
 from moce.reasoning.operators.text import Span
 from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.matching import found_in, terms_of
 from moce.reasoning.planner.text_links import read_sought
 from moce.reasoning.replies import same_answer
 from moce.reasoning.router import reason_to_read
 from moce.schema.answer import Answer, Support
 
 _MAY_BE_ABSENT = 0.1
+_SPELT_ALIKE = -0.8
+"""On the scale of the ranker's feature: about one wrong letter in six."""
 
 
 class Value(BaseModel):
@@ -50,15 +54,24 @@ def value_of(answer: Answer, inquiry: Inquiry) -> Value:
 
 
 def _may_be_invented(text: str, plan: Candidate | None, boxes: list[Box], inquiry: Inquiry) -> bool:
+    """A model names something even when there is nothing, and often something else on the page."""
     question = inquiry.question
-    if question.want in ("yesno", "color", "prose") or (plan and not plan.doubts):
+    if question.want in ("yesno", "color", "prose") or (plan and plan.domain != "text"):
         return False
-    if not inquiry.genres or inquiry.genres[0] == "photo":
+    if inquiry.genres[0] == "photo":
         figure = any(map(str.isdigit, text)) and not question.has("many")
         to_read = figure or reason_to_read(question, False) or read_sought(question).field
         return bool(to_read) and not boxes
+    if not boxes:
+        return True
+    terms = [term for term in terms_of(question) if term.needed]
+    printed = found_in(terms, "\n".join(transcript(inquiry.store.scenes[0].lines or ())))
+    if len(printed) == len(terms):
+        return False
+    # A key may be misread or mistyped, and a page names its issuer without any key.
+    tied = plan and not plan.doubts and plan.features.get("key likeness", 0) > _SPELT_ALIKE
     absent = sum(option.probability for option in inquiry.options if option.answer is None)
-    return not boxes or absent > _MAY_BE_ABSENT
+    return absent > _MAY_BE_ABSENT or not (tied or 2 * len(printed) > len(terms))
 
 
 def _boxes(plan: Candidate) -> list[Box]:

@@ -63,7 +63,7 @@ def _pattern(word: str) -> str:
     if word[-1].isdigit():
         return rf"{re.escape(word)}(?![.,]?\d)"
     root = _ENDING.sub("", word)
-    return re.escape(root) + (r"s?\b" if len(root) < 4 else r"[a-z]{0,6}\b")
+    return re.escape(root) + ("s?" if len(root) < 4 else "[a-z]{0,6}") + "(?![a-z])"
 
 
 def match(terms: Sequence[Term], texts: Sequence[str]) -> tuple[list[Match], bool]:

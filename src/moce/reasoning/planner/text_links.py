@@ -21,7 +21,10 @@ Place = tuple[int, int, int]
 _QUOTED = re.compile(r"""["\u201c`](.+)["\u201d`]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
 # These turn a field into another one, however close they are to its own words.
 _CONTRASTS = frozenset(
-    stems("customer buyer client shipping delivery due birth expiry expiration start end return my")
+    stems(
+        """customer buyer client shipping delivery due birth expiry expiration start end return my
+        approved authorized authorised signed checked witnessed served delivered"""
+    )
 )
 # These ask about the page as a whole, which needs no key to have an answer.
 _GENERAL = frozenset(
