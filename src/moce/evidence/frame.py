@@ -23,10 +23,13 @@ class Frame:
     matrix: Affine = _SAME
     page: int | None = None
     """Counted from 1, in a file that has pages."""
+    pages: int = 1
 
     @classmethod
-    def scaled(cls, size: tuple[int, int], to: tuple[int, int], page: int | None = None) -> Self:
-        return cls(size, (size[0] / to[0], 0, 0, 0, size[1] / to[1], 0), page)
+    def scaled(
+        cls, size: tuple[int, int], to: tuple[int, int], page: int | None, pages: int
+    ) -> Self:
+        return cls(size, (size[0] / to[0], 0, 0, 0, size[1] / to[1], 0), page, pages)
 
     def after(self, step: Affine) -> Self:
         """The frame of a new picture, whose pixels `step` takes to this one's."""

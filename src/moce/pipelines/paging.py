@@ -113,7 +113,7 @@ class Paging:
 def _lead(question: Question, picture: Picture) -> _Lead:
     """The best sound plan that a page's text allows, with no model asked."""
     scene = Scene(0, picture.image.size, lines=picture.lines)
-    scene.table = choose_table(question, picture.lines, picture.image.height)
+    scene.table = choose_table(question, picture)
     weights = shipped().ranker
 
     def merit(domain: str, features: dict[str, float]) -> float:

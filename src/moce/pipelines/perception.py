@@ -93,10 +93,9 @@ class Perception:
             look = self.glance(inquiry, picture)
             self._follow(inquiry, scene.index, self._first_routes(inquiry, scene.index, look))
             inquiry.genres.append(genre(look, scene, inquiry.question))
-            if inquiry.genres[-1] == "document" and picture.print and scene.table is None:
-                height = picture.image.height if picture.frame.page else None
-                if table := choose_table(inquiry.question, picture.lines, height):
-                    inquiry.store.add(scene.index, picture.print[0].reader, table)
+            unread = inquiry.genres[-1] == "document" and scene.table is None
+            if unread and (table := choose_table(inquiry.question, picture)):
+                inquiry.store.add(scene.index, picture.print[0].reader, table)
 
     def second_round(self, inquiry: Inquiry, *, sure: float | None) -> None:
         for scene in inquiry.store.scenes if self._config.router.rounds > 1 else ():

@@ -14,7 +14,7 @@ SHORT = "Answer the question using a single word or phrase."
 LETTER = "Answer with the option's letter from the given choices directly."
 
 MAX_CONTEXT = 4000
-"""Characters of evidence in one prompt."""
+"""Characters of evidence in one prompt. A digit is a token of its own, and counts as three."""
 
 
 def question_text(query: Query, *, prose: bool, draft: str = "") -> str:
@@ -52,7 +52,8 @@ def list_evidence(
 
 def _fitting(lines: Sequence[str], question: str, warnings: list[str], what: str) -> list[int]:
     """The lines that fit in a prompt: all, or those that share words with the question."""
-    if sum(map(len, lines)) <= MAX_CONTEXT:
+    costs = [len(line) + 2 * sum(map(str.isdigit, line)) for line in lines]
+    if sum(costs) <= MAX_CONTEXT:
         return list(range(len(lines)))
     asked = set(stems(question)) - FILLER
     shared = [len(asked & set(stems(line))) for line in lines]
@@ -60,9 +61,9 @@ def _fitting(lines: Sequence[str], question: str, warnings: list[str], what: str
     for at in sorted(
         range(len(lines)), key=lambda at: -shared[at] - max(shared[max(at - 1, 0) : at + 2])
     ):
-        if len(lines[at]) <= room:
+        if costs[at] <= room:
             kept.append(at)
-            room -= len(lines[at])
+            room -= costs[at]
     warnings.append(
         f"{len(lines) - len(kept)} of {len(lines)} {what} did not fit in the model's prompt"
     )

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from moce.evidence.geometry import Box
+from moce.evidence.geometry import Box, area, enclose
 from moce.evidence.pages.prose import prose_lines
 from moce.evidence.records import Kind
 from moce.evidence.scene import Scene
@@ -39,6 +39,7 @@ _FLAT = 0.55
 _COLOURED = 0.002
 _CHART_NUMBERS = 6
 _PAGE_LINES = 12
+_CROWDED = 0.25
 _PROSE_LINES = 16
 """More than a chart has as its title and notes."""
 _MOST_REGIONS = 3
@@ -91,7 +92,7 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     """The first impression, checked against the text that was found."""
     if scene.lines is None:
         return "chart" if look.flat and look.chart > 0.5 else "photo"
-    if look.printed and len(prose_lines(scene.lines)) >= _PROSE_LINES:
+    if look.printed and (len(prose_lines(scene.lines)) >= _PROSE_LINES or _crowded(look, scene)):
         return "document"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
     drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))
@@ -103,6 +104,14 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     enough = len(scene.lines) >= (2 if look.flat else _PAGE_LINES)
     keyed = look.flat and any(":" in line.text for line in scene.lines)
     return "document" if look.printed and (enough or keyed) else "photo"
+
+
+def _crowded(look: Glance, scene: Scene) -> bool:
+    """Whether the print leaves no room for bars. The model takes some price lists for charts."""
+    boxes = [line.box for line in scene.lines or ()]
+    if look.coloured or len(boxes) < _PAGE_LINES:
+        return False
+    return sum(map(area, boxes)) > _CROWDED * area(enclose(boxes))
 
 
 class Router:

@@ -118,7 +118,7 @@ def _picture(page: pdfium.PdfPage, number: int) -> Picture:
     with closing(page.render(scale, limit_image_cache=True)) as bitmap:
         image = bitmap.to_pil().convert("RGB")
     size = max(round(width), 1), max(round(height), 1)
-    picture = Picture.of(image, Frame.scaled(size, image.size, number))
+    picture = Picture.of(image, Frame.scaled(size, image.size, number, len(page.pdf)))
     placement = Placement(page, image.size)
     if not printed or (lines := read_lines(layer, placement, image)) is None:
         return picture

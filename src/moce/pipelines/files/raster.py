@@ -49,7 +49,7 @@ class Raster:
             if self._latest is None or self._latest[0] != index:
                 image = self._image or self._open()
                 image.seek(self._frames[index])
-                self._latest = index, _picture(image, page, own=page is None)
+                self._latest = index, _picture(image, page, self.count, own=page is None)
             return self._latest[1]
 
     def _open(self) -> Image.Image:
@@ -60,7 +60,7 @@ def picture_of(image: Image.Image, name: str) -> Picture:
     """Of an image that the caller goes on using."""
     with _reading(name):
         check_size(image.size, name)
-        return _picture(image, None, own=False)
+        return _picture(image, None, 1, own=False)
 
 
 def _formats(data: bytes) -> tuple[str, ...]:
@@ -92,7 +92,7 @@ def _page_sizes(image: Image.Image, name: str) -> dict[int, tuple[int, int]]:
     return sizes or first
 
 
-def _picture(image: Image.Image, page: int | None, *, own: bool) -> Picture:
+def _picture(image: Image.Image, page: int | None, pages: int, *, own: bool) -> Picture:
     """An image that is our `own` may be changed, which saves a copy."""
     size, stretch = image.size, _stretch(image)
     if own and image.format in ("JPEG", "MPO"):
@@ -107,7 +107,7 @@ def _picture(image: Image.Image, page: int | None, *, own: bool) -> Picture:
     if stretch > 1:
         rgb = rgb.resize((rgb.width, rgb.height * stretch))
     rgb.info.clear()
-    return Picture.of(rgb, Frame.scaled(size, rgb.size, page))
+    return Picture.of(rgb, Frame.scaled(size, rgb.size, page, pages))
 
 
 def _stretch(image: Image.Image) -> int:

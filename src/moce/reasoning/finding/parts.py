@@ -12,6 +12,7 @@ from moce.evidence.records import Table, TextLine
 from moce.reasoning.language.lexicon import ORDINALS
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.matching import Match, match, terms_of
+from moce.schema.query import Picture
 
 _SIDES = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "upper": (1, -1)}
 _SIDES |= {"bottom": (1, 1), "lower": (1, 1)}
@@ -67,27 +68,20 @@ def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:
     return panels
 
 
-def choose_table(
-    question: Question, lines: Sequence[TextLine], page_height: int | None
-) -> Table | None:
-    """The printed table that has most of the question's words, if one has clearly most.
-
-    `page_height` is given for a page that may have others before or after it.
-    """
-    tables = list(find_tables(lines))
+def choose_table(question: Question, picture: Picture) -> Table | None:
+    """The printed table that has most of the question's words, if one has clearly most."""
+    tables = list(find_tables(picture.lines))
     texts = ["\n".join([t.title, t.corner, *t.series, *t.labels]) for t in tables]
     if not tables:
         return None
     best, sure = _leader(match(terms_of(question), texts)[0])
     if not sure:
         return None
-    table = tables[best]
-    if page_height:
-        _, top, _, bottom = extent(table)
-        leading = top < _MARGIN * page_height and not table.title
-        if leading or bottom > (1 - _MARGIN) * page_height:
-            return replace(table, complete=False)
-    return table
+    table, page = tables[best], picture.frame.page or 1
+    top, bottom = (y / picture.image.height for y in extent(table)[1::2])
+    begun = page > 1 and top < _MARGIN and not table.title
+    cut = page < picture.frame.pages and bottom > 1 - _MARGIN
+    return replace(table, complete=False) if begun or cut else table
 
 
 def _leader(matches: Sequence[Match]) -> tuple[int, bool]:
