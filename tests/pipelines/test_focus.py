@@ -64,7 +64,7 @@ def quad(degrees, length=200):
 
 def test_slanted_labels_do_not_turn_a_chart():
     assert bearing([quad(5)] * 9 + [quad(0, 22)] * 9)[0] == pytest.approx(5)
-    assert bearing([quad(-40)] * 9 + [quad(0, 60)] * 5) == (0, [])
+    assert bearing([quad(-40)] * 20 + [quad(0, 60)] * 3) == (0, [])
 
 
 class Sideways(Expert):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
 
-from moce.evidence.geometry import Box, clip, enclose, height, overlap_x, overlap_y
+from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.layout import reading_order
 from moce.evidence.records import TextLine, TextLines
 from moce.experts.tilt import Quad, bearing, rounded, slope
@@ -28,6 +28,7 @@ _WINDOW_PIXELS = 1_500_000
 _WINDOW_OVERLAP = 192
 _STRIDE = 32
 _SURE = 0.9
+_LEGIBLE = 0.8
 
 
 class OcrOptions(Options):
@@ -97,16 +98,12 @@ class Ocr:
         quads = self._find(image)
         check_lines(len(quads))
         with ThreadPoolExecutor(self._threads) as pool:
-            lines: list[TextLine] = []
             angle, sample = bearing(quads) if request.straighten else (0.0, [])
-            if sample:
-                read = list(pool.map(partial(self._line, image), (quads[at] for at in sample)))
-                lines, over = [line for line, _ in read], sum(turned for _, turned in read)
-                legible = sum(line.score >= self.options.threshold for line in lines)
-                if 2 * legible > len(read) and (
-                    tilt := rounded(angle + 180 * (2 * over > legible))
-                ):
-                    return TextLines((), tilt=tilt)
+            read = list(pool.map(partial(self._line, image), (quads[at] for at in sample)))
+            over = [turned for line, turned in read if line.score >= _LEGIBLE]
+            if len(over) > 1 and (tilt := rounded(angle + 180 * (2 * sum(over) > len(over)))):
+                return TextLines((), tilt=tilt)
+            lines = [line for line, _ in read]
             rest = (quad for at, quad in enumerate(quads) if at not in sample)
             lines += [line for line, _ in pool.map(partial(self._line, image), rest)]
         kept = [line for line in lines if line.text and line.score >= self.options.threshold]
@@ -176,9 +173,11 @@ def _join(earlier: list[Quad], new: list[Quad], size: tuple[int, int]) -> list[Q
         ]
         if twins:
             x0, y0, x1, y1 = united = enclose([box, *twins])
-            for twin in twins:
-                del kept[twin]
-            kept[united] = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], np.float32)
+            seen = {box: quad} | {twin: kept.pop(twin) for twin in twins}
+            # A line that one window saw whole keeps its slant.
+            whole = area(largest := max(seen, key=area)) > 0.8 * area(united)
+            square = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], np.float32)
+            kept[united] = seen[largest] if whole else square
         else:
             added.append(quad)
     return [*kept.values(), *added]

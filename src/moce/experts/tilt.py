@@ -12,6 +12,8 @@ _LONG = 1.8
 _PARALLEL = 8
 """Degrees. Perspective and creases fan a photographed page's lines out by about this much."""
 _MOST = 0.8
+_TICKS = 3
+"""So many level lines among slanted ones are the title and scale of an upright chart."""
 _SAMPLE = 6
 _SLIGHT = 1.5
 """Degrees of skew with which a page is read as well as a straight one."""
@@ -36,7 +38,12 @@ def bearing(quads: Sequence[Quad]) -> tuple[float, list[int]]:
     # A short line's outline says little of its angle.
     angle = float(np.quantile(angles[longest[: len(longest) // 2 + 1]], 0.5, method="lower"))
     parallel = [at for at in longest if abs(angles[at] - angle) < _PARALLEL]
-    return (angle, parallel[:_SAMPLE]) if len(parallel) >= _MOST * len(longest) else (0.0, [])
+    level = sum(abs(angles[at]) < _SLIGHT for at in set(longest) - set(parallel))
+    if len(parallel) < _MOST * len(longest) or level >= max(_TICKS, 0.05 * len(longest)):
+        return 0.0, []
+    # The very longest are rules and small print, which read badly either way up.
+    step = max(len(parallel) // (2 * _SAMPLE), 1)
+    return angle, parallel[step - 1 :: step][:_SAMPLE]
 
 
 def rounded(angle: float) -> float:

@@ -49,7 +49,7 @@ class Focus:
         if not (reason := reason_to_read(question, printed or picture.unread)):
             return picture
         read = self._read(notes, picture, reason)
-        if read.source and not printed:
+        if read.source:
             scene = Scene(0, read.image.size, lines=read.lines)
             # Upright books on a shelf have sideways titles, and their left stays their left.
             if genre(self._perception.glance(notes, read), scene, question) == "photo":

@@ -56,7 +56,7 @@ def value_of(answer: Answer, inquiry: Inquiry) -> Value:
 def _may_be_invented(text: str, plan: Candidate | None, boxes: list[Box], inquiry: Inquiry) -> bool:
     """A model names something even when there is nothing, and often something else on the page."""
     question = inquiry.question
-    if question.want in ("yesno", "color", "prose") or (plan and plan.domain != "text"):
+    if question.want in ("yesno", "color", "prose") or (plan and plan.domain == "objects"):
         return False
     if inquiry.genres[0] == "photo":
         figure = any(map(str.isdigit, text)) and not question.has("many")
