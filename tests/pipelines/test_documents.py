@@ -61,6 +61,7 @@ def test_the_page_is_found_and_cited_with_no_ocr(ask, question, own, answer, num
     [
         "The group did not employ 4,812 people as the papers had said.",
         "The group employed 4,812 people in all of its 31 depots then.",
+        "The group employs its own people to look after all 4,812 trucks.",
     ],
 )
 def test_a_sentence_that_leaves_room_for_doubt_supports_nothing(ask, sentence):

@@ -55,6 +55,8 @@ def write_misses(
     """Wrong answers that were given with most confidence come first."""
     home = (folder / PAGE).parent
     home.mkdir(exist_ok=True)
+    for stale in home.glob("[0-9]*1.html"):
+        stale.unlink()
     answers, preview = answers_in(rows), cache(partial(_previews, home))
 
     def sureness(item: Item) -> tuple[bool, float]:

@@ -44,7 +44,7 @@ def experts(
         for name, expert in pipeline.experts.items():
             _check(name, expert, image or [])
         return
-    cards = [e.card.model_copy(update={"name": name}) for name, e in pipeline.experts.items()]
+    cards = pipeline.cards
     if as_json:
         print(json.dumps([card.model_dump(mode="json") for card in cards], indent=2))
         return

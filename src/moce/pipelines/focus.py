@@ -1,5 +1,7 @@
 """From a file to the picture that the question is about: one page, upright, and one chart."""
 
+from dataclasses import replace
+
 from moce.evidence.charts.panels import find_panels
 from moce.evidence.records import Document, TextLines
 from moce.evidence.scene import Scene
@@ -81,7 +83,7 @@ class Focus:
                 return picture, question
             panel, sure, question = choose_panel(question, panels, picture.lines)
         if panel is None:
-            return picture, question
+            return replace(picture, beside_charts=True), question
         if not sure:
             notes.doubts.append(f"the question does not say which of {len(panels)} charts it means")
         notes.trace.routing.append(f"the question is about the chart at {picture.frame.box(panel)}")

@@ -20,7 +20,6 @@ from moce.schema.query import Pages, Picture
 
 log = logging.getLogger(__name__)
 
-_PLANNED = 4
 _AS_GOOD = 0.85
 _RIVAL = 2.0
 """In the ranker's log-odds."""
@@ -96,7 +95,7 @@ class Paging:
         if len(close) < 2 or question.want in ("prose", "yesno"):
             return first, {}
         leads = {}
-        for index in close[:_PLANNED]:
+        for index in close:
             picture = self._page(notes, file, index)
             with notes.timed("pages"):
                 leads[index] = _lead(question, picture)

@@ -55,7 +55,6 @@ class Perception:
 
     @cached_property
     def cards(self) -> list[Card]:
-        """Each under the name that the settings give its expert."""
         return [e.card.model_copy(update={"name": name}) for name, e in self._experts.items()]
 
     @cached_property
@@ -79,6 +78,8 @@ class Perception:
         return self._router.providers(*kinds)
 
     def glance(self, notes: Notes, picture: Picture) -> Glance:
+        if picture.beside_charts:
+            return Glance(chart=0, document=1, flat=True, coloured=False)
         edge = self._config.answerer.edge or None
         with notes.timed("glance"):
             return self.once((picture.digest,), partial(glance, picture, self._backend, edge))

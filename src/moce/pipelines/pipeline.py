@@ -27,7 +27,7 @@ from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
-from moce.schema.expert import Expert
+from moce.schema.expert import Card, Expert
 from moce.schema.query import Picture, Query
 
 
@@ -194,6 +194,11 @@ class Pipeline:
         own = {"release": version("moce"), "weights": fitted}
         idle: dict[str, Any] = {"cache": True, "answerer": DELIVERY, "writer": DELIVERY}
         return self.config.model_dump(mode="json", exclude=idle) | own
+
+    @property
+    def cards(self) -> list[Card]:
+        """What each expert says of itself, under the name that the settings give it."""
+        return self._perception.cards
 
     @property
     def lookahead(self) -> int:

@@ -33,6 +33,8 @@ class Picture:
     """The text that is known before any expert is routed to."""
     unread: bool = False
     """Whether there may be more text than that, in images on the page."""
+    beside_charts: bool = False
+    """Whether it holds charts, and the question is about the text around them."""
     source: "Picture | None" = None
     """The picture as the user sees it, if this one was turned or cut out of that."""
 

@@ -46,7 +46,8 @@ def choose_panel(question: Question, panels: Sequence[Box], lines: Sequence[Text
     *matches, outside = match(terms_of(question), texts)[0]
     best, sure = _leader(matches)
     charted = named or re.search(rf"\b{_CHART}", question.text, re.IGNORECASE)
-    if not charted and (outside.share > matches[best].share or not matches[best].score):
+    unmatched = len(panels) == 1 and not matches[best].score
+    if not charted and (outside.share > matches[best].share or unmatched):
         return Choice(None, True, question)
     return Choice(panels[best], sure, question)
 

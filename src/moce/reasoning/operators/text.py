@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moce.evidence.layout import line_above, lines_below, lines_beside
 from moce.evidence.records import Absence, Record, TextLine
 from moce.evidence.scene import Scene
-from moce.evidence.values import PATTERNS, format_number, parse_number
+from moce.evidence.values import PATTERNS, format_number, read_amount
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator
 
 COLUMN_REACH = 1.8
@@ -101,9 +101,11 @@ def only(scene: Scene, text: Result, kind: str) -> Result:
 @operator
 def figure(scene: Scene, text: Result) -> Result:
     """Printed text as a number to reckon with."""
-    if (number := parse_number(text.answer or "")) is None:
+    if (amount := read_amount(printed := text.answer or "")) is None:
         raise Inapplicable
-    return Result(text.name, "number", format_number(number), number)
+    unsettled = amount.open and "." in printed
+    doubts = (f"{printed} may be a fraction or thousands",) if unsettled else ()
+    return Result(text.name, "number", format_number(amount.value()), amount.value(), doubts=doubts)
 
 
 @operator

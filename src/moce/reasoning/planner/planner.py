@@ -53,28 +53,26 @@ def search(question: Question, scene: Scene, genre: Genre, heard: str) -> list[C
     others = object_candidates(question, scene) or text_candidates(
         question, scene, heard, page=genre != "photo"
     )
-    # On a page, what stands by its key is copied as printed. Its table serves for sums, and
-    # where a key has several values. Other text is no part of it, so a plan has to name a part.
+    # A page's table is only a part of it, so a plan over that has to name a row or a column.
     named = [c for c in tabular if c.result.answer and c.features.get("used link", 0) > 0]
-    reckoning = any(
-        hint.kind != "count" and question.stems[hint.start] != "total" for hint in question.hints
-    )
-    keyed = sound(others)
-    if not reckoning and not all(_one_of_several(c, scene) for c in keyed):
-        columns = len(scene.table.series) if scene.table else 0
-        return named if columns > 1 and _all_named(sound(named)) else others
-    return (
-        named
-        if sound(named) or (named and keyed and not reckoning) or (_all_named(named) and not keyed)
-        else others
-    )
+    return named if named and _table_first(question, scene, named, sound(others)) else others
 
 
-def _one_of_several(candidate: Candidate, scene: Scene) -> bool:
-    """Whether its value is a cell of a table with several columns."""
-    cells = scene.table.items if scene.table and len(scene.table.series) > 1 else ()
+def _table_first(
+    question: Question, scene: Scene, tabular: list[Candidate], keyed: list[Candidate]
+) -> bool:
+    """What stands by its key is copied as printed, but for sums and keys with several values."""
+    if not keyed:
+        return bool(sound(tabular)) or _all_named(tabular)
+    if any(h.kind != "count" and question.stems[h.start] != "total" for h in question.hints):
+        return bool(sound(tabular))
+    wide = scene.table is not None and len(scene.table.series) > 1
+    return wide and (_all_named(sound(tabular)) or all(_in_table(c, scene) for c in keyed))
+
+
+def _in_table(candidate: Candidate, scene: Scene) -> bool:
     lines = {part.line.box for part in candidate.result.items if isinstance(part, Span)}
-    return any(cell.box in lines for cell in cells)
+    return scene.table is not None and any(cell.box in lines for cell in scene.table.items)
 
 
 def _all_named(candidates: list[Candidate]) -> bool:

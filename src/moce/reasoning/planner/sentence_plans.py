@@ -9,13 +9,13 @@ from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import is_year
+from moce.reasoning.language.words import is_year, stems
 from moce.reasoning.operators import Plan, Runner
 from moce.reasoning.planner.candidate import Candidate, unexplained
 from moce.reasoning.planner.matching import Term, found_in, terms_of
 from moce.reasoning.planner.text_links import Place
 
-_SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?](?= +[A-Z\u201c\"(])|$)")
+_SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?](?= [A-Z\u201c\"(])|(?<=[a-z]{4})\.(?= )|$)")
 _NUMBER = re.compile(
     r"(?<![\w.,/-])[$€£¥₹]?\d+(?:[.,]\d+)*(?: ?%| (?:thousand|[mb]illion)\b|[kKMB]\b|bn\b|m\b)?"
     r"(?![\w/]|[.,-]\d)"
@@ -27,35 +27,50 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _MOST = 3
+_LONGEST = 250
 _SOUND, _DOUBTFUL = 3.0, 0.5
 """Log-odds against the model's own answer."""
 
 
 def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Candidate]:
+    """`heard` is the model's own answer. Sharing words proves little, so it has to agree."""
     terms = terms_of(question)
     ranked = sorted(_sentences(scene.lines or (), terms), key=lambda sentence: len(sentence[0]))
     runner, candidates = Runner(scene), []
     for missing, text, place in ranked[:_MOST]:
-        if len(missing) > len(ranked[0][0]):
-            break
-        values = _values(question, text)
-        quoted = re.search(rf"(?<!\w){re.escape(heard)}(?!\w)", text, re.IGNORECASE)
-        if quoted and squash(heard) not in squash(question.text):
-            chosen = [v for v in values if v[0] < quoted.end() and quoted.start() < v[1]]
-            chosen = chosen if len(chosen) == 1 else [quoted.span()]
-        else:
-            chosen = values if len(values) == 1 else []
-        for value in chosen:
-            doubts = [unexplained(" ".join(term.word for term in missing))] if missing else []
-            if doubts or [value] != values or _HEDGE.search(text):
-                doubts.append(f'the nearest sentence does not settle it: "{text}"')
-            plan = Plan.of(
-                "stated", Plan.of("span", *place(0, len(text))), Plan.of("span", *place(*value))
-            )
-            if result := runner.run(plan):
-                prior = _DOUBTFUL - len(missing) / len(terms) if doubts else _SOUND
-                candidates.append(Candidate("text", scene.index, plan, result, {}, doubts, prior))
+        values, quote = _values(question, text), _quote(question, text, heard)
+        agreed = [v for v in values if quote and v[0] < quote[1] and quote[0] < v[1]]
+        offered = agreed if len(agreed) == 1 else [quote] if quote else values
+        if len(offered) != 1 or len(missing) > len(ranked[0][0]):
+            continue
+        doubts = [unexplained(" ".join(term.word for term in missing))] if missing else []
+        if doubts or not agreed or len(values) > 1 or not _plain(question, text, offered[0][1]):
+            doubts.append(f'the nearest sentence does not settle it: "{text}"')
+        spans = (Plan.of("span", *place(*part)) for part in ((0, len(text)), offered[0]))
+        if result := runner.run(plan := Plan.of("stated", *spans)):
+            prior = _DOUBTFUL - len(missing) / len(terms) if doubts else _SOUND
+            candidates.append(Candidate("text", scene.index, plan, result, {}, doubts, prior))
     return candidates
+
+
+def _quote(question: Question, text: str, heard: str) -> tuple[int, int] | None:
+    found = re.search(rf"(?<!\w){re.escape(heard)}(?!\w)", text, re.IGNORECASE)
+    return found.span() if found and squash(heard) not in squash(question.text) else None
+
+
+def _plain(question: Question, text: str, end: int) -> bool:
+    """Whether a sentence says outright what is asked. Its value ends at `end`."""
+    words = stems(text)
+    # The text has to speak of the highest or the average itself, since nothing is worked out.
+    hinted = (at for hint in question.hints if hint.kind != "count" for at in hint.words)
+    asked = [question.typed[at].stem for at in hinted]
+    counted = [question.stems[at] for at in question.content if question.stems[at - 1] == "many"]
+    return (
+        len(text) <= _LONGEST
+        and not _HEDGE.search(text)
+        and set(asked) <= set(words)
+        and set(counted) <= set(stems(text[end:])[:3])
+    )
 
 
 def discussed(question: Question, scene: Scene) -> bool:
