@@ -12,7 +12,7 @@ from itertools import count
 
 from fakes import Model, page, pipeline
 
-from moce.cli import answering
+from moce.cli import answering, extracting
 from moce.cli.main import main
 from moce.pipelines.perception import Perception
 
@@ -51,5 +51,5 @@ if kind == "full":
 elif len(when) == 2:
     interrupted(when[0], int(when[1]))
 Perception._precision = "known without torch"
-answering.build_pipeline = build
+answering.build_pipeline = extracting.build_pipeline = build
 main()

@@ -63,12 +63,22 @@ def test_an_absent_field_is_empty_whatever_the_model_says(run, question):
     assert {row["x"] for row in run(fields={"x": question})} == {""}
 
 
+def test_a_guess_is_not_pieced_together_from_other_numbers(run):
+    PAGE.save("in/scan.png")
+    scan = run(
+        fields={"x": "What is the year?"},
+        own="2010",
+        ocr=page("Year", "", "", "", "", "", "", "20", "10"),
+    )[2]
+    assert "2010" not in str(scan)
+
+
 def test_a_photo_has_no_total_but_may_have_an_animal(run):
     PHOTO.save("in/pet.jpg")
     fields = {"total": "What is the total?", "animal": "What animal is this?"}
     photo = run(fields=fields, own=lambda prompt: "Cat" if "animal" in prompt.text else "9.99")[2]
     assert (photo["total"], photo["animal"], photo["animal_support"]) == ("", "Cat", "unsupported")
-    assert "9.99" in photo["notes"]
+    assert "9.99" not in str(photo)
 
 
 def test_an_unreadable_file_is_a_row_and_is_tried_again(run):

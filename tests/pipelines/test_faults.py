@@ -148,3 +148,21 @@ def test_an_answer_that_cannot_be_printed_fails_in_one_line(batch):
         process = batch.start("full:400", "answer", "1.png", "Width?", "--json", stdout=file)
     assert process.communicate()[1] == "moce: standard output: File too large\n"
     assert process.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [("SIGKILL:fsync:5", -signal.SIGKILL), ("SIGINT:fsync:5", 130), ("full:400", 1)],
+)
+def test_an_extraction_resumes(batch, fault, status):
+    def extract(fault, output):
+        process = batch.start(
+            fault, "extract", ".", "--field", "w=What is the width?", "-o", output
+        )
+        return process.communicate()[1], process.returncode
+
+    assert extract("none", "clean.csv")[1] == 0
+    assert extract(fault, "t.csv")[1] == status
+    said, again = extract("none", "t.csv")
+    assert (again, " 0 already done" in said) == (0, False)
+    assert (batch.folder / "t.csv").read_bytes() == (batch.folder / "clean.csv").read_bytes()

@@ -47,8 +47,9 @@ class Focus:
         if (picture.print and not picture.unread) or not self._perception.readers("text"):
             return picture
         # A glance at a picture that is then turned or cropped would be wasted.
-        printed = texture(picture)[0] or self._perception.glance(notes, picture).printed
-        if not (reason := reason_to_read(question, printed or picture.unread)):
+        reason = reason_to_read(question, picture.unread or texture(picture)[0])
+        reason = reason or reason_to_read(question, self._perception.glance(notes, picture).printed)
+        if not reason:
             return picture
         read = self._read(notes, picture, reason)
         if read.source:

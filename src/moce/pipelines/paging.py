@@ -25,6 +25,7 @@ _RIVAL = 2.0
 """In the ranker's log-odds."""
 _ANSWERED = 0.25
 """What it adds to a page's score that a sound plan finds an answer on it."""
+_ALIKE = 0.04
 _REPORT_EVERY = 10
 
 Read = Callable[[Notes, Picture], Picture]
@@ -105,7 +106,10 @@ class Paging:
             for index, lead in leads.items()
             if lead.answer and lead.merit > strongest - _RIVAL
         }
-        best = max(leads, key=lambda n: found.pages[n].score + _ANSWERED * (n in answers))
+        scores = {n: found.pages[n].score + _ANSWERED * (n in answers) for n in leads}
+        best = max(scores, key=lambda n: scores[n])
+        # Of pages that answer alike the first is taken, so that a file's fields come from one.
+        best = min((n for n in answers if scores[n] > scores[best] - _ALIKE), default=best)
         return best, {index + 1: answer for index, answer in answers.items() if index != best}
 
 

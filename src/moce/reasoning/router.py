@@ -28,7 +28,8 @@ _GENRE_QUESTION = f"Is this a photo, a chart or a document?\n{SHORT}"
 _READING = phrases(
     """written, write, say, read, text, word, letter, sign, label, brand, name, named, title, logo,
     printed, spelled, price, cost, total, date, license, licence, plate number, what number,
-    company, author, website, phone number, address, advertised, street, caption, slogan"""
+    company, author, website, phone number, address, advertised, street, caption, slogan,
+    receipt, invoice"""
 )
 _CHARTING = phrases("chart, graph, plot")
 _COUNTING = phrases("number of")

@@ -1,11 +1,12 @@
 """From an answer to a table's cell, in which a guess would pass for something that was read."""
 
+import re
+
 from pydantic import BaseModel
 
 from moce.evidence.geometry import Box, enclose
 from moce.evidence.layout import transcript
 from moce.evidence.records import Cell
-from moce.evidence.values import squash
 from moce.evidence.verbalize import verbalize
 from moce.pipelines.inquiry import Inquiry
 from moce.reasoning.operators.text import Span
@@ -43,7 +44,7 @@ def value_of(answer: Answer, inquiry: Inquiry) -> Value:
     plan = next((option.candidate for option in options), None)
     boxes = _boxes(plan) if plan else _printed(answer.answer, inquiry)
     if answer.support != "supported" and _may_be_invented(answer.answer, plan, boxes, inquiry):
-        others = [answer.answer, *answer.alternatives]
+        others = [text for text in (answer.answer, *answer.alternatives) if _printed(text, inquiry)]
         return said.model_copy(
             update={"value": None, "support": "unsupported", "alternatives": others}
         )
@@ -64,7 +65,8 @@ def _may_be_invented(text: str, plan: Candidate | None, boxes: list[Box], inquir
         return bool(to_read) and not boxes
     if not boxes:
         return True
-    terms = [term for term in terms_of(question) if term.needed]
+    terms = terms_of(question)
+    terms = [term for term in terms if term.needed] or terms
     printed = found_in(terms, "\n".join(transcript(inquiry.store.scenes[0].lines or ())))
     if len(printed) == len(terms):
         return False
@@ -86,12 +88,11 @@ def _boxes(plan: Candidate) -> list[Box]:
 
 
 def _printed(text: str, inquiry: Inquiry) -> list[Box]:
-    """The fewest lines in a row that hold the text."""
-    lines, wanted = inquiry.store.scenes[0].lines or (), squash(text)
-    start = "".join(texts := [squash(line.text) for line in lines]).find(wanted)
-    boxes, at = [], 0
-    for line, letters in zip(lines, texts, strict=True):
-        if start >= 0 and at < start + len(wanted) and start < at + len(letters):
-            boxes.append(line.box)
-        at += len(letters)
-    return boxes
+    """The first lines that hold the text, and not just as a part of a longer number."""
+    lines, words = inquiry.store.scenes[0].lines or (), re.findall(r"\w+", text)
+    pattern = r"(?<!\d)(?<!\d[.,])" + r"\W*".join(words) + r"(?![.,]?\d)"
+    page = "\n".join(line.text for line in lines)
+    if not words or not (found := re.search(pattern, page, re.IGNORECASE)):
+        return []
+    first, last = (page.count("\n", 0, at) for at in found.span())
+    return [line.box for line in lines[first : last + 1]]

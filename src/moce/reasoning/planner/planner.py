@@ -53,6 +53,9 @@ def search(question: Question, scene: Scene, genre: Genre, heard: str) -> list[C
     others = object_candidates(question, scene) or text_candidates(
         question, scene, heard, page=genre != "photo"
     )
+    if genre == "chart" and scene.table is not None and not scene.table.items:
+        # A chart that could not be read may well draw what its print lacks.
+        return [candidate for candidate in others if candidate.result.answer]
     # A page's table is only a part of it, so a plan over that has to name a row or a column.
     named = [c for c in tabular if c.result.answer and c.features.get("used link", 0) > 0]
     return named if named and _table_first(question, scene, named, sound(others)) else others
