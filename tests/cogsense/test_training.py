@@ -31,9 +31,10 @@ from moce.cogsense.training.stages import load_student, train
 from moce.cogsense.training.supervised import Supervised, feature_statistics
 from moce.models.loading import Checkpoint
 from moce.pipelines.config import Config
-from moce.pipelines.intake import make_query
+from moce.pipelines.intake import take_in
 from moce.pipelines.recipes import load_recipe
 from moce.reasoning.prompts import LETTER, question_text
+from moce.schema.query import Query
 from moce.schema.runtime import Runtime
 
 CHAINS = list(islice(generators.generate(levels=[1], size=64), 20))
@@ -193,9 +194,8 @@ def test_lvip_adds_to_plain_sft_only_where_options_are_images(qwen, equations):
 def test_training_reads_what_the_answerer_is_asked_and_writes_the_chains_reply(qwen):
     student = student_of(recipe(qwen))
     for chain in (CHAINS[0], WORDS):
-        query = make_query(
-            chain.image, chain.question, options=chain.options, option_images=chain.option_images
-        )
+        given = take_in(chain.image, chain.question, chain.options, chain.option_images)
+        query = Query(given.pictures, given.question, given.options, given.option_pictures)
         assert question_text(query, prose=False) == f"{chain.text}\n{LETTER}"
         rationale, ending = Supervised(student, "repaired", 0, 1.0)._reply(chain)
         assert student.stock.chat.decode(rationale + ending) == chain.reply
