@@ -13,7 +13,7 @@ from moce.schema.answer import Draft, Level, Step
 
 _MOST_LISTED = 4
 _RELEVANCE = {
-    "table": "the chart's table settles this",
+    "table": "the table settles this",
     "objects": "the detected objects settle this",
     "text": "the printed text settles this",
 }

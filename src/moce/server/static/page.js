@@ -20,13 +20,21 @@ const STAGES = new Map([
 let images = [];
 let request = null;
 
+function thumbnail(file) {
+  const image = Object.assign(new Image(), { src: URL.createObjectURL(file), alt: file.name });
+  // Browsers do not draw a PDF, a TIFF or a HEIC here.
+  image.onerror = () => {
+    URL.revokeObjectURL(image.src);
+    image.replaceWith(Object.assign(document.createElement("b"), { textContent: file.name }));
+  };
+  return image;
+}
+
 function choose(files) {
   images = [...files];
   for (const old of element("thumbnails").children) URL.revokeObjectURL(old.src);
-  element("thumbnails").replaceChildren(
-    ...images.map((file) => Object.assign(new Image(), { src: URL.createObjectURL(file), alt: file.name })),
-  );
-  element("invitation").textContent = "Change the image";
+  element("thumbnails").replaceChildren(...images.map(thumbnail));
+  element("invitation").textContent = "Change the file";
   element("error").textContent = "";
   element("question").focus();
 }
