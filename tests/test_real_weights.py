@@ -1,11 +1,13 @@
 """End to end, with every default model."""
 
+import io
 import json
 
 import numpy as np
 import pytest
 from fakes import EXAMPLES
-from PIL import Image, ImageDraw, ImageFont
+from matplotlib.figure import Figure
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from moce import Pipeline
 from moce.benchmarks.flops import count_gflops
@@ -81,6 +83,43 @@ def test_a_very_long_page_is_read_once_through(real):
     assert [line.text.replace(" ", "") for line in lines] == [
         text.replace(" ", "") for text in texts
     ]
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 275, -6])
+def test_a_crooked_receipt_is_read_and_its_box_is_the_files(real, degrees):
+    def crooked(image):
+        return image.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+
+    receipt = Image.open(EXAMPLES / "receipt.png").convert("RGB")
+    result = real.answer(crooked(receipt), "What is the total?")
+    assert (result.answer, result.support) == ("13.80", "supported")
+    ImageDraw.Draw(mark := Image.new("RGB", receipt.size, "white")).rectangle(
+        (426, 540, 494, 568), 0
+    )
+    box = ImageOps.invert(crooked(mark)).getbbox()
+    assert max(iou(item.ref.bbox, box) for item in result.cited) > 0.6
+
+
+def test_upright_labels_on_their_sides_do_not_turn_a_chart(real):
+    axes = (figure := Figure((9, 5), layout="tight")).subplots()
+    axes.bar([f"Warehouse {n}" for n in range(24)], range(100, 2500, 100))
+    axes.tick_params("x", labelrotation=90)
+    figure.savefig(file := io.BytesIO())
+    assert real.begin(file.getvalue(), "Which is highest?").query.pictures[0].source is None
+
+
+def test_one_of_two_charts_is_read(real):
+    for axes, title, values in zip(
+        (figure := Figure((11, 4), layout="tight")).subplots(1, 2),
+        ("Visitors by city", "Complaints by city"),
+        ([310, 450, 120], [14, 37, 22]),
+        strict=True,
+    ):
+        axes.bar_label(axes.bar(["Oslo", "Rome", "Lima"], values))
+        axes.set_title(title)
+    figure.savefig(file := io.BytesIO())
+    result = real.answer(file.getvalue(), "How many complaints came from Rome?")
+    assert (result.answer, result.cited[0].ref.bbox[0] > 550) == ("37", True)
 
 
 def test_arithmetic_is_counted_from_a_cold_start(real):

@@ -69,6 +69,11 @@ def test_a_sentence_that_leaves_room_for_doubt_supports_nothing(ask, sentence):
     assert (result.support, result.cited) == ("unsupported", [])
 
 
+def test_a_word_that_is_spelt_nearly_alike_is_no_key(ask):
+    bill = pdf([("Total", "12.00"), "0.68", "Thank you for shopping"])
+    assert ask(bill, "What is the shipping cost?", "0.68").answer is None
+
+
 def test_pages_that_disagree_are_rivals_until_one_is_named(ask):
     bills = pdf(*([("Total", amount), "Thank you"] for amount in ("10.00", "25.00", "31.50")))
     result = ask(bills, "What is the total?", "10.00")

@@ -62,9 +62,10 @@ def quad(degrees, length=200):
     return np.array([[0, 0], [length, 0], [length, 20], [0, 20]]) @ [[cos, sin], [-sin, cos]]
 
 
-def test_slanted_labels_do_not_turn_a_chart():
+def test_a_bearing_is_that_of_most_long_lines():
     assert bearing([quad(5)] * 9 + [quad(0, 22)] * 9)[0] == pytest.approx(5)
-    assert bearing([quad(-40)] * 20 + [quad(0, 60)] * 3) == (0, [])
+    assert bearing([quad(-40)] * 20 + [quad(0, 60)] * 3).level == [20, 21, 22]
+    assert not bearing([quad(degrees) for degrees in range(0, 90, 15)]).sample
 
 
 class Sideways(Expert):

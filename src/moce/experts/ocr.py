@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.metadata import version
@@ -15,7 +16,7 @@ from pydantic import Field
 from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.layout import reading_order
 from moce.evidence.records import TextLine, TextLines
-from moce.experts.tilt import Quad, bearing, rounded, slope
+from moce.experts.tilt import Bearing, Quad, bearing, rounded, slope
 from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
 
@@ -98,14 +99,20 @@ class Ocr:
         quads = self._find(image)
         check_lines(len(quads))
         with ThreadPoolExecutor(self._threads) as pool:
-            angle, sample = bearing(quads) if request.straighten else (0.0, [])
-            read = list(pool.map(partial(self._line, image), (quads[at] for at in sample)))
-            over = [turned for line, turned in read if line.score >= _LEGIBLE]
-            if len(over) > 1 and (tilt := rounded(angle + 180 * (2 * sum(over) > len(over)))):
-                return TextLines((), tilt=tilt)
-            lines = [line for line, _ in read]
-            rest = (quad for at, quad in enumerate(quads) if at not in sample)
-            lines += [line for line, _ in pool.map(partial(self._line, image), rest)]
+
+            def read(numbers: Sequence[int]) -> dict[int, tuple[TextLine, bool]]:
+                lines = pool.map(lambda at: self._line(image, quads[at]), numbers)
+                return dict(zip(numbers, lines, strict=True))
+
+            angle, sample, level = bearing(quads) if request.straighten else Bearing()
+            done = read([*sample, *level])
+            legible = {at: over for at, (line, over) in done.items() if _legible(line)}
+            if len(legible) > 1 and legible.keys().isdisjoint(level):
+                flipped = 2 * sum(legible.values()) > len(legible)
+                if tilt := rounded(angle + 180 * flipped):
+                    return TextLines((), tilt=tilt)
+            done |= read([at for at in range(len(quads)) if at not in done])
+        lines = (line for _, (line, _) in sorted(done.items()))
         kept = [line for line in lines if line.text and line.score >= self.options.threshold]
         return TextLines(reading_order(kept, slope(quads)))
 
@@ -149,6 +156,10 @@ class Ocr:
     def _recognise(self, crop: NDArray[np.uint8]) -> tuple[str, float]:
         result = self._reader.recognize_txt([np.ascontiguousarray(crop)])
         return " ".join(result.txts[0].split()), float(result.scores[0])
+
+
+def _legible(line: TextLine) -> bool:
+    return line.score >= _LEGIBLE and len(line.text) > 1
 
 
 def _bgr(image: Image.Image) -> NDArray[np.uint8]:

@@ -1,6 +1,7 @@
 """Which way a picture's text runs, from the outlines of its lines."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,21 +12,25 @@ Quad = NDArray[np.float32]
 _LONG = 1.8
 _PARALLEL = 8
 """Degrees. Perspective and creases fan a photographed page's lines out by about this much."""
-_MOST = 0.8
+_MOST = 0.6
 _TICKS = 3
-"""So many level lines among slanted ones are the title and scale of an upright chart."""
 _SAMPLE = 6
 _SLIGHT = 1.5
 """Degrees of skew with which a page is read as well as a straight one."""
 
 
-def bearing(quads: Sequence[Quad]) -> tuple[float, list[int]]:
-    """The angle along which most lines run, clockwise from the x axis, and some long ones.
+class Bearing(NamedTuple):
+    angle: float = 0.0
+    """Along which most lines run, clockwise from the x axis."""
+    sample: Sequence[int] = ()
+    """Some of those lines. There are none if lines run every way."""
+    level: Sequence[int] = ()
+    """Lines that may show it to be upright after all, as a chart with slanted labels is."""
 
-    There are none if lines run several ways, as a chart's slanted labels and its title do.
-    """
+
+def bearing(quads: Sequence[Quad]) -> Bearing:
     if len(quads) < 3:
-        return 0.0, []
+        return Bearing()
     corners = np.array(quads)
     top, side = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
     across, down = np.linalg.norm(top, axis=1), np.linalg.norm(side, axis=1)
@@ -34,16 +39,18 @@ def bearing(quads: Sequence[Quad]) -> tuple[float, list[int]]:
     aspects = np.maximum(across, down) / np.minimum(across, down)
     longest = [at for at in np.argsort(-aspects, kind="stable").tolist() if aspects[at] > _LONG]
     if len(longest) < 3:
-        return 0.0, []
+        return Bearing()
     # A short line's outline says little of its angle.
     angle = float(np.quantile(angles[longest[: len(longest) // 2 + 1]], 0.5, method="lower"))
     parallel = [at for at in longest if abs(angles[at] - angle) < _PARALLEL]
-    level = sum(abs(angles[at]) < _SLIGHT for at in set(longest) - set(parallel))
-    if len(parallel) < _MOST * len(longest) or level >= max(_TICKS, 0.05 * len(longest)):
-        return 0.0, []
+    if len(parallel) < _MOST * len(longest):
+        return Bearing()
+    level = [at for at in longest if abs(angles[at]) < _SLIGHT and abs(angle) >= _PARALLEL]
+    # A form on its side may have a stamp or two up its margin.
+    few = len(level) < max(_TICKS, 0.05 * len(longest)) and len(level) < 0.2 * len(longest)
     # The very longest are rules and small print, which read badly either way up.
     step = max(len(parallel) // (2 * _SAMPLE), 1)
-    return angle, parallel[step - 1 :: step][:_SAMPLE]
+    return Bearing(angle, parallel[step - 1 :: step][:_SAMPLE], () if few else level[:_SAMPLE])
 
 
 def rounded(angle: float) -> float:

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Hamming
 
 from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
@@ -132,6 +133,8 @@ def find_keys(question: Question, sought: Sought, lines: Sequence[TextLine]) -> 
 
     def add(found: Iterable[Key]) -> None:
         for key in found:
+            if key.likeness < 1 and _other_word(question, key):
+                continue
             if key.places not in keys or _merit(key) > _merit(keys[key.places]):
                 keys[key.places] = key
 
@@ -143,6 +146,19 @@ def find_keys(question: Question, sought: Sought, lines: Sequence[TextLine]) -> 
     if not any(key.words >= set(sought.words) for key in keys.values()) and not sought.quoted:
         add(_alike_in_meaning(question, sought, lines))
     return sorted(keys.values(), key=_merit, reverse=True)[:_MOST_KEYS]
+
+
+def _other_word(question: Question, key: Key) -> bool:
+    """Two real words, such as "shipping" and "shopping", are not one word misread."""
+    printed, asked = set(stems(key.text)), {question.stems[at] for at in key.words}
+    return any(
+        len(ours) == len(theirs) > 4
+        and Hamming.distance(ours[:-1], theirs[:-1]) == Hamming.distance(ours, theirs) == 1
+        and question.embedder.knows(ours)
+        and question.embedder.knows(theirs)
+        for ours in asked - printed
+        for theirs in printed
+    )
 
 
 def _alike_in_meaning(
