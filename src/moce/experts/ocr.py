@@ -106,11 +106,12 @@ class Ocr:
 
             angle, sample, level = bearing(quads) if request.straighten else Bearing()
             done = read([*sample, *level])
-            legible = {at: over for at, (line, over) in done.items() if _legible(line)}
-            if len(legible) > 1 and legible.keys().isdisjoint(level):
-                flipped = 2 * sum(legible.values()) > len(legible)
-                if tilt := rounded(angle + 180 * flipped):
-                    return TextLines((), tilt=tilt)
+            over = [done[at][1] for at in sample if _legible(done[at][0])]
+            # Across a sideways page's columns, the finder sees level lines that do not read.
+            upright = 2 * sum(_legible(done[at][0]) for at in level) >= max(len(level), 1)
+            tilt = rounded(angle + 180 * (2 * sum(over) > len(over)))
+            if tilt and len(over) > 1 and not upright:
+                return TextLines((), tilt=tilt)
             done |= read([at for at in range(len(quads)) if at not in done])
         lines = (line for _, (line, _) in sorted(done.items()))
         kept = [line for line in lines if line.text and line.score >= self.options.threshold]
