@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from string import ascii_uppercase
 from typing import NamedTuple, Protocol, Self
@@ -51,7 +52,7 @@ class Picture:
     def shown(self) -> "Picture":
         return self.source or self
 
-    @property
+    @cached_property
     def lines(self) -> tuple[TextLine, ...]:
         lines = (line for part in self.print for line in part.lines)
         return tuple(sorted(lines, key=lambda line: (line.row, line.box[0])))

@@ -37,7 +37,7 @@ class Table:
     def check(self, files: Sequence[Path]) -> None:
         if not self.path.exists():
             return
-        written = self._unedited()
+        written, _ = self._unedited()
         lost = sorted(set(written.files) - set(map(self._name, files)))
         lost = [f"the row of {name}" for name in lost]
         lost += [f"the field {name}" for name in written.fields if name not in self._fields]
@@ -46,23 +46,22 @@ class Table:
             raise self._refusal(f"it has {lost[0]}{more}, which this run would drop")
 
     def write(self, rows: Sequence[Row]) -> None:
-        before = (
-            [_digest(self.path.read_bytes())] if self.path.exists() and self._unedited() else []
-        )
+        before = [self._unedited()[1]] if self.path.exists() else []
         data = WRITERS[self.path.suffix.lower()](self._fields, rows)
         files = [self._name(Path(row.file)) for row in rows if row.values]
         written = _Written(digests=[*before, _digest(data)], files=files, fields=self._fields)
         replace_file(self._record, [json.dumps(written.model_dump()).encode()])
         replace_file(self.path, [data])
 
-    def _unedited(self) -> _Written:
+    def _unedited(self) -> tuple[_Written, str]:
+        """The record of the table that is there, and its digest. One that was edited is refused."""
         if not self._record.exists() or not self.path.is_file():
             raise InputError(f"{self.path}: exists; choose another output, or delete it")
         refuse_newer(self._record, record := read_json(self._record), 1)
         written = _Written.model_validate(record)
-        if _digest(self.path.read_bytes()) not in written.digests:
+        if (digest := _digest(self.path.read_bytes())) not in written.digests:
             raise self._refusal("it has been edited since moce wrote it")
-        return written
+        return written, digest
 
     def _refusal(self, why: str) -> InputError:
         return InputError(

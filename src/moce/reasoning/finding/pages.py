@@ -46,13 +46,13 @@ def shortlist(question: Question, texts: Sequence[str]) -> Shortlist:
     matches, lacking = match(terms_of(question), texts)
     order = sorted(range(len(texts)), key=lambda index: -matches[index].score)
     # A table of contents has every topic, each beside a number that is no answer.
-    order = sorted(order[: 4 * _SHORTLIST], key=lambda i: _lists_pages(texts[i], len(texts)))
+    listing = {index: _lists_pages(texts[index], len(texts)) for index in order[: 4 * _SHORTLIST]}
+    order = sorted(listing, key=lambda index: listing[index])
     least = _CLOSE * matches[order[0]].score
     close = [
         index
         for index in order[:_SHORTLIST]
-        if index == order[0]
-        or (matches[index].score > least and not _lists_pages(texts[index], len(texts)))
+        if index == order[0] or (matches[index].score > least and not listing[index])
     ]
     pages = {index: matches[index] for index in close}
     if len(close) > 1:
