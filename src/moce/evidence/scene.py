@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from moce.evidence.geometry import Box, centre, height, width
 from moce.evidence.records import Detection, Label, Mask, Passage, Table, TextLine
 
 if TYPE_CHECKING:
     import networkx as nx
+
+Genre = Literal["photo", "chart", "document"]
 
 _AXES = {"left of": (0, 1), "right of": (0, -1), "above": (1, 1), "below": (1, -1)}
 OPPOSITE = {"left of": "right of", "right of": "left of", "above": "below", "below": "above"}
@@ -21,6 +23,7 @@ class Scene:
 
     index: int
     size: tuple[int, int]
+    genre: Genre = "photo"
     objects: tuple[Detection, ...] | None = None
     guesses: tuple[Detection, ...] = ()
     classes: tuple[str, ...] = ()

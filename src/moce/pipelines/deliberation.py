@@ -1,6 +1,7 @@
 """The full mode: from evidence, through plans and a Bloom draft, to a verdict."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
@@ -11,18 +12,17 @@ from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.levels import levels_for
 from moce.reasoning.bloom.settle import settle
-from moce.reasoning.finding.reach import within_reach
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.candidate import Candidate
-from moce.reasoning.planner.object_plans import why_no_plan
+from moce.reasoning.planner.object_plans import partial_plan
 from moce.reasoning.planner.planner import propose
-from moce.reasoning.planner.ranker import Option, rank
+from moce.reasoning.planner.ranker import Option, hypothesis, rank
 from moce.reasoning.planner.report_plans import report_candidates
 from moce.reasoning.planner.written_plans import PlanWriter
 from moce.reasoning.prompts import list_evidence, printed_text
 from moce.reasoning.replies import same_answer
 from moce.reasoning.router import UNSURE
-from moce.reasoning.verdict import Verdict, hypothesis, judge, rivals
+from moce.reasoning.support import Sources, Verdict, judge, objections, rivals
 from moce.reasoning.weights import Weights, shipped
 from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
@@ -73,19 +73,22 @@ class Deliberation:
             verdict = Verdict(heard.text, "unsupported", None)
         else:
             verdict = judge(
-                hearing.options, hearing.witness, hearing.informed, self.weights.verdict
+                hearing.options, hearing.witness, hearing.informed, sources(inquiry), self.weights
             )
         if any(
             r and not r.finished and r.text == verdict.answer
             for r in (hearing.witness, hearing.informed)
         ):
             inquiry.warnings.append(cut_short(self._options.max_tokens))
-        if verdict.support == "unsupported" and not verdict.doubts:
-            verdict.doubts += why_no_plan(inquiry.question, inquiry.store.scenes[0])
-        verdict = within_reach(verdict, inquiry.searches, inquiry.doubts)
+        if verdict.candidate is None:
+            plans = (partial_plan(inquiry.question, scene) for scene in inquiry.store.scenes)
+            if plan := next(filter(None, plans), None):
+                verdict.candidate = plan
+                verdict.doubts += objections(Option(None, 1.0, plan), (), sources(inquiry))
+                verdict.doubts = verdict.doubts or ["boxes do not settle this question"]
         inquiry.options = hearing.options
         written = hearing.draft if isinstance(self._verbalizer, Generated) else None
-        return verdict, settle(verdict, levels_for(inquiry.question), inquiry.store, written)
+        return verdict, _steps(inquiry, verdict, written)
 
     def study(self, inquiry: Inquiry) -> Study:
         self._perception.first_round(inquiry)
@@ -102,13 +105,7 @@ class Deliberation:
                 lambda question, scene: self._further_plans(inquiry, view, question, scene),
             )
         with inquiry.timed("answerer"):
-            # The detector misses things, so it takes both to tell a user that one is not there.
-            candidates = [
-                candidate
-                for candidate in candidates
-                if candidate.plan.operator != "not_there"
-                or not inquiry.answerer.sees(view, candidate.result.items[0])
-            ]
+            candidates = [c for c in candidates if c.result.answer or _absent(inquiry, view, c)]
         return Study(view, witness, candidates)
 
     def hear(self, inquiry: Inquiry, study: Study) -> Hearing:
@@ -148,7 +145,7 @@ class Deliberation:
         if not reply.finished:
             inquiry.warnings.append(cut_short(self._options.max_tokens))
         verdict = Verdict(reply.text, "unsupported", None, doubts=["no code checks this answer"])
-        return verdict, settle(verdict, levels_for(inquiry.question), inquiry.store, draft)
+        return verdict, _steps(inquiry, verdict, draft)
 
     def _to_read(self, draft: Draft) -> str:
         """A composed draft says a long answer four times over. Its first and last steps suffice."""
@@ -205,7 +202,7 @@ class Deliberation:
         return printed_text(pages, question, inquiry.warnings)
 
     def _needs_closer_look(self, inquiry: Inquiry, options: list[Option], witness: Reply) -> bool:
-        plans = (o for o in options if o.candidate and "quote" not in o.candidate.features)
+        plans = (o for o in options if o.candidate and not o.candidate.quotes)
         planned = max((option.probability for option in plans), default=0)
         lettered = inquiry.genres[0] == "photo" and bool(inquiry.store.scenes[0].lines)
         reading = lettered and not planned and inquiry.question.want != "yesno"
@@ -215,6 +212,28 @@ class Deliberation:
             and inquiry.question.want != "prose"
             and len(inquiry.query.pictures + inquiry.query.option_pictures) == 1
         )
+
+
+def sources(inquiry: Inquiry) -> Sources:
+    return Sources(partial(_flaws, inquiry), inquiry.searches, inquiry.doubts)
+
+
+def _flaws(inquiry: Inquiry, plan: Candidate) -> list[str]:
+    return []
+
+
+def _absent(inquiry: Inquiry, view: Prompt, plan: Candidate) -> bool:
+    """Whether all was seen that could hold what a plan says is not there."""
+    picture = inquiry.query.pictures[plan.image]
+    if plan.domain == "objects":
+        # The detector misses things, so it takes the model's word too.
+        return picture.frame.pages == 1 and not inquiry.answerer.sees(view, plan.result.items[0])
+    return picture.frame.pages == 1 and not _flaws(inquiry, plan)
+
+
+def _steps(inquiry: Inquiry, verdict: Verdict, written: Draft | None) -> list[Step]:
+    question = inquiry.question
+    return settle(verdict, question.text, levels_for(question), inquiry.store, written)
 
 
 def _as_said(option: Option | None) -> str:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from moce.evidence.store import EvidenceStore
 from moce.reasoning.answerer import Answerer
-from moce.reasoning.finding.reach import Search
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.ranker import Option
 from moce.reasoning.router import Genre
+from moce.reasoning.support import Search
 from moce.schema.answer import Trace
 from moce.schema.expert import Request
 from moce.schema.query import Query

@@ -11,10 +11,10 @@ from moce.evidence.scene import Scene
 from moce.pipelines.inquiry import Notes
 from moce.reasoning.finding.pages import Shortlist, named_page, shortlist
 from moce.reasoning.finding.parts import choose_table
-from moce.reasoning.finding.reach import Search
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.planner import search, sound
 from moce.reasoning.planner.ranker import dot
+from moce.reasoning.support import Search
 from moce.reasoning.weights import shipped
 from moce.schema.query import Pages, Picture
 

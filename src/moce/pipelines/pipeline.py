@@ -24,7 +24,7 @@ from moce.pipelines.turns import Turns
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.prompts import list_evidence
-from moce.reasoning.verdict import Verdict
+from moce.reasoning.support import Verdict
 from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert

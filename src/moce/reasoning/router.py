@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -11,7 +10,7 @@ from PIL import Image
 from moce.evidence.geometry import Box, area, enclose
 from moce.evidence.pages.prose import prose_lines
 from moce.evidence.records import Kind
-from moce.evidence.scene import Scene
+from moce.evidence.scene import Genre, Scene
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.things import things
 from moce.reasoning.language.words import phrases
@@ -21,8 +20,6 @@ from moce.reasoning.prompts import SHORT
 from moce.schema.backend import Backend, Prompt
 from moce.schema.expert import Card, Request
 from moce.schema.query import Picture
-
-Genre = Literal["photo", "chart", "document"]
 
 _GENRE_QUESTION = f"Is this a photo, a chart or a document?\n{SHORT}"
 _READING = phrases(

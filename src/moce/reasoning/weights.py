@@ -13,6 +13,8 @@ class Weights(BaseModel):
     version: Literal[1] = 1
     ranker: dict[str, float]
     verdict: dict[str, float]
+    threshold: float
+    """The least probability at which an answer is `supported`."""
 
 
 @cache

@@ -18,8 +18,6 @@ from moce.reasoning.router import reason_to_read
 from moce.schema.answer import Answer, Support
 
 _MAY_BE_ABSENT = 0.1
-_SPELT_ALIKE = -0.8
-"""On the scale of the ranker's feature: about one wrong letter in six."""
 
 
 class Value(BaseModel):
@@ -71,7 +69,7 @@ def _may_be_invented(text: str, plan: Candidate | None, boxes: list[Box], inquir
     if len(printed) == len(terms):
         return False
     # A key may be misread or mistyped, and a page names its issuer without any key.
-    tied = plan and not plan.doubts and plan.features.get("key likeness", 0) > _SPELT_ALIKE
+    tied = plan and plan.exact
     absent = sum(option.probability for option in inquiry.options if option.answer is None)
     return absent > _MAY_BE_ABSENT or not (tied or 2 * len(printed) > len(terms))
 

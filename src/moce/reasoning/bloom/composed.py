@@ -7,16 +7,17 @@ from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import verbalize
 from moce.reasoning.bloom.base import Brief, as_text
 from moce.reasoning.bloom.parse import inert
+from moce.reasoning.language.lexicon import FILLER
+from moce.reasoning.language.words import stems
 from moce.reasoning.operators.plan import Phrase
 from moce.reasoning.planner.candidate import Candidate
 from moce.schema.answer import Draft, Level, Step
 
 _MOST_LISTED = 4
-_RELEVANCE = {
-    "table": "the table settles this",
-    "objects": "the detected objects settle this",
-    "text": "the printed text settles this",
-}
+_SOURCES = {"table": "the table", "objects": "the detected objects", "text": "the printed text"}
+_SETTLES = {domain: f"{source} settles this" for domain, source in _SOURCES.items()}
+_SETTLES["objects"] = "the detected objects settle this"
+_MODELS_OWN = "the answer is the model's own, and this evidence does not confirm it"
 NOT_IN_PICTURE = "not in the picture"
 
 
@@ -29,26 +30,36 @@ class Composed:
 
 
 def compose(
-    levels: Sequence[Level], store: EvidenceStore, candidate: Candidate, rivals: Sequence[str]
+    levels: Sequence[Level],
+    store: EvidenceStore,
+    candidate: Candidate,
+    rivals: Sequence[str],
+    doubts: Sequence[str] = (),
 ) -> list[Step]:
+    """A plan's working. With `doubts`, the steps say what is unconfirmed and claim no more."""
     result = candidate.result
     answer = result.answer or NOT_IN_PICTURE
-    work = result.work or (("the matching entry is ", *result.name),)
+    opening = "the matching entry is " if result.type else "the experts found "
+    work = result.work if result.work and result.type else ((opening, *result.name),)
     named = [part for sentence in work for part in sentence if not isinstance(part, str)]
     basis = _cites(list(dict.fromkeys(named or result.used))[:_MOST_LISTED])
     listed: list[Phrase] = [(_quoted(record), " ", record) for record in result.used[:_MOST_LISTED]]
     if rest := len(result.used) - len(listed):
         listed.append((f"{rest} more are used",))
-    weighed = (
-        f"it might also be {' or '.join(rivals)}" if rivals else "no other reading fits as well"
-    )
+    weighed = [f"it might also be {' or '.join(rivals)}"] if rivals else []
+    weighed += [f"unconfirmed: {'; '.join(doubts)}"] if doubts else []
+    source = _SOURCES[candidate.domain]
+    relevance = f"{source} may bear on this" if doubts else _SETTLES[candidate.domain]
+    conclusion = f"the evidence {'may point' if doubts else 'points'} to {answer}"
     wording: dict[Level, list[Phrase]] = {
         "LIST": list(listed),
-        "EXPLAIN": [(_RELEVANCE[candidate.domain], *basis)],
+        "EXPLAIN": [(relevance, *basis)],
         "ILLUSTRATE": list(work),
-        "COMPARE": [(weighed,), *((doubt,) for doubt in candidate.doubts)],
-        "HYPOTHESIZE": [(f"the evidence points to {answer}", *basis)],
+        "COMPARE": [(text,) for text in weighed or ["no other reading fits as well"]],
+        "HYPOTHESIZE": [(conclusion if result.type else _MODELS_OWN, *basis)],
     }
+    if "COMPARE" not in levels and weighed:
+        wording["HYPOTHESIZE"] += wording["COMPARE"]
     if "ILLUSTRATE" not in levels:
         wording[levels[0]] = [*work, *wording[levels[0]]]
     steps = [word_step(level, wording[level], store, candidate.image) for level in levels[:-1]]
@@ -61,21 +72,31 @@ def compose(
     ]
 
 
-def uncited(levels: Sequence[Level], answer: str | None, doubts: Sequence[str]) -> list[Step]:
-    """The steps of an answer that the evidence does not prove."""
-    why = _sentence(inert("; ".join(doubts))) if doubts else "No evidence settles this question."
-    final = inert(answer or NOT_IN_PICTURE)
+def without_plan(
+    levels: Sequence[Level], store: EvidenceStore, question: str, doubts: Sequence[str]
+) -> list[Step]:
+    """The steps before `FINAL` where no plan fits. They cite the evidence nearest the question."""
+    asked = set(stems(question)) - FILLER
+    shared = {item.id: len(asked & set(stems(item.text))) for item in store.items}
+    found = [item for item in store.items if item.ref.bbox or item.ref.cell]
+    found.sort(key=lambda item: -shared[item.id])
+    nearest = [item for item in found if shared[item.id] or not shared[found[0].id]][:_MOST_LISTED]
+    listed = "; ".join(f'"{inert(item.text)}" [{item.id}]' for item in nearest)
+    seen = f"The experts found {listed}." if nearest else "The experts found nothing to cite."
+    why = _sentence(inert("; ".join(doubts)) or "no plan leads from the evidence to an answer")
     wording: dict[Level, str] = {
-        "LIST": "Nothing that the experts found proves an answer.",
+        "LIST": "",
         "EXPLAIN": why,
-        "ILLUSTRATE": "There is no evidence to cite.",
-        "COMPARE": "The answer could not be checked.",
-        "HYPOTHESIZE": "What follows is unconfirmed.",
-        "FINAL": final,
+        "ILLUSTRATE": "Nothing was looked up or worked out.",
+        "COMPARE": "No other answer could be weighed.",
+        "HYPOTHESIZE": "The answer is the model's own, and is unconfirmed.",
     }
     if "EXPLAIN" not in levels:
-        wording[levels[0]] = why
-    return [Step(level=level, text=wording[level]) for level in levels]
+        wording[levels[0]] = f"{why} {wording[levels[0]]}"
+    wording[levels[0]] = f"{seen} {wording[levels[0]]}".strip()
+    steps = [Step(level=level, text=wording[level]) for level in levels[:-1]]
+    steps[0].cites = [item.id for item in nearest]
+    return steps
 
 
 def word_step(level: Level, sentences: Iterable[Phrase], store: EvidenceStore, image: int) -> Step:

@@ -3,33 +3,37 @@
 from collections.abc import Sequence
 
 from moce.evidence.store import EvidenceStore
-from moce.reasoning.bloom.composed import NOT_IN_PICTURE, compose, uncited
+from moce.reasoning.bloom.composed import NOT_IN_PICTURE, compose, without_plan
 from moce.reasoning.bloom.parse import inert, without_citations
 from moce.reasoning.replies import same_answer
-from moce.reasoning.verdict import Verdict
+from moce.reasoning.support import Verdict
 from moce.schema.answer import Draft, Level, Step
 
 
 def settle(
-    verdict: Verdict, levels: Sequence[Level], store: EvidenceStore, written: Draft | None
+    verdict: Verdict,
+    question: str,
+    levels: Sequence[Level],
+    store: EvidenceStore,
+    written: Draft | None,
 ) -> list[Step]:
-    """`written` is a draft by a model. Only an answer that follows from evidence cites it."""
-    if verdict.candidate is None:
-        steps = uncited(levels, verdict.answer, verdict.doubts)
+    """The best working that there is, with what is unconfirmed. `written` is a model's draft."""
+    final = Step(level="FINAL", text=inert(verdict.answer or NOT_IN_PICTURE))
+    if (plan := verdict.candidate) is None:
+        steps = [*without_plan(levels, store, question, verdict.doubts), final]
+    elif plan.result.type and same_answer(plan.result.answer, verdict.answer):
+        steps = compose(levels, store, plan, verdict.alternatives, verdict.doubts)
     else:
-        overruled = not same_answer(verdict.candidate.result.answer, verdict.answer)
-        rivals = [verdict.answer or NOT_IN_PICTURE] if overruled else verdict.alternatives
-        steps = compose(levels, store, verdict.candidate, rivals)
-        if overruled:
-            steps[-1] = Step(level="FINAL", text=inert(verdict.answer or NOT_IN_PICTURE))
+        overruled = [f"the model answers {final.text}"] if plan.result.type else []
+        steps = [*compose(levels, store, plan, (), verdict.doubts + overruled)[:-1], final]
     if written is None or [step.level for step in written.steps] != list(levels):
         return steps
     # Real ids can still be the wrong ones. Such a draft does not show why the answer holds.
     used = {cite for step in steps for cite in step.cites}
     cited = {cite for step in written.steps for cite in step.cites}
-    if used and used.isdisjoint(cited):
+    if plan and used.isdisjoint(cited):
         return steps
-    real = frozenset(item.id for item in store.items if verdict.candidate)
+    real = frozenset(item.id for item in store.items)
     own = [
         Step(
             level=step.level,
@@ -38,4 +42,6 @@ def settle(
         )
         for step in written.steps[:-1]
     ]
+    if verdict.doubts:
+        own[-1].text += inert(f" Unconfirmed: {'; '.join(verdict.doubts)}.")
     return [*own, steps[-1]]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from moce.reasoning.language.lexicon import DOCUMENT
 from moce.reasoning.language.words import stems
 
 
@@ -81,11 +82,11 @@ FIELDS = (
     _field(
         "date",
         "date",
-        "date, dated",
+        "date, dated, issue date, date issued",
         """What is the date? When was this issued? On what day was the purchase made?
         When did the transaction take place? When did the sale happen or occur?
         Which day was it printed or written? When was this bought? date of issue?
-        What is the billing date? When was it paid? When did I visit the store or shop?""",
+        What is the billing date? When did I visit the store or shop?""",
     ),
     _field(
         "time",
@@ -129,7 +130,7 @@ FIELDS = (
     _field(
         "document number",
         None,
-        "invoice no, invoice number, receipt no, bill no, doc no, inv no, order no",
+        "invoice no, invoice number, receipt no, bill no, doc no, inv no",
         "What is the invoice number? What is the receipt number or id?",
         "number no id",
     ),
@@ -142,17 +143,5 @@ FIELDS = (
     ),
     _field("subject", None, "subject, re", "What is the subject? What is the topic of this memo?"),
 )
-
-DOCUMENT = frozenset(
-    stems(
-        """document doc form page receipt invoice bill slip sheet paper letter memo information info
-        field entry value text content box blank written write filled fill entered listed printed
-        shown stated recorded appear noted say read next beside after under against label labeled
-        labelled marked heading extract follow following corresponding associated put out go
-        specified indicated mentioned supplied detail section line data response retrieve get locate
-        down copy typed called named titled contain"""
-    )
-)
-"""Words that point at the page, and not at a field on it."""
 
 FIELD_WORDS = DOCUMENT.union(*(field.words for field in FIELDS))

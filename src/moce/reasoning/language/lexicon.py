@@ -98,3 +98,50 @@ CATEGORIES = frozenset(
         category group name label type kind brand team item age"""
     )
 )
+
+DOCUMENT = frozenset(
+    stems(
+        """document doc form page receipt invoice bill slip sheet paper letter memo information info
+        field entry value text content box blank written write filled fill entered listed printed
+        shown stated recorded appear noted say read next beside after under against label labeled
+        labelled marked heading extract follow following corresponding associated put out go
+        specified indicated mentioned supplied detail section line data response retrieve get locate
+        down copy typed called named titled contain"""
+    )
+)
+"""Words that point at the page, and not at a field on it."""
+
+CHART = frozenset(
+    stems("chart graph plot diagram bar line segment slice column data point shown show all table")
+)
+POINTING = DOCUMENT | CHART | POLITE | PICTURE
+PRONOUNS = frozenset(stems("i we you me my our your"))
+KINDS_OF_DOCUMENT = frozenset(stems("invoice receipt bill document letter memo"))
+VALUE_WORDS = frozenset(stems("value amount figure"))
+SHARE_WORDS = frozenset(stems("percent percentage share proportion rate"))
+HEADS = {
+    **{"date": "date", "time": "time", "email": "email"},
+    **dict.fromkeys(("phone", "telephone", "tel", "fax"), "phone"),
+    **dict.fromkeys(("number", "no", "id", "code"), "code"),
+}
+"""Nouns that end the name of a field, each with the type of that field's value."""
+ALIASES = {
+    "uk": phrases("united kingdom, britain, great britain"),
+    "us": phrases("united states, america"),
+    "eu": phrases("european union"),
+    "male": phrases("man, boy"),
+    "female": phrases("woman, girl"),
+    "no": phrases("number"),
+    "nr": phrases("number"),
+    "inv": phrases("invoice"),
+    "amt": phrases("amount"),
+    "qty": phrases("quantity"),
+    "tel": phrases("phone, telephone"),
+    "phone": phrases("telephone"),
+    "dk": phrases("don't know"),
+    **{
+        f"q{n}": phrases(f"{word} quarter")
+        for word, n in ORDINALS.items()
+        if n <= 4 and word.isalpha()
+    },
+}

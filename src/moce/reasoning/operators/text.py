@@ -121,6 +121,12 @@ def stated(scene: Scene, sentence: Result, value: Result) -> Result:
 
 
 @operator
+def blank(scene: Scene, key: Result) -> Result:
+    """A key that has no entry."""
+    return Result(("nothing",), "absent", work=((*key.name, " is left blank"),))
+
+
+@operator
 def no_text(scene: Scene, sought: str) -> Result:
     absence = Absence("text", f'entry for "{sought}"')
     work = ((f'none of the {len(_lines(scene))} lines gives "{sought}" ', absence),)

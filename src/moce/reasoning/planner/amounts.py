@@ -25,10 +25,10 @@ _WORDINGS = {
 
 def key_fit(embedder: Embedder, field: Field, key: str) -> float:
     """How much more a printed key is like this field's keys than like any other field's."""
-    text = _plain(key) or key
+    text = plain_key(key) or key
 
     def likeness(keys: Sequence[str]) -> float:
-        plain = [name for name in map(_plain, keys) if name]
+        plain = [name for name in map(plain_key, keys) if name]
         vectors = embedder.embed([text, *plain])
         spelt = max(fuzz.ratio(squash(text), squash(name)) for name in plain) / 100
         return float((vectors[1:] @ vectors[0]).max()) + spelt
@@ -37,7 +37,8 @@ def key_fit(embedder: Embedder, field: Field, key: str) -> float:
     return max(-1.0, min(1.0, 5 * (likeness(field.keys) - likeness(others))))
 
 
-def _plain(key: str) -> str:
+def plain_key(key: str) -> str:
+    """A key without its figures and currency, and with its abbreviations spelt out."""
     text = " ".join(re.findall(r"[^\W\d_]+", key.lower()))
     for pattern, replacement in _WORDINGS.items():
         text = re.sub(pattern, replacement, text)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from moce.evidence.geometry import height
 from moce.evidence.records import TextLine
-from moce.evidence.values import PATTERNS
+from moce.evidence.values import PATTERNS, squash
 from moce.reasoning.language.words import stems
 from moce.reasoning.planner.candidate import Features
 from moce.reasoning.planner.text_links import Place
@@ -52,6 +52,12 @@ def _marks(line: TextLine) -> Features:
         "comma": "," in line.text,
         "few letters": letters < 4,
     }
+
+
+def names_several_parties(lines: Sequence[TextLine]) -> bool:
+    """Whether a page has two companies or two addresses, as an invoice does and a receipt not."""
+    marks = {squash(line.text): _marks(line) for line in lines}
+    return any(sum(m[name] for m in marks.values()) > 1 for name in ("legal form", "postcode"))
 
 
 def _without_number(text: str) -> str:

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from moce.reasoning.language.fields import DOCUMENT
-from moce.reasoning.language.lexicon import CATEGORIES, QUANTITIES
+from moce.reasoning.language.lexicon import CATEGORIES, DOCUMENT, QUANTITIES
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.text_links import read_sought
 

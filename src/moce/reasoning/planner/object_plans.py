@@ -11,7 +11,8 @@ from moce.reasoning.language import lexicon, nouns
 from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import phrases, stems
 from moce.reasoning.operators import Plan, Runner
-from moce.reasoning.planner.candidate import Candidate, Features, unexplained
+from moce.reasoning.planner.candidate import Candidate, Features
+from moce.reasoning.planner.coverage import Links
 
 _NEUTRAL = nouns.SEEING | frozenset(
     stems("yes true correct actually really even happen instance clearly")
@@ -171,7 +172,14 @@ def object_candidates(question: Question, scene: Scene) -> list[Candidate]:
             if not (open_ended and not found):
                 doubts = ["the detector knows only some kinds of these"] if open_ended else []
                 doubts += _loose_prompts(reading) if scene.prompted else []
-                candidates.append(Candidate("objects", scene.index, plan, result, features, doubts))
+                # A thing that is not there has no colour or place, whatever else is asked of it.
+                left = reading.left if result.answer else ()
+                links = Links(frozenset(range(len(question.words))).difference(left))
+                candidates.append(
+                    Candidate(
+                        "objects", scene.index, question, plan, result, links, features, doubts
+                    )
+                )
     return candidates
 
 
@@ -277,12 +285,17 @@ def _logit(score: float) -> float:
     return math.log(min(score, 0.999) / (1 - min(score, 0.999)))
 
 
-def why_no_plan(question: Question, scene: Scene) -> list[str]:
-    """The words for which detections cannot answer, if that is what stood in the way."""
-    reading = read_question(question, scene.classes)
-    if reading is None or reading.task == "other":
-        return []
-    left = {at for m in reading.nouns if m.value.fit == "narrower" for at in m.words} | {
-        *reading.left
-    }
-    return [unexplained(question.quote(left))] if left else []
+def partial_plan(question: Question, scene: Scene) -> Candidate | None:
+    """Finding the things that a question names, to show where boxes cannot answer all of it."""
+    reading = read_question(question, scene.classes) if scene.objects is not None else None
+    if reading is None:
+        return None
+    labels = tuple(dict.fromkeys(label for m in reading.nouns for label in m.value.labels))
+    plan = Plan.of("find", labels, LIKELY)
+    if (result := Runner(scene).run(plan)) is None:
+        return None
+    left = {at for m in reading.nouns if m.value.fit == "narrower" for at in m.words}
+    left.update(reading.left)
+    named = {at for m in reading.nouns for at in m.words} - left
+    links = Links(frozenset(range(len(question.words))) - left if left else frozenset(named))
+    return Candidate("objects", scene.index, question, plan, result, links)

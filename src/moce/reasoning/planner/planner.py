@@ -12,7 +12,6 @@ from moce.reasoning.planner.object_plans import object_candidates
 from moce.reasoning.planner.table_plans import table_candidates
 from moce.reasoning.planner.text_plans import text_candidates
 from moce.reasoning.replies import bare, same_answer
-from moce.reasoning.router import Genre
 from moce.schema.query import Query
 
 
@@ -20,7 +19,6 @@ def propose(
     query: Query,
     question: Question,
     scenes: Sequence[Scene],
-    genres: Sequence[Genre],
     heard: str,
     further: Callable[[Question, Scene], list[Candidate]] = lambda question, scene: [],
 ) -> list[Candidate]:
@@ -29,13 +27,14 @@ def propose(
         return []
     named, question = _named_picture(question, len(scenes))
     candidates: list[Candidate] = []
-    for scene, genre in zip(scenes, genres, strict=True):
+    for scene in scenes:
         if named in (None, scene.index):
-            searched = search(question, scene, genre, heard)
+            searched = search(question, scene, heard)
             others = further(question, scene)
             # A search that found nothing says little, once something else has found an answer.
             found = bool(sound(others))
-            candidates += [c for c in searched if c.result.answer or not found] + others
+            candidates += [c for c in searched if c.result.answer or (c.sound and not found)]
+            candidates += others
     if len(scenes) > 1 and named is None:
         # One picture cannot show that a thing is in none of them, nor how many there are in all.
         candidates = [
@@ -46,18 +45,18 @@ def propose(
     return _as_letters(query, candidates) if query.options else candidates
 
 
-def search(question: Question, scene: Scene, genre: Genre, heard: str) -> list[Candidate]:
+def search(question: Question, scene: Scene, heard: str) -> list[Candidate]:
     tabular = table_candidates(question, scene)
-    if tabular and genre != "document":
+    if tabular and scene.genre != "document":
         return tabular
-    others = object_candidates(question, scene) or text_candidates(
-        question, scene, heard, page=genre != "photo"
-    )
-    if genre == "chart" and scene.table is not None and not scene.table.items:
+    others = object_candidates(question, scene) or text_candidates(question, scene, heard)
+    if scene.genre == "chart" and scene.table is not None and not scene.table.items:
         # A chart that could not be read may well draw what its print lacks.
         return [candidate for candidate in others if candidate.result.answer]
     # A page's table is only a part of it, so a plan over that has to name a row or a column.
-    named = [c for c in tabular if c.result.answer and c.features.get("used link", 0) > 0]
+    named = [c for c in tabular if c.links.names or c.sound]
+    if any(c.result.answer is None for c in named):
+        return named
     return named if named and _table_first(question, scene, named, sound(others)) else others
 
 
@@ -80,12 +79,14 @@ def _in_table(candidate: Candidate, scene: Scene) -> bool:
 
 def _all_named(candidates: list[Candidate]) -> bool:
     """Whether the question names both a row and a column, or a row or column and what to do."""
-    used = ("used link", "used order", "used arithmetic", "used test")
-    return any(sum(c.features.get(name, 0) for name in used) > 1.5 for c in candidates)
+    return any(
+        len(c.links.names) - len(c.near_names) / 2 + (c.plan.operator != "cells") > 1
+        for c in candidates
+    )
 
 
 def sound(candidates: list[Candidate]) -> list[Candidate]:
-    return [c for c in candidates if c.result.answer and not c.doubts]
+    return [c for c in candidates if c.result.answer and c.sound]
 
 
 def _named_picture(question: Question, count: int) -> tuple[int | None, Question]:
@@ -112,7 +113,5 @@ def _as_letters(query: Query, candidates: list[Candidate]) -> list[Candidate]:
             letter for letter, text in pairs if same_answer(bare(text), candidate.result.answer)
         ]
         if len(letters) == 1:
-            kept.append(
-                replace(candidate, result=replace(candidate.result, answer=letters[0], doubts=()))
-            )
+            kept.append(replace(candidate, result=replace(candidate.result, answer=letters[0])))
     return kept

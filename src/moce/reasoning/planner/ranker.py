@@ -12,6 +12,7 @@ from moce.reasoning.replies import same_answer
 from moce.schema.backend import Reply
 
 _NEGLIGIBLE = 1e-4
+_WORTH_DRAFTING = 0.1
 
 
 @dataclass
@@ -24,31 +25,32 @@ class Option:
     """Its best plan, or `None` if only the model gives it."""
 
 
-def describe(candidates: Sequence[Candidate], witness: Reply) -> list[Features]:
+def describe(candidates: Sequence[Candidate], direct: Reply) -> list[Features]:
     """The features of each candidate, and last those of "no plan", the model's own answer."""
     rows = []
-    numeric = parse_number(witness.text) is not None
+    numeric = parse_number(direct.text) is not None
     for candidate in candidates:
         answer = candidate.result.answer
-        agrees = same_answer(answer, witness.text)
+        agrees = same_answer(answer, direct.text)
         features = candidate.features | {
+            "exact": candidate.exact,
             "agrees": agrees,
-            "agrees surely": agrees * witness.probability,
+            "agrees surely": agrees * direct.probability,
         }
         if answer is not None and candidate.domain == "text":
-            features["like the model's"] = fuzz.ratio(squash(answer), squash(witness.text)) / 100
+            features["like the model's"] = fuzz.ratio(squash(answer), squash(direct.text)) / 100
         if (
             candidate.domain == "objects"
             and candidate.result.type == "count"
-            and witness.text.isdecimal()
+            and direct.text.isdecimal()
         ):
-            ratio = (1 + (candidate.result.number or 0)) / (1 + int(witness.text[:6]))
+            ratio = (1 + (candidate.result.number or 0)) / (1 + int(direct.text[:6]))
             features["far from the model's"] = abs(math.log(ratio))
         if answer is not None and candidate.domain == "table":
             features["other type than the model's"] = (parse_number(answer) is not None) != numeric
         rows.append({f"{candidate.domain}: {name}": float(x) for name, x in features.items() if x})
     domain = candidates[0].domain
-    own = {"no plan": 1.0, "no plan surely": witness.probability}
+    own = {"no plan": 1.0, "no plan surely": direct.probability}
     own["no plan for yes or no"] = float(candidates[0].result.type == "yesno")
     return [*rows, {f"{domain}: {name}": x for name, x in own.items()}]
 
@@ -58,14 +60,14 @@ def dot(weights: Mapping[str, float], features: Features) -> float:
 
 
 def rank(
-    candidates: Sequence[Candidate], witness: Reply, weights: Mapping[str, float]
+    candidates: Sequence[Candidate], direct: Reply, weights: Mapping[str, float]
 ) -> list[Option]:
     """The distinct answers, likeliest first."""
     if not candidates:
-        return [Option(witness.text, 1.0, None)]
-    scores = [dot(weights, features) for features in describe(candidates, witness)]
+        return [Option(direct.text, 1.0, None)]
+    scores = [dot(weights, features) for features in describe(candidates, direct)]
     # A plan with a prior may draw level with a sound plan of the ranker's own, but not pass it.
-    own = (s for s, c in zip(scores, candidates, strict=False) if c.prior is None and not c.doubts)
+    own = (s for s, c in zip(scores, candidates, strict=False) if c.prior is None and c.sound)
     ceiling = max(scores[-1], max(own, default=math.inf))
     for at, plan in enumerate(candidates):
         if plan.prior is not None:
@@ -78,18 +80,24 @@ def rank(
     for mass, candidate in [*ways, (masses[-1], None)]:
         if candidate and options and mass < _NEGLIGIBLE * ways[0][0]:
             continue
-        answer = candidate.result.answer if candidate else witness.text
+        answer = candidate.result.answer if candidate else direct.text
         option = next((o for o in options if same_answer(o.answer, answer)), None)
         if option is None:
             options.append(option := Option(answer, 0.0, candidate))
         elif (
             candidate
-            and not candidate.doubts
+            and candidate.sound
             and option.candidate
-            and option.candidate.doubts
+            and not option.candidate.sound
             and mass / total > 0.1 * option.probability
         ):
             # A sound plan is the better account of an answer, unless it is far less likely.
             option.candidate, option.answer = candidate, answer
         option.probability += mass / total
     return sorted(options, key=lambda option: -option.probability)
+
+
+def hypothesis(options: Sequence[Option]) -> Option | None:
+    """The likeliest answer that some plan gives, if it is worth putting to the answerer."""
+    best = next((option for option in options if option.candidate), None)
+    return best if best and best.probability >= _WORTH_DRAFTING else None

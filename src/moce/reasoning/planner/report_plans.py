@@ -10,7 +10,8 @@ from moce.reasoning.language import lexicon, nouns
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import phrases, stems
 from moce.reasoning.operators import Plan, Runner
-from moce.reasoning.planner.candidate import Candidate, unexplained
+from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.object_plans import link_nouns
 from moce.schema.expert import Card
 
@@ -56,12 +57,12 @@ def report_candidates(question: Question, scene: Scene, cards: Iterable[Card]) -
         for plan, words, prior in offers(question, scene, card):
             result = runner.run(plan)
             assert result is not None
-            left = [at for at in question.content if at not in words]
-            doubts = [unexplained(question.quote(left))] if left else []
+            links = Links(frozenset(words), value=result.answer or "")
+            found = Candidate(domain, scene.index, question, plan, result, links)
             if card.prompt == "question" and not _printed(result.answer or "", scene):
-                doubts.append("the reader's answer is not among the lines that were read")
-            prior = min(prior, _UNLIKELY) if doubts else prior
-            candidates.append(Candidate(domain, scene.index, plan, result, {}, doubts, prior))
+                found.caveats.append("the reader's answer is not among the lines that were read")
+            found.prior = prior if found.sound else min(prior, _UNLIKELY)
+            candidates.append(found)
     return candidates
 
 
@@ -88,7 +89,7 @@ def _passages(question: Question, scene: Scene, card: Card) -> Iterator[Offer]:
     for index, passage in enumerate(scene.passages.get(card.name, ())):
         plan = Plan.of("reported", card.name, index)
         if passage.role == "answer":
-            yield plan, set(question.content), 0.5
+            yield plan, set(range(len(question.words))), 0.5
         elif passage.role == "content" and card.cues:
             yield plan, cued(question, card) | reading, _LIKELY
 

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from moce.evidence.pages.prose import paragraphs, prose_lines
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
+from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import is_year, stems
+from moce.reasoning.language.words import is_year, split_words, stems
 from moce.reasoning.operators import Plan, Runner
-from moce.reasoning.planner.candidate import Candidate, unexplained
+from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.matching import Term, found_in, terms_of
 from moce.reasoning.planner.text_links import Place
 
@@ -23,7 +25,8 @@ _NUMBER = re.compile(
 _NAME = re.compile(r"(?<= )[A-Z][^\W\d]+(?:(?: and| of)? [A-Z][^\W\d]*\b)*")
 # With any of these, a sentence may have all the words and still not say that it is so.
 _HEDGE = re.compile(
-    r"\b(?:not|no|never|nor|neither|without|except|unless|if|assuming|would|might|instead)\b|n't",
+    r"\b(?:not|no|never|nor|neither|without|except|unless|if|assuming|instead)\b|n't"
+    r"|\b(?:would|might|could|should|will|(?-i:may))\b",
     re.IGNORECASE,
 )
 _MOST = 3
@@ -43,14 +46,31 @@ def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Ca
         offered = agreed if len(agreed) == 1 else [quote] if quote else values
         if len(offered) != 1 or len(missing) > len(ranked[0][0]):
             continue
-        doubts = [unexplained(" ".join(term.word for term in missing))] if missing else []
-        if doubts or not agreed or len(values) > 1 or not _plain(question, text, offered[0][1]):
-            doubts.append(f'the nearest sentence does not settle it: "{text}"')
+        settled = agreed and len(values) == 1 and _plain(question, text, offered[0][1])
+        caveats = [] if settled else [f'the nearest sentence does not settle it: "{text}"']
         spans = (Plan.of("span", *place(*part)) for part in ((0, len(text)), offered[0]))
         if result := runner.run(plan := Plan.of("stated", *spans)):
-            prior = _DOUBTFUL - len(missing) / len(terms) if doubts else _SOUND
-            candidates.append(Candidate("text", scene.index, plan, result, {}, doubts, prior))
+            links = Links(frozenset(), _qualified(question, text), (text,), result.answer or "")
+            found = Candidate("text", scene.index, question, plan, result, links, {}, caveats)
+            found.prior = (
+                _SOUND if settled and not missing else _DOUBTFUL - len(missing) / len(terms)
+            )
+            candidates.append(found)
     return candidates
+
+
+def _qualified(question: Question, text: str) -> tuple[str, ...]:
+    """The question's nouns with the word before each, as in "competitor's share"."""
+    asked = {question.stems[at] for at in question.content}
+    return tuple(
+        text[before.start : word.end]
+        for before, word in pairwise(split_words(text))
+        if word.stem in asked
+        and not word.stem.endswith("ed")
+        and word.start - before.end == 1
+        and before.number is None
+        and before.stem not in asked | lexicon.FILLER | lexicon.PRONOUNS
+    )
 
 
 def _quote(question: Question, text: str, heard: str) -> tuple[int, int] | None:

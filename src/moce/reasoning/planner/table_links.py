@@ -26,19 +26,6 @@ _NEIGHBOURS = phrases(
     """black blue, black gray, red orange, red brown, red pink, orange yellow, orange brown,
     green blue, blue purple, purple pink, gray blue, yellow brown, yellow green"""
 )
-_ALIASES = {
-    "uk": phrases("united kingdom, britain, great britain"),
-    "us": phrases("united states, america"),
-    "eu": phrases("european union"),
-    "male": phrases("man, boy"),
-    "female": phrases("woman, girl"),
-    "dk": phrases("don't know"),
-    **{
-        f"q{n}": phrases(f"{word} quarter")
-        for word, n in lexicon.ORDINALS.items()
-        if n <= 4 and word.isalpha()
-    },
-}
 
 
 class Target(NamedTuple):
@@ -150,9 +137,12 @@ def _parts(name: str) -> tuple[str, ...]:
     """A name's stems. "2019/20" gives both years, and "United Kingdom" gives "uk"."""
     name = re.sub(r"\b(19|20)(\d\d)[/-](\d\d)\b", r"\1\2 \1\3", name)
     text = f" {' '.join(stems(name))} "
-    for short, longer in _ALIASES.items():
+    for short, longer in lexicon.ALIASES.items():
         for wording in longer:
-            if wording != ("america",):
+            if (
+                wording != ("america",)
+                and wording[0] not in lexicon.HEADS.keys() | lexicon.VALUE_WORDS
+            ):
                 text = text.replace(f" {' '.join(wording)} ", f" {short} ")
     return tuple(dict.fromkeys(text.split()))
 
@@ -174,7 +164,7 @@ def _places(
             words[at] = words[at - 1][:2] + word.text
     places: dict[str, list[tuple[frozenset[int], float]]] = {}
     for part in parts:
-        places[part] = [(at, 1.0) for at in question.find(_ALIASES.get(part, ()))]
+        places[part] = [(at, 1.0) for at in question.find(lexicon.ALIASES.get(part, ()))]
         places[part] += [(frozenset([at]), 1.0) for at, word in enumerate(words) if word == part]
     exact = {at for hits in places.values() for hit, _ in hits for at in hit}
     # A word of the title, such as "vehicles", is like every row, and names none.

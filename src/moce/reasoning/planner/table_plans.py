@@ -15,13 +15,13 @@ from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import is_year, stems
 from moce.reasoning.operators import Plan, Result, Runner
 from moce.reasoning.operators.arithmetic import TESTS
-from moce.reasoning.planner.candidate import Candidate, Features, unexplained
+from moce.reasoning.planner.absence import missing_entry
+from moce.reasoning.planner.candidate import Candidate, Features
+from moce.reasoning.planner.coverage import Links
+from moce.reasoning.planner.table_coverage import headings, table_caveats, table_links
 from moce.reasoning.planner.table_links import colour_words, link_table, printed_stems
 from moce.reasoning.planner.table_search import ORDERS, Part, TableSearch
 
-CHART_WORDS = frozenset(
-    stems("chart graph plot diagram bar line segment slice column data point shown show all each")
-)
 _MONTHS = frozenset(stems(" ".join(MONTHS)))
 FITTING = {
     "yesno": {"yesno"},
@@ -54,13 +54,32 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
         # "What age" may want a value, but "when" and "who" never do.
         either = question.want == "label" and not question.has("when", "who", "year")
         if result.type in FITTING[question.want] or (either and result.type == "number"):
+            linked = {at for m in part.mentions if _is_name(m) for at in m.words}
+            found = table_links(question, scene, part.plan, result, part.words - linked)
+            caveats = list(table_caveats(question, table, part, result, found))
+            features = judge.weigh(part, result)
             candidates.append(
-                Candidate("table", scene.index, part.plan, result, *judge.weigh(part, result))
+                Candidate(
+                    "table", scene.index, question, part.plan, result, found, features, caveats
+                )
             )
-    for sought, features in _missing(question, table, links, printed):
-        if result := runner.run(plan := Plan.of("no_entry", sought)):
-            candidates.append(Candidate("table", scene.index, plan, result, features))
+    sought = missing_entry(question, table, printed)
+    if sought and (result := runner.run(plan := Plan.of("no_entry", question.quote(sought)))):
+        # The rest of the question has to be about this table, or its silence means nothing.
+        named = [_names(table, m)[at] for m in links if _is_name(m) for at in m.value.indices]
+        about = Links(frozenset(sought), tuple(named), headings(scene), "1")
+        absent = Candidate("table", scene.index, question, plan, result, about, {"absent": 1})
+        candidates += [absent] if absent.exact else []
     return candidates
+
+
+def _is_name(mention: Mention) -> bool:
+    """Whether it picks a row or a column by its name, and not by its colour."""
+    return mention.kind in ("row", "column") and not mention.value.swatches
+
+
+def _names(table: Table, mention: Mention) -> tuple[str, ...]:
+    return table.labels if mention.kind == "row" else table.series
 
 
 def _numbers(question: Question, scene: Scene) -> Iterator[Mention]:
@@ -105,19 +124,12 @@ class _Judge:
         self._mentions = mentions
         self._dated = _dated(table)
         self._totalled = any(total.likely for total in totals(table))
-        self._checked = bool(table.label_boxes)
         self._caption = set(
             stems(" ".join([table.title, *(table.series if len(table.series) == 1 else ())]))
         )
         self._printed = printed
         names = table.labels + (table.series if len(table.series) > 1 else ())
         self._prose = printed - {stem for name in names for stem in stems(name)}
-        claimed = {at for mention in mentions for at in mention.words}
-        ignored = CHART_WORDS | lexicon.QUANTITIES | lexicon.CATEGORIES
-        ignored |= {"grand"} if self._totalled else set()
-        self._topic = [
-            at for at in question.content if at not in claimed and question.stems[at] not in ignored
-        ]
 
     def _group(self, mention: Mention) -> str:
         """Mentions that matter alike when a plan leaves them out."""
@@ -153,7 +165,7 @@ class _Judge:
             return "order"
         return "test" if mention.kind in TESTS else "arithmetic"
 
-    def weigh(self, part: Part, result: Result) -> tuple[Features, list[str]]:
+    def weigh(self, part: Part, result: Result) -> Features:
         features: Features = defaultdict(float)
         covered = set(part.words)
         if self._totalled and any(mention.kind == "sum" for mention in part.mentions):
@@ -161,14 +173,12 @@ class _Judge:
             covered.update(*(hint.words for hint in self._question.hinted("sum")))
         for mention in part.mentions:
             features[f"used {self._group(mention)}"] += mention.quality
-        left: set[int] = set()
         for mention in sorted(
             self._mentions, key=lambda m: (m.kind not in ("row", "column"), -m.quality)
         ):
             if not mention.words & covered:
                 covered |= mention.words
-                features[f"unused {(group := self._group(mention))}"] += mention.quality
-                left |= mention.words if group not in ("caption", "loose", "weak link") else set()
+                features[f"unused {self._group(mention)}"] += mention.quality
         for guess in part.guesses:
             features["guesses"] += 1
             features[f"guess {guess}"] = 1
@@ -188,33 +198,7 @@ class _Judge:
         features["printed"] = sum(c.check in ("confirmed", "repaired") for c in cells) / max(
             len(cells), 1
         )
-        doubts = self._doubts(part, left)
-        if result.type == "number" and self._checked and any(c.check == "unchecked" for c in cells):
-            doubts.append("a value is estimated from the drawing, and was not found in print")
-        drawn = self._question.has("bar", "row", "column", "line")
-        if result.type == "count" and self._totalled and drawn:
-            doubts.append("the question does not say whether a total is to be counted")
-        return dict(features), doubts
-
-    def _doubts(self, part: Part, left: set[int]) -> list[str]:
-        words = self._question.stems
-        if not any(words[at] in self._printed for at in self._topic) and not self._named_quantity(
-            part
-        ):
-            left = left | set(self._topic)
-        years = (m for m in self._mentions if m.kind == "number" and is_year(m.value))
-        left = left | {m.start for m in years if words[m.start] not in self._printed} - part.words
-        doubts = [unexplained(self._question.quote(left))] if left else []
-        if any(not guess.startswith(("count", "rank", "unlike")) for guess in part.guesses):
-            doubts.append("the question does not say which value it means")
-        return doubts
-
-    def _named_quantity(self, part: Part) -> bool:
-        """Whether the question names what the chart measures, by its column or by its caption."""
-        asked = {self._question.stems[at] for at in self._question.content} - lexicon.CATEGORIES
-        return any(m.kind == "column" for m in part.mentions) or bool(
-            asked & self._caption - {"value"}
-        )
+        return dict(features)
 
 
 def _size(plan: Plan) -> int:
@@ -224,31 +208,3 @@ def _size(plan: Plan) -> int:
 def _dated(table: Table) -> bool:
     axes = (entries(table, axis).values() for axis in ("row", "column"))
     return any(len(names) > 1 and all(map(moment, names)) for names in axes)
-
-
-def _missing(
-    question: Question, table: Table, links: list[Mention], printed: set[str]
-) -> Iterator[tuple[str, Features]]:
-    """A year or a name that the question asks about, and that the chart shows nowhere."""
-    if question.want not in ("number", "any"):
-        return
-    linked = {at for link in links for at in link.words}
-    unseen = [
-        at for at in question.content if at not in linked and question.stems[at] not in printed
-    ]
-    if _dated(table):
-        years = [when[0] for name in table.labels + table.series if (when := moment(name))]
-        for at in unseen:
-            if is_year(number := question.words[at].number) and number is not None:
-                outside = not min(years) <= number <= max(years)
-                yield question.words[at].text, {"absent year": 1, "absent year outside": outside}
-    elif not any(link.kind == "row" for link in links):
-        names = [at for at in unseen if at and question.words[at].text.istitle()]
-        if names:
-            features = {
-                "absent name": 1.0,
-                "absent name alone": len(unseen) == len(names) and not question.hints,
-                "absent name with hints": bool(question.hinted(*ORDERS, "mean", "difference")),
-                "absent name with topic": min(len(unseen) - len(names), 3),
-            }
-            yield question.quote(names), features

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,14 +13,15 @@ from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
 from moce.evidence.values import squash
 from moce.reasoning.language import lexicon
-from moce.reasoning.language.fields import ASKED_BY, DOCUMENT, FIELDS, Field
+from moce.reasoning.language.fields import ASKED_BY, FIELDS, Field
+from moce.reasoning.language.lexicon import DOCUMENT
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
+from moce.reasoning.planner.coverage import gist, quoted_key
 
 Place = tuple[int, int, int]
 """A line's number, and a start and an end within it."""
 
-_QUOTED = re.compile(r"""["\u201c`](.+)["\u201d`]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
 # These turn a field into another one, however close they are to its own words.
 _CONTRASTS = frozenset(
     stems(
@@ -53,7 +55,9 @@ class Sought(NamedTuple):
     """Whether it asks for a field by name, so that a page without that name lacks it."""
     field: Field | None
     field_words: frozenset[int]
-    """The words of the question that the field accounts for."""
+    """The words of the question that the field may account for."""
+    exact_field: bool = False
+    """Whether the question asks for that field, and for nothing more or other."""
 
 
 class Key(NamedTuple):
@@ -68,7 +72,7 @@ class Key(NamedTuple):
 
 
 def read_sought(question: Question) -> Sought:
-    quoted = _QUOTED.search(question.text)
+    quoted = quoted_key(question)
     if quoted and squash(text := quoted[1] or quoted[2]):
         words = [
             at for at, w in enumerate(question.words) if quoted.start() < w.start < quoted.end()
@@ -98,9 +102,11 @@ def read_sought(question: Question) -> Sought:
         for f in FIELDS
         if (not f.needs or question.has(*f.needs)) and (not kinds or f.value in kinds)
     ]
-    best = max(possible, key=fit)
-    field = best if fit(best) > _FIELD_LIKENESS else None
-    known = frozenset(at for at in words if field and _belongs(question, at, field))
+    said = gist(question.mended)
+    best = max(possible, key=lambda field: (said in wordings(field), fit(field)))
+    field = best if said in wordings(best) or fit(best) > _FIELD_LIKENESS else None
+    exact = field is not None and _only_asks_for(said, field)
+    known = frozenset(at for at in words if field and (exact or _belongs(question, at, field)))
     text = _between(question, words) if words else question.text
     brief = 0 < len(words) <= 3 and words[-1] - words[0] <= 3
     named = (
@@ -108,7 +114,22 @@ def read_sought(question: Question) -> Sought:
         and not asked & (_GENERAL | lexicon.FILLER | DOCUMENT)
         and not question.has("who", "whom", "how", "why", "which", "where", "did")
     )
-    return Sought(text, tuple(words), False, named or len(known) == len(words) > 0, field, known)
+    return Sought(text, tuple(words), False, named, field, known, exact)
+
+
+@cache
+def wordings(field: Field) -> set[frozenset[str]]:
+    """The gist of each key that documents print for a field, and of each way to ask for it."""
+    return {gist(text) for text in (*field.keys, *field.questions)} - {frozenset()}
+
+
+def _only_asks_for(said: frozenset[str], field: Field) -> bool:
+    """ "Total tax" has only words that go with the total, but one of them names another field."""
+    others = (gist(key) for other in FIELDS if other is not field for key in other.keys)
+    return said in wordings(field) or (
+        frozenset() < said <= frozenset().union(*wordings(field))
+        and not any(frozenset() < key <= said for key in others)
+    )
 
 
 def _mid_sentence(question: Question, at: int) -> bool:

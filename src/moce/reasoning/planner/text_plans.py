@@ -1,27 +1,36 @@
 """Candidate plans over lines of text: by key, by kind of value, or by place on the page."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from rapidfuzz import fuzz
 
+from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.pages.prose import prose_lines
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
+from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
+from moce.reasoning.language.words import stems
 from moce.reasoning.operators import Plan, Result, Runner
-from moce.reasoning.planner.amounts import key_fit, total_features
-from moce.reasoning.planner.candidate import Candidate, Features, unexplained
-from moce.reasoning.planner.entries import entries
-from moce.reasoning.planner.letterhead import addresses, headings
+from moce.reasoning.operators.text import COLUMN_REACH
+from moce.reasoning.planner.absence import key_before, lacks_field, left_blank
+from moce.reasoning.planner.amounts import key_fit, plain_key, total_features
+from moce.reasoning.planner.candidate import Candidate, Features
+from moce.reasoning.planner.coverage import Links, gist
+from moce.reasoning.planner.entries import entries, labelish
+from moce.reasoning.planner.letterhead import addresses, headings, names_several_parties
 from moce.reasoning.planner.sentence_plans import discussed, sentence_candidates
 from moce.reasoning.planner.text_links import Key, Sought, find_keys, read_sought
+from moce.reasoning.replies import same_answer
 
 _MOST_VALUES = 20
 _QUOTE_LIKENESS = 80
 
-Offer = tuple[Plan, Features, frozenset[int]]
-"""A plan, its features, and the words of the question that it explains."""
+Offer = tuple[Plan, Features, frozenset[int], Key | None]
+"""A plan, its features, the words of the question that it may explain, and its key."""
 
 
 def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool) -> list[Candidate]:
@@ -32,51 +41,102 @@ def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool)
     sought = read_sought(question)
     candidates = []
 
-    def offer(plan: Plan, features: Features, doubts: list[str]) -> None:
+    def offer(plan: Plan, features: Features, links: Links, caveats: Iterable[str] = ()) -> None:
         if result := runner.run(plan):
             features = features | (_value_features(result, sought, lines) if result.answer else {})
-            candidates.append(Candidate("text", scene.index, plan, result, features, doubts))
+            candidates.append(
+                Candidate(
+                    "text", scene.index, question, plan, result, links, features, list(caveats)
+                )
+            )
 
     if page:
-        keys = find_keys(question, sought, lines)
-        by_key = (
-            found
-            for key in _standing_out(keys, sought, lines)
-            for found in _by_key(question, sought, key, runner)
-        )
-        for plan, features, words in (*by_key, *_by_kind(sought, lines)):
+        keys = list(_standing_out(find_keys(question, sought, lines), sought, lines))
+        by_key = (found for key in keys for found in _by_key(question, sought, key, runner))
+        for plan, features, words, key in (*by_key, *_by_kind(sought, lines)):
             left = set(sought.words) - words
             features |= {
                 "unexplained": len(left) / max(len(sought.words), 1),
                 "all explained": not left,
                 "modifier dropped": any(at + 1 in words for at in left),
             }
-            offer(plan, features, [unexplained(question.quote(left))] if left else [])
-        printed = any(key.words >= set(sought.words) and key.likeness > 0.85 for key in keys)
-        spelt = [question.typed[at].text for at in sought.words]
-        page_text = squash(" ".join(line.text for line in lines))
-        printed |= (
-            all(fuzz.partial_ratio(squash(word), page_text) > 85 for word in spelt)
-            and len(spelt) > 1
-            and sought.quoted
-        )
-        features = {
-            "absent": 1,
-            "absent but printed": printed,
-            "absent but offered": any(not c.doubts for c in candidates),
-            "absent named field": sought.named and not printed,
-        }
-        doubts = ["the key is printed, but no value was tied to it"] if printed else []
-        if sought.quoted or not discussed(question, scene):
-            offer(Plan.of("no_text", sought.text), features, doubts)
-        if not any(c.result.answer and not c.doubts for c in candidates):
+            if result := runner.run(plan):
+                links = _links(question, sought, key, plan, result, lines)
+                offer(plan, features, links, _caveats(key, plan, result, lines))
+        everything = frozenset(range(len(question.words)))
+        answered = any(c.sound for c in candidates)
+        for key in keys:
+            if left_blank(key, lines):
+                blank = Plan.of("blank", Plan.of("span", *key.places))
+                offer(blank, {"absent": 1, "absent named field": 1}, Links(names=(key.text,)))
+        if not answered:
             candidates += sentence_candidates(question, scene, heard)
+            if not discussed(question, scene) and lacks_field(question, sought, lines, heard):
+                features = {"absent": 1, "absent named field": 1}
+                offer(Plan.of("no_text", sought.text), features, Links(everything))
     if quote := _quote(heard, lines):
         plan, features = quote
         echo = squash(heard) in squash(question.text)
         features |= {"quote on a page": page, "quote of the question": echo}
-        offer(plan, features, ["the text is in the picture, but nothing ties it to the question"])
+        untied = "the text is in the picture, but nothing ties it to the question"
+        offer(plan, features, Links(value=heard), [untied])
     return candidates
+
+
+def _links(
+    question: Question,
+    sought: Sought,
+    key: Key | None,
+    plan: Plan,
+    result: Result,
+    lines: Sequence[TextLine],
+) -> Links:
+    """A field's own key explains any wording of that field. Another key explains what it says."""
+    value, first = result.answer or "", result.items[0]
+    name = key.text if key else ""
+    if key is None and plan.operator == "only":
+        name = key_before(lines, first.line, first.start)
+    links = Links(names=(name,) if name else (), value=value)
+    if sought.exact_field and (field := sought.field):
+        printed = gist(plain_key(name))
+        kinds = [set(stems(text)) & lexicon.KINDS_OF_DOCUMENT for text in (name, question.text)]
+        own = printed in map(gist, map(plain_key, field.keys)) and (printed or key is None)
+        own = own or not name or squash(name) in map(squash, field.keys)
+        if own and not (all(kinds) and kinds[0] != kinds[1]):
+            return Links(frozenset(range(len(question.words))), context=links.names, value=value)
+    # The type of a value explains the noun for that type, as in "the due date" beside "Due".
+    typed = {kind for kind, pattern in PATTERNS.items() if pattern.fullmatch(value)}
+    typed |= (
+        {"code"} if typed <= {"phone"} and re.fullmatch(r"[^%.,]*\d{3}[^%.,]*", value) else set()
+    )
+    heads = [at for at, stem in enumerate(question.stems) if lexicon.HEADS.get(stem) in typed]
+    nouns = (at for at in heads if lexicon.HEADS[question.stems[at]] != "phone")
+    return links._replace(operations=frozenset(nouns))
+
+
+def _caveats(
+    key: Key | None, plan: Plan, result: Result, lines: Sequence[TextLine]
+) -> Iterator[str]:
+    """Where a page offers more than one value, and the plan took the first."""
+    first, last = result.items[0].line, result.items[-1]
+    if plan.operator == "block" and names_several_parties(lines):
+        yield "the page names several parties, and no key says which is meant"
+    if key is None:
+        return
+    keyed = lines[key.places[-1][0]]
+    if not result.answer or result.answer.endswith(":") or labelish(result.answer) == 1:
+        yield f'"{result.answer}" looks like another key'
+    if parse_number(result.answer or "") is not None:
+        if first.row == keyed.row:
+            row = (line.text for line in lines_beside(lines, last.line))
+            rest = [*takewhile(lambda text: not re.search(r"[^\W\d]{3}", text), row)]
+            rest += [last.line.text[last.end :]]
+            rest += PATTERNS["amount"].findall(first.text, 0, result.items[0].start)
+        else:
+            rest = [line.text for line in lines_below(lines, last.line, COLUMN_REACH)[:1]]
+            rest = [text for text in rest if parse_number(text) is not None]
+        if any(re.search(r"\d", text) and not same_answer(text, result.answer) for text in rest):
+            yield f'several values go with "{key.text.strip(" :")}"'
 
 
 def _standing_out(keys: list[Key], sought: Sought, lines: tuple[TextLine, ...]) -> Iterator[Key]:
@@ -113,9 +173,9 @@ def _by_key(question: Question, sought: Sought, key: Key, runner: Runner) -> Ite
         first = plan.arguments[0] if plan.operator == "running_on" else plan
         typed = Plan.of("only", first, kind) if kind else None
         if typed and first is plan:
-            yield typed, shared | features | {"typed": 1}, key.words
+            yield typed, shared | features | {"typed": 1}, key.words, key
         if sought.quoted or not (kind == "amount" or (typed and runner.run(typed))):
-            yield plan, shared | features, key.words
+            yield plan, shared | features, key.words, key
 
 
 def _by_kind(sought: Sought, lines: Sequence[TextLine]) -> Iterator[Offer]:
@@ -123,13 +183,18 @@ def _by_kind(sought: Sought, lines: Sequence[TextLine]) -> Iterator[Offer]:
     kind = sought.field.value if sought.field else None
     if kind in ("heading", "address"):
         for places, features in (headings if kind == "heading" else addresses)(lines):
-            yield Plan.of("block", Plan.of("span", *places), kind), features, sought.field_words
+            yield (
+                Plan.of("block", Plan.of("span", *places), kind),
+                features,
+                sought.field_words,
+                None,
+            )
     elif kind in ("date", "time", "email"):
         found = [at for at, line in enumerate(lines) if PATTERNS[kind].search(line.text)]
         for rank, at in enumerate(found[:_MOST_VALUES]):
             features = {"unkeyed": 1, "unkeyed later": rank > 0, "unkeyed quoted": sought.quoted}
             plan = Plan.of("only", Plan.of("span", (at, 0, len(lines[at].text))), kind)
-            yield plan, features, sought.field_words
+            yield plan, features, sought.field_words, None
 
 
 def _quote(heard: str, lines: Sequence[TextLine]) -> tuple[Plan, Features] | None:

@@ -9,13 +9,14 @@ from moce.evidence.records import Detection, TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import LIKELY
-from moce.reasoning.language import lexicon, nouns
+from moce.reasoning.language import nouns
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import stems
 from moce.reasoning.operators import Plan, Runner
-from moce.reasoning.planner.candidate import Candidate, unexplained
+from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.object_plans import link_nouns
-from moce.reasoning.planner.table_plans import CHART_WORDS, FITTING
+from moce.reasoning.planner.table_coverage import table_links
+from moce.reasoning.planner.table_plans import FITTING
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.structured import Malformed, Schema, ask_json, one_of, record, several
 from moce.schema.backend import Backend, Prompt
@@ -33,9 +34,6 @@ _FORMULAS: dict[str, tuple[str, ...]] = {
     "change": ("change",),
     "percent change": ("change",),
 }
-_NEUTRAL = (
-    lexicon.FILLER | lexicon.CATEGORIES | lexicon.QUANTITIES | nouns.SEEING | CHART_WORDS
-) - {word for hints in lexicon.HINTS.values() for hint in hints if len(hint) == 1 for word in hint}
 
 
 class Form(NamedTuple):
@@ -163,6 +161,7 @@ class _Compiler:
         self._question, self._scene, self._lines, self._steps = question, scene, lines, steps
         self._explained: set[int] = set()
         self._unasked: list[str] = []
+        self._names: list[str] = []
 
     def candidates(self) -> Iterator[Candidate]:
         if not self._steps:
@@ -172,19 +171,20 @@ class _Compiler:
         result = Runner(scene).run(plan)
         if result is None or not result.used or result.type not in FITTING[question.want]:
             raise Malformed("gives no answer to this question")
-        left = [
-            at
-            for at, stem in enumerate(question.stems)
-            if at not in self._explained and stem not in _NEUTRAL
-        ]
-        doubts = [unexplained(question.quote(left))] if left else []
-        doubts += [f'the question does not ask for "{name}"' for name in self._unasked]
+        caveats = [f'the question does not ask for "{name}"' for name in self._unasked]
         domains: dict[type, str] = {Detection: "objects", TextLine: "text"}
         domain = domains.get(type(result.used[0]), "table")
         if domain == "objects" and scene.prompted:
-            doubts.append("the detector knows only some kinds of these")
-        prior = _DOUBTFUL if doubts else _SOUND
-        yield Candidate(domain, scene.index, plan, result, {}, doubts, prior)
+            caveats.append("the detector knows only some kinds of these")
+        links = Links(frozenset(self._explained), tuple(self._names), value=result.answer or "")
+        if domain == "table":
+            links = table_links(question, scene, plan, result, links.operations)
+        elif domain == "objects":
+            seeing = (at for at, stem in enumerate(question.stems) if stem in nouns.SEEING)
+            links = links._replace(operations=links.operations.union(seeing))
+        found = Candidate(domain, scene.index, question, plan, result, links, {}, caveats)
+        found.prior = _SOUND if found.sound else _DOUBTFUL
+        yield found
 
     def _plan(self, number: int) -> Plan:
         """Only the steps that the last one rests on are read."""
@@ -223,18 +223,12 @@ class _Compiler:
     def _cells(self, rows: list[str], columns: list[str]) -> Plan:
         table = self._scene.table
         assert table is not None
-        lone = table.series if len(table.series) == 1 else ()
-        self._mentioned(" ".join([table.title, table.corner, *lone]))
         chosen = []
         for names, every in ((rows, table.labels), (columns, table.series)):
-            whole = set(names) == set(every)
-            for name in names:
-                if not self._mentioned(name) and not whole:
-                    self._unasked.append(name)
             places = (
                 at for name in dict.fromkeys(names) for at, n in enumerate(every) if n == name
             )
-            chosen.append(tuple(places) or None)
+            chosen.append(None if set(names) == set(every) else tuple(places) or None)
         return Plan.of("cells", *chosen)
 
     def _count(self, label: str) -> Plan:
@@ -251,17 +245,8 @@ class _Compiler:
             raise Malformed("quotes a number that is not printed")
         row = " ".join(line.text for line in lines if line.row == lines[at].row)
         key = " ".join(word for word in row.split() if not any(map(str.isdigit, word)))
-        # "Total tax" is not the total, so every word of the row has to be asked for.
-        asked = set(self._question.stems) | lexicon.FILLER
-        if not self._mentioned(key) or not set(stems(key)) <= asked:
-            self._unasked.append(row)
+        self._names.append(key)
         return Plan.of("figure", Plan.of("span", (at, *found.span())))
-
-    def _mentioned(self, name: str) -> bool:
-        words = set(stems(name)) - lexicon.GRAMMAR or set(stems(name))
-        places = {at for at, stem in enumerate(self._question.stems) if stem in words}
-        self._explained |= places
-        return bool(places)
 
     def _hinted(self, name: str, concepts: tuple[str, ...]) -> None:
         hints = self._question.hinted(*concepts)

@@ -1,0 +1,114 @@
+"""Positive grounds for saying that a page or a table lacks what is asked for.
+
+To find no key or no row is not enough: the page may be in another language, or have another word.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from moce.evidence.charts.order import moment
+from moce.evidence.charts.totals import entries
+from moce.evidence.layout import line_above, lines_below, lines_beside
+from moce.evidence.records import Table, TextLine
+from moce.evidence.values import PATTERNS, squash
+from moce.reasoning.language import lexicon
+from moce.reasoning.language.question import Question
+from moce.reasoning.language.words import is_year, stems
+from moce.reasoning.planner.coverage import content_words, gist
+from moce.reasoning.planner.entries import labelish
+from moce.reasoning.planner.text_links import Key, Sought
+
+_ENGLISH = 0.75
+"""The least share of a page's words that are in the embedder's vocabulary."""
+_RELATED = 0.5
+_SAME_CLASS = 0.3
+_SAME_THING = 0.65
+"""Cosines between embeddings."""
+_CODE = re.compile(r"(?<![\w.,])(?=[\w/-]*\d{3})[\w/-]{4,}(?![.,]?\w)")
+
+
+def in_english(question: Question, texts: Sequence[str]) -> bool:
+    """Whether most of the words are in the embedder's vocabulary."""
+    words = {word for text in texts for word in re.findall(r"[^\W\d_]{4,}", text.lower())}
+    return sum(map(question.embedder.knows, words)) >= _ENGLISH * len(words) > 0
+
+
+def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], heard: str) -> bool:
+    """Whether a page has no word like the field's name, and no value that could be the field's.
+
+    `heard` is the model's own answer, which may have found a value that has no key.
+    """
+    field, texts = sought.field, [line.text for line in lines]
+    asked = [question.typed[at].stem for at in content_words(question)]
+    is_field = sought.quoted or (sought.exact_field and field and field.keys)
+    is_field = is_field or (sought.named and labelish(" ".join(asked)))
+    if not (is_field and asked and all(map(question.embedder.knows, asked))):
+        return False
+    if not in_english(question, texts):
+        return False
+    kind = next((lexicon.HEADS[word] for word in asked if word in lexicon.HEADS), None)
+    telling = [word for word in asked if word not in lexicon.HEADS]
+    if sought.exact_field and field:
+        kind, telling = field.value, [*telling, *(w for key in field.keys for w in gist(key))]
+    printed = {word for text in texts for word in stems(text) if word.isalpha() and len(word) > 1}
+    if telling and _nearest(question, telling, sorted(printed - lexicon.GRAMMAR)) > _RELATED:
+        return False
+    if any(len(word) > 3 and word in squash(" ".join(texts)) for word in telling):
+        return False
+    if kind in (None, "amount"):
+        # Such a value has no form to be known by, so the model's find has to be something else.
+        said = re.compile(re.escape(heard), re.IGNORECASE)
+        return bool(telling) and all(map(labelish, _keys_of(said, lines)))
+    # "Order date" is known to be another date. "Pay by" may be this one.
+    heads = {word for word, other in lexicon.HEADS.items() if other == kind or kind == "code"}
+    keys = list(_keys_of(PATTERNS.get(kind, _CODE), lines))
+    return all(bool(telling) and heads & set(stems(key)) for key in keys)
+
+
+def left_blank(key: Key, lines: Sequence[TextLine]) -> bool:
+    """Whether a key with a colon is followed by nothing but other keys."""
+    line = lines[key.places[-1][0]]
+    near = [*lines_beside(lines, line)[:1], *lines_below(lines, line, reach=5)[:1]]
+    alone = squash(line.text) == squash(key.text) and line.text.rstrip("_ .").endswith(":")
+    return alone and all(labelish(other.text) == 1 and ":" in other.text for other in near)
+
+
+def missing_entry(question: Question, table: Table, printed: set[str]) -> list[int]:
+    """The words of a year or a name that a whole table's rows or columns are known to exclude."""
+    if not table.complete or question.want not in ("number", "any"):
+        return []
+    unseen = [at for at in content_words(question) if question.stems[at] not in printed]
+    for axis in ("row", "column"):
+        names = list(entries(table, axis).values())
+        years = [when[0] for name in names if (when := moment(name))]
+        if len(years) == len(names) > 1:
+            # A season such as "2019/20" reaches into the next year.
+            last = max(years) + any(re.search(r"\d[-/]\d", name) for name in names)
+            asked = [at for at in unseen if is_year(question.words[at].number)]
+            if len(asked) == 1 and not min(years) <= (question.words[asked[0]].number or 0) <= last:
+                return asked
+    words = [at for at in unseen if at and question.typed[at].text.istitle()]
+    name, labels = question.quote(words), list(entries(table, "row").values())
+    if not words or not in_english(question, [name]) or any(map(moment, labels)):
+        return []
+    return words if _SAME_CLASS < _nearest(question, [name], labels) < _SAME_THING else []
+
+
+def key_before(lines: Sequence[TextLine], line: TextLine, start: int) -> str:
+    """The words that lead up to a place in a line, or that stand to its left or over it."""
+    left = [other.text for other in lines if other.row == line.row and other.box[0] < line.box[0]]
+    above = line_above(lines, line)
+    before = line.text[:start].strip() or (left[-1] if left else above.text if above else "")
+    return re.split(r"\d\W*", before)[-1].strip()
+
+
+def _keys_of(pattern: re.Pattern[str], lines: Sequence[TextLine]) -> Iterator[str]:
+    for line in lines:
+        yield from (key_before(lines, line, found.start()) for found in pattern.finditer(line.text))
+
+
+def _nearest(question: Question, ours: Sequence[str], theirs: Sequence[str]) -> float:
+    vectors = question.embedder.embed([*ours, *theirs])
+    return float(np.max(vectors[: len(ours)] @ vectors[len(ours) :].T, initial=0))

@@ -1,0 +1,152 @@
+"""What a plan over a table rests on: the names that it chose, the headings, and its assumptions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from moce.evidence.charts.order import moment
+from moce.evidence.charts.totals import totals
+from moce.evidence.records import Cell, Table
+from moce.evidence.scene import Scene
+from moce.evidence.values import parse_number
+from moce.reasoning.language import lexicon
+from moce.reasoning.language.question import Question
+from moce.reasoning.language.words import split_words, stems
+from moce.reasoning.operators import Plan, Result
+from moce.reasoning.planner.coverage import Links, has_scale
+from moce.reasoning.planner.table_search import Part
+
+_OF_THE_CLASS = 0.25
+"""The least cosine between a noun such as "fruit" and a table's labels or their header."""
+_PERCENT = re.compile(r"(?i)%|\bper ?cent|\bshare\b")
+
+
+def table_links(
+    question: Question, scene: Scene, plan: Plan, result: Result, operations: frozenset[int]
+) -> Links:
+    table = scene.table
+    assert table is not None
+    names, context = list[str](), list(headings(scene))
+    for selection in _steps(plan, "cells"):
+        coloured = {table.swatches[at].axis for at in (*selection.arguments, ())[2]}
+        for axis, every, chosen in (
+            ("row", table.labels, selection.arguments[0]),
+            ("column", table.series, selection.arguments[1]),
+        ):
+            own = [_distinct(every)[at] for at in chosen or ()]
+            if chosen and axis not in coloured and not _is_range(question, every, chosen):
+                names += own
+            else:
+                context += own
+    cells = [record for record in result.used if isinstance(record, Cell)]
+    texts = [*(cell.text for cell in cells), *names, *context]
+    percent = "percent change" in str(plan) or any(map(_PERCENT.search, texts))
+    value = result.answer or ""
+    if result.type in ("label", "count"):
+        operations |= _class_noun(question, table, plan)
+    if result.type != "number":
+        # In "which has the highest value", the word describes the cells and not the answer.
+        kinds = lexicon.VALUE_WORDS | {"number"} | (lexicon.SHARE_WORDS if percent else set())
+        operations |= {at for at, stem in enumerate(question.stems) if stem in kinds}
+    elif percent and "ratio" not in str(plan):
+        value += "%"
+    if len(cells) == 1 and not any("total" in stems(n) for n in table.labels + table.series):
+        operations |= {at for at, stem in enumerate(question.stems) if stem == "total"}
+    return Links(operations, tuple(dict.fromkeys(names)), tuple(context), value)
+
+
+def headings(scene: Scene) -> tuple[str, ...]:
+    """What holds for the whole table. A word that tells its rows or columns apart is left out."""
+    table = scene.table
+    assert table is not None
+    lines = () if table.printed else tuple(line.text for line in scene.lines or ())
+    return _headings((table.title, table.corner, *lines), table.labels, table.series)
+
+
+@lru_cache(maxsize=16)
+def _headings(
+    texts: tuple[str, ...], labels: tuple[str, ...], series: tuple[str, ...]
+) -> tuple[str, ...]:
+    axes = [names for names in (labels, series) if len(names) > 1]
+    telling = {stem for names in axes for name in _distinct(names) for stem in stems(name)}
+    worded = [text for text in texts if "©" not in text and parse_number(text) is None]
+    shared = (*labels[:1], *series[:1])
+    return tuple(_without(text, telling - lexicon.GRAMMAR) for text in (*worded, *shared) if text)
+
+
+def table_caveats(
+    question: Question, table: Table, part: Part, result: Result, links: Links
+) -> Iterator[str]:
+    cells = [record for record in result.used if isinstance(record, Cell)]
+    if any(not guess.startswith("count") for guess in part.guesses):
+        yield "the question does not say which value it means"
+    if table.label_boxes and any(cell.check == "unchecked" for cell in cells):
+        yield "a value is estimated from the drawing, and was not found in print"
+    if result.type == "count" and any(total.likely for total in totals(table)):
+        yield "the question does not say whether a total is to be counted"
+    if any(_steps(part.plan, "given")) and has_scale([*links.names, *links.context]):
+        yield "the table has a scale, which the number in the question may not share"
+    if len(cells) > 1 and all((cell.number or 0) < 0 for cell in cells):
+        yield "the figures are negative, and the question may mean their size"
+    for formula, *operands in (step.arguments for step in _steps(part.plan, "combine")):
+        dates = [_date(table, operand) for operand in operands]
+        if "change" in formula and not (dates[0] and dates[1] and dates[0] < dates[1]):
+            yield "the question does not say which value comes first"
+    if len(cells) > 1 and "%" in cells[0].text and question.hinted("change"):
+        yield "a change in a percentage may be meant in points or in percent"
+
+
+def _steps(plan: Plan, operator: str) -> Iterator[Plan]:
+    if plan.operator == operator:
+        yield plan
+    for argument in plan.arguments:
+        if isinstance(argument, Plan):
+            yield from _steps(argument, operator)
+
+
+def _date(table: Table, plan: Plan) -> tuple[int, ...] | None:
+    """When the one value that a plan selects is dated."""
+    if plan.operator != "cells":
+        return None
+    pairs = zip((table.labels, table.series), plan.arguments, strict=False)
+    return moment(" ".join(names[chosen[0]] for names, chosen in pairs if chosen))
+
+
+def _is_range(question: Question, names: Sequence[str], chosen: Sequence[int]) -> bool:
+    """Whether rows were chosen by a period or by leaving one out, and not each by its name."""
+    return len(chosen) > 2 and all(map(moment, names)) and question.has("to", "through", "between")
+
+
+@lru_cache(maxsize=64)
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Each name without the words that all of them have, such as a unit or "31 December"."""
+    shared = set.intersection(*(set(stems(name)) for name in names)) if len(names) > 1 else set()
+    return tuple(text if stems(text := _without(name, shared)) else name for name in names)
+
+
+def _without(text: str, unwanted: set[str]) -> str:
+    for word in reversed(split_words(text)):
+        if word.stem in unwanted:
+            text = f"{text[: word.start]} {text[word.end :]}"
+    return text
+
+
+def _class_noun(question: Question, table: Table, plan: Plan) -> frozenset[int]:
+    """The noun of "which country" or "how many years", if the names given are of that class."""
+    by_column = plan.arguments[-1] == "column"
+    names = table.series if by_column else table.labels
+    found = set()
+    for at in range(1, len(question.stems)):
+        noun = question.stems[at]
+        if question.stems[at - 1] not in ("which", "what", "many") or noun in lexicon.GRAMMAR:
+            continue
+        if noun == "year":
+            fits = all(map(moment, names))
+        else:
+            worded = {cell.series for cell in table.items if cell.number is None}
+            vectors = question.embedder.embed([noun, "" if by_column else table.corner, *names[:8]])
+            cosines = vectors[1:] @ vectors[0]
+            fits = not worded and max(cosines[0], cosines[1:].mean()) > _OF_THE_CLASS
+            fits = fits and (by_column or noun not in stems(" ".join(table.series)))
+        found |= {at} if fits else set()
+    return frozenset(found)
