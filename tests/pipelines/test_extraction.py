@@ -1,5 +1,8 @@
 import csv
 import json
+import os
+import socket
+import stat
 from pathlib import Path
 
 import pytest
@@ -100,11 +103,12 @@ def test_only_what_is_new_is_asked(run):
     assert all("fax" in prompt.text for prompt in run.model.prompts)
 
 
-def test_an_interruption_leaves_a_table_of_what_was_done(run):
-    def stop(tally):
-        if tally.answered:
-            raise KeyboardInterrupt
+def stop(tally):
+    if tally.answered:
+        raise KeyboardInterrupt
 
+
+def test_an_interruption_leaves_a_table_of_what_was_done(run):
     with pytest.raises(KeyboardInterrupt):
         run(progress=stop)
     assert [(row["total"], row["error"]) for row in rows()] == [("2.50", ""), ("", "not read yet")]
@@ -130,6 +134,87 @@ def test_a_table_is_never_replaced_at_a_loss(run, change, fields, cause):
     Path("t.csv").unlink()
     assert run(fields=fields)[-1]["total"] == "10.50"
     assert not run.model.loaded
+
+
+def pipe(name):
+    os.mkfifo(name)
+
+
+def unix_socket(name):
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(name)
+
+
+def device(name):
+    try:
+        os.mknod(name, stat.S_IFCHR | 0o600, Path(os.devnull).stat().st_rdev)
+    except PermissionError:
+        pytest.skip("this user may not create a device")
+
+
+@pytest.mark.parametrize("make", [pipe, unix_socket, device])
+def test_a_file_that_is_not_regular_is_never_opened(run, make):
+    make("in/3.pdf")
+    first, special, last = run()
+    assert (first["total"], last["total"], list(run.tally.failed)) == (
+        "2.50",
+        "10.50",
+        ["in/3.pdf"],
+    )
+    assert "not a regular file" in special["error"]
+    Path("link.pdf").symlink_to("in/3.pdf")
+    for name in ("in/3.pdf", "link.pdf"):
+        with pytest.raises(InputError, match=f"{name}: .*not a regular file"):
+            gather([Path(name)])
+
+
+@pytest.mark.parametrize("make", [pipe, unix_socket, device])
+@pytest.mark.parametrize(
+    "name", ["t.csv", "t.csv.resume/table.json", "t.csv.resume/answers.jsonl.resume"]
+)
+def test_an_output_that_is_not_regular_is_refused(run, make, name):
+    Path(name).parent.mkdir(exist_ok=True)
+    make(name)
+    with pytest.raises(InputError, match=f"{name}: is not a regular file"):
+        run()
+    assert not run.model.loaded
+
+
+def test_a_pipe_in_place_of_the_draft_is_not_written_to(run):
+    pipe("t.csv.partial")
+    assert run()[0]["total"] == "2.50"
+
+
+def test_a_read_only_table_is_refused_and_a_replaced_one_keeps_its_permissions(run):
+    run()
+    bill("in/11.pdf", ("Total", "3.00"))
+    (table := Path("t.csv")).chmod(0o444)
+    before = table.read_bytes()
+    with pytest.raises(InputError, match="read-only"):
+        run()
+    assert (table.read_bytes(), run.model.loaded) == (before, False)
+    table.chmod(0o640)
+    assert (len(run()), run.tally.resumed, stat.S_IMODE(table.stat().st_mode)) == (3, 2, 0o640)
+
+
+def test_a_table_that_becomes_read_only_during_a_run_is_kept_and_so_are_the_answers(run):
+    run()
+    bill("in/11.pdf", ("Total", "3.00"))
+    with pytest.raises(InputError, match="read-only"):
+        run(progress=lambda tally: Path("t.csv").chmod(0o444))
+    assert len(rows()) == 2
+    Path("t.csv").chmod(0o644)
+    assert (len(run()), run.model.loaded) == (3, False)
+
+
+def test_an_interruption_never_empties_a_cell(run):
+    before, reworded = run(), FIELDS | {"total": "What is the total amount?"}
+    with pytest.raises(KeyboardInterrupt):
+        run(fields=reworded, progress=stop)
+    assert rows() == before
+    with pytest.raises(KeyboardInterrupt):
+        run(fields=FIELDS | {"fax": "What is the fax number?"}, progress=stop)
+    assert [(row["total"], row["error"]) for row in rows()][1] == ("10.50", "not read yet")
 
 
 def test_no_cell_runs_as_a_formula_and_amounts_are_numbers(run):

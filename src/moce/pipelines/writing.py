@@ -5,16 +5,29 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from moce.schema.errors import MoceError
+from moce.schema.errors import InputError, MoceError
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a pipe or a device, on which a write could wait for ever, and a read-only file."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is not a regular file; choose another output")
+    # A rename replaces a read-only file, and the system lets root write to one.
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError(f"{path}: is read-only; make it writable, or choose another output")
+    if (folder := path.resolve().parent).is_dir() and not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: its folder is read-only; choose another output")
 
 
 def replace_file(path: Path, pieces: Iterable[bytes]) -> None:
     """A link is followed, and permissions are kept."""
+    check_writable(path)
     target = path.resolve()
     draft = target.with_name(target.name + ".partial")
     with writing(path):
         try:
-            with draft.open("wb") as file:
+            draft.unlink(missing_ok=True)
+            with draft.open("xb") as file:
                 if target.exists():
                     draft.chmod(target.stat().st_mode)
                 file.writelines(pieces)

@@ -11,6 +11,7 @@ from typing import Any
 from moce.pipelines.batch import ABSENT, Tally, ask_all, hash_file
 from moce.pipelines.extraction.cells import Value, value_of
 from moce.pipelines.extraction.sheets import Row
+from moce.pipelines.extraction.sources import NOT_REGULAR, is_special
 from moce.pipelines.extraction.table import Table
 from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.intake import check_question
@@ -62,7 +63,7 @@ def extract(
     table = Table(output, list(fields))
     table.check(files)
     keys = _keys(pipeline, files, fields)
-    answers = table.folder / "answers.jsonl"
+    answers = table.answers
     table.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     known = recorded_digests(answers) if ledger_path(answers).exists() else {}
     wanted = {key: key for row in keys.values() for key in row.values()}
@@ -72,7 +73,9 @@ def extract(
             for row in read_rows(answers)
             if row["id"] in wanted
         }
-        errors: dict[str, str] = {}
+        errors = {
+            key: NOT_REGULAR for file in files if is_special(file) for key in keys[file].values()
+        }
 
         def row_of(file: Path) -> Row:
             own = keys[file]
@@ -86,7 +89,7 @@ def extract(
             key: [Job(key, (file,), fields[name])]
             for file in left
             for name, key in keys[file].items()
-            if key not in values
+            if key not in values and key not in errors
         }
         try:
             with closing(ask_all(pipeline, jobs.values(), _shape)) as results:
@@ -108,7 +111,7 @@ def extract(
             # What is finished can be used at once. The first failure is the one to report.
             with suppress(OSError, MoceError):
                 if tally.answered:
-                    table.write(list(map(row_of, files)))
+                    table.write_unfinished(list(map(row_of, files)))
             raise
         table.write(list(map(row_of, files)))
     return tally

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from moce.schema.errors import InputError
 
+NOT_REGULAR = "is a pipe, a socket or a device, not a regular file"
+
 _SUFFIXES = re.compile(
     r"\.(?:jpe?g|jpe|jfif|png|webp|avif|tiff?|gif|bmp|jp2|p[pgbn]m|hei[cf]|hif|pdf)", re.IGNORECASE
 )
@@ -26,6 +28,8 @@ def gather(paths: Iterable[Path]) -> Sources:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
+        if is_special(path):
+            raise InputError(f"{path}: {NOT_REGULAR}")
         for found in _walk(path, frozenset()) if path.is_dir() else [path]:
             if found is path or _SUFFIXES.fullmatch(found.suffix):
                 files.setdefault(Path(os.path.realpath(found)), found)
@@ -34,6 +38,11 @@ def gather(paths: Iterable[Path]) -> Sources:
     if not files:
         raise InputError("found no image and no PDF there")
     return Sources(list(files.values()), others)
+
+
+def is_special(path: Path) -> bool:
+    """Whether it is a pipe, a socket or a device, of which a read might never end."""
+    return os.path.exists(path) and not (path.is_file() or path.is_dir())  # noqa: PTH110
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:

@@ -10,7 +10,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from moce.pipelines.extraction.sheets import WRITERS, Row, columns
-from moce.pipelines.writing import replace_file
+from moce.pipelines.journal import ledger_path
+from moce.pipelines.writing import check_writable, replace_file
 from moce.schema.errors import InputError
 from moce.schema.formats import refuse_newer
 from moce.schema.tables import read_json
@@ -32,9 +33,13 @@ class Table:
         columns(fields)
         self.path, self._fields = path, list(fields)
         self.folder = path.with_name(path.name + ".resume")
+        self.answers = self.folder / "answers.jsonl"
         self._record = self.folder / "table.json"
 
     def check(self, files: Sequence[Path]) -> None:
+        """Refuse, before any work is done, a table that `write` could or should not replace."""
+        for path in (self.path, self._record, self.answers, ledger_path(self.answers)):
+            check_writable(path)
         if not self.path.exists():
             return
         written, _ = self._unedited()
@@ -52,6 +57,12 @@ class Table:
         written = _Written(digests=[*before, _digest(data)], files=files, fields=self._fields)
         replace_file(self._record, [json.dumps(written.model_dump()).encode()])
         replace_file(self.path, [data])
+
+    def write_unfinished(self, rows: Sequence[Row]) -> None:
+        """Write what an interrupted run has, unless the table there has values that these lack."""
+        fields = set(self._unedited()[0].fields if self.path.exists() else ())
+        self.check([Path(row.file) for row in rows if row.values.keys() >= fields])
+        self.write(rows)
 
     def _unedited(self) -> tuple[_Written, str]:
         """The record of the table that is there, and its digest. One that was edited is refused."""
