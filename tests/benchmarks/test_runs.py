@@ -94,6 +94,45 @@ def test_comparison(evaluate, tmp_path, capsys):
     assert len(Image.open(tmp_path / "profile.png").getcolors(100_000)) > 10
 
 
+def scored(folder, *predictions):
+    rows = (json.dumps({"id": n} | row) for n, row in enumerate(predictions))
+    (file := folder.with_suffix(".jsonl")).write_text("\n".join(rows))
+    return Evaluation("custom", str(folder.with_name("q.jsonl"))).score(file, folder)
+
+
+def test_a_run_with_nothing_supported_says_so(evaluate, tmp_path, capsys):
+    none = scored(tmp_path / "none", *[{"answer": "yes", "support": "unsupported"}] * 4)
+    scored(tmp_path / "some", *[{"answer": "yes", "support": "supported"}] * 3)
+    assert not scored(tmp_path / "plain", *[{"answer": "yes"}] * 4).details
+    assert scored(tmp_path / "failed", {"error": "broken"}).details["supported"].score == 0
+    print_report(none)
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "supported 0.0 (0.0 to 49.0) 4 right when supported n/a 0" in shown
+    print_comparison(compare([tmp_path / name for name in ("none", "some", "plain")]))
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "supported 0.0 (0.0 to 49.0) 75.0 (30.1 to 95.4) -" in shown
+    assert "right when supported n/a 66.7 (20.8 to 93.8) -" in shown
+
+
+def test_supported_nulls_have_their_own_figures(tmp_path):
+    said = [None, None, None, "7", None]
+    golds = [None, "7", "7", "7", None]
+    PHOTO.save(tmp_path / "0.png")
+    rows = (
+        {"id": n, "image": "0.png", "question": "?", "answers": [g]} for n, g in enumerate(golds)
+    )
+    (tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    supports = [*["supported"] * 4, "unsupported"]
+    predictions = ({"answer": a, "support": s} for a, s in zip(said, supports, strict=True))
+    details = scored(tmp_path / "run", *predictions).details
+    assert {name: (round(f.score), f.count) for name, f in details.items()} == {
+        "supported": (80, 5),
+        "right when supported": (50, 4),
+        "supported null": (60, 5),
+        "right when supported null": (33, 3),
+    }
+
+
 def test_table_3_and_the_faults(tmp_path, capsys):
     evidence = [{"id": "E1", "text": "North is 41.5"}, {"id": "E2", "text": "East is 67"}]
     drafts = {

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from moce.benchmarks.intervals import figure
 from moce.benchmarks.items import Figure
-from moce.benchmarks.report import Cost, Run, rightness
+from moce.benchmarks.predictions import read_predictions
+from moce.benchmarks.report import ANSWERS, Cost, Run, rightness, support_figures
 from moce.schema.errors import InputError
 
 
@@ -16,6 +17,8 @@ class Entry(BaseModel):
     mode: str | None
     score: Figure
     categories: dict[str, Figure]
+    details: dict[str, Figure] = {}
+    """On support, if the run's folder has answers that give it."""
     cost: Cost
     left_out: int
     """Its questions that some other run lacks."""
@@ -71,6 +74,9 @@ def compare(folders: Sequence[Path]) -> Comparison:
             cost=report.cost,
             left_out=len(own) - len(shared),
         )
+        if (folder / ANSWERS).is_file():
+            rows = read_predictions(folder / ANSWERS, ())
+            entry.details = support_figures([own[key] for key in shared], rows)
         if entries:
             entry.difference, *by_part = (
                 figure([own[key] for key in keys], [marks[0][key] for key in keys])

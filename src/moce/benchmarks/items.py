@@ -31,7 +31,7 @@ class Item:
 
     @property
     def image(self) -> str:
-        """Questions on one image are not independent, so they are resampled together."""
+        """Questions on one image are not independent, so intervals count images."""
         return "|".join(map(str, self.job.images))
 
 
@@ -50,7 +50,7 @@ class Figure(BaseModel):
     score: float | None
     count: int
     interval: tuple[float, float] | None
-    """95%, from resampling images. `None` with fewer than two images."""
+    """95%. `None` if there is no score."""
 
 
 @dataclass

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from moce.benchmarks.intervals import figure
 from moce.benchmarks.items import Figure, Mark, Scoring
+from moce.benchmarks.predictions import answers_in
 from moce.schema.errors import InputError
 from moce.schema.formats import refuse_newer
 from moce.schema.tables import Row, read_json
@@ -86,16 +87,9 @@ class Run(BaseModel):
         return (folder / _RUN).is_file()
 
 
-def make_report(benchmark: str, scoring: Scoring, rows: Mapping[str, Mapping[str, Any]]) -> Report:
+def make_report(benchmark: str, scoring: Scoring, rows: Mapping[str, Row]) -> Report:
     """`rows` are the outputs by id, for what they say of support and cost."""
     judged = [(m, rows[m.id]) for m in scoring.marks if "support" in rows.get(m.id, {})]
-    others = dict(scoring.others)
-    if any(row["support"] != "unsupported" for _, row in judged):
-        backed = {mark.id for mark, row in judged if row["support"] == "supported"}
-        others["supported"] = [Mark(m.id, m.image, m.id in backed) for m in scoring.marks]
-        others["right when supported"] = [
-            Mark(m.id, m.image, rightness(m)) for m in scoring.marks if m.id in backed
-        ]
     confident = [
         (row["confidence"], rightness(m))
         for m, row in judged
@@ -106,12 +100,36 @@ def make_report(benchmark: str, scoring: Scoring, rows: Mapping[str, Mapping[str
         benchmark=benchmark,
         metric=scoring.metric,
         categories={name: figure(marks) for name, marks in scoring.categories.items()},
-        details={name: figure(marks) for name, marks in others.items()},
+        details={name: figure(marks) for name, marks in scoring.others.items()}
+        | support_figures(scoring.marks, rows),
         chance=scoring.chance,
         calibration_error=calibration_error(confident) if confident else None,
         unreadable=scoring.unreadable,
         cost=_cost([row for row in rows.values() if isinstance(row.get("trace"), dict)]),
     )
+
+
+def support_figures(marks: Sequence[Mark], rows: Mapping[str, Row]) -> dict[str, Figure]:
+    """The share of answers that are `supported` and how many of those are right; so too for null.
+
+    Predictions that say nothing of support have none of these.
+    """
+    answers = answers_in(rows)
+    if answers and not any("support" in row for row in rows.values()):
+        return {}
+    supported = {
+        m.id for m in marks if m.id in answers and rows[m.id].get("support") == "supported"
+    }
+    groups = {"supported": supported}
+    if nulls := {key for key in supported if answers[key] is None}:
+        groups["supported null"] = nulls
+    figures = {}
+    for name, ids in groups.items():
+        figures[name] = figure([Mark(m.id, m.image, m.id in ids) for m in marks])
+        figures[f"right when {name}"] = figure(
+            [Mark(m.id, m.image, rightness(m)) for m in marks if m.id in ids]
+        )
+    return figures
 
 
 def rightness(mark: Mark) -> float:

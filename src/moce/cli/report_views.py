@@ -76,6 +76,11 @@ def print_comparison(comparison: Comparison) -> None:
             for entry in runs
         ),
     )
+    if names := dict.fromkeys(name for entry in runs for name in entry.details):
+        print_table(
+            ["Support", *(entry.run for entry in runs)],
+            ([name, *(_figure(entry.details.get(name)) for entry in runs)] for name in names),
+        )
     if first.categories:
         print_table(
             ["Category", "Questions", first.run, *(f"{entry.run}: difference" for entry in others)],
@@ -140,7 +145,7 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
 
 def _figure(figure: Figure | None, sign: str = "") -> str:
     if figure is None or figure.score is None:
-        return "-"
+        return "-" if figure is None else "n/a"
     return f"{figure.score:{sign}.1f}" + (f" ({_range(figure)})" if figure.interval else "")
 
 
