@@ -1,0 +1,227 @@
+"""What commit 423bf32 stored still opens whole.
+
+That commit wrote the files in `v1`, with stand-ins for the models and a tiny model of random
+weights. Pages of misses, logs, plots and the ablation's models are left out for their size.
+Never edit or regenerate these files: a new format gets a folder of its own.
+"""
+
+import csv
+import json
+import os
+import shlex
+import shutil
+import tomllib
+from functools import partialmethod
+from pathlib import Path
+
+import pytest
+from fakes import Expert, Model, objects, page
+from openpyxl import load_workbook
+from safetensors.numpy import load_file
+
+from moce import Answer, InputError, Pipeline
+from moce.cli.main import app
+from moce.cogsense.sets import read_chains, read_set
+
+STORED = Path(__file__).parent / "v1"
+SETTINGS = "--no-cache --set router.experts=detr,sam,ocr"
+FIELDS = "--field 'total=What is the total?' --field 'policy=What is the policy?'"
+BATCHES = {
+    "answers.jsonl": f"batch questions.jsonl -o answers.jsonl {SETTINGS}",
+    "half-run/answers.jsonl": f"eval custom questions.jsonl -o half-run --flops 0 {SETTINGS}",
+}
+TABLES = ["half.csv", "table.xlsx", "rows.jsonl"]
+
+
+@pytest.fixture(autouse=True)
+def in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "v1"))
+
+
+@pytest.fixture
+def moce(capsys):
+    def moce(line):
+        capsys.readouterr()
+        assert not app(shlex.split(line), standalone_mode=False)
+        printed = capsys.readouterr()
+        return json.loads(printed.out) if "--json" in line else printed.err
+
+    return moce
+
+
+@pytest.fixture
+def model(monkeypatch, embedder):
+    """The answerer of every pipeline that a command builds."""
+    model = Model("4111", genre="Document")
+    experts = {"detr": Expert("detr", objects()), "ocr": Expert("ocr", page())}
+    build = partialmethod(Pipeline.__init__, backend=model, embedder=embedder, experts=experts)
+    monkeypatch.setattr(Pipeline, "__init__", build)
+    return model
+
+
+@pytest.fixture
+def same_weights(monkeypatch):
+    settings = lines("answers.jsonl.resume")[0]["settings"]
+    del settings["traces"]
+    monkeypatch.setattr(Pipeline, "settings", lambda self: settings)
+
+
+@pytest.fixture
+def other_weights(monkeypatch):
+    settings = Pipeline.settings
+    monkeypatch.setattr(Pipeline, "settings", lambda self: settings(self) | {"weights": "refitted"})
+
+
+def lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def contents(folder):
+    files = filter(Path.is_file, Path(folder).rglob("*"))
+    return {file.relative_to(folder): file.read_bytes() for file in files}
+
+
+def cut_to(read, stored):
+    """What was read, without the keys that later releases add."""
+    if isinstance(stored, dict):
+        return {key: cut_to(read[key], value) for key, value in stored.items()}
+    if isinstance(stored, list):
+        return [cut_to(*pair) for pair in zip(read, stored, strict=True)]
+    return read
+
+
+def totals(table):
+    if table.endswith(".jsonl"):
+        return [float(row["fields"]["total"]["value"]) for row in lines(table)]
+    if table.endswith(".xlsx"):
+        return [cell.value for cell in load_workbook(table).active["B"][1:]]
+    return [float(row["total"]) for row in csv.DictReader(Path(table).read_text().splitlines())]
+
+
+def test_results_keep_every_field():
+    rows = [*lines("result.json"), *lines("answers.jsonl"), *lines("run/answers.jsonl")]
+    for row in rows:
+        stored = {key: value for key, value in row.items() if key not in ("id", "trace")}
+        assert cut_to(Answer.model_validate(row).model_dump(mode="json"), stored) == stored
+    result = Answer.model_validate_json(Path("result.json").read_text())
+    assert (result.answer, [item.ref.page for item in result.cited]) == ("120", [1, 1, 1])
+
+
+def test_a_config_file_keeps_every_setting():
+    stored = tomllib.loads(Path("config.toml").read_text())
+    assert cut_to(Pipeline(config="config.toml").config.model_dump(mode="json"), stored) == stored
+
+
+@pytest.mark.parametrize("output", BATCHES)
+def test_under_the_same_weights_a_batch_or_a_run_resumes(moce, model, same_weights, output):
+    before = lines(output)
+    moce(BATCHES[output])
+    assert lines(output)[: len(before)] == before
+    assert [row["id"] for row in lines(output)] == [row["id"] for row in lines("questions.jsonl")]
+
+
+@pytest.mark.parametrize("output", BATCHES)
+def test_under_other_weights_it_is_left_as_it_is_and_can_be_scored(
+    moce, model, other_weights, output
+):
+    with pytest.raises(InputError, match=rf"{output}: holds answers .*another output"):
+        moce(BATCHES[output])
+    assert (contents("."), model.loaded) == (contents(STORED), False)
+    report = moce(f"eval custom questions.jsonl --predictions {output} --json")
+    right = report["details"]["right when supported"]
+    assert (right["score"], right["count"]) == (100, len(lines(output)))
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_under_the_same_weights_an_extraction_keeps_its_values(moce, model, same_weights, table):
+    said = moce(f"extract bills -o {table} {FIELDS} {SETTINGS}")
+    assert f"{1 if table == 'half.csv' else 2} already done" in said
+    assert totals(table) == [2.5, 10.5]
+
+
+def test_extracted_json_rows_are_written_again_with_every_field(moce, model, same_weights):
+    stored = lines("rows.jsonl")
+    Path("rows.jsonl").unlink()
+    moce(f"extract bills -o rows.jsonl {FIELDS} {SETTINGS}")
+    assert (cut_to(lines("rows.jsonl"), stored), model.loaded) == (stored, False)
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_under_other_weights_an_extraction_is_worked_out_anew(moce, model, other_weights, table):
+    before = lines(kept := f"{table}.resume/answers.jsonl")
+    assert "2 answered, 0 already done" in moce(f"extract bills -o {table} {FIELDS} {SETTINGS}")
+    assert (totals(table), lines(kept)[: len(before)]) == ([2.5, 10.5], before)
+
+
+def test_a_run_is_compared_diagnosed_and_turned_into_chains(moce):
+    moce("eval custom questions.jsonl --predictions answers.jsonl -o later")
+    old, new = moce("compare run later --json")["runs"]
+    assert (old["mode"], old["score"]["score"], new["lost"]) == ("full", 80, ["policy"])
+    assert old["categories"]["bill"]["count"] == 3
+    assert old["details"]["supported null"]["score"] == 20
+    diagnosis = moce("diagnose run --json")
+    assert (diagnosis["drafts"], diagnosis["faults"]["unknown id"]) == (5, 0)
+    moce("cogsense traces run -o again")
+    rationales = [row["rationale"] for row in lines("traces/questions.jsonl")]
+    assert [chain.rationale for chain in read_chains("again")] == rationales
+
+
+def test_a_puzzle_set(moce):
+    puzzles = list(read_set("puzzles"))
+    assert [(puzzle.id, puzzle.target) for puzzle in puzzles] == [
+        ("search1-0-0", 1),
+        ("search1-0-1", 3),
+    ]
+    assert [picture.size for picture in puzzles[0].pictures()] == [(48, 48)] * 5
+    moce("cogsense split puzzles --test 1 -o parts")
+    rows = lines("parts/train/questions.jsonl") + lines("parts/test/questions.jsonl")
+    stored = lines("puzzles/questions.jsonl")
+    assert cut_to(sorted(rows, key=lambda row: row["id"]), stored) == stored
+
+
+def test_chains_are_read_and_their_teacher_is_not_asked_again(moce, model, other_weights):
+    assert [chain.reply for chain in read_chains("chains")] == [
+        f"Only one of the options holds the target.\n\n<answer>{letter}</answer>" for letter in "AC"
+    ]
+    prompts = [row["prompt"] for row in lines("traces/questions.jsonl")]
+    assert [chain.text for chain in read_chains("traces")] == prompts
+    stored = lines("chains/questions.jsonl")
+    moce("cogsense chains puzzles -o chains")
+    assert (cut_to(lines("chains/questions.jsonl"), stored), model.prompts) == (stored, [])
+
+
+def test_a_recipe_and_its_chains_are_known_as_those_of_a_finished_model(moce):
+    moce(command := "cogsense sft chains --recipe recipe.toml -o sft")
+    assert contents("sft") == contents(STORED / "sft")
+    with pytest.raises(InputError, match=r"another sft\.beta"):
+        moce(f"{command} --set sft.beta=0.1")
+
+
+def test_training_goes_on_from_its_checkpoint(moce):
+    # A local model is known by its files' times, which git does not keep.
+    for file in Path("sft").iterdir():
+        os.utime(file, (0, 0))
+    said = moce("cogsense rl chains --recipe recipe.toml --model sft -o rl")
+    assert ("rl 1/2" in said, "rl 2/2" in said) == (False, True)
+    notes = json.loads(Path("sft/cogsense.json").read_text())
+    assert cut_to(json.loads(Path("rl/cogsense.json").read_text()), notes) == notes
+    head, trained = (load_file(f"{stage}/cogsense.safetensors") for stage in ("sft", "rl"))
+    assert head and all((trained[name] == tensor).all() for name, tensor in head.items())
+
+
+@pytest.mark.parametrize("folder", ["sft", "rl/step-1"])
+def test_a_trained_model_answers(folder):
+    settings = {"mode": "bare", "answerer.model": folder, "answerer.max_tokens": 8}
+    question, *options = next(read_set("puzzles")).pictures()
+    result, trace = Pipeline("cogsense", overrides=settings).trace(
+        question, "Which?", option_images=options
+    )
+    assert result.answer in set("ABCD") and trace.rationale
+
+
+def test_an_ablation_keeps_its_results(moce):
+    stored = lines("ablation/results.jsonl")
+    variants = "--variant base --variant sft+lvip"
+    rows = moce(f"cogsense ablate --recipe recipe.toml -o ablation {variants} --json")
+    assert cut_to(rows, stored) == stored
+    assert not Path("ablation/base").exists()
