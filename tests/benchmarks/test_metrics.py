@@ -77,3 +77,29 @@ def test_calibration_error():
     assert calibration_error([(0.9, 1), (0.9, 0), (0.2, 0), (0.2, 0)]) == pytest.approx(
         (0.8 + 0.4) / 4
     )
+
+
+@pytest.mark.parametrize(
+    ("metric", "gold", "right", "wrong"),
+    [
+        ("number", "1487.50", ["$1,487.50", "1.487,50 €", "It is 1 487.5.", "1487.504"],
+         ["1487", "-1487.50", "1487.50 or 12", "1487.56", "nothing", ""]),
+        ("number", "(900)", ["-900", "$(900)", "(900 €)", "\u2212900.00", "900-"], ["900"]),
+        ("number", "$4.6 million", ["4.6", "4,600,000", "4.6m", "4,6 Mio. €"], ["4.7", "4600"]),
+        ("number", "-1200000", ["(1.2) million", "($1.2 million)", "-1.2M"], ["1.2 million"]),
+        ("number", "12", ["USD 12", "12%", "12th", "12 April", "12.4"], ["12.5", "12 13", "1.2"]),
+        ("number", "0.1162", ["0.12", ".1"], ["0", "0.11"]),
+        ("number", "1234", ["1.234", "1,234"], ["1.2"]),
+        ("number", "11,328", ["11328"], ["11.3"]),
+        ("number", "1.2", ["1,2"], ["1,234"]),
+        ("number", "2", ["Two."], ["three"]),
+        ("date", "2024-02-17", ["17 février 2024", "Sat, Feb. 17th, 2024", "17. Februar 2024",
+         "17 de febrero de 2024", "17-FEB-24", "2024年2月17日", "20240217", "2/17/24 10:30"],
+         ["17 February", "17 mars 2024", "17/02/2023", "17/02/2024 to 18/02/2024"]),
+        ("date", "2024-03-09", ["09/03/2024", "03/09/2024"], ["2024-09-03", "3 September 2024"]),
+        ("date", "2018-10-31", ["31.10.18"], ["31.10.19"]),
+        ("printed", "JS-2291", ["js 2291", '"JS-2291".'], ["JS-2292", "No JS-2291", "JS-2291 ..."]),
+    ],
+)  # fmt: skip
+def test_values_are_marked_in_any_notation(metric, gold, right, wrong):
+    assert [answer for answer in right + wrong if METRICS[metric](answer, [gold])] == right

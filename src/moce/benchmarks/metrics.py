@@ -1,14 +1,29 @@
 """How right one answer is, from 0 to 1, by each benchmark's rule."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 
 from rapidfuzz.distance import Levenshtein
 
-from moce.evidence.values import NUMBER_WORDS
+from moce.evidence.dates import DATE, Date, read_date
+from moce.evidence.values import (
+    CURRENCY,
+    MAYBE_SCALES,
+    NUMBER_WORDS,
+    Amount,
+    Mark,
+    read_amount,
+    squash,
+)
 
 _MARKS = r""";/[]"{}()=+\_-><@`,?!"""
-_DIGITS = {"none": "0"} | {word: str(number) for word, number in NUMBER_WORDS.items()}
+_DIGITS = {"none": "0"} | {word: str(n) for word, n in NUMBER_WORDS.items()}
+_NUMBER = re.compile(
+    rf"(?P<number>(?:(?<!\w)(?:[-\u2212\u2013]|\( ?))?(?:{CURRENCY.pattern}\s?[-\u2212(]?)?"
+    r"(?:\d+(?:[.,'\u2019\s]\d+)*|(?<![\w.])\.\d+)(?:-$)?)"
+    r"(?P<close>[^\d()]{0,12}\))?(?P<word>\s?[^\W\d]+)?"
+)
 _CONTRACTIONS = {
     word.replace("'", ""): word
     for word in re.findall(
@@ -71,6 +86,61 @@ def _float(text: str) -> float | None:
         return None
 
 
+def number(answer: str, golds: Sequence[str]) -> float:
+    """The answer holds one number, which is the label's at the coarser of their roundings.
+
+    That is never coarser than one decimal, unless the label is. A scale word may apply or not.
+    """
+    if (said := _only_amount(answer)) is None:
+        return 0.0
+
+    def equal(ours: Decimal, label: Decimal) -> bool:
+        ours_step, label_step = (int(size.as_tuple().exponent) for size in (ours, label))
+        step = max(label_step, min(ours_step, -1))
+        rounded = (size.scaleb(-step).to_integral_value("ROUND_HALF_UP") for size in (ours, label))
+        return len(set(rounded)) == 1
+
+    labels = [size for gold in map(_only_amount, golds) if gold for size in _sizes(gold, ".")]
+    # "1.234" may be German, but "1,234" is no rounding of 1.2.
+    return float(
+        any(equal(ours, label) for ours in _sizes(said, ".") for label in labels)
+        or any(ours in labels for ours in _sizes(said, ","))
+    )
+
+
+def _only_amount(text: str) -> Amount | None:
+    found = list(_NUMBER.finditer(_DIGITS.get(text.lower().strip(" ."), text)))
+    if len(found) != 1:
+        return None
+    digits, close, word = found[0].groups("")
+    if not (amount := read_amount(digits + ")" * bool(close))):
+        return None
+    scaled = read_amount(f"1 {close.rstrip(')').strip() or word}")
+    return amount._replace(scale=scaled.scale or MAYBE_SCALES.get(scaled.unit, 0) if scaled else 0)
+
+
+def _sizes(amount: Amount, mark: Mark) -> Iterator[Decimal]:
+    size = amount.readings.get(mark, next(iter(amount.readings.values())))
+    for scale in (0, amount.scale):
+        yield (-size if amount.negative else size).scaleb(scale)
+
+
+def date(answer: str, golds: Sequence[str]) -> float:
+    """The answer holds one date, which is the label's day with either the day or month first."""
+
+    def days(text: str) -> set[Date]:
+        text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", " ".join(text.split()))
+        found = [match[0] for match in DATE.finditer(text)]
+        return set(read_date(found[0]).values()) if len(found) == 1 else set()
+
+    return float(any(days(answer) & days(gold) for gold in golds))
+
+
+def printed(answer: str, golds: Sequence[str]) -> float:
+    """The label's letters and digits in any case, and at most three characters more than it."""
+    return float(any(squash(answer) == squash(g) and len(answer) <= len(g) + 3 for g in golds))
+
+
 def anls(answer: str, golds: Sequence[str]) -> float:
     """As in lmms-eval and VLMEvalKit: lengths count spaces as given, and 0.5 itself is kept."""
 
@@ -106,6 +176,9 @@ METRICS: dict[str, Callable[[str, Sequence[str]], float]] = {
     "strict": strict,
     "anls": anls,
     "vqa": vqa,
+    "number": number,
+    "date": date,
+    "printed": printed,
     # By the time it is compared, a reply has been read as a letter.
     "choice": exact,
 }
