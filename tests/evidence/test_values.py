@@ -1,8 +1,9 @@
 import pytest
+from babel.numbers import list_currencies
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moce.evidence.values import PATTERNS, format_number, parse_number
+from moce.evidence.values import PATTERNS, format_number, parse_number, read_amount
 
 
 @pytest.mark.parametrize(
@@ -43,3 +44,53 @@ def test_a_formatted_number_reads_back(number):
 )
 def test_values_within_a_line(kind, text, value):
     assert PATTERNS[kind].search(text)[0] == value
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["7 April", "7 avril", "APR 7", "3rd", "1er", "3. Platz", "12 High Street", "4 x 100 m",
+     "7 pm", "1990s", "TOP 10", "FY 2019"],
+)  # fmt: skip
+def test_a_day_a_rank_or_a_name_is_no_number(text):
+    assert parse_number(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "number", "currency"),
+    [("5 Million Euro", 5e6, ""), ("12 Stück", 12, ""), ("2 set", 2, ""), ("1 CUP", 1, ""),
+     ("5 things", 5, ""), ("12,50 TRY", 12.5, "TRY"), ("₪40", 40, "₪"), ("40 ILS", 40, "₪"),
+     ("US$ 3", 3, "$"), ("120 Kč", 120, "CZK")],
+)  # fmt: skip
+def test_a_quantity_and_its_currency(text, number, currency):
+    amount = read_amount(text)
+    assert (amount.value(), amount.currency) == (number, currency)
+
+
+def test_every_iso_code_is_a_currency():
+    assert all(read_amount(f"12.50 {code}").currency for code in list_currencies())
+
+
+@pytest.mark.parametrize(
+    ("text", "amounts"),
+    [
+        ("Total $500", ["$500"]), ("Total: 1 500 €.", ["1 500 €"]), ("Due SEK 40.", ["SEK 40"]),
+        ("¥1,200", ["¥1,200"]), ("Loss ($500)", ["($500)"]), ("$(500)", ["$(500)"]),
+        ("-$500", ["-$500"]), ("500,- €", ["500,- €"]), ("$12.5", ["$12.5"]), ("$3M", ["3M"]),
+        ("2 $5 $10", ["$5", "$10"]), ("5€ 2", ["5€"]), ("2 RM 5.00", ["5.00"]),
+        ("12,50 € 2 Stk", ["12,50"]), ("Total 500", []), ("TOP 10", []), ("ALL 3 ITEMS", []),
+        ("1 CUP", []), ("in $000", []), ("2024-03-12 EUR", []), ("RM 12. 50", []), ("EUR 19%", []),
+    ],
+)  # fmt: skip
+def test_a_currency_makes_a_whole_number_an_amount(text, amounts):
+    assert PATTERNS["amount"].findall(text) == amounts
+
+
+@given(
+    st.integers(-(10**9), 10**9),
+    st.sampled_from(["${:,}", "{:,} €", "CHF {}", "{}\u00a0PLN", "Rs.{:,}", "R$ {}", "{}₫"]),
+    st.sampled_from(["-{}", "({})", "\u2212{}"]),
+)
+def test_whole_money_copied_from_a_line_keeps_its_value(number, money, minus):
+    text = (minus if number < 0 else "{}").format(money.format(abs(number)))
+    (copied,) = PATTERNS["amount"].findall(f"Total {text}")
+    assert parse_number(copied) == number

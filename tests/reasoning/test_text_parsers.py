@@ -74,3 +74,30 @@ def test_quoted_text_can_forge_no_step_and_no_citation(pieces):
 
 def test_a_level_in_another_alphabet_is_no_step():
     assert parse_steps("F\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}NAL: x") == []
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [("5 March", "5 April"), ("5 March", "5"), ("$50", "€50"), ("USD 50", "CAD 50"), ("5%", "$5"),
+     ("5 kg", "5 m"), ("5 euros", "$5"), ("Austria GmbH", "Australia GmbH"), ("-5", "5"),
+     ("INV-2024-00017-A", "INV-2024-00017-B"), ("4471A", "4471"), ("A+", "A-"), ("C#", "C"),
+     ("<5", ">5"), ("at -5 degrees", "at 5 degrees"), ("1-2", "12"), ("$5 to $9", "€5 to €9"),
+     ("12345678901234567890", "12345678901234567891"), ("9 March 2024", "2024-09-03"),
+     ("कम", "काम")],
+)  # fmt: skip
+def test_other_values_are_other_answers(a, b):
+    assert not same_answer(a, b)
+    assert not same_answer(b, a)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [("50", "$50"), ("USD 50", "$50.00"), ("50 dollars", "$50"), ("5 percent", "5%"),
+     ("5 kg", "5 kilograms"), ("5 m", "5 metres"), ("5 March", "March 5th"), ("$3m", "3 million"),
+     ("17 février 2024", "2024-02-17"), ("9.3.24", "09/03/2024"), ("13/04/2024", "04/13/2024"),
+     ("09/03/2024", "9 March 2024"), ("Besançon", "BESANCON"), ("555-0199", "5550199"),
+     ("Acme, Inc.", "ACME INC"), ("INV-17", "inv 17"), ("+44 113 496", "44113496")],
+)  # fmt: skip
+def test_one_value_in_two_spellings_is_one_answer(a, b):
+    assert same_answer(a, b)
+    assert same_answer(b, a)

@@ -1,9 +1,16 @@
 """Numbers, amounts, dates and other values as they are printed."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 from typing import Literal, NamedTuple
+
+from babel import Locale
+from babel.core import get_global
+
+from moce.evidence.dates import DATE, ORDINAL, is_year, read_date
+from moce.evidence.dates import MONTHS as MONTHS
 
 Mark = Literal[".", ","]
 """The decimal mark. The other of the two may group thousands."""
@@ -14,17 +21,38 @@ _CONTINENTAL = {"tsd": 3, "mio": 6, "millionen": 6, "mrd": 9, "milliarden": 9, "
 _LETTERS = {"k": 3, "K": 3, "M": 6, "B": 9}
 MAYBE_SCALES = {"m": 6, "mm": 6, "b": 9, "t": 12}
 """Scales after a currency, and otherwise metres, bytes and tonnes."""
-_CODES = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "MYR": "RM"}
+_GAP = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]"
+
+SIGNS = "".join(sign for sign in map(chr, range(0x10000)) if unicodedata.category(sign) == "Sc")
+"""Every character that is a currency's sign."""
+_SIGN_OF = dict(Locale("en").currency_symbols)
+_LOCAL = {"US$": "USD", "RM": "MYR", "RMB": "CNY", "zł": "PLN", "Kč": "CZK", "Rp": "IDR"}
+_WORDS = "ALL AMD BAM BOB COP CUP GEL KGS MAD MOP PEN PHP RUB SOS TOP TRY"
+_IN_USE = {
+    code
+    for history in get_global("territory_currencies").values()
+    for code, _, withdrawn, tender in history
+    if tender and not withdrawn and code not in _WORDS.split()
+}
+# A code that is withdrawn or is also a word counts only in brackets or beside decimals.
+_DOUBTFUL = "|".join(sorted(get_global("all_currencies").keys() - _IN_USE))
 CURRENCY = re.compile(
-    r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|(?<![A-Za-z])"
-    r"(?:USD|EUR|GBP|JPY|INR|MYR|CHF|CNY|CAD|AUD|SEK|NOK|DKK|PLN|RM|zł|(?:Rs|Fr|kr)\.?)(?![A-Za-z]))"
+    rf"(?:[A-Z]{{0,2}}[{SIGNS}]|(?<![^\W\d])(?:RMB?|zł|Kč|(?:Rs|Rp|Fr|kr)\.?|(?=[A-Z]{{3}})(?:"
+    rf"{'|'.join(sorted(_IN_USE))}|(?:(?<=\()(?=...\))|(?<=[.,]\d\d{_GAP})|(?=...{_GAP}?\d+[.,]\d))"
+    rf"(?:{_DOUBTFUL})))(?![^\W\d]))"
 )
 _DASHES = "\N{MINUS SIGN}\N{EN DASH}\N{FIGURE DASH}\N{NON-BREAKING HYPHEN}\N{HYPHEN}"
 _APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 _ASCII = str.maketrans(dict.fromkeys(_DASHES, "-") | dict.fromkeys(_APOSTROPHES, "'"))
 _QUANTITY = re.compile(
-    rf"(?P<sign>[-+(]?) ?(?P<currency>{CURRENCY.pattern}|[A-Z]{{2,3}}(?= ))? ?(?P<late>[-(]?) ?"
-    r"(?P<digits>\d+(?:[.,' ]\d+)*|\.\d+)(?:[.,]-{0,2})? ?(?P<unit>[^\d¼-¾⅐-⅞]{0,24})"
+    # OCR may misspell a currency, as in "RH 37.80".
+    rf"(?P<sign>[-+(]?) ?(?P<currency>{CURRENCY.pattern}|[A-Z]{{2,3}}(?= \d+[.,]\d))? ?"
+    r"(?P<late>[-(]?) ?(?P<digits>\d+(?:[.,' ]\d+)*|\.\d+)(?:[.,]-{0,2})? ?"
+    r"(?P<unit>[^\d¼-¾⅐-⅞]{0,24})"
+)
+# A rank, an hour, or a number with a name after it, as in "12 High Street".
+_NO_QUANTITY = re.compile(
+    rf"\d+(?:(?i:{ORDINAL}| ?[ap]\.?m)\b|\. [^\W\d]{{4}}|,? (?P<name>[A-Z][a-z]+)\.? [A-Z][a-z])"
 )
 _SPACED = r"[1-9]\d{0,2}(?:[' ]\d{3})+|\d{0,30}"
 _NOTATIONS: dict[Mark, re.Pattern[str]] = {
@@ -39,34 +67,30 @@ NUMBER_WORDS = {
         re.findall(r"\w+", "zero one two three four five six seven eight nine ten")
     )
 }
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_MONTH = "(?:" + "|".join(f"{m[:3]}(?:{m[3:]})?" for m in MONTHS) + r"|sept)\.?"
-_DAY = r"(?:[12]\d|3[01]|0?[1-9])"
-_YEAR = r"(?:(?:19|20)\d\d|\d\d(?![\d:])|\d\d(?=\d\d:))"
-_GAP = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]"
 _WHOLE = rf"(?:\d{{1,3}}(?:,\d\d){{0,4}}(?:(?:[.,{_APOSTROPHES}]|{_GAP})\d{{3}}){{1,6}}|\d+)"
 # A letter after a space is a receipt's tax code, as in "12,99 B".
 _SCALE = rf"(?:[kKmB]|{_GAP}?(?:M|(?i:{'|'.join(_ENGLISH | _CONTINENTAL)})s?))\b"
 _SUM = rf"(?:(?:{_WHOLE}(?:[.,]\d+)?|(?<![\w.])\.\d+){_SCALE}|{_WHOLE}[.,]\d\d(?![\d/%]|[.,]\d))"
 _MONEY = rf"(?:{CURRENCY.pattern}{_GAP}?)?"
+_ROUND = rf"(?!0\d)(?>{_WHOLE}(?:[.,]\d(?!\d))?)(?![.,]\w| ?\. ?\d|{_SCALE}|[\d/%])"
+# Only its currency makes a whole number an amount, and in "2 EUR 5" that may be either's.
+_PRICE = (
+    rf"(?<!\d)(?:(?<!\d{_GAP})|(?=\S{{1,3}}\d)){CURRENCY.pattern}{_GAP}?[-{_DASHES}]?{_ROUND}"
+    rf"|(?<!\w)(?<!\d[-.,/:{_APOSTROPHES}]){_ROUND}(?:[.,]--?)?"
+    rf"(?:{_GAP}(?!\S+{_GAP}[-(]?\d))?{CURRENCY.pattern}(?![-(]?\d)"
+)
 
 PATTERNS = {
-    "date": re.compile(
-        rf"(?<![\d/])(?:(?:19|20)\d\d([-/.]){_DAY}\1{_DAY}(?!\d)"
-        rf"|{_DAY} ?([-/.]) ?{_DAY} ?\2 ?{_YEAR}"
-        rf"|{_DAY}(?:st|nd|rd|th)?[-/ ]?{_MONTH}[-/, ]*{_YEAR}"
-        rf"|\b{_MONTH} ?{_DAY}(?:st|nd|rd|th)?[,. ]+(?:19|20)\d\d)",
-        re.IGNORECASE,
-    ),
+    "date": DATE,
     "time": re.compile(r"(?<![\d:])[012]?\d:[0-5]\d(?::[0-5]\d)?(?: ?[ap]\.?m\b)?", re.IGNORECASE),
     # With all that bears on its value: brackets, a sign at either end, every group, the scale.
     "amount": re.compile(
         rf"\( ?{_MONEY}{_SUM}{_GAP}?{_MONEY}\)(?:{_SCALE})?"
         rf"|(?<![\d,/])(?<!\d[.{_APOSTROPHES}])(?:(?<!-)[-{_DASHES}]{_MONEY})?"
         rf"{_SUM}(?:[-{_DASHES}](?![\w-])| ?[CD]R\b)?"
+        rf"|(?:(?<![\w-])[-{_DASHES}])?"
+        rf"(?:{_PRICE})"
+        rf"|\((?:{_PRICE})\)|[{SIGNS}] ?\({_ROUND}\)"
     ),
     "phone": re.compile(r"(?<![\w.])\+?\(?\d(?=(?:[-.() /]{0,2}\d){6})[-.() /\d]{5,18}\d(?!\w)"),
     "email": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"),
@@ -104,6 +128,11 @@ def read_amount(text: str) -> Amount | None:
     text = " ".join(text.translate(_ASCII).split())
     if len(text) > _LONGEST or not (found := _QUANTITY.fullmatch(text)):
         return None
+    other = _NO_QUANTITY.match(text)
+    if other and (other["name"] or "").lower().removesuffix("s") not in _ENGLISH | _CONTINENTAL:
+        return None
+    if read_date(text) or (text.endswith("0s") and is_year(text[:-1])):
+        return None
     readings = {
         mark: Decimal(re.sub(r"\D", "", parts[1]) + "." + (parts[2] or ""))
         for mark, notation in _NOTATIONS.items()
@@ -112,9 +141,9 @@ def read_amount(text: str) -> Amount | None:
     if not readings:
         return None
     signs, after = found["sign"] + found["late"], found["unit"]
-    behind = CURRENCY.search(after)
+    behind = CURRENCY.search(text, found.start("unit"))
     currency = found["currency"] or (behind[0] if behind else "")
-    unit = CURRENCY.sub("", after).strip(" )*†")
+    unit = after.replace(behind[0] if behind else "", "").strip(" )*†")
     # Without its cents, "12 Cr" is more likely crores.
     if re.fullmatch(r"(?i)[cd]r\.?", unit) and re.search(r"[.,]\d\d$", found["digits"]):
         unit = unit[:2].upper()
@@ -135,7 +164,10 @@ def read_amount(text: str) -> Amount | None:
 
 
 def currency_sign(currency: str) -> str:
-    return _CODES.get(currency, currency.rstrip("."))
+    """One spelling for each currency: "€" for "EUR", and "CA$" for "CAD"."""
+    currency = unicodedata.normalize("NFKC", currency).rstrip(".")
+    code = _LOCAL.get(currency, currency)
+    return _SIGN_OF.get(code, code)
 
 
 def parse_number(text: str, mark: Mark = ".") -> float | None:

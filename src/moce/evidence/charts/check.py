@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from moce.evidence.charts.labels import part_of
 from moce.evidence.charts.order import spread_axis
+from moce.evidence.dates import is_year
 from moce.evidence.geometry import Box, centre, height, overlap_y
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.values import Mark, parse_number, read_amount
@@ -184,5 +185,5 @@ def _reconciled(cell: Cell, figure: Figure) -> Cell:
 def _among(figure: Figure, cells: Sequence[Cell]) -> bool:
     """Whether a figure could be a value that the table left out, and not a year or a footnote."""
     numbers = [abs(cell.number) for cell in cells if cell.number is not None]
-    year = figure.number.is_integer() and 1900 <= figure.number <= 2100
+    year = is_year(figure.text.strip("()*†"))
     return bool(numbers) and not year and min(numbers) / 3 < abs(figure.number) < 3 * max(numbers)

@@ -1,30 +1,34 @@
 """The order of a table's values in time, and in the picture."""
 
-import re
 from collections.abc import Sequence
 
+from moce.evidence.dates import ORDERS, read_date
+from moce.evidence.dates import moment as moment
 from moce.evidence.geometry import Box, centre
 from moce.evidence.records import Cell, Table
-from moce.evidence.values import MONTHS
-
-
-def moment(label: str) -> tuple[int, int] | None:
-    """The year that a label names, and the month or quarter within it."""
-    found = re.search(r"(?<!\d)(1[6-9]\d\d|2[01]\d\d)(?!\d)|'(\d\d)\b", label)
-    if not found:
-        return None
-    year = int(found[1]) if found[1] else 2000 + int(found[2])
-    if quarter := re.search(r"Q([1-4])", label):
-        return year, 3 * int(quarter[1])
-    return year, next((n for n, name in enumerate(MONTHS, 1) if name[:3] in label.lower()), 0)
 
 
 def time_order(table: Table, cells: Sequence[Cell]) -> list[Cell] | None:
     for names, axis in ((table.labels, "row"), (table.series, "column")):
-        moments = [moment(name) for name in names]
-        if len(names) > 1 and all(moments):
-            return sorted(cells, key=lambda cell: moments[getattr(cell, axis)] or (0, 0))
+        if len(names) > 1 and (places := _earliest_first(names)):
+            return sorted(cells, key=lambda cell: places[names[getattr(cell, axis)]])
     return None
+
+
+def _earliest_first(names: Sequence[str]) -> dict[str, int] | None:
+    """Each name's place in time. `None` if one has no date, or if the order is left open."""
+    if not all(map(moment, names)):
+        return None
+    listed = tuple(dict.fromkeys(names))
+    orders = {
+        tuple(sorted(listed, key=lambda name: moment(name, order) or ()))
+        for order in ORDERS
+        if all(order in (read_date(name) or ORDERS) for name in names)
+    }
+    # Of "01/02/24" and "02/01/24", either may be first. Tables are mostly listed by date.
+    if len(orders) > 1:
+        orders &= {listed, listed[::-1]}
+    return {name: at for at, name in enumerate(orders.pop())} if len(orders) == 1 else None
 
 
 def spread_axis(boxes: Sequence[Box]) -> int:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from moce.evidence.values import PATTERNS, parse_number
+from moce.evidence.values import CURRENCY, PATTERNS, Amount, read_amount
 from moce.pipelines.extraction.cells import Value
 from moce.schema.errors import InputError
 
@@ -74,6 +74,16 @@ def _csv(fields: Sequence[str], rows: Sequence[Row]) -> bytes:
     return file.getvalue().encode("utf-8-sig")
 
 
+def _plain_amount(text: str) -> Amount | None:
+    """An amount that a number can stand for with nothing lost or guessed, unlike "3M"."""
+    if len(text) > 15 or re.match(r"0\d", text) or not PATTERNS["amount"].fullmatch(text):
+        return None
+    amount = read_amount(text)
+    if amount is None or amount.scale or amount.unit or (amount.open and "." in text):
+        return None
+    return amount
+
+
 def _xlsx(fields: Sequence[str], rows: Sequence[Row]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import Cell, WriteOnlyCell
@@ -90,10 +100,11 @@ def _xlsx(fields: Sequence[str], rows: Sequence[Row]) -> bytes:
         """An amount is a number to add up. All else is text, so no code loses its zeros."""
         if len(text) > _LONGEST:
             raise InputError(f"a cell is too long for a workbook ({text[:40]}...); use .jsonl")
-        plain = value and len(text) < 16 and not re.match(r"0\d", text)
-        amount = parse_number(text) if plain and PATTERNS["amount"].fullmatch(text) else None
-        cell = WriteOnlyCell(sheet, text if amount is None else amount)
-        cell.data_type, cell.number_format = ("s", "@") if amount is None else ("n", "0.00")
+        amount = _plain_amount(text) if value else None
+        cell = WriteOnlyCell(sheet, amount.value() if amount else text)
+        cell.data_type, cell.number_format = ("n", "0.00") if amount else ("s", "@")
+        if amount and (currency := CURRENCY.search(text)):
+            cell.number_format += f' "{currency[0]}"'
         return cell if text else None
 
     for cells in grid:

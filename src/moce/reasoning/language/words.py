@@ -4,7 +4,9 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from moce.evidence.values import MONTHS, parse_number
+from moce.evidence.dates import MONTHS, full_year
+from moce.evidence.dates import is_year as is_year
+from moce.evidence.values import parse_number
 
 _WORD = re.compile(
     r"(?:[^\W\d_]\.){2,}|(?<![^\W_])'\d\d\b|\d+(?:st|nd|rd|th)\b|q[1-4]"
@@ -47,7 +49,7 @@ def stem(word: str) -> str:
     word = unicodedata.normalize("NFKD", word.casefold()).replace(".", "").removesuffix("'s")
     word = "".join(letter for letter in word if not unicodedata.combining(letter))
     if re.fullmatch(r"'\d\d", word):
-        return ("19" if word[1] > "5" else "20") + word[1:]
+        return str(full_year(int(word[1:])))
     if word not in _SAME and len(word) > 3 and not word.endswith(("ss", "us", "is")):
         word = re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub(r"(?<=..)ies$", "y", word))
     return _SAME.get(word, word)
@@ -56,7 +58,3 @@ def stem(word: str) -> str:
 def phrases(text: str) -> tuple[tuple[str, ...], ...]:
     """The stems of each phrase in a list with commas between."""
     return tuple(stems(phrase) for phrase in text.split(","))
-
-
-def is_year(number: float | None) -> bool:
-    return number is not None and number.is_integer() and 1700 <= number <= 2150

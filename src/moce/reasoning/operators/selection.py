@@ -1,5 +1,6 @@
 """Some cells of a table, as the result of a step."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +11,8 @@ from moce.evidence.scene import Scene
 from moce.evidence.values import MAYBE_SCALES, format_number, read_amount
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result
 
+_TELLING = re.compile(r"[A-Z][a-z]{2}|\w \w|\+|^[A-Z]$")
+"""What follows a number and is more than a unit, as in "12 Broadway", "65+" and "4A"."""
 _rivals = lru_cache(maxsize=16)(rivals)
 
 
@@ -45,7 +48,9 @@ def selection(scene: Scene, chosen: Sequence[Cell]) -> Result:
         return Result(name, "label", cell.text, items=(cell,))
     # An answer has no unit, but the M of "3.2M" and the CR of "12 CR" are part of the number.
     amount = read_amount(cell.text)
-    marked = amount and (amount.scale or amount.unit in ("CR", "DR"))
+    marked = amount and (
+        amount.scale or amount.unit in ("CR", "DR") or _TELLING.search(amount.unit)
+    )
     rescaled = amount and abs(cell.number) not in {float(n) for n in amount.readings.values()}
     printed = cell.check != "derived" and (marked or rescaled or unsettled(scene, chosen))
     answer = cell.text if printed else format_number(cell.number, places=10)
