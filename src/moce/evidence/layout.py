@@ -55,6 +55,16 @@ def within(lines: Sequence[TextLine], box: Box) -> list[TextLine]:
     return [line for line in lines if 2 * shared_area(line.box, box) > area(line.box)]
 
 
+def printed_over(lines: Sequence[TextLine], line: TextLine) -> bool:
+    """Whether other text of about its size is in the same place. A watermark is far larger."""
+    return any(
+        overlap_y(line.box, other.box) > 0.6 * max(height(line.box), height(other.box))
+        and overlap_x(line.box, other.box) > 0.6 * min(width(line.box), width(other.box))
+        and other.text != line.text
+        for other in lines
+    )
+
+
 def lines_beside(lines: Sequence[TextLine], line: TextLine) -> list[TextLine]:
     """Those to the right of a line, nearest first. Typed entries often sit a little off the row."""
 

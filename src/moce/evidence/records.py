@@ -43,6 +43,8 @@ class TextLine:
     score: float
     row: int = 0
     """Lines that stand side by side share a row. Rows count from the top."""
+    flaw: str = ""
+    """Why a text layer's line may differ from what the page shows, as in "is partly hidden"."""
 
 
 Check = Literal["unchecked", "confirmed", "repaired", "contradicted", "derived"]
@@ -147,11 +149,15 @@ class Table:
     labels: tuple[str, ...]
     series: tuple[str, ...]
     complete: bool
-    """False if the table was cut short or has ragged rows."""
+    """False if a row or a cell may be lost."""
     swatches: tuple[Swatch, ...] = ()
     label_boxes: tuple[Box | None, ...] = ()
     """Where each row's label is printed, once the table has been tied to the picture's text."""
     kind: Literal["table"] = "table"
+    sound: bool = True
+    """False if even one cell may have the wrong label or heading, or only a part of it."""
+    sections: tuple[str, ...] = ()
+    """In a printed table, the subheading that each row stands under, or an empty text."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Parsing a table that a model wrote as lines of cells between bars."""
 
 import re
+from collections.abc import Sequence
 
 from moce.evidence.charts.notation import settled
 from moce.evidence.records import Cell, Table
@@ -21,16 +22,23 @@ def parse_table(text: str, *, finished: bool = True) -> Table:
         return Table((), title, "", (), (), finished)
     header = rows.pop(0) if _is_header(rows[0]) else [""] * len(rows[0])
     distinct = list(dict.fromkeys(map(tuple, rows)))
+    return table_from(header, distinct, title, finished and len(distinct) == len(rows))
+
+
+def table_from(
+    header: Sequence[str], rows: Sequence[Sequence[str]], title: str, complete: bool
+) -> Table:
+    """The first text of each row is its label. Ragged rows make the table incomplete."""
     series = tuple(_without_markup(name) for name in header[1:])
-    labels = tuple(_without_markup(row[0]) for row in distinct)
+    labels = tuple(_without_markup(row[0]) for row in rows)
     cells = tuple(
         Cell(r, c, labels[r], series[c], value, None)
-        for r, row in enumerate(distinct)
+        for r, row in enumerate(rows)
         for c, value in enumerate(row[1 : len(header)])
         if value.lower() not in _MISSING
     )
-    regular = len(distinct) == len(rows) and all(len(row) == len(header) for row in rows)
-    return Table(settled(cells), title, header[0], labels, series, finished and regular)
+    regular = all(len(row) == len(header) for row in rows)
+    return Table(settled(cells), title, header[0], labels, series, complete and regular)
 
 
 def _is_header(row: list[str]) -> bool:

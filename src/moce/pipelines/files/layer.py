@@ -2,16 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_int
+from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
-from PIL import Image
+from PIL import Image, ImageChops
 
 from moce.evidence.geometry import Box, clip, height, width
-from moce.evidence.layout import reading_order
+from moce.evidence.layout import printed_over, reading_order
 from moce.evidence.records import TextLine
 from moce.schema.expert import check_lines
 
@@ -22,8 +24,13 @@ _GAP = 0.8
 """In line heights. Justified text stays below it."""
 _CONTRAST = 24
 _FINE = 2**20
+_LOOSE_ACCENT = re.compile(r"[^\W\d][\xa8\xaf\xb4\xb8\u02c6-\u02dd]|[\xa8\xb4\u02c6-\u02dd][^\W\d]")
+_OVERPRINTS = 12
+"""So many lines that share a place are each tested by drawing the page without them."""
 
 Corners = Sequence[float]
+_Piece = tuple[str, Corners, list[int]]
+"""A text, its place, and the numbers of its characters in the layer."""
 
 
 class Placement:
@@ -52,27 +59,77 @@ def legible(text: str) -> bool:
 
 
 def read_lines(
-    layer: pdfium.PdfTextPage, placement: Placement, image: Image.Image
+    page: pdfium.PdfPage, placement: Placement, image: Image.Image, draw: Callable[[], Image.Image]
 ) -> tuple[TextLine, ...] | None:
-    """`None` if the page lies on its side. Text that leaves no mark in `image` is left out."""
+    """The text that leaves a mark in `image`, which `draw` draws again.
+
+    `None` if the page lies on its side, or if its text is a scanner's, hidden behind the print.
+    """
+    layer = page.get_textpage()
     letters = [chr(raw.FPDFText_GetUnicode(layer, at)) for at in range(layer.count_chars())]
     places = placement.corners([layer.get_charbox(at, loose=True) for at in range(len(letters))])
     pieces = list(_pieces(letters, places))
-    if sum(len(text) for text, _ in pieces if len(text) > 1) < 0.25 * len(pieces):
+    if sum(len(text) for text, *_ in pieces if len(text) > 1) < 0.25 * len(pieces):
         # Letters that follow each other downwards or backwards each become a piece.
         return None
     check_lines(len(pieces))
-    grey, lines = image.convert("L"), []
-    for text, corners in pieces:
+
+    def marks(objects: Sequence[Any]) -> np.ndarray:
+        """The pixels that change when these objects are left out."""
+        for one in objects:
+            raw.FPDFPageObj_SetIsActive(one, False)
+        change = ImageChops.difference(image, draw())
+        for one in objects:
+            raw.FPDFPageObj_SetIsActive(one, True)
+        return np.asarray(change.convert("L")) > _CONTRAST / 3
+
+    def marked(pixels: np.ndarray, corners: Corners) -> bool:
+        x0, y0, x1, y1 = clip(corners, image.size)
+        return bool(pixels[y0:y1, x0:x1].any())
+
+    grey, drawn = image.convert("L"), marks(list(page.get_objects([raw.FPDF_PAGEOBJ_TEXT])))
+    lines, unseen = dict[TextLine, list[int]](), 0
+    for text, corners, numbers in pieces:
         box = clip(corners, image.size)
         darkest, lightest = np.array(grey.crop(box).getextrema())
-        if lightest - darkest > _CONTRAST and min(width(box), height(box)) > 1:
-            lines.append(TextLine(text, box, 1.0))
-    return reading_order(lines)
+        if lightest - darkest <= _CONTRAST or min(width(box), height(box)) <= 1:
+            continue
+        if not marked(drawn, box):
+            unseen += 1
+            continue
+        flaw = _flaw([letters[at] for at in numbers], [places[at] for at in numbers])
+        if not all(marked(drawn, places[at]) for at in numbers if letters[at].isalnum()):
+            flaw = "is partly covered or cut off"
+        lines[TextLine(text, box, 1.0, flaw=flaw)] = numbers
+    if unseen > len(lines):
+        return None
+    ordered = sorted(lines, key=lambda line: line.box[1])
+    shared = (line for at, line in enumerate(ordered) if printed_over(ordered[max(at - 20, 0) : at + 20], line))
+    for line in islice(shared, _OVERPRINTS):
+        objects = [raw.FPDFText_GetTextObject(layer, at) for at in lines[line]]
+        if not marked(marks(objects), line.box):
+            del lines[line]
+    return reading_order(list(lines))
 
 
-def _pieces(letters: Sequence[str], places: Sequence[Corners]) -> Iterator[tuple[str, Corners]]:
-    text, space = "", ""
+def _flaw(letters: Sequence[str], places: Sequence[Corners]) -> str:
+    if _MEANINGLESS.search(text := "".join(letters)):
+        return "has a character that the file does not name"
+    if _LOOSE_ACCENT.search(text):
+        return "has an accent apart from its letter"
+    for at, pair in enumerate(pairwise(places)):
+        small, large = sorted(pair, key=lambda place: place[3] - place[1])
+        size, both = large[3] - large[1], text[at : at + 2]
+        raised = large[3] - small[3] > 0.25 * size and small[3] - small[1] < 0.9 * size
+        # Two raised letters are an ordinal's ending.
+        mark = re.match(r"\d(?:\d|[a-z](?![a-z]))", text[at : at + 3])
+        if (raised and mark) or (both.isalnum() and size > 2 * (small[3] - small[1])):
+            return "runs into a raised mark or into letters of another size"
+    return ""
+
+
+def _pieces(letters: Sequence[str], places: Sequence[Corners]) -> Iterator[_Piece]:
+    text, space, numbers = "", "", list[int]()
     left = top = right = bottom = last = 0.0
     leaders = {at for m in _LEADER.finditer("".join(letters)) for at in range(*m.span())}
     for at, (letter, (x0, y0, x1, y1)) in enumerate(zip(letters, places, strict=True)):
@@ -85,16 +142,17 @@ def _pieces(letters: Sequence[str], places: Sequence[Corners]) -> Iterator[tuple
             text += space + letter
             top, right, bottom = min(top, y0), max(right, x1), max(bottom, y1)
         else:
-            yield from _piece(text, (left, top, right, bottom))
-            text, left, top, right, bottom = letter, x0, y0, x1, y1
+            yield from _piece(text, (left, top, right, bottom), numbers)
+            text, left, top, right, bottom, numbers = letter, x0, y0, x1, y1, []
+        numbers.append(at)
         space, last = "", x0
-    yield from _piece(text, (left, top, right, bottom))
+    yield from _piece(text, (left, top, right, bottom), numbers)
 
 
-def _piece(text: str, corners: Corners) -> Iterator[tuple[str, Corners]]:
+def _piece(text: str, corners: Corners, numbers: list[int]) -> Iterator[_Piece]:
     # PDFium gives a character beyond the basic plane as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = re.sub("[\ufb00-\ufb06]", lambda joined: unicodedata.normalize("NFKC", joined[0]), text)
     text = _MEANINGLESS.sub("", re.sub(f"[{_SOFT_HYPHENS}]", "-", text)).strip()
     if text:
-        yield unicodedata.normalize("NFC", text), corners
+        yield unicodedata.normalize("NFC", text), corners, numbers

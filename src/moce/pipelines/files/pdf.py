@@ -6,9 +6,11 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
+from PIL import Image
 
 from moce.evidence.frame import Frame
 from moce.evidence.geometry import area, shared_area
@@ -109,18 +111,24 @@ def _text(page: pdfium.PdfPage, layer: pdfium.PdfTextPage) -> str | None:
     return text if legible(text) else None
 
 
+def _draw(page: pdfium.PdfPage, scale: float) -> Image.Image:
+    with closing(page.render(scale, limit_image_cache=True)) as bitmap:
+        image: Image.Image = bitmap.to_pil().convert("RGB")
+    return image
+
+
 def _picture(page: pdfium.PdfPage, number: int) -> Picture:
     width, height = page.get_size()
     layer, images = page.get_textpage(), _images(page)
     printed = _text(page, layer) is not None
     scale = _SCALE if printed else _scan_scale(images, width * height)
     scale = min(scale, math.sqrt(_MOST_PIXELS / (width * height)), MAX_SIDE / max(width, height))
-    with closing(page.render(scale, limit_image_cache=True)) as bitmap:
-        image = bitmap.to_pil().convert("RGB")
+    draw = partial(_draw, page, scale)
+    image = draw()
     size = max(round(width), 1), max(round(height), 1)
     picture = Picture.of(image, Frame.scaled(size, image.size, number, len(page.pdf)))
     placement = Placement(page, image.size)
-    if not printed or (lines := read_lines(layer, placement, image)) is None:
+    if not printed or (lines := read_lines(page, placement, image, draw)) is None:
         return picture
     boxes = [placement.box(_bounds(figure)) for figure in images]
     unread = any(

@@ -1,0 +1,157 @@
+"""What the pixels in and around a line of text show that its characters do not."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from moce.evidence.geometry import Box, area, clip, height, overlap_x, shared_area, width
+from moce.evidence.records import TextLine
+
+_TALL = 40
+"""Each line is scaled to this height in pixels."""
+_CONTRAST = 40
+_DASH = re.compile(r"[-=~_\u2010-\u2015\u2212\u30fc\u4e00\uff0d]")
+
+
+class Ink:
+    """A line's print, with twice its height on either side."""
+
+    def __init__(self, image: Image.Image, line: TextLine, lines: Sequence[TextLine]) -> None:
+        import cv2
+
+        x0, y0, x1, y1 = line.box
+        tall, self._text = max(y1 - y0, 1), line.text
+        around = clip((x0 - 2 * tall, y0 - tall / 4, x1 + 2 * tall, y1 + tall / 4), image.size)
+        scale = _TALL / tall
+
+        def moved(box: Box) -> Box:
+            corners = np.subtract(box, around[:2] * 2) * scale
+            return tuple(corners.round().astype(int).tolist())
+
+        size = [max(side, 1) for side in moved(around)[2:]]
+        grey = np.asarray(image.crop(around).convert("L").resize((size[0], size[1])))
+        self._box = left, top, right, bottom = clip(moved(line.box), (size[0], size[1]))
+        inside = grey[top:bottom, left:right]
+        level, _ = cv2.threshold(inside, 0, 1, cv2.THRESH_OTSU)
+        ink = (grey > level) if np.median(grey[top:bottom]) <= level else (grey <= level)
+        self._pixels = (ink & (np.ptp(inside) > _CONTRAST)).astype(np.uint8)
+        blots = [b for b in _blots(self._pixels) if top < (b[1] + b[3]) / 2 < bottom]
+        self._own = [b for b in blots if left <= (b[0] + b[2]) / 2 <= right]
+        letters = [b for b in self._own if 0.3 * _TALL < height(b) < 1.2 * _TALL]
+        self._letters = sorted(letters)
+        self._size = float(np.percentile([height(b) for b in letters] or [_TALL], 80))
+        others = [moved(o.box) for o in lines if o.box != line.box and shared_area(o.box, around)]
+        self._blots = [
+            b for b in blots if b in self._own or all(2 * shared_area(b, o) < area(b) for o in others)
+        ]
+
+    def struck(self) -> bool:
+        """Whether an unbroken stroke, level or slanted, has print both above and below it."""
+        import cv2
+
+        left, top, right, bottom = self._box
+        pixels = self._pixels[top:bottom, left:right]
+        tall, wide = pixels.shape
+        length = int(np.clip(0.8 * wide, 1.2 * _TALL, 2.2 * _TALL))
+        for slope in np.linspace(-1, 1, 13) * min(0.8 * tall / wide, 0.3):
+            shear = np.array([[1, 0, 0], [slope, 1, (tall - slope * wide) / 2]])
+            level = cv2.warpAffine(pixels, shear, (wide, 2 * tall), flags=cv2.INTER_NEAREST)
+            strokes = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((1, length)), borderValue=0)
+            for x0, y0, x1, y1 in _blots(strokes):
+                sides = level[max(y0 - 6, 0) : max(y0 - 2, 0), x0:x1], level[y1 + 2 : y1 + 6, x0:x1]
+                crossed = min(side.any(0).mean() for side in sides)
+                if y1 - y0 < 0.25 * _TALL and crossed > 0.2:
+                    return True
+        return False
+
+    def check_box(self) -> bool:
+        """Whether a hollow square or circle of a letter's size stands by itself."""
+        import cv2
+
+        for blot in self._blots:
+            x0, y0, x1, y1 = blot
+            if not (0.75 * self._size < height(blot) < 1.45 * _TALL and self._apart(blot, 0.25)):
+                continue
+            pixels = self._pixels[y0:y1, x0:x1]
+            outlines, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+            outline = max(outlines, key=cv2.contourArea)
+            inner = cv2.contourArea(outline)
+            ring = inner > 0.85 * np.pi * cv2.minEnclosingCircle(outline)[1] ** 2
+            square = inner > 0.8 * area(blot) and 0.87 < width(blot) / height(blot) < 1.15
+            if (ring or square) and pixels.sum() < 0.8 * inner and not _wide(self._text):
+                return True
+        return False
+
+    def lost_minus(self) -> bool:
+        """Whether a number's line has more dashes in print than in its text."""
+        dashes = sum(
+            0.25 * self._size < width(b) < 1.5 * self._size
+            and height(b) < min(0.7 * width(b), 0.3 * self._size)
+            and self._apart(b, 0)
+            and any(
+                -overlap_x(b, letter) < 0.8 * self._size
+                and 0.3 < ((b[1] + b[3]) / 2 - letter[1]) / height(letter) < 0.75
+                for letter in self._letters
+            )
+            for b in self._blots
+        )
+        return bool(re.search(r"\d", self._text)) and dashes > len(_DASH.findall(self._text))
+
+    def raised_digit(self) -> bool:
+        if len(self._letters) < 2 or not re.search(r"\d\d$", self._text):
+            return False
+        before, last = self._letters[-2:]
+        return before[3] - last[3] > 0.3 * height(before) and last[1] < before[1]
+
+    def exceeds_text(self) -> bool:
+        """Whether there are more letters in print, or wider ones, than the text could have."""
+        columns = np.zeros(self._pixels.shape[1] + 1, int)
+        for x0, _, x1, _ in self._letters:
+            columns[x0 + 1 : x1] = 1
+        count = len(self._text.replace(" ", "")) + 2 * _wide(self._text)
+        printed = int((np.diff(columns) > 0).sum())
+        return bool(printed > 1.15 * count + 0.9 or columns.sum() > (count + 1) * 1.1 * self._size)
+
+    def _apart(self, blot: Box, gap: float) -> bool:
+        """Whether nothing else, outside it, is within so many letter heights along the line."""
+        return all(
+            shared_area(blot, other) == area(other) or -overlap_x(blot, other) >= gap * self._size
+            for other in self._blots
+            if height(other) < 1.4 * _TALL
+        )
+
+
+def stray_words(image: Image.Image, lines: Sequence[TextLine]) -> int:
+    """How many runs of three or more marks of a letter's size lie outside all the lines."""
+    import cv2
+
+    tall = float(np.median([min(height(o.box), width(o.box)) for o in lines] or [image.height / 50]))
+    scale = min(20 / max(tall, 1), 2)
+    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+    grey, tall = np.asarray(image.convert("L").resize(size)), tall * scale
+    pixels = (cv2.absdiff(grey, cv2.medianBlur(grey, 41)) > 1.5 * _CONTRAST).astype(np.uint8)
+    for line in lines:
+        x0, y0, x1, y1 = clip(np.multiply(line.box, scale).tolist(), size)
+        pixels[y0:y1, x0:x1] = 0
+    letters = [b for b in _blots(pixels) if 0.3 * tall < height(b) < 2.5 * tall and height(b) / 5 < width(b) < 4 * height(b)]
+    runs = np.zeros_like(pixels)
+    for x0, y0, x1, y1 in letters:
+        runs[(3 * y0 + y1) // 4 : (y0 + 3 * y1) // 4, x0 : x1 + (y1 - y0) // 2] = 1
+    _, words = cv2.connectedComponents(runs)
+    return int((np.bincount([words[(b[1] + b[3]) // 2 - 1, b[0]] for b in letters] or [0])[1:] > 2).sum())
+
+
+def _blots(pixels: np.ndarray) -> list[Box]:
+    """The box of each connected mark."""
+    import cv2
+
+    found = cv2.connectedComponentsWithStats(pixels)[2][1:].tolist()
+    return [(x, y, x + wide, y + tall) for x, y, wide, tall, count in found if count > 3]
+
+
+def _wide(text: str) -> int:
+    """How many of its characters are East Asian, and so square and made of several marks."""
+    return sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)

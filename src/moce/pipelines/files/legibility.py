@@ -1,0 +1,58 @@
+"""Why the text that was read from a picture may not be what a person sees in it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from moce.evidence.layout import printed_over
+from moce.evidence.records import TextLine
+from moce.pipelines.files.ink import Ink, stray_words
+from moce.schema.query import Picture
+
+_CHOICE = re.compile(r"[□☐-☒▢◻○◯◉⊠⊗]|\[[ xX✓✔]?\]|\( \)|\([xX•]\) ")
+_MISFITS = 0.2
+"""The share of its lines that may misfit their ink before a page counts as misread."""
+
+
+def flaws(picture: Picture, lines: Iterable[TextLine]) -> list[str]:
+    """A reason for each of these lines that cannot be taken as it was read."""
+    found = ((line, next(_flaws(picture, line), None)) for line in lines)
+    return list(dict.fromkeys(f'"{line.text}" {flaw}' for line, flaw in found if flaw))
+
+
+def unread(picture: Picture) -> list[str]:
+    """Reasons why the picture may hold more text than its lines."""
+    if not picture.print:
+        return ["the text of the picture was not read"]
+    lines = picture.lines
+    misfits = sum(bool(line.flaw) or _misread(picture, line) for line in lines)
+    reasons = {
+        "the page has images whose text was not read": picture.unread,
+        "the page has print or writing that was not read": stray_words(picture.image, lines) > 0,
+        f"{misfits} of {len(lines)} lines do not match their print": misfits > _MISFITS * len(lines),
+    }
+    return [reason for reason, holds in reasons.items() if holds]
+
+
+def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
+    if line.flaw:
+        yield line.flaw
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line.text):
+        yield "is written from right to left, and may be out of order"
+    if printed_over(picture.lines, line):
+        yield "is printed in the same place as other text"
+    ink = Ink(picture.image, line, picture.lines)
+    if ink.struck():
+        yield "seems to be struck out"
+    if _CHOICE.search(line.text) or ink.check_box():
+        yield "has a check box, and the text does not say whether it is ticked"
+    if ink.lost_minus():
+        yield "may have lost a minus sign"
+    if line.score < 1 and ink.raised_digit():
+        yield "ends in a raised mark"
+    if _misread(picture, line):
+        yield "does not account for all that is printed there"
+
+
+def _misread(picture: Picture, line: TextLine) -> bool:
+    return line.score < 1 and Ink(picture.image, line, picture.lines).exceeds_text()
