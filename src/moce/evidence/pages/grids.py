@@ -4,17 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from moce.evidence.charts.parse import parse_table
+from moce.evidence.charts.parse import table_from
 from moce.evidence.geometry import Box, enclose, height, overlap_x, overlap_y
+from moce.evidence.pages.wholeness import Cells, Grid, Row, headed, unwrapped, whole
 from moce.evidence.records import Table, TextLine
 from moce.evidence.values import parse_number
 
 _REACH = 2.2
 """The widest gap between two rows, in line heights."""
 _CURRENCIES = frozenset("$€£¥₹")
-
-Row = list[TextLine]
-Cells = list[list[TextLine]]
 
 
 def find_tables(lines: Sequence[TextLine]) -> Iterator[Table]:
@@ -24,11 +22,12 @@ def find_tables(lines: Sequence[TextLine]) -> Iterator[Table]:
     ]
     at = 0
     while at < len(rows):
-        body, whole = _body(rows, at) if _is_header(rows[at]) else ([], False)
-        table = _table(rows[at], body, _title(rows, at), whole) if len(body) > 1 else None
-        if table:
+        grid = _grid(rows, at) if _is_header(rows[at]) else None
+        if grid and len(grid.body) > 1 and (table := _table(rows, grid)):
             yield table
-        at += len(body) + 1 if table else 1
+            at = grid.end
+        else:
+            at += 1
 
 
 def extent(table: Table) -> Box:
@@ -52,34 +51,34 @@ def _near(above: Row, below: Row) -> bool:
     return -overlap_y(a, b) < _REACH * max(height(a), height(b))
 
 
-def _body(rows: Sequence[Row], at: int) -> tuple[list[Cells], bool]:
-    """The rows under a header, each as its label and a cell for each further heading.
-
-    Also whether the table ends there, and not at a row that fits its columns badly.
-    """
-    header, body = rows[at], list[Cells]()
-    skipped: Row | None = None
+def _grid(rows: Sequence[Row], at: int) -> Grid:
+    """The rows under a header, up to a gap or the first that does not fit its columns."""
+    grid, last = Grid(rows[at], at, at + 1), at
     for number in range(at + 1, len(rows)):
-        row = rows[number]
+        row, header = rows[number], grid.header
         if not _near(rows[number - 1], row):
             break
-        if not body and len(row) > 1 and row[0].box[2] < header[0].box[0] < row[1].box[2]:
+        if not grid.body and len(row) > 1 and row[0].box[2] < header[0].box[0] < row[1].box[2]:
             # The labels have no heading.
-            header = [replace(row[0], text=""), *header]
+            header = grid.header = [replace(row[0], text=""), *header]
+        skipped = rows[number - 1][0] if last < number - 1 else None
         if len(row) == 1:
             if skipped or row[0].box[2] > header[1].box[0]:
                 break
             # A subheading, or a label that takes two lines.
-            skipped = row
             continue
         if (cells := _in_columns(header, row)) is None:
-            numeric = any(parse_number(line.text) is not None for line in row[1:])
-            return body, not (numeric and row[0].box[0] < header[0].box[2])
+            break
+        section = grid.sections[-1] if grid.body else ""
         if skipped and row[0].text[:1].islower():
-            cells[0].insert(0, skipped[0])
-        body.append(cells)
-        skipped = None
-    return body, True
+            cells[0].insert(0, skipped)
+        elif skipped:
+            section = skipped.text
+            grid.subheadings.append(number - 1)
+        grid.body.append(cells)
+        grid.sections.append(section)
+        grid.end, last = number + 1, number
+    return grid
 
 
 def _in_columns(header: Row, row: Row) -> Cells | None:
@@ -92,28 +91,30 @@ def _in_columns(header: Row, row: Row) -> Cells | None:
     return cells if cells[0] and all(len(cell) < 2 for cell in cells) else None
 
 
-def _title(rows: Sequence[Row], at: int) -> str:
-    above = rows[at - 1] if at else []
-    return above[0].text if len(above) == 1 and _near(above, rows[at]) else ""
-
-
-def _table(header: Row, body: list[Cells], title: str, whole: bool) -> Table | None:
-    def written(cells: Sequence[Sequence[TextLine]]) -> str:
-        texts = (" ".join(line.text for line in cell).replace("|", "/") for cell in cells)
-        return " | ".join(texts)
-
-    headings: Cells = [[] for _ in body[0][len(header) :]] + [[line] for line in header]
-    table = parse_table("\n".join(map(written, [headings, *body])))
-    numbers = sum(cell.number is not None for cell in table.items)
-    if len(table.labels) != len(body) or numbers < len(body):
+def _table(rows: Sequence[Row], grid: Grid) -> Table | None:
+    body, above = grid.body, _title_lines(rows, grid.start)
+    texts = [[" ".join(line.text for line in cell) for cell in cells] for cells in body]
+    title = " ".join(line.text for line in above)
+    table = table_from([line.text for line in grid.header], texts, title, True)
+    if sum(cell.number is not None for cell in table.items) < len(body):
         return None
+    sound = headed(rows, grid, table) and unwrapped(rows, grid)
     return replace(
         table,
         items=tuple(
             replace(cell, box=body[cell.row][cell.column + 1][0].box, check="confirmed")
             for cell in table.items
         ),
-        title=title,
         label_boxes=tuple(enclose(line.box for line in cells[0]) for cells in body),
-        complete=table.complete and whole,
+        complete=sound and whole(rows, grid),
+        sound=sound,
+        sections=tuple(grid.sections),
     )
+
+
+def _title_lines(rows: Sequence[Row], at: int) -> Row:
+    """Up to three lines that each stand alone just above a table."""
+    top = at
+    while top > max(at - 3, 0) and len(rows[top - 1]) == 1 and _near(rows[top - 1], rows[top]):
+        top -= 1
+    return [row[0] for row in rows[top:at]]

@@ -38,9 +38,11 @@ class Ink:
         level, _ = cv2.threshold(inside, 0, 1, cv2.THRESH_OTSU)
         ink = (grey > level) if np.median(grey[top:bottom]) <= level else (grey <= level)
         self._pixels = (ink & (np.ptp(inside) > _CONTRAST)).astype(np.uint8)
-        blots = [b for b in _blots(self._pixels) if top < (b[1] + b[3]) / 2 < bottom]
+        rules = cv2.morphologyEx(self._pixels, cv2.MORPH_OPEN, np.ones((1, 2 * _TALL + 1)))
+        unruled = self._pixels > cv2.dilate(rules, np.ones((3, 1)))
+        blots = [b for b in _blots(unruled.astype(np.uint8)) if top < (b[1] + b[3]) / 2 < bottom]
         self._own = [b for b in blots if left <= (b[0] + b[2]) / 2 <= right]
-        letters = [b for b in self._own if 0.3 * _TALL < height(b) < 1.2 * _TALL]
+        letters = [b for b in self._own if 0.25 * _TALL < height(b) < 1.2 * _TALL]
         self._letters = sorted(letters)
         self._size = float(np.percentile([height(b) for b in letters] or [_TALL], 80))
         others = [moved(o.box) for o in lines if o.box != line.box and shared_area(o.box, around)]
@@ -55,15 +57,16 @@ class Ink:
         left, top, right, bottom = self._box
         pixels = self._pixels[top:bottom, left:right]
         tall, wide = pixels.shape
-        length = int(np.clip(0.8 * wide, 1.2 * _TALL, 2.2 * _TALL))
+        length = int(np.clip(0.8 * wide, 0.7 * _TALL, 2.2 * _TALL))
         for slope in np.linspace(-1, 1, 13) * min(0.8 * tall / wide, 0.3):
             shear = np.array([[1, 0, 0], [slope, 1, (tall - slope * wide) / 2]])
             level = cv2.warpAffine(pixels, shear, (wide, 2 * tall), flags=cv2.INTER_NEAREST)
             strokes = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((1, length)), borderValue=0)
             for x0, y0, x1, y1 in _blots(strokes):
                 sides = level[max(y0 - 6, 0) : max(y0 - 2, 0), x0:x1], level[y1 + 2 : y1 + 6, x0:x1]
-                crossed = min(side.any(0).mean() for side in sides)
-                if y1 - y0 < 0.25 * _TALL and crossed > 0.2:
+                above, below = (np.convolve(side.any(0), np.ones(9), "same") > 0 for side in sides)
+                middle = abs((y0 + y1) / 2 - tall) < 0.25 * tall
+                if middle and y1 - y0 < 0.25 * _TALL and (above & below).mean() > 0.4:
                     return True
         return False
 
@@ -71,17 +74,19 @@ class Ink:
         """Whether a hollow square or circle of a letter's size stands by itself."""
         import cv2
 
-        for blot in self._blots:
+        spaced = re.search(r"(?<!\S)\w \w \w(?!\S)", self._text)
+        for blot in set(self._blots) - set(self._own if spaced or _wide(self._text) else ()):
             x0, y0, x1, y1 = blot
             if not (0.75 * self._size < height(blot) < 1.45 * _TALL and self._apart(blot, 0.25)):
                 continue
             pixels = self._pixels[y0:y1, x0:x1]
             outlines, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-            outline = max(outlines, key=cv2.contourArea)
-            inner = cv2.contourArea(outline)
-            ring = inner > 0.85 * np.pi * cv2.minEnclosingCircle(outline)[1] ** 2
-            square = inner > 0.8 * area(blot) and 0.87 < width(blot) / height(blot) < 1.15
-            if (ring or square) and pixels.sum() < 0.8 * inner and not _wide(self._text):
+            filled = cv2.drawContours(np.zeros_like(pixels), outlines, -1, 1, cv2.FILLED)
+            # A tick may stick out of its box.
+            body = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((7, 7)), borderValue=0)
+            *_, wide, tall = cv2.boundingRect(body)
+            even = tall > 0.75 * self._size and 0.89 < wide / tall < 1.13
+            if even and body.sum() > max(0.74 * wide * tall, 1.25 * (pixels & body).sum()):
                 return True
         return False
 
@@ -104,7 +109,8 @@ class Ink:
         if len(self._letters) < 2 or not re.search(r"\d\d$", self._text):
             return False
         before, last = self._letters[-2:]
-        return before[3] - last[3] > 0.3 * height(before) and last[1] < before[1]
+        rise = np.subtract(before, last) / height(before)
+        return bool(rise[3] > 0.3 and rise[1] > 0.05 and overlap_x(before, last) <= 1)
 
     def exceeds_text(self) -> bool:
         """Whether there are more letters in print, or wider ones, than the text could have."""

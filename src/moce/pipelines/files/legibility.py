@@ -10,12 +10,14 @@ from moce.pipelines.files.ink import Ink, stray_words
 from moce.schema.query import Picture
 
 _CHOICE = re.compile(r"[□☐-☒▢◻○◯◉⊠⊗]|\[[ xX✓✔]?\]|\( \)|\([xX•]\) ")
+_LEGIBLE = 0.85
+"""OCR gives less than this to much of what it makes of a script that it does not know."""
 _MISFITS = 0.2
 """The share of its lines that may misfit their ink before a page counts as misread."""
 
 
 def flaws(picture: Picture, lines: Iterable[TextLine]) -> list[str]:
-    """A reason for each of these lines that cannot be taken as it was read."""
+    """A reason for each of these whole lines that cannot be taken as it was read."""
     found = ((line, next(_flaws(picture, line), None)) for line in lines)
     return list(dict.fromkeys(f'"{line.text}" {flaw}' for line, flaw in found if flaw))
 
@@ -25,7 +27,7 @@ def unread(picture: Picture) -> list[str]:
     if not picture.print:
         return ["the text of the picture was not read"]
     lines = picture.lines
-    misfits = sum(bool(line.flaw) or _misread(picture, line) for line in lines)
+    misfits = sum(bool(line.flaw) or line.score < _LEGIBLE or Ink(picture.image, line, lines).exceeds_text() for line in lines)
     reasons = {
         "the page has images whose text was not read": picture.unread,
         "the page has print or writing that was not read": stray_words(picture.image, lines) > 0,
@@ -39,7 +41,7 @@ def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
         yield line.flaw
     if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line.text):
         yield "is written from right to left, and may be out of order"
-    if printed_over(picture.lines, line):
+    if line in picture.lines and printed_over(picture.lines, line):
         yield "is printed in the same place as other text"
     ink = Ink(picture.image, line, picture.lines)
     if ink.struck():
@@ -48,11 +50,9 @@ def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
         yield "has a check box, and the text does not say whether it is ticked"
     if ink.lost_minus():
         yield "may have lost a minus sign"
-    if line.score < 1 and ink.raised_digit():
+    if ink.raised_digit():
         yield "ends in a raised mark"
-    if _misread(picture, line):
+    if ink.exceeds_text():
         yield "does not account for all that is printed there"
-
-
-def _misread(picture: Picture, line: TextLine) -> bool:
-    return line.score < 1 and Ink(picture.image, line, picture.lines).exceeds_text()
+    if line.score < _LEGIBLE:
+        yield "was hard to read"

@@ -26,7 +26,9 @@ _PLACED = re.compile(
 )
 _CLEARLY = 1.15
 _MARGIN = 0.15
-"""Of a page's height. A table that reaches into it may go on overleaf."""
+"""Of a page's height. What stands in it may be a running header or footer."""
+_RUNNING = 1
+"""So many rows outside the margin may be one too, or say that a table is continued."""
 
 
 class Choice(NamedTuple):
@@ -78,11 +80,19 @@ def choose_table(question: Question, picture: Picture) -> Table | None:
     best, sure = _leader(match(terms_of(question), texts)[0])
     if not sure:
         return None
-    table, page = tables[best], picture.frame.page or 1
-    top, bottom = (y / picture.image.height for y in extent(table)[1::2])
-    begun = page > 1 and top < _MARGIN and not table.title
-    cut = page < picture.frame.pages and bottom > 1 - _MARGIN
-    return replace(table, complete=False) if begun or cut else table
+    table = tables[best]
+    return replace(table, complete=False) if _runs_on(table, picture) else table
+
+
+def _runs_on(table: Table, picture: Picture) -> bool:
+    """Whether too little text parts it from the page before or after to show that it ends here."""
+    _, top, _, bottom = extent(table)
+    page, margin = picture.frame.page or 1, _MARGIN * picture.image.height
+    above = {o.row for o in picture.lines if margin < o.box[3] <= top}
+    below = {o.row for o in picture.lines if bottom <= o.box[1] < picture.image.height - margin}
+    # One of the rows above is the table's header.
+    begun = page > 1 and len(above) <= _RUNNING + 1
+    return begun or (page < picture.frame.pages and len(below) <= _RUNNING)
 
 
 def _leader(matches: Sequence[Match]) -> tuple[int, bool]:
