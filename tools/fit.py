@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from moce.reasoning.verdict import contenders
 from numpy.typing import NDArray
 from rich.progress import track
 from scipy import optimize, sparse, special
@@ -24,7 +25,6 @@ from moce.benchmarks.suites import custom
 from moce.reasoning import weights
 from moce.reasoning.planner.candidate import Features
 from moce.reasoning.planner.ranker import describe
-from moce.reasoning.verdict import contenders
 
 Vector = NDArray[np.float64]
 Case = tuple[list[Features], list[float]]

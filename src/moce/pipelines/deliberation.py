@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from moce.evidence.records import Cell, TextLine
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
+from moce.pipelines.files.legibility import flaws, unread
 from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.perception import Perception
 from moce.reasoning.bloom.base import Brief, Verbalizer, as_text
@@ -100,7 +102,6 @@ class Deliberation:
                 inquiry.query,
                 inquiry.question,
                 inquiry.store.scenes,
-                inquiry.genres,
                 witness.text,
                 lambda question, scene: self._further_plans(inquiry, view, question, scene),
             )
@@ -198,13 +199,13 @@ class Deliberation:
             sure = [item for item in store.items if item.score is None or item.score >= 0.9]
             return list_evidence(sure, question, inquiry.warnings)[0]
         # Out of a chart or a photo, scraps of text mislead the model more than they help it.
-        pages = [s for s in store.scenes if inquiry.genres[s.index] == "document"]
+        pages = [s for s in store.scenes if s.genre == "document"]
         return printed_text(pages, question, inquiry.warnings)
 
     def _needs_closer_look(self, inquiry: Inquiry, options: list[Option], witness: Reply) -> bool:
         plans = (o for o in options if o.candidate and not o.candidate.quotes)
         planned = max((option.probability for option in plans), default=0)
-        lettered = inquiry.genres[0] == "photo" and bool(inquiry.store.scenes[0].lines)
+        lettered = inquiry.store.scenes[0].genre == "photo" and bool(inquiry.store.scenes[0].lines)
         reading = lettered and not planned and inquiry.question.want != "yesno"
         return (
             0 < self._options.edge < self._options.closer_edge
@@ -219,7 +220,15 @@ def sources(inquiry: Inquiry) -> Sources:
 
 
 def _flaws(inquiry: Inquiry, plan: Candidate) -> list[str]:
-    return []
+    """Why the text that a plan rests on may be misread. Absence rests on the whole picture."""
+    picture, scene = inquiry.query.pictures[plan.image], inquiry.store.scenes[plan.image]
+    if plan.domain == "objects" or scene.genre == "chart" or not picture.print:
+        return []
+    boxes = {r.box for r in plan.result.used if isinstance(r, TextLine | Cell)}
+    if scene.table and (rows := {r.row for r in plan.result.used if isinstance(r, Cell)}):
+        boxes |= {box for row, box in enumerate(scene.table.label_boxes) if row in rows}
+    found = flaws(picture, [line for line in picture.lines if line.box in boxes])
+    return found if plan.result.answer else found + unread(picture)
 
 
 def _absent(inquiry: Inquiry, view: Prompt, plan: Candidate) -> bool:

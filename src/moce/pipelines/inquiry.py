@@ -9,7 +9,6 @@ from moce.evidence.store import EvidenceStore
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.ranker import Option
-from moce.reasoning.router import Genre
 from moce.reasoning.support import Search
 from moce.schema.answer import Trace
 from moce.schema.expert import Request
@@ -48,7 +47,6 @@ class Inquiry(Notes):
     question: Question
     answerer: Answerer
     store: EvidenceStore
-    genres: list[Genre] = field(default_factory=list)
     routes: set[tuple[int, str, Request]] = field(default_factory=set)
     """By picture and expert, those that have been followed."""
     options: list[Option] = field(default_factory=list)

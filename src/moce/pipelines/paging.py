@@ -115,7 +115,7 @@ class Paging:
 
 def _lead(question: Question, picture: Picture) -> _Lead:
     """The best sound plan that a page's text allows, with no model asked."""
-    scene = Scene(0, picture.image.size, lines=picture.lines)
+    scene = Scene(0, picture.image.size, "document", lines=picture.lines)
     scene.table = choose_table(question, picture)
     weights = shipped().ranker
 
@@ -124,6 +124,6 @@ def _lead(question: Question, picture: Picture) -> _Lead:
 
     leads = [
         _Lead(merit(c.domain, c.features) - merit(c.domain, {"no plan": 1}), c.result.answer)
-        for c in sound(search(question, scene, "document", ""))
+        for c in sound(search(question, scene, ""))
     ]
     return max(leads, key=lambda lead: lead.merit, default=_Lead(-math.inf, None))

@@ -93,8 +93,8 @@ class Perception:
                 scene.lines = picture.lines
             look = self.glance(inquiry, picture)
             self._follow(inquiry, scene.index, self._first_routes(inquiry, scene.index, look))
-            inquiry.genres.append(genre(look, scene, inquiry.question))
-            unread = inquiry.genres[-1] == "document" and scene.table is None
+            scene.genre = genre(look, scene, inquiry.question)
+            unread = scene.genre == "document" and scene.table is None
             if unread and (table := choose_table(inquiry.question, picture)):
                 inquiry.store.add(scene.index, picture.print[0].reader, table)
 

@@ -43,7 +43,9 @@ def headed(rows: Sequence[Row], grid: Grid, table: Table) -> bool:
         return False
     for column, name in enumerate(names):
         texts = [line.text for cells in grid.body for line in cells[column]]
-        alike = re.search(r"\d", name) and 2 * sum(_form(t) == _form(name) for t in texts) > len(texts)
+        alike = re.search(r"\d", name) and 2 * sum(_form(t) == _form(name) for t in texts) > len(
+            texts
+        )
         if alike or name in texts or re.search(r"\w: +\S", name):
             return False
     numbers = [cell for cell in table.items if cell.number is not None]

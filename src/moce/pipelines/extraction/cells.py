@@ -57,7 +57,7 @@ def _may_be_invented(text: str, plan: Candidate | None, boxes: list[Box], inquir
     question = inquiry.question
     if question.want in ("yesno", "color", "prose") or (plan and plan.domain == "objects"):
         return False
-    if inquiry.genres[0] == "photo":
+    if inquiry.store.scenes[0].genre == "photo":
         figure = any(map(str.isdigit, text)) and not question.has("many")
         to_read = figure or reason_to_read(question, False) or read_sought(question).field
         return bool(to_read) and not boxes

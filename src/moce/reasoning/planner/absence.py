@@ -42,8 +42,8 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], h
     """
     field, texts = sought.field, [line.text for line in lines]
     asked = [question.typed[at].stem for at in content_words(question)]
-    is_field = sought.quoted or (sought.exact_field and field and field.keys)
-    is_field = is_field or (sought.named and labelish(" ".join(asked)))
+    is_field = sought.quoted or (sought.exact_field and field is not None and bool(field.keys))
+    is_field |= sought.named and labelish(" ".join(asked)) > 0
     if not (is_field and asked and all(map(question.embedder.knows, asked))):
         return False
     if not in_english(question, texts):
@@ -77,7 +77,7 @@ def left_blank(key: Key, lines: Sequence[TextLine]) -> bool:
 
 def missing_entry(question: Question, table: Table, printed: set[str]) -> list[int]:
     """The words of a year or a name that a whole table's rows or columns are known to exclude."""
-    if not table.complete or question.want not in ("number", "any"):
+    if not (table.complete and table.sound) or question.want not in ("number", "any"):
         return []
     unseen = [at for at in content_words(question) if question.stems[at] not in printed]
     for axis in ("row", "column"):

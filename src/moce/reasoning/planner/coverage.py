@@ -18,10 +18,8 @@ from moce.reasoning.language.words import Word, is_year, split_words
 
 _QUOTED = re.compile(r"""["\u201c`](.+)["\u201d`]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
 _ASIDE = re.compile(r"\([^()]*\)")
-_SCALE = (
-    r"(?i:(?:thousand|[mb]illion|trillion|lakh|crore)s?|(?<![\d,.])000s?|(?<=[$€£])(?:[km]|bn))\b"
-)
-_UNIT = re.compile(rf"\([^()]*?{_SCALE}[^()]*\)|{_SCALE}[^,;()]*")
+_SCALE = r"(?i:(?:thousand|(?:m|b|tr)illion|lakh|crore|(?<![\d,.])000)s?|(?<=[$€£])(?:[km]|bn))\b"
+_UNIT = re.compile(rf"\([^()]*?{_SCALE}[^()]*\)|(?<!\d ){_SCALE}[^,;()]*")
 """A scale with the unit that it applies to, as in "(in thousands of euros)"."""
 _INFLECTION = re.compile(r"(?<=...)(?:(?<=(.))\1)?(?:ed|ing)$|(?<=...)e$")
 

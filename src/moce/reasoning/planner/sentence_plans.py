@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from moce.evidence.pages.prose import paragraphs, prose_lines
 from moce.evidence.records import TextLine
@@ -10,7 +10,7 @@ from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import is_year, split_words, stems
+from moce.reasoning.language.words import is_year, stems
 from moce.reasoning.operators import Plan, Runner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
@@ -50,27 +50,13 @@ def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Ca
         caveats = [] if settled else [f'the nearest sentence does not settle it: "{text}"']
         spans = (Plan.of("span", *place(*part)) for part in ((0, len(text)), offered[0]))
         if result := runner.run(plan := Plan.of("stated", *spans)):
-            links = Links(frozenset(), _qualified(question, text), (text,), result.answer or "")
-            found = Candidate("text", scene.index, question, plan, result, links, {}, caveats)
-            found.prior = (
-                _SOUND if settled and not missing else _DOUBTFUL - len(missing) / len(terms)
+            # What leads up to the value says whose it is, and so may add nothing to the question.
+            links = Links(frozenset(), (text[: offered[0][0]],), (text,), result.answer or "")
+            prior = _SOUND if settled and not missing else _DOUBTFUL - len(missing) / len(terms)
+            candidates.append(
+                Candidate("text", scene.index, question, plan, result, links, {}, caveats, prior)
             )
-            candidates.append(found)
     return candidates
-
-
-def _qualified(question: Question, text: str) -> tuple[str, ...]:
-    """The question's nouns with the word before each, as in "competitor's share"."""
-    asked = {question.stems[at] for at in question.content}
-    return tuple(
-        text[before.start : word.end]
-        for before, word in pairwise(split_words(text))
-        if word.stem in asked
-        and not word.stem.endswith("ed")
-        and word.start - before.end == 1
-        and before.number is None
-        and before.stem not in asked | lexicon.FILLER | lexicon.PRONOUNS
-    )
 
 
 def _quote(question: Question, text: str, heard: str) -> tuple[int, int] | None:
@@ -88,6 +74,7 @@ def _plain(question: Question, text: str, end: int) -> bool:
     return (
         len(text) <= _LONGEST
         and not _HEDGE.search(text)
+        and lexicon.AUXILIARIES.isdisjoint(stems(text[end:]))
         and set(asked) <= set(words)
         and set(counted) <= set(stems(text[end:])[:3])
     )

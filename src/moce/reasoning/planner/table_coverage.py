@@ -1,7 +1,7 @@
 """What a plan over a table rests on: the names that it chose, the headings, and its assumptions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from moce.evidence.charts.order import moment
@@ -22,26 +22,25 @@ _PERCENT = re.compile(r"(?i)%|\bper ?cent|\bshare\b")
 
 
 def table_links(
-    question: Question, scene: Scene, plan: Plan, result: Result, operations: frozenset[int]
+    question: Question,
+    scene: Scene,
+    plan: Plan,
+    result: Result,
+    operations: frozenset[int],
+    named: Iterable[tuple[str, int]],
 ) -> Links:
+    """`named` holds the axis and index of each row or column that the plan picks by its name."""
     table = scene.table
     assert table is not None
-    names, context = list[str](), list(headings(scene))
-    for selection in _steps(plan, "cells"):
-        coloured = {table.swatches[at].axis for at in (*selection.arguments, ())[2]}
-        for axis, every, chosen in (
-            ("row", table.labels, selection.arguments[0]),
-            ("column", table.series, selection.arguments[1]),
-        ):
-            own = [_distinct(every)[at] for at in chosen or ()]
-            if chosen and axis not in coloured and not _is_range(question, every, chosen):
-                names += own
-            else:
-                context += own
+    distinct = {"row": _distinct(table.labels), "column": _distinct(table.series)}
+    named = sorted(named)
+    names, context = [distinct[axis][at] for axis, at in named], list(headings(scene))
+    context += [table.sections[at] for axis, at in named if axis == "row" and table.sections]
     cells = [record for record in result.used if isinstance(record, Cell)]
     texts = [*(cell.text for cell in cells), *names, *context]
     percent = "percent change" in str(plan) or any(map(_PERCENT.search, texts))
     value = result.answer or ""
+    context += ["%"] * percent
     if result.type in ("label", "count"):
         operations |= _class_noun(question, table, plan)
     if result.type != "number":
@@ -59,7 +58,7 @@ def headings(scene: Scene) -> tuple[str, ...]:
     """What holds for the whole table. A word that tells its rows or columns apart is left out."""
     table = scene.table
     assert table is not None
-    lines = () if table.printed else tuple(line.text for line in scene.lines or ())
+    lines = [line.text for line in scene.lines or () if scene.genre == "chart"]
     return _headings((table.title, table.corner, *lines), table.labels, table.series)
 
 
@@ -78,6 +77,8 @@ def table_caveats(
     question: Question, table: Table, part: Part, result: Result, links: Links
 ) -> Iterator[str]:
     cells = [record for record in result.used if isinstance(record, Cell)]
+    if not table.sound:
+        yield "the table's headings or labels may not have been read whole"
     if any(not guess.startswith("count") for guess in part.guesses):
         yield "the question does not say which value it means"
     if table.label_boxes and any(cell.check == "unchecked" for cell in cells):
@@ -92,7 +93,8 @@ def table_caveats(
         dates = [_date(table, operand) for operand in operands]
         if "change" in formula and not (dates[0] and dates[1] and dates[0] < dates[1]):
             yield "the question does not say which value comes first"
-    if len(cells) > 1 and "%" in cells[0].text and question.hinted("change"):
+    in_points = question.has("point") and "percent change" not in str(part.plan)
+    if len(cells) > 1 and "%" in cells[0].text and question.hinted("change") and not in_points:
         yield "a change in a percentage may be meant in points or in percent"
 
 
@@ -110,11 +112,6 @@ def _date(table: Table, plan: Plan) -> tuple[int, ...] | None:
         return None
     pairs = zip((table.labels, table.series), plan.arguments, strict=False)
     return moment(" ".join(names[chosen[0]] for names, chosen in pairs if chosen))
-
-
-def _is_range(question: Question, names: Sequence[str], chosen: Sequence[int]) -> bool:
-    """Whether rows were chosen by a period or by leaving one out, and not each by its name."""
-    return len(chosen) > 2 and all(map(moment, names)) and question.has("to", "through", "between")
 
 
 @lru_cache(maxsize=64)

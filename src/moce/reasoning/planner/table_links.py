@@ -139,10 +139,7 @@ def _parts(name: str) -> tuple[str, ...]:
     text = f" {' '.join(stems(name))} "
     for short, longer in lexicon.ALIASES.items():
         for wording in longer:
-            if (
-                wording != ("america",)
-                and wording[0] not in lexicon.HEADS.keys() | lexicon.VALUE_WORDS
-            ):
+            if wording != ("america",) and wording[0] not in lexicon.HEADS:
                 text = text.replace(f" {' '.join(wording)} ", f" {short} ")
     return tuple(dict.fromkeys(text.split()))
 

@@ -17,8 +17,7 @@ from moce.reasoning.operators import Plan, Result, Runner
 from moce.reasoning.operators.arithmetic import TESTS
 from moce.reasoning.planner.absence import missing_entry
 from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.planner.coverage import Links
-from moce.reasoning.planner.table_coverage import headings, table_caveats, table_links
+from moce.reasoning.planner.table_coverage import table_caveats, table_links
 from moce.reasoning.planner.table_links import colour_words, link_table, printed_stems
 from moce.reasoning.planner.table_search import ORDERS, Part, TableSearch
 
@@ -54,8 +53,10 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
         # "What age" may want a value, but "when" and "who" never do.
         either = question.want == "label" and not question.has("when", "who", "year")
         if result.type in FITTING[question.want] or (either and result.type == "number"):
-            linked = {at for m in part.mentions if _is_name(m) for at in m.words}
-            found = table_links(question, scene, part.plan, result, part.words - linked)
+            by_name = list(filter(_is_name, part.mentions))
+            rest = part.words.difference(*(mention.words for mention in by_name))
+            named = {(mention.kind, at) for mention in by_name for at in mention.value.indices}
+            found = table_links(question, scene, part.plan, result, rest, named)
             caveats = list(table_caveats(question, table, part, result, found))
             features = judge.weigh(part, result)
             candidates.append(
@@ -66,8 +67,8 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
     sought = missing_entry(question, table, printed)
     if sought and (result := runner.run(plan := Plan.of("no_entry", question.quote(sought)))):
         # The rest of the question has to be about this table, or its silence means nothing.
-        named = [_names(table, m)[at] for m in links if _is_name(m) for at in m.value.indices]
-        about = Links(frozenset(sought), tuple(named), headings(scene), "1")
+        named = {(m.kind, at) for m in links if _is_name(m) for at in m.value.indices}
+        about = table_links(question, scene, plan, result, frozenset(sought), named)
         absent = Candidate("table", scene.index, question, plan, result, about, {"absent": 1})
         candidates += [absent] if absent.exact else []
     return candidates
@@ -76,10 +77,6 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
 def _is_name(mention: Mention) -> bool:
     """Whether it picks a row or a column by its name, and not by its colour."""
     return mention.kind in ("row", "column") and not mention.value.swatches
-
-
-def _names(table: Table, mention: Mention) -> tuple[str, ...]:
-    return table.labels if mention.kind == "row" else table.series
 
 
 def _numbers(question: Question, scene: Scene) -> Iterator[Mention]:

@@ -33,13 +33,13 @@ Offer = tuple[Plan, Features, frozenset[int], Key | None]
 """A plan, its features, the words of the question that it may explain, and its key."""
 
 
-def text_candidates(question: Question, scene: Scene, heard: str, *, page: bool) -> list[Candidate]:
-    """`heard` is the model's own answer. Only a `page` has keys, and can lack a field."""
+def text_candidates(question: Question, scene: Scene, heard: str) -> list[Candidate]:
+    """`heard` is the model's own answer. Only a page has keys, and can lack a field."""
     if not scene.lines or question.want in ("yesno", "color"):
         return []
     lines, runner = scene.lines, Runner(scene)
     sought = read_sought(question)
-    candidates = []
+    page, candidates = scene.genre != "photo", []
 
     def offer(plan: Plan, features: Features, links: Links, caveats: Iterable[str] = ()) -> None:
         if result := runner.run(plan):
@@ -106,9 +106,8 @@ def _links(
             return Links(frozenset(range(len(question.words))), context=links.names, value=value)
     # The type of a value explains the noun for that type, as in "the due date" beside "Due".
     typed = {kind for kind, pattern in PATTERNS.items() if pattern.fullmatch(value)}
-    typed |= (
-        {"code"} if typed <= {"phone"} and re.fullmatch(r"[^%.,]*\d{3}[^%.,]*", value) else set()
-    )
+    if typed <= {"phone"} and re.fullmatch(r"[^%.,]*\d{3}[^%.,]*", value):
+        typed.add("code")
     heads = [at for at, stem in enumerate(question.stems) if lexicon.HEADS.get(stem) in typed]
     nouns = (at for at in heads if lexicon.HEADS[question.stems[at]] != "phone")
     return links._replace(operations=frozenset(nouns))

@@ -162,6 +162,7 @@ class _Compiler:
         self._explained: set[int] = set()
         self._unasked: list[str] = []
         self._names: list[str] = []
+        self._named: set[tuple[str, int]] = set()
 
     def candidates(self) -> Iterator[Candidate]:
         if not self._steps:
@@ -178,7 +179,7 @@ class _Compiler:
             caveats.append("the detector knows only some kinds of these")
         links = Links(frozenset(self._explained), tuple(self._names), value=result.answer or "")
         if domain == "table":
-            links = table_links(question, scene, plan, result, links.operations)
+            links = table_links(question, scene, plan, result, links.operations, self._named)
         elif domain == "objects":
             seeing = (at for at, stem in enumerate(question.stems) if stem in nouns.SEEING)
             links = links._replace(operations=links.operations.union(seeing))
@@ -229,6 +230,8 @@ class _Compiler:
                 at for name in dict.fromkeys(names) for at, n in enumerate(every) if n == name
             )
             chosen.append(None if set(names) == set(every) else tuple(places) or None)
+        pairs = zip(("row", "column"), chosen, strict=True)
+        self._named |= {(axis, at) for axis, places in pairs for at in places or ()}
         return Plan.of("cells", *chosen)
 
     def _count(self, label: str) -> Plan:
