@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from openpyxl import load_workbook
 from papers import pdf
 
 from moce import InputError
+from moce.pipelines.extraction.cells import Value
 from moce.pipelines.extraction.run import extract, parse_fields
+from moce.pipelines.extraction.sheets import WRITERS, Row
 from moce.pipelines.extraction.sources import gather
 
 FIELDS = {"total": "What is the total?", "policy": "What is the policy?"}
@@ -178,3 +181,13 @@ def test_a_bad_call_leaves_nothing_behind(run, output, texts, cause):
     with pytest.raises(InputError, match=cause):
         run(output, parse_fields(texts))
     assert [path.name for path in Path().iterdir()] == ["in"]
+
+
+def test_only_a_plain_amount_becomes_a_number_in_a_workbook():
+    numbers = {"1.234,50": 1234.5, "(12.00)": -12, "$1,500": 1500, "500 €": 500}
+    texts = ["3M", "10k", "4.6 million", "12.00 CR", "€1.234", "4111", "007.50", "7 April"]
+    values = [Value(value=text, support="supported") for text in (*numbers, *texts)]
+    book = WRITERS[".xlsx"](["a"], [Row("f", {"a": value}, None) for value in values])
+    _, *cells = load_workbook(io.BytesIO(book)).active["B"]
+    assert [cell.value for cell in cells] == [*numbers.values(), *texts]
+    assert [cell.number_format for cell in cells[1:4]] == ["0.00", '0.00 "$"', '0.00 "€"']

@@ -25,7 +25,7 @@ _GAP = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]"
 
 SIGNS = "".join(sign for sign in map(chr, range(0x10000)) if unicodedata.category(sign) == "Sc")
 """Every character that is a currency's sign."""
-_SIGN_OF = dict(Locale("en").currency_symbols)
+_SIGN_OF: dict[str, str] = dict(Locale("en").currency_symbols)
 _LOCAL = {"US$": "USD", "RM": "MYR", "RMB": "CNY", "zł": "PLN", "Kč": "CZK", "Rp": "IDR"}
 _WORDS = "ALL AMD BAM BOB COP CUP GEL KGS MAD MOP PEN PHP RUB SOS TOP TRY"
 _IN_USE = {
@@ -75,7 +75,8 @@ _MONEY = rf"(?:{CURRENCY.pattern}{_GAP}?)?"
 _ROUND = rf"(?!0\d)(?>{_WHOLE}(?:[.,]\d(?!\d))?)(?![.,]\w| ?\. ?\d|{_SCALE}|[\d/%])"
 # Only its currency makes a whole number an amount, and in "2 EUR 5" that may be either's.
 _PRICE = (
-    rf"(?<!\d)(?:(?<!\d{_GAP})|(?=\S{{1,3}}\d)){CURRENCY.pattern}{_GAP}?[-{_DASHES}]?{_ROUND}"
+    rf"(?<!\d)(?:(?<!\d{_GAP})|(?=[$£¥]|\S{{1,3}}\d))"
+    rf"{CURRENCY.pattern}{_GAP}?[-{_DASHES}]?{_ROUND}"
     rf"|(?<!\w)(?<!\d[-.,/:{_APOSTROPHES}]){_ROUND}(?:[.,]--?)?"
     rf"(?:{_GAP}(?!\S+{_GAP}[-(]?\d))?{CURRENCY.pattern}(?![-(]?\d)"
 )

@@ -118,7 +118,7 @@ def _unit_names() -> list[set[str]]:
             for length in ("short", "long")
             for locale in (english, "en_GB")
         }
-        for unit in english.unit_display_names
+        for unit in map(str, english.unit_display_names)
     ]
     currencies = [
         {currency_sign(code), code, name, name.split()[-1]}
