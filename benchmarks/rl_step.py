@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from moce.cogsense.model.adapters import add_adapter
 from moce.cogsense.sets import read_chains
-from moce.cogsense.training.gflownet import GFlowNet
-from moce.cogsense.training.lesson import Lesson
-from moce.cogsense.training.rewards import Reward, Scorer
-from moce.cogsense.training.stages import load_student, start
+from moce.cogsense.training.gflownet import Reward, Scorer, gflownet_loss
+from moce.cogsense.training.loop import MicroBatch
+from moce.cogsense.training.stages import load_model, make_accelerator
 from moce.pipelines.recipes import load_recipe
 from moce.pipelines.settings import parse_assignments
 
@@ -49,21 +47,21 @@ class OneByOne(Recording):
         return Reward(cuts, *(torch.cat([getattr(one, part) for one in each]) for part in parts))
 
 
-def main(chains: str, model: str, name: str | None, steps: int, sets: list[str]) -> None:
-    recipe = load_recipe(name, parse_assignments(sets) | {"model": model})
-    accelerator, runtime = start(recipe)
-    student, notes, _ = load_student(recipe, runtime, scorer=False)
-    add_adapter(student, recipe.rl.lora)
-    scorers = [kind(student, recipe, notes.spread) for kind in (Recording, OneByOne)]
+def main(chains: str, folder: str, name: str | None, steps: int, sets: list[str]) -> None:
+    recipe = load_recipe(name, parse_assignments(sets) | {"model": folder})
+    accelerator, runtime = make_accelerator(recipe)
+    model = load_model(recipe, runtime, scorer=False)
+    model.add_adapter(recipe.rl.lora)
+    scorers = [kind(model, recipe, model.info.spread) for kind in (Recording, OneByOne)]
     stream, seconds, gap = read_chains(chains), np.zeros(2), 0.0
     for step in range(steps):
         batch = list(islice(stream, recipe.rl.micro_batch))
-        student.eye.see([panel for chain in batch for panel in chain.panels])
+        model.vision.encode([panel for chain in batch for panel in chain.panels])
         for which, scorer in enumerate(scorers):
-            chances = [np.random.default_rng([step, at]) for at in range(len(batch))]
+            rngs = [np.random.default_rng([step, at]) for at in range(len(batch))]
             started = time.perf_counter()
             with accelerator.autocast():
-                loss, _ = GFlowNet(student, recipe, scorer)(Lesson(batch, chances, batch, step))
+                loss, _ = gflownet_loss(scorer, MicroBatch(batch, rngs, batch, step))
             loss.backward()
             seconds[which] += time.perf_counter() - started
         gap = max(gap, float((scorers[0].last - scorers[1].last).abs().max()))

@@ -5,12 +5,18 @@ import pytest
 from fakes import PAGE, Model, pipeline
 
 from moce import InputError
-from moce.cogsense.claims import INVENTED, UNTRUE, faults
 from moce.cogsense.generators import TASKS
 from moce.cogsense.puzzle import Facts, Puzzle
 from moce.cogsense.sets import read_chains, read_set
 from moce.cogsense.sources import SOURCES
-from moce.cogsense.teaching import lesson, take_apart, teacher_prompt
+from moce.cogsense.teacher import (
+    INVENTED,
+    UNTRUE,
+    find_false_claims,
+    parse_reply,
+    task_prompt,
+    teacher_prompt,
+)
 from moce.pipelines.chains import make_chains
 from moce.schema.backend import Abilities, Reply
 
@@ -60,7 +66,7 @@ MATRIX = Puzzle(
     ],
 )
 def test_claims(text, kind):
-    assert {found for found, _ in faults(MATRIX, text)} == ({kind} if kind else set())
+    assert {found for found, _ in find_false_claims(MATRIX, text)} == ({kind} if kind else set())
 
 
 @pytest.mark.parametrize(
@@ -73,13 +79,17 @@ def test_claims(text, kind):
     ],
 )
 def test_a_reply_is_taken_apart(reply, parts):
-    assert take_apart(reply) == parts
+    assert parse_reply(reply) == parts
 
 
-def test_every_task_has_its_own_lesson_and_no_prompt_holds_the_answer():
-    general = lesson(MATRIX.but(task="rows"))
-    assert [t for t in (*SOURCES, *TASKS) if lesson(MATRIX.but(task=t)) is general] == ["rows"]
-    assert teacher_prompt(MATRIX) == teacher_prompt(MATRIX.but(answers=("C",), rationale="So C."))
+def test_every_task_has_its_own_method_and_no_prompt_holds_the_answer():
+    general = task_prompt(MATRIX.replace(task="rows"))
+    assert [t for t in (*SOURCES, *TASKS) if task_prompt(MATRIX.replace(task=t)) is general] == [
+        "rows"
+    ]
+    assert teacher_prompt(MATRIX) == teacher_prompt(
+        MATRIX.replace(answers=("C",), rationale="So C.")
+    )
 
 
 class Teacher(Model):

@@ -17,19 +17,18 @@ from safetensors.torch import load_file, save_file
 
 from moce import InputError, Pipeline
 from moce.cogsense import generators
-from moce.cogsense.model.adapters import adapted, add_adapter, as_scorer, factors
-from moce.cogsense.model.sampling import sample
-from moce.cogsense.model.stored import EXTRAS, read_extras
-from moce.cogsense.model.tree import Tree
+from moce.cogsense.model.inference import sample
+from moce.cogsense.model.model import lora_factors, lora_layers
+from moce.cogsense.model.storage import EXTRAS, TrainingInfo, read_extras
+from moce.cogsense.model.tokens import TokenTree
 from moce.cogsense.sets import read_chains
 from moce.cogsense.training import ablation, tiny
-from moce.cogsense.training.gflownet import GFlowNet
-from moce.cogsense.training.grpo import Grpo
-from moce.cogsense.training.lesson import Lesson, shown
-from moce.cogsense.training.rewards import Scorer
-from moce.cogsense.training.stages import load_student, train
-from moce.cogsense.training.supervised import Supervised, feature_statistics
-from moce.models.loading import Checkpoint
+from moce.cogsense.training.gflownet import Scorer, gflownet_loss
+from moce.cogsense.training.grpo import grpo_loss
+from moce.cogsense.training.loop import MicroBatch, model_input
+from moce.cogsense.training.stages import load_model, train
+from moce.cogsense.training.supervised import feature_statistics, reply_tokens, sft_loss
+from moce.models.checkpoint import Checkpoint
 from moce.pipelines.config import Config
 from moce.pipelines.intake import take_in
 from moce.pipelines.recipes import load_recipe
@@ -38,7 +37,7 @@ from moce.schema.query import Query
 from moce.schema.runtime import Runtime
 
 CHAINS = list(islice(generators.generate(levels=[1], size=64), 20))
-WORDS = CHAINS[0].but(option_images=(), options=("red", "blue"), answers=("A",), facts=())
+WORDS = CHAINS[0].replace(option_images=(), options=("red", "blue"), answers=("A",), facts=())
 SMALL = {"edge": 64, "device": "cpu", "precision": "float32", "rl.max_tokens": 80, "rl.stride": 4}
 SMALL |= {"rl.samples": 2, "rl.rate": 1e-3, "sft.rate": 1e-3}
 SMALL |= {f"{s}.{k}": v for s in ("sft", "rl") for k, v in {"steps": 3, "batch": 4}.items()}
@@ -49,18 +48,18 @@ def recipe(model, **changes):
     return load_recipe(None, SMALL | {"model": str(model)} | changes)
 
 
-def student_of(settings):
-    return load_student(settings, Runtime(device="cpu", precision="float32"), scorer=True)[0]
+def model_of(settings):
+    return load_model(settings, Runtime(device="cpu", precision="float32"), scorer=True)
 
 
-def lesson(*chains):
-    return Lesson(chains, [np.random.default_rng(n) for n in range(len(chains))], chains, 0)
+def micro_batch(*chains):
+    return MicroBatch(chains, [np.random.default_rng(n) for n in range(len(chains))], chains, 0)
 
 
-def gradients(student, objective, *chains):
-    student.zero_grad()
-    objective(lesson(*chains))[0].backward()
-    return {name: p.grad.clone() for name, p in student.named_parameters() if p.grad is not None}
+def gradients(model, objective, *chains):
+    model.zero_grad()
+    objective(micro_batch(*chains))[0].backward()
+    return {name: p.grad.clone() for name, p in model.named_parameters() if p.grad is not None}
 
 
 def weights(folder):
@@ -120,116 +119,133 @@ def reinforced(supervised, tmp_path_factory):
 
 
 @torch.no_grad()
-def stock_logits(student, chain, tokens):
+def reference_logits(model, chain, tokens):
     """After the prompt and after each token, from the whole model as transformers runs it."""
-    stock = student.stock
-    inputs = stock.prepare(chain.pictures(), 64).pixels
-    rest = torch.tensor([stock.chat.text(shown(chain).text) + stock.chat.tail + list(tokens)])
+    vlm = model.vlm
+    inputs = vlm.prepare(chain.pictures(), 64).pixels
+    rest = torch.tensor([vlm.chat.text(model_input(chain).text) + vlm.chat.tail + list(tokens)])
     for key, more in (("input_ids", rest), ("attention_mask", rest * 0 + 1)):
         inputs[key] = torch.cat([inputs[key], more], 1)
     if "mm_token_type_ids" in inputs:
         inputs["mm_token_type_ids"] = torch.cat([inputs.mm_token_type_ids, rest * 0], 1)
-    return stock.network(**inputs).logits[0, -len(tokens) - 1 :]
+    return vlm.network(**inputs).logits[0, -len(tokens) - 1 :]
 
 
 def test_each_branch_of_a_tree_scores_as_it_would_alone(family):
-    student = student_of(recipe(family))
-    trees = list(map(Tree, student.examples([shown(chain) for chain in CHAINS[:2]])))
+    model = model_of(recipe(family))
+    trees = list(map(TokenTree, model.examples([model_input(chain) for chain in CHAINS[:2]])))
     for chain, tree in zip(CHAINS, trees, strict=False):
-        first = tree.root.grow([70, 71, 72])
-        first.show_options(1)
-        branches = [first, tree.root.grow([80]), first.grow([90, 91], cut=2)]
-        ours = student.read(trees).log_probabilities(branches)
+        first = tree.root.extend([70, 71, 72])
+        first.repeat_options(1)
+        branches = [first, tree.root.extend([80]), first.extend([90, 91], cut=2)]
+        ours = model.run(trees).log_probabilities(branches)
         for score, past, own in zip(ours, ([], [], [70, 71]), branches, strict=True):
-            rows = stock_logits(student, chain, past + own.tokens).log_softmax(1)[len(past) :]
+            rows = reference_logits(model, chain, past + own.tokens).log_softmax(1)[len(past) :]
             assert score == pytest.approx(
                 rows[range(len(own.tokens)), own.tokens].sum().item(), abs=1e-4
             )
 
 
 def test_sampling_over_a_shared_prefix_draws_what_one_at_a_time_would(supervised):
-    student = student_of(recipe(supervised))
-    draws = np.random.default_rng(0).random((3, 4, 12))
-    heat = np.tile([0, 0.5, 1, 1], (3, 1))
-    drawn = sample(student, student.examples([shown(c) for c in CHAINS[:3]]), heat, draws)
+    model = model_of(recipe(supervised))
+    uniforms = np.random.default_rng(0).random((3, 4, 12))
+    temperatures = np.tile([0, 0.5, 1, 1], (3, 1))
+    drawn = sample(
+        model, model.examples([model_input(c) for c in CHAINS[:3]]), temperatures, uniforms
+    )
     assert len({len(tokens) for own in drawn for tokens in own}) > 2
     for row, column in np.ndindex(3, 4):
         tokens = drawn[row][column]
-        logits = stock_logits(student, CHAINS[row], tokens)[:12]
-        below = (logits / max(heat[row, column], 1e-6)).softmax(1).cumsum(1).numpy()
-        expected = (below < draws[row, column, : len(below), None]).sum(1).tolist()
+        logits = reference_logits(model, CHAINS[row], tokens)[:12]
+        below = (logits / max(temperatures[row, column], 1e-6)).softmax(1).cumsum(1).numpy()
+        expected = (below < uniforms[row, column, : len(below), None]).sum(1).tolist()
         assert expected[: len(tokens)] == tokens
-        assert len(tokens) == 12 or expected[-1] in student.wording.ends
+        assert len(tokens) == 12 or expected[-1] in model.reply_format.ends
 
 
 def test_an_image_is_encoded_once_and_its_target_is_the_mean_before_the_merger(qwen):
-    student, calls = student_of(recipe(qwen)), []
-    visual = student.stock.network.model.visual
+    model, calls = model_of(recipe(qwen)), []
+    visual = model.vlm.network.model.visual
     visual.patch_embed.register_forward_hook(lambda *_: calls.append(1))
     for _ in range(3):
-        (example,) = student.examples([shown(CHAINS[0])])
+        (example,) = model.examples([model_input(CHAINS[0])])
     assert len(calls) == 1
-    inputs = student.stock.prepare(CHAINS[0].pictures()[2:3], 64).pixels
+    inputs = model.vlm.prepare(CHAINS[0].pictures()[2:3], 64).pixels
     expected = visual(inputs.pixel_values, inputs.image_grid_thw).last_hidden_state.mean(0)
-    torch.testing.assert_close(example.seen[2].mean, expected)
+    torch.testing.assert_close(example.features[2].mean, expected)
+
+
+def test_features_that_the_cache_cannot_hold_are_still_returned(qwen):
+    cached, uncached = (model_of(recipe(qwen, cache_megabytes=n)).vision for n in (100, 0))
+    for _ in range(2):
+        ours, expected = (vision.encode(CHAINS[0].panels * 2) for vision in (uncached, cached))
+        torch.testing.assert_close([f.patches for f in ours], [f.patches for f in expected])
+
+
+def test_trained_tensors_keep_the_names_in_stored_optimizer_states(qwen):
+    roots = {name.partition(".")[0] for name in model_of(recipe(qwen)).state_dict()}
+    assert roots == {"language", "projectors", "words", "lvip"}
 
 
 @pytest.mark.parametrize("equations", ["repaired", "paper"])
 def test_lvip_adds_to_plain_sft_only_where_options_are_images(qwen, equations):
-    student = student_of(recipe(qwen)).requires_grad_()
-    plain, joint = (Supervised(student, equations, beta, 1.0) for beta in (0, 0.1))
-    reply = [t for part in plain._reply(CHAINS[0]) for t in part]
+    model = model_of(recipe(qwen)).requires_grad_()
+    model.info = TrainingInfo(equations=equations)
+    plain, joint = (partial(sft_loss, model, beta) for beta in (0, 0.1))
+    reply = [t for part in reply_tokens(model, CHAINS[0]) for t in part]
     expected = torch.nn.functional.cross_entropy(
-        stock_logits(student, CHAINS[0], reply)[:-1],
+        reference_logits(model, CHAINS[0], reply)[:-1],
         torch.tensor(reply),
         reduction="sum" if equations == "paper" else "mean",
     )
-    assert plain(lesson(CHAINS[0]))[0].item() == pytest.approx(expected.item(), rel=1e-5)
-    assert gradients(student, joint, CHAINS[0])["lvip.0.weight"].any()
-    without, with_words = gradients(student, plain, WORDS), gradients(student, joint, WORDS)
+    assert plain(micro_batch(CHAINS[0]))[0].item() == pytest.approx(expected.item(), rel=1e-5)
+    assert gradients(model, joint, CHAINS[0])["lvip.0.weight"].any()
+    without, with_words = gradients(model, plain, WORDS), gradients(model, joint, WORDS)
     assert not with_words["lvip.0.weight"].any()
     torch.testing.assert_close({name: with_words[name] for name in without}, without)
 
 
 def test_training_reads_what_the_answerer_is_asked_and_writes_the_chains_reply(qwen):
-    student = student_of(recipe(qwen))
+    model = model_of(recipe(qwen))
     for chain in (CHAINS[0], WORDS):
         given = take_in(chain.image, chain.question, chain.options, chain.option_images)
         query = Query(given.pictures, given.question, given.options, given.option_pictures)
         assert question_text(query, prose=False) == f"{chain.text}\n{LETTER}"
-        rationale, ending = Supervised(student, "repaired", 0, 1.0)._reply(chain)
-        assert student.stock.chat.decode(rationale + ending) == chain.reply
+        rationale, ending = reply_tokens(model, chain)
+        assert model.vlm.chat.decode(rationale + ending) == chain.reply
 
 
 @pytest.mark.parametrize(("edge", "count"), [(64, 240), (512, 30), (2048, 30)])
 def test_fewer_large_images_are_measured_before_training(qwen, monkeypatch, edge, count):
-    student, encoded = student_of(recipe(qwen, edge=edge)), []
-    see = student.eye.see
-    monkeypatch.setattr(student.eye, "see", lambda panels: encoded.extend(panels) or see(panels))
-    assert feature_statistics(student, CHAINS * 3)[1] > 0
+    model, encoded = model_of(recipe(qwen, edge=edge)), []
+    encode = model.vision.encode
+    monkeypatch.setattr(
+        model.vision, "encode", lambda panels: encoded.extend(panels) or encode(panels)
+    )
+    assert feature_statistics(model, CHAINS * 3)[1] > 0
     assert len(encoded) == count
 
 
 def test_shuffled_options_move_label_and_target_together(qwen):
-    chain, student = CHAINS[0], student_of(recipe(qwen))
+    chain, model = CHAINS[0], model_of(recipe(qwen))
     letter = chain.letters[::-1][chain.letters.index(chain.answer)]
-    turned = chain.but(option_images=chain.option_images[::-1], answers=(letter,))
-    before, after = student.examples([shown(chain), shown(turned)])
+    turned = chain.replace(option_images=chain.option_images[::-1], answers=(letter,))
+    before, after = model.examples([model_input(chain), model_input(turned)])
     assert chain.target != turned.target
-    assert torch.equal(before.seen[chain.target].mean, after.seen[turned.target].mean)
+    assert torch.equal(before.features[chain.target].mean, after.features[turned.target].mean)
 
 
 @pytest.mark.parametrize(("equations", "depends"), [("paper", False), ("repaired", True)])
 def test_the_lvip_reward_depends_on_the_rationale_only_when_repaired(
     supervised, equations, depends
 ):
-    student, found = student_of(recipe(supervised)), []
-    add_adapter(student, 4)
+    model, found = model_of(recipe(supervised)), []
+    model.add_adapter(4)
     for gamma in (1, 3):
         settings = recipe(supervised, equations=equations, rl__gamma=gamma, rl__delta=1e-300)
-        scorer = Scorer(student, settings, 0.01)
-        found.append(gradients(student, GFlowNet(student, settings, scorer), CHAINS[0]))
-    (rewards,) = scorer(CHAINS[:1], student.examples([shown(CHAINS[0])]), [[[70, 71], [80]]])
+        scorer = Scorer(model, settings, 0.01)
+        found.append(gradients(model, partial(gflownet_loss, scorer), CHAINS[0]))
+    (rewards,) = scorer(CHAINS[:1], model.examples([model_input(CHAINS[0])]), [[[70, 71], [80]]])
     first, second = (float(reward.imagery[-1]) for reward in rewards)
     assert first < 0 and (first != pytest.approx(second, rel=1e-5)) == depends
     flat = [torch.cat([value.flatten() for value in own.values()]) for own in found]
@@ -238,41 +254,45 @@ def test_the_lvip_reward_depends_on_the_rationale_only_when_repaired(
 
 def test_rewards_are_the_frozen_scorers_at_every_anchor_whatever_the_policy_learns(supervised):
     settings = recipe(supervised)
-    frozen, student = student_of(settings), student_of(settings)
-    add_adapter(student, 4)
-    chain, wording = CHAINS[1], student.wording
-    tokens, scorer = list(range(70, 79)), Scorer(student, settings, 1.0)
-    score = partial(scorer, [chain], student.examples([shown(chain)]), [[tokens]])
-    before, head = score()[0][0], deepcopy(student.lvip.state_dict())
-    optimizer = torch.optim.Adam([p for p in student.parameters() if p.requires_grad], 0.05)
-    gradients(student, GFlowNet(student, settings, scorer), chain)
+    frozen, model = model_of(settings), model_of(settings)
+    model.add_adapter(4)
+    chain, reply_format = CHAINS[1], model.reply_format
+    tokens, scorer = list(range(70, 79)), Scorer(model, settings, 1.0)
+    score = partial(scorer, [chain], model.examples([model_input(chain)]), [[tokens]])
+    before, head = score()[0][0], deepcopy(model.lvip.state_dict())
+    optimizer = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], 0.05)
+    gradients(model, partial(gflownet_loss, scorer), chain)
     optimizer.step()
-    assert not torch.allclose(stock_logits(student, chain, []), stock_logits(frozen, chain, []))
+    assert not torch.allclose(
+        reference_logits(model, chain, []), reference_logits(frozen, chain, [])
+    )
     torch.testing.assert_close(vars(score()[0][0]), vars(before))
-    torch.testing.assert_close(student.lvip.state_dict(), head)
+    torch.testing.assert_close(model.lvip.state_dict(), head)
 
     assert before.anchors == [0, 4, 8, 9]
-    tag = wording.tag(chain.answer)
+    tag = reply_format.tag(chain.answer)
     for cut, answer, prior in zip(before.anchors, before.answer, before.prior, strict=True):
-        rows = stock_logits(frozen, chain, [*tokens[:cut], wording.terminator, *tag]).log_softmax(1)
-        said = rows[range(cut), tokens[:cut]].sum() + rows[cut, wording.ends].logsumexp(0)
+        rows = reference_logits(
+            frozen, chain, [*tokens[:cut], reply_format.terminator, *tag]
+        ).log_softmax(1)
+        said = rows[range(cut), tokens[:cut]].sum() + rows[cut, reply_format.ends].logsumexp(0)
         assert answer == pytest.approx(rows[cut + 1 :][range(len(tag)), tag].sum().item(), abs=1e-3)
         assert prior == pytest.approx(said.item(), abs=1e-3)
 
 
 def test_grpo_raises_the_share_of_right_letters(supervised):
     settings = recipe(supervised, rl__samples=16, rl__max_tokens=12)
-    student = student_of(settings)
-    add_adapter(student, 4)
-    optimizer = torch.optim.Adam([p for p in student.parameters() if p.requires_grad], 0.01)
+    model = model_of(settings)
+    model.add_adapter(4)
+    optimizer = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], 0.01)
     right = []
     for step in range(20):
-        own = Lesson(CHAINS[:1], [np.random.default_rng(step)], CHAINS[:1], step)
-        loss, figures = Grpo(student, settings.rl)(own)
+        own = MicroBatch(CHAINS[:1], [np.random.default_rng(step)], CHAINS[:1], step)
+        loss, metrics = grpo_loss(model, settings.rl, own)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        right.append(figures["right"])
+        right.append(metrics["right"])
     assert right[0] < 0.6 and np.mean(right[-3:]) > 0.9
 
 
@@ -284,11 +304,11 @@ class Killed(Exception):
 def test_a_run_that_was_cut_off_resumes_to_the_same_weights(supervised, tmp_path, stage, model):
     settings = recipe(model or supervised, **{f"{stage}__save_every": 1, f"{stage}__steps": 4})
     train(stage, settings, CHAINS, tmp_path / "whole")
-    seen = []
+    steps = []
 
-    def die(done, total, figures):
-        seen.append(done)
-        if seen == [1, 2, 3]:
+    def die(done, total, metrics):
+        steps.append(done)
+        if steps == [1, 2, 3]:
             raise Killed
 
     with pytest.raises(Killed):
@@ -299,7 +319,7 @@ def test_a_run_that_was_cut_off_resumes_to_the_same_weights(supervised, tmp_path
         train(stage, settings, CHAINS[1:], cut)
     for _ in range(2):
         train(stage, settings, CHAINS, cut, die)
-    assert seen == [1, 2, 3, 3, 4]
+    assert steps == [1, 2, 3, 3, 4]
     torch.testing.assert_close(weights(cut), weights(tmp_path / "whole"), atol=0, rtol=0)
     assert list(cut.glob("logs/events*")) and not list(cut.glob("step-*"))
 
@@ -342,30 +362,30 @@ def test_lora_is_merged_into_a_checkpoint_that_transformers_loads(family, tmp_pa
     assert not report["missing_keys"] and not report["unexpected_keys"]
     index = json.loads((out / "model.safetensors.index.json").read_text())
     assert set(index["weight_map"].values()) == {"model.safetensors"}
-    _, figures = Supervised(student_of(recipe(out)), "repaired", 0, 1)(lesson(CHAINS[0]))
-    assert figures["text"] == pytest.approx(losses[-1]["text"], abs=0.05)
-    assert figures["text"] < losses[0]["text"] - 0.1
+    _, metrics = sft_loss(model_of(recipe(out)), 0, micro_batch(CHAINS[0]))
+    assert metrics["text"] == pytest.approx(losses[-1]["text"], abs=0.05)
+    assert metrics["text"] < losses[0]["text"] - 0.1
 
 
 def test_the_scorer_comes_back_out_of_a_merged_policy(supervised, reinforced):
-    expected = stock_logits(student_of(recipe(supervised)), CHAINS[0], [70])
-    student = student_of(recipe(reinforced))
-    assert all(factors(layer)[1].any() for layer in adapted(student.language).values())
-    assert not torch.allclose(stock_logits(student, CHAINS[0], [70]), expected, atol=1e-3)
-    with as_scorer(student):
+    expected = reference_logits(model_of(recipe(supervised)), CHAINS[0], [70])
+    model = model_of(recipe(reinforced))
+    assert all(lora_factors(layer)[1].any() for layer in lora_layers(model.language).values())
+    assert not torch.allclose(reference_logits(model, CHAINS[0], [70]), expected, atol=1e-3)
+    with model.as_scorer():
         torch.testing.assert_close(
-            stock_logits(student, CHAINS[0], [70]), expected, atol=1e-4, rtol=0
+            reference_logits(model, CHAINS[0], [70]), expected, atol=1e-4, rtol=0
         )
 
 
 def test_what_cannot_be_trained_is_refused_and_leaves_nothing(qwen, supervised, tmp_path):
-    wording = student_of(recipe(qwen)).wording
-    longest = max(len(wording.rationale(chain.rationale)) for chain in CHAINS[:5])
+    reply_format = model_of(recipe(qwen)).reply_format
+    longest = max(len(reply_format.rationale(chain.rationale)) for chain in CHAINS[:5])
     for settings, chains, message in [
         (recipe(qwen), CHAINS, "has no LVIP head"),
         (recipe(supervised, equations="paper"), CHAINS, "trained with equations=repaired"),
         (recipe(supervised, rl__max_tokens=2), CHAINS[:5], f"rl.max_tokens to {longest}$"),
-        (recipe(supervised), [WORDS.but(options=())], "has no options"),
+        (recipe(supervised), [WORDS.replace(options=())], "has no options"),
     ]:
         with pytest.raises(InputError, match=message):
             train("rl", settings, chains, tmp_path / "out")
@@ -388,7 +408,7 @@ def test_what_a_later_release_stored_is_refused(tmp_path, name):
     (tmp_path / "training.json").write_text('{"version": 1}')
     file = tmp_path / name
     file.write_text("version = 2\nnew = 0" if name == "own.toml" else '{"version": 2, "new": 0}')
-    read = {"cogsense.json": lambda: student_of(recipe(tmp_path))}
+    read = {"cogsense.json": lambda: model_of(recipe(tmp_path))}
     read["own.toml"] = partial(load_recipe, str(file))
     with pytest.raises(InputError, match="version 2; upgrade"):
         read.get(name, partial(ablation.ablate, recipe("tiny"), tmp_path))()
@@ -427,7 +447,7 @@ def test_the_released_layout_loads_with_its_head(qwen, tmp_path):
     (tmp_path / "both").replace(path)
     pipeline, asked = ask(tmp_path, CHAINS[0])
     assert asked()[0].answer in CHAINS[0].letters
-    torch.testing.assert_close(dict(pipeline.backend.student.lvip.state_dict()), head)
+    torch.testing.assert_close(dict(pipeline.backend.cogsense_model.lvip.state_dict()), head)
     assert read_extras(Checkpoint(model=str(tmp_path)))[1] == {}
 
 
@@ -448,8 +468,10 @@ def test_the_ablation_writes_six_rows_on_unseen_puzzles_and_resumes(tmp_path):
 @pytest.mark.weights
 def test_the_answerer_is_shown_the_bloom_draft(supervised, monkeypatch):
     backend, prompts = ask(supervised, CHAINS[0])[0].backend, []
-    examples = backend.student.examples
-    monkeypatch.setattr(backend.student, "examples", lambda x: prompts.extend(x) or examples(x))
+    examples = backend.cogsense_model.examples
+    monkeypatch.setattr(
+        backend.cogsense_model, "examples", lambda x: prompts.extend(x) or examples(x)
+    )
     monkeypatch.setattr(backend, "score", fakes.Model().score)
     vases = fakes.objects(("vase", (10, 10, 50, 90), 0.998), ("vase", (60, 10, 100, 90), 0.997))
     asker = fakes.pipeline(backend, settings={"answerer.max_tokens": 16}, detr=vases)

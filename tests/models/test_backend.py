@@ -10,7 +10,7 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
 from moce import InputError, MoceError
-from moce.models.loading import Adapted, Checkpoint
+from moce.models.checkpoint import Adapted, Checkpoint
 from moce.models.transformers_backend import TransformersBackend
 from moce.pipelines.config import Config
 from moce.pipelines.intake import open_picture

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from moce.models.batcher import Batcher
+from moce.models.vllm_backend import Batcher
 
 
 @pytest.mark.parametrize("bad", [None, 3])

@@ -14,7 +14,7 @@ from moce.models.lean import layers
 from moce.models.lean.detr import OriginalDetr
 from moce.models.lean.pix2struct import Pix2StructReader
 from moce.models.lean.smolvlm import SmolVlm
-from moce.models.stock import StockModel
+from moce.models.transformers_model import TransformersModel
 from moce.pipelines.config import Config
 from moce.schema.runtime import Runtime
 
@@ -33,12 +33,12 @@ def no_gradients():
 def test_smolvlm_gives_the_same_tokens_and_probabilities():
     strip = CHART.crop((0, 100, 600, 300))
     results = []
-    for model in (kind(Config().answerer, EXACT) for kind in (SmolVlm, StockModel)):
-        opening = model.prepare([strip], 1024)
+    for model in (kind(Config().answerer, EXACT) for kind in (SmolVlm, TransformersModel)):
+        prefix = model.prepare([strip], 1024)
         text = model.chat.text("Describe it. " * 100) + model.chat.tail
-        logits = model.open([opening])[0].feed(text, keep=3)
+        logits = model.open([prefix])[0].feed(text, keep=3)
         layouts = [model.prepare([CHART, COFFEE], edge).tokens for edge in (None, 512)]
-        results.append((opening.tokens, text, layouts, model.stops, logits.softmax(-1)))
+        results.append((prefix.tokens, text, layouts, model.stops, logits.softmax(-1)))
     ours, theirs = results
     assert ours[:-1] == theirs[:-1]
     torch.testing.assert_close(ours[-1], theirs[-1], atol=0.01, rtol=0)
@@ -52,8 +52,8 @@ def test_pix2struct_gives_the_same_logits_and_guesses_change_nothing():
     tokens = [0, *range(500, 650)]
     inputs = processor(CHART, max_patches=256, return_tensors="pt")
     expected = model(**inputs, decoder_input_ids=torch.tensor([tokens])).logits[0]
-    stream = reader.open(CHART, 256)
-    ours = torch.cat([stream.feed(tokens[:-1], len(tokens) - 1), stream.feed(tokens[-1:], 1)])
+    state = reader.open(CHART, 256)
+    ours = torch.cat([state.feed(tokens[:-1], len(tokens) - 1), state.feed(tokens[-1:], 1)])
     torch.testing.assert_close(ours, expected, atol=0.01, rtol=0)
 
     plain = reader.read(CHART, "Table:", max_patches=256, max_tokens=30)

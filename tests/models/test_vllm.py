@@ -17,7 +17,7 @@ import pytest
 from fakes import PAGE, PHOTO, Expert, NoEmbedder, objects
 
 from moce import MoceError, Pipeline
-from moce.models.loading import Checkpoint
+from moce.models.checkpoint import Checkpoint
 from moce.pipelines.batch import run_batch
 from moce.pipelines.intake import open_picture
 from moce.pipelines.rows import Job

@@ -1,4 +1,4 @@
-"""The right and supported Bloom traces of runs, as chains to train on."""
+"""Turning the right and supported Bloom traces of evaluation runs into training chains."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,9 +11,8 @@ from moce.benchmarks.items import Item
 from moce.benchmarks.marking import grade
 from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.report import ANSWERS, Run
-from moce.cogsense.outcome import FAILED, Outcome, Progress, sifting
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import new_folder
+from moce.cogsense.sets import FAILED, Outcome, Progress, building, new_folder
 from moce.pipelines.batch import job_digests
 from moce.pipelines.intake import as_typed, open_pages
 from moce.pipelines.journal import recorded_digests
@@ -26,24 +25,24 @@ from moce.schema.errors import InputError
 from moce.schema.tables import Row, read_rows
 
 
-class _UnfitError(Exception):
-    """Why a trace is dropped, and the details."""
+class _DroppedError(Exception):
+    """Raised with the reason why a trace is dropped, and the details."""
 
 
 def collect_traces(
     runs: Sequence[Path], folder: Path, data: str | None = None, progress: Progress = lambda n: None
 ) -> Outcome:
     """Write a new set. `data` says where a run's questions are now, if they have moved."""
-    with new_folder(folder) as draft, sifting(draft) as sieve:
+    with new_folder(folder) as staging, building(staging) as builder:
         for done, (row, item, written) in enumerate(
             (found for run in runs for found in _answered(run, data)), 1
         ):
             try:
-                sieve.keep(_chain(row, item, written))
-            except _UnfitError as unfit:
-                sieve.drop(item.id, *unfit.args)
+                builder.keep(_chain(row, item, written))
+            except _DroppedError as dropped:
+                builder.drop(item.id, *dropped.args)
             progress(done)
-    return sieve.outcome
+    return builder.outcome
 
 
 def _answered(folder: Path, data: str | None) -> Iterator[tuple[Row, Item, bool]]:
@@ -65,7 +64,7 @@ def _answered(folder: Path, data: str | None) -> Iterator[tuple[Row, Item, bool]
 
 
 def _all_citing(steps: list[Step]) -> list[Step]:
-    """A written draft has to cite in every step. One that only weighs cites what it settles on."""
+    """Give each step that cites nothing the final step's citations, as generated drafts must."""
     *reasons, final = steps
     marks = "".join(f" [{cite}]" for cite in final.cites)
     texts = [step.text if step.cites else f"{step.text.rstrip('.')}{marks}." for step in reasons]
@@ -74,23 +73,23 @@ def _all_citing(steps: list[Step]) -> list[Step]:
 
 def _chain(row: Row, item: Item, written: bool) -> Puzzle:
     if "error" in row:
-        raise _UnfitError("was not answered", row["error"])
+        raise _DroppedError("was not answered", row["error"])
     try:
         answer, trace = Answer.model_validate(row), Trace.model_validate(row.get("trace"))
     except ValidationError as error:
-        raise _UnfitError(FAILED, f"{row.place}: is damaged, or from a later release") from error
+        raise _DroppedError(FAILED, f"{row.place}: is damaged, or from a later release") from error
     if not item.answers or item.metric not in METRICS:
-        raise _UnfitError("has no label to check")
+        raise _DroppedError("has no label to check")
     # Relaxed accuracy would pass 2008 for 2010.
     close = item.metric != "relaxed" or any(same_answer(answer.answer, a) for a in item.answers)
     if grade(item, answer.answer) < 1 or not close:
-        raise _UnfitError("has the wrong answer", f"{answer.answer}, not {item.answers[0]}")
+        raise _DroppedError("has the wrong answer", f"{answer.answer}, not {item.answers[0]}")
     if answer.support != "supported":
-        raise _UnfitError("is not supported", answer.support)
+        raise _DroppedError("is not supported", answer.support)
     if item.job.options or item.job.option_images:
-        raise _UnfitError("ends in a letter, and the verbalizer is not shown the options")
+        raise _DroppedError("ends in a letter, and the verbalizer is not shown the options")
     if trace.worked is None:
-        raise _UnfitError("lacks the step that its prompt needs; run the evaluation again")
+        raise _DroppedError("lacks the step that its prompt needs; run the evaluation again")
     question, pictures = as_typed(item.job.question), open_pages(item.job.images, trace.pages)
     rationale = as_text(_all_citing(answer.steps))
     steps = parse_steps(rationale)
@@ -99,9 +98,9 @@ def _chain(row: Row, item: Item, written: bool) -> Puzzle:
     )
     texts = {key: said for key, said in (evidence_texts(row) or {}).items() if key in shown}
     for kind, what in find_faults(steps, texts, f"{question} {trace.worked.text}"):
-        # Composed steps are worded by code, which may name what it worked out.
+        # Composed steps come from code, and may state computed values that no evidence holds.
         if written or kind != "not in evidence":
-            raise _UnfitError(f"has a fault: {kind}", what)
+            raise _DroppedError(f"has a fault: {kind}", what)
     return Puzzle(
         id=item.id,
         image=tuple(picture.image for picture in pictures),

@@ -10,14 +10,14 @@ from moce.schema.errors import InputError
 
 app = Typer(help="Make visual puzzles, and chains to train on.", no_args_is_help=True)
 
-Output = Annotated[Path, Option("--output", "-o", metavar="OUT", help="A new or empty folder.")]
-Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same set.")]
+NewFolder = Annotated[Path, Option("--output", "-o", metavar="OUT", help="A new or empty folder.")]
+SetSeed = Annotated[int, Option(metavar="N", help="The same seed gives the same set.")]
 PuzzleSet = Annotated[Path, Argument(metavar="SET", help="A set's folder.")]
 
 
 @app.command()
 def generate(
-    output: Output,
+    output: NewFolder,
     count: Annotated[int, Option("--count", "-n", min=1, metavar="N", help="Puzzles.")] = 1500,
     task: Annotated[
         list[str] | None,
@@ -25,7 +25,7 @@ def generate(
     ] = None,
     level: Annotated[list[int] | None, Option(metavar="1|2|3", help="By default all.")] = None,
     size: Annotated[int, Option(metavar="PIXELS", help="The side of each image.")] = 224,
-    seed: Seed = 0,
+    seed: SetSeed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Draw new puzzles with true rationales, and a contact sheet."""
@@ -50,11 +50,11 @@ def build(
         ),
     ],
     folder: Annotated[Path, Argument(metavar="DIR", help="The source's own files.")],
-    output: Output,
+    output: NewFolder,
     limit: Annotated[
-        int | None, Option(min=1, metavar="N", help="Only N source problems, drawn by lot.")
+        int | None, Option(min=1, metavar="N", help="Only N source problems, picked at random.")
     ] = None,
-    seed: Seed = 0,
+    seed: SetSeed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Turn a public data set into multiple-choice puzzles."""
@@ -78,11 +78,11 @@ def build(
 @app.command()
 def split(
     sets: Annotated[list[Path], Argument(metavar="SET...", help="The sets to merge.")],
-    output: Output,
+    output: NewFolder,
     test: Annotated[
         float, Option(metavar="N", help="How many items to hold out, or a share below 1.")
     ] = 0.1,
-    seed: Seed = 0,
+    seed: SetSeed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Write OUT/train and OUT/test, stratified, with no problem or image on both sides."""
@@ -102,9 +102,8 @@ def inspect(
 ) -> None:
     """Count a set's items, and how many are solved by looking at the options alone."""
     from moce.cli.puzzle_views import print_audit
-    from moce.cogsense.audit import audit
+    from moce.cogsense.inspection import audit, save_contact_sheet
     from moce.cogsense.sets import read_set
-    from moce.cogsense.sheet import save_contact_sheet
 
     if sheet is not None:
         if sheet.suffix.lower() != ".png" or sheet.exists() or not sheet.parent.is_dir():
@@ -116,7 +115,7 @@ def inspect(
 @app.command()
 def chains(
     source: PuzzleSet,
-    output: Output,
+    output: NewFolder,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N items.")] = None,
     recheck: Annotated[
         bool, Option(help="Have the teacher confirm each chain against the images.")
@@ -143,7 +142,7 @@ def chains(
 @app.command()
 def traces(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders of moce eval.")],
-    output: Output,
+    output: NewFolder,
     data: Annotated[
         str | None, Option("--data", metavar="DATA", help="The runs' questions, if they moved.")
     ] = None,

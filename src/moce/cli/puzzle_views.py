@@ -1,4 +1,4 @@
-"""What the `moce cogsense` commands made, for the terminal."""
+"""Printing the results of the `moce cogsense` commands."""
 
 import json
 import time
@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from typer import Exit
 
 from moce.cli.terminal import err, out, plain, print_table
-from moce.cogsense.audit import SHORTCUTS, Audit
-from moce.cogsense.outcome import DROPPED, FAILED, Outcome, Progress
-from moce.cogsense.splits import Share
+from moce.cogsense.inspection import SHORTCUTS, Audit
+from moce.cogsense.sets import DROPPED, FAILED, Outcome, Progress
+from moce.cogsense.splits import SplitCounts
 
 _PLAIN_SECONDS = 15
 _EXAMPLE = 200
@@ -55,7 +55,7 @@ def print_outcome(outcome: Outcome, folder: Path, as_json: bool) -> None:
         raise Exit(1)
 
 
-def print_split(shares: Sequence[Share], folder: Path, as_json: bool) -> None:
+def print_split(shares: Sequence[SplitCounts], folder: Path, as_json: bool) -> None:
     if as_json:
         return _print_json(shares)
     counts = [(s.train, s.test, s.withheld, s.repeats) for s in shares]
@@ -85,7 +85,7 @@ def print_audit(audits: Sequence[Audit], as_json: bool) -> None:
     )
 
 
-def _task(part: Share | Audit) -> str:
+def _task(part: SplitCounts | Audit) -> str:
     return f"{part.task} {part.level}" if part.level else part.task
 
 

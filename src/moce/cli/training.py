@@ -14,27 +14,27 @@ from moce.cli.options import AsJson, Sets
 if TYPE_CHECKING:
     from moce.cogsense.training.recipe import Recipe
 
-Chains = Annotated[
+ChainSets = Annotated[
     list[Path], Argument(metavar="CHAINS...", help="Sets whose items have rationales.")
 ]
-Output = Annotated[
+TrainingFolder = Annotated[
     Path, Option("--output", "-o", metavar="OUT", help="A new folder, or a run to resume.")
 ]
 RecipeName = Annotated[
     str | None, Option("--recipe", metavar="tiny|8b|FILE.toml", help="Settings.")
 ]
-Model = Annotated[str | None, Option(metavar="NAME", help="The checkpoint to start from.")]
-Seed = Annotated[int | None, Option(metavar="N")]
+StartingModel = Annotated[str | None, Option(metavar="NAME", help="The checkpoint to start from.")]
+TrainingSeed = Annotated[int | None, Option(metavar="N")]
 
 _PROGRESS_SECONDS = 10
 
 
 def sft(
-    chains: Chains,
-    output: Output,
-    model: Model = None,
+    chains: ChainSets,
+    output: TrainingFolder,
+    model: StartingModel = None,
     recipe: RecipeName = None,
-    seed: Seed = None,
+    seed: TrainingSeed = None,
     sets: Sets = None,
 ) -> None:
     """Train a model to write the chains, and its LVIP head to imagine the right option."""
@@ -42,11 +42,11 @@ def sft(
 
 
 def rl(
-    chains: Chains,
-    output: Output,
+    chains: ChainSets,
+    output: TrainingFolder,
     model: Annotated[str, Option(metavar="NAME", help="The output of sft.")],
     recipe: RecipeName = None,
-    seed: Seed = None,
+    seed: TrainingSeed = None,
     sets: Sets = None,
 ) -> None:
     """Train a model to draw rationales by their reward, as a GFlowNet or with GRPO."""
@@ -54,12 +54,12 @@ def rl(
 
 
 def ablate(
-    output: Output,
+    output: TrainingFolder,
     recipe: RecipeName = "tiny",
     variant: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this one. May be repeated.")
     ] = None,
-    seed: Seed = None,
+    seed: TrainingSeed = None,
     sets: Sets = None,
     as_json: AsJson = False,
 ) -> None:
@@ -102,14 +102,14 @@ def _progress(name: str) -> Callable[[int, int, dict[str, float]], None]:
 
     times: dict[str, tuple[int, float]] = {}
 
-    def show(done: int, total: int, figures: dict[str, float]) -> None:
+    def show(done: int, total: int, metrics: dict[str, float]) -> None:
         now = time.monotonic()
         first, started = times.setdefault("first", (done, now))
         if done in (first, total) or now - times["shown"][1] > _PROGRESS_SECONDS:
             times["shown"] = done, now
             seconds = round((now - started) / max(done - first, 1) * (total - done))
             left = f", {timedelta(seconds=seconds)} left" if seconds else ""
-            values = ", ".join(f"{key} {value:.3g}" for key, value in figures.items())
+            values = ", ".join(f"{key} {value:.3g}" for key, value in metrics.items())
             err.print(f"{name} {done}/{total}{left}: {values}")
 
     return show

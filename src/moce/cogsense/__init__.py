@@ -1,1 +1,1 @@
-"""Visual cognition: puzzle data, and the training of a model that reasons with imagery."""
+"""CogSense: visual puzzles, and training a model to imagine their answer while it reasons."""

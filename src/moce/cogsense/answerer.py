@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
-from moce.cogsense.model.stored import Equations, read_notes
+from moce.cogsense.model.storage import Equations, read_training_info
 from moce.cogsense.tags import untagged
-from moce.models.loading import Checkpoint, quiet
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
 from moce.models.transformers_backend import TransformersBackend
 from moce.schema.backend import Prompt, Reply
 from moce.schema.runtime import Runtime
 
 if TYPE_CHECKING:
-    from moce.cogsense.model.student import Student
+    from moce.cogsense.model.model import CogSenseModel
 
 _EDGE = 512
 _CACHE_MEGABYTES = 128
@@ -32,25 +33,24 @@ class CogSenseOptions(Checkpoint):
 
 
 class CogSenseBackend(TransformersBackend):
-    """Any other prompt is answered as by the transformers back end."""
+    """Answers prompts without options as the transformers back end does."""
 
     def __init__(self, options: CogSenseOptions, runtime: Runtime) -> None:
         super().__init__(options, runtime)
         self._options = options
 
     @cached_property
-    def student(self) -> "Student":
-        from moce.cogsense.model.restoring import restore
-        from moce.cogsense.model.student import Student
-        from moce.models.stock import StockModel
+    def cogsense_model(self) -> "CogSenseModel":
+        from moce.cogsense.model.model import CogSenseModel
+        from moce.models.transformers_model import TransformersModel
 
-        stock = self.model
-        if not isinstance(stock, StockModel):
-            stock = StockModel(self._options, self._runtime)
-        student = Student(stock, _EDGE, _CACHE_MEGABYTES)
+        vlm = self.model
+        if not isinstance(vlm, TransformersModel):
+            vlm = TransformersModel(self._options, self._runtime)
+        model = CogSenseModel(vlm, _EDGE, _CACHE_MEGABYTES)
         with quiet():
-            restore(student, self._options, scorer=True)
-        return student.requires_grad_(False).eval()
+            model.restore(self._options, scorer=True)
+        return model.requires_grad_(False).eval()
 
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
@@ -62,31 +62,29 @@ class CogSenseBackend(TransformersBackend):
         return reply if answer == reply.text else Reply(answer, reply.probability)
 
     def _reason(self, prompt: Prompt, max_tokens: int) -> Reply:
-        from moce.cogsense.model.sampling import sample
-        from moce.cogsense.model.selection import choose
-        from moce.cogsense.model.student import Shown
-        from moce.cogsense.model.wording import REQUEST
+        from moce.cogsense.model.inference import choose, sample
+        from moce.cogsense.model.model import ModelInput
+        from moce.cogsense.model.tokens import REQUEST
 
-        options, student = self._options, self.student
+        options, model = self._options, self.cogsense_model
         # A puzzle, whose options are pictures, is shown at the size that the model was trained on.
         puzzle = len(prompt.pictures) > len(prompt.letters)
-        student.eye.look_at(read_notes(options).edge if puzzle else prompt.edge or _EDGE)
+        model.vision.set_edge(read_training_info(options).edge if puzzle else prompt.edge or _EDGE)
         text = prompt.context + prompt.text.rpartition("\n")[0] + f"\n{REQUEST}"
-        # The chance comes from the question, so its answer does not depend on earlier ones.
-        asked = sha256(ascii((text, [p.digest for p in prompt.pictures])).encode()).digest()
-        draws = np.random.default_rng([options.seed, *asked]).random(
-            (1, options.samples, max_tokens)
-        )
-        heat = np.full((1, options.samples), options.temperature if options.samples > 1 else 0.0)
+        # The seed includes the question, so its answer does not depend on earlier questions.
+        digest = sha256(ascii((text, [p.digest for p in prompt.pictures])).encode()).digest()
+        shape = (1, options.samples)
+        uniforms = np.random.default_rng([options.seed, *digest]).random((*shape, max_tokens))
+        temperatures = np.full(shape, options.temperature if options.samples > 1 else 0.0)
         with quiet():
-            examples = student.examples([Shown([p.image for p in prompt.pictures], text)])
+            examples = model.examples([ModelInput([p.image for p in prompt.pictures], text)])
             self._check_length(len(examples[0].tokens) + max_tokens)
-            rationales = sample(student, examples, heat, draws)
-            (choice,) = choose(student, examples, [prompt.letters], rationales, options.equations)
+            rationales = sample(model, examples, temperatures, uniforms)
+            (choice,) = choose(model, examples, [prompt.letters], rationales, options.equations)
         self.generated_tokens += sum(len(tokens) + 1 for tokens in rationales[0])
         return Reply(
             choice.letter,
             choice.probability,
             finished=len(choice.rationale) < max_tokens,
-            rationale=student.stock.chat.decode(choice.rationale),
+            rationale=model.vlm.chat.decode(choice.rationale),
         )

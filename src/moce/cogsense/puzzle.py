@@ -1,6 +1,5 @@
-"""One item of a set: a question in the batch row format, its answer, and maybe a chain."""
+"""One item of a set: a question in the batch row format, its answer, and maybe a rationale."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, Literal, Self
@@ -22,7 +21,7 @@ ROUTINES = "Visual Routines"
 CATEGORIES = (FLUID, CRYSTALLIZED, VISUOSPATIAL, SIMULATION, ROUTINES)
 
 Panel = Path | Image.Image
-"""A file in a set, or pixels that have not been written yet. Both are upright and opaque."""
+"""One image of a puzzle: a file in a set, or an upright, opaque image in memory."""
 
 
 class Facts(BaseModel):
@@ -31,7 +30,7 @@ class Facts(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     figures: tuple[str, ...] | None = None
-    """Each as a colour and a shape."""
+    """The colour and shape of each figure, such as "red circle"."""
     grid: tuple[int, int] | None = None
     """Rows and columns."""
 
@@ -48,16 +47,16 @@ class Puzzle(BaseModel):
     answers: tuple[str | None, ...] = Field(min_length=1)
     category: str = ""
     task: str = ""
-    """The source or the generator."""
+    """The name of the source data set or of the generator."""
     level: int | None = None
     groups: tuple[str, ...] = ()
     """Items that share one of these stay on the same side of a split."""
     facts: tuple[Facts, ...] = ()
-    """For each of `panels`, if any are known."""
+    """One entry for each of `panels`, or empty."""
     rationale: str = ""
     """One step on each line. An item that has one is a chain."""
     author: str = ""
-    """Of the rationale: `generator`, `bloom`, `source` or a model as `name@revision`."""
+    """Who wrote the rationale: `generator`, `bloom`, `source` or a model as `name@revision`."""
     evidence: tuple[Evidence, ...] = ()
     """What a Bloom trace may cite."""
     prompt: str = ""
@@ -85,7 +84,7 @@ class Puzzle(BaseModel):
 
     @property
     def target(self) -> int | None:
-        """Where the right option's image is in `panels`. `None` without option images."""
+        """The index in `panels` of the right option's image. `None` without option images."""
         if not self.option_images:
             return None
         return len(self.image) + self.letters.index(self.answer or "")
@@ -101,7 +100,7 @@ class Puzzle(BaseModel):
 
     @property
     def text(self) -> str:
-        """What a model reads after the pictures."""
+        """The prompt text that follows the images."""
         if self.prompt:
             return self.prompt
         first = len(self.image) + 1
@@ -110,12 +109,12 @@ class Puzzle(BaseModel):
 
     @property
     def reply(self) -> str:
-        """What a model should write: the rationale, a blank line, and the answer."""
+        """The reply to train on: the rationale, a blank line, and the tagged answer."""
         if self.prompt:
             return self.rationale
         return (self.rationale + BLANK_LINE + tagged(self.answer or "")).lstrip()
 
-    def but(self, **changes: Any) -> "Puzzle":
+    def replace(self, **changes: Any) -> "Puzzle":
         return self.model_copy(update=changes)
 
 
@@ -127,8 +126,3 @@ def pixels(panel: Panel) -> Image.Image:
             return image.convert("RGB")
     except OSError as error:
         raise InputError(f"{panel}: {error.strerror or 'is damaged'}") from error
-
-
-def listed(words: Sequence[object], last: str = "and") -> str:
-    *first, final = map(str, words)
-    return f"{', '.join(first)} {last} {final}" if first else final

@@ -1,11 +1,12 @@
-"""A set on disk: `questions.jsonl`, and each distinct image once, named by its pixels."""
+"""Reading and writing a set: `questions.jsonl`, and one PNG for each distinct image."""
 
 import json
 import re
 import shutil
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any, TextIO
 
 import numpy as np
 from PIL import Image
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from moce.cogsense.puzzle import VERSION, Panel, Puzzle
 from moce.schema.errors import InputError
@@ -25,6 +26,12 @@ QUESTIONS = "questions.jsonl"
 
 _IMAGES = ("image", "option_images")
 _STORED = re.compile(r"images/[0-9a-f]{2}/[0-9a-f]{32}\.png")
+DROPPED = "dropped.jsonl"
+FAILED = "failed"
+"""The reason given when reading or asking fails, as opposed to a check rejecting the item."""
+
+Progress = Callable[[int], None]
+"""Called with the number of items processed so far."""
 
 
 def questions_file(source: Path) -> Path:
@@ -45,7 +52,7 @@ def read_set(source: str | Path) -> Iterator[Puzzle]:
 
 
 def read_chains(source: str | Path) -> Iterator[Puzzle]:
-    """The same, for a set in which every item must have a rationale."""
+    """Like `read_set`, but raises if an item has no rationale."""
     for puzzle in read_set(source):
         if not puzzle.rationale:
             raise InputError(
@@ -62,10 +69,10 @@ def _stored_puzzle(row: Row, folder: Path) -> Puzzle:
             f"{row.place}: is not a row of a set; make one with moce cogsense build rows"
         )
     paths = {key: [folder / name for name in values] for key, values in names.items()}
-    return checked(row.place, **{k: v for k, v in row.items() if v is not None} | paths)
+    return validated_puzzle(row.place, **{k: v for k, v in row.items() if v is not None} | paths)
 
 
-def checked(place: str, /, **fields: Any) -> Puzzle:
+def validated_puzzle(place: str, /, **fields: Any) -> Puzzle:
     try:
         return Puzzle.model_validate(fields)
     except ValidationError as error:
@@ -84,7 +91,7 @@ def image_key(panel: Panel) -> str:
 
 
 class SetWriter:
-    """Holds nothing in memory: what it has seen is in a temporary database on disk."""
+    """Writes items without repeats. It tracks them in a temporary database, to save memory."""
 
     def __init__(self, folder: Path, rows: TextIO, seen: sqlite3.Connection) -> None:
         self._folder, self._rows, self._seen = folder, rows, seen
@@ -92,7 +99,7 @@ class SetWriter:
         self.count = 0
 
     def add(self, puzzle: Puzzle) -> str | None:
-        """Write an item, or say why it is left out. An id that is taken gets a suffix."""
+        """Write an item, or return why it is left out. An id that is taken gets a suffix."""
         keys = list(map(image_key, puzzle.panels))
         asked, offered = keys[: len(puzzle.image)], keys[len(puzzle.image) :]
         if puzzle.target is not None and offered.count(keys[puzzle.target]) > 1:
@@ -119,22 +126,24 @@ class SetWriter:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             if not isinstance(panel, Path):
-                _narrowest(panel).save(path, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+                _grey_if_possible(panel).save(
+                    path, "PNG", compress_level=1, compress_type=zlib.Z_RLE
+                )
             elif not panel.is_file():
                 raise InputError(f"{panel}: no such file")
             else:
-                _share(panel, path)
+                _link_or_copy(panel, path)
         return name
 
 
-def _narrowest(image: Image.Image) -> Image.Image:
-    """Grey pixels in one channel are the same picture, at a third of the time and space."""
+def _grey_if_possible(image: Image.Image) -> Image.Image:
+    """One channel if the image is grey, which takes a third of the time and space to save."""
     values = np.asarray(image)
     grey = all(np.array_equal(values[..., 0], values[..., band]) for band in (1, 2))
     return image.getchannel(0) if grey else image
 
 
-def _share(source: Path, path: Path) -> None:
+def _link_or_copy(source: Path, path: Path) -> None:
     try:
         path.hardlink_to(source.resolve() if source.is_symlink() else source)
     except OSError:
@@ -164,12 +173,12 @@ def new_folder(folder: Path) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
     with scratch:
-        (draft := Path(scratch.name, "set")).mkdir()
-        yield draft
+        (staging := Path(scratch.name, "set")).mkdir()
+        yield staging
         refuse_occupied(folder)
         folder.mkdir(exist_ok=True)
-        # The questions last, since they are what makes a folder a set.
-        for path in sorted(draft.iterdir(), key=lambda path: path.name == QUESTIONS):
+        # Move the questions last, since a folder counts as a set once it has them.
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == QUESTIONS):
             shutil.move(path, folder)
 
 
@@ -188,6 +197,36 @@ def sorted_on_disk(texts: Iterable[str]) -> Iterator[str]:
             yield text.decode(errors="surrogateescape")
 
 
-def lot(seed: int, name: str) -> str:
-    """A place in a random order, which does not depend on what else is being ordered."""
+def shuffle_key(seed: int, name: str) -> str:
+    """A sort key that gives a seeded random order, whatever other names are being sorted."""
     return sha256(ascii((seed, name)).encode()).hexdigest()[:16]
+
+
+class Outcome(BaseModel):
+    kept: int = 0
+    dropped: Counter[str] = Field(default_factory=Counter)
+    examples: dict[str, str] = Field(default_factory=dict)
+    """The first item that was dropped for each reason."""
+
+
+class SetBuilder:
+    def __init__(self, writer: SetWriter, log_dropped: Callable[[str], object]) -> None:
+        self._writer, self._log_dropped = writer, log_dropped
+        self.outcome = Outcome()
+
+    def keep(self, puzzle: Puzzle) -> None:
+        if reason := self._writer.add(puzzle):
+            self.drop(puzzle.id, reason)
+        self.outcome.kept = self._writer.count
+
+    def drop(self, name: str, reason: str, detail: str = "") -> None:
+        self.outcome.dropped[reason] += 1
+        self.outcome.examples.setdefault(reason, f"{name}: {detail}" if detail else name)
+        self._log_dropped(json.dumps({"id": name, "reason": reason, "detail": detail}) + "\n")
+
+
+@contextmanager
+def building(folder: Path) -> Iterator[SetBuilder]:
+    """Write a set, and list the dropped items in `dropped.jsonl` beside it."""
+    with writing(folder) as writer, (folder / DROPPED).open("w", encoding="utf-8") as dropped:
+        yield SetBuilder(writer, dropped.write)

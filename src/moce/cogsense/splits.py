@@ -1,4 +1,4 @@
-"""Merging sets and holding out a stratified test set (appendix A) that leaks nothing."""
+"""Merging sets, and splitting them into train and a stratified test set (appendix A)."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import image_key, lot, new_folder, read_set, writing
+from moce.cogsense.sets import image_key, new_folder, read_set, shuffle_key, writing
 from moce.schema.errors import InputError
 
 
@@ -22,38 +22,38 @@ class Stratum(NamedTuple):
         return cls(puzzle.category, puzzle.task, puzzle.level)
 
 
-class Share(BaseModel):
+class SplitCounts(BaseModel):
     category: str
     task: str
     level: int | None
     train: int = 0
     test: int = 0
     withheld: int = 0
-    """In neither side: they share a source problem or an image with a test item."""
+    """Items left out because they share a source problem or an image with a test item."""
     repeats: int = 0
 
 
-def split(sources: Sequence[Path], folder: Path, test: float, seed: int = 0) -> list[Share]:
+def split(sources: Sequence[Path], folder: Path, test: float, seed: int = 0) -> list[SplitCounts]:
     """Write `folder/train` and `folder/test`. `test` is a share below 1, or else a count."""
 
     def everything() -> Iterator[tuple[int, Puzzle]]:
         return enumerate(puzzle for source in sources for puzzle in read_set(source))
 
-    with new_folder(folder) as draft:
+    with new_folder(folder) as staging:
         # Sorting by source problem keeps its items together, so that few have to be withheld.
-        lots: dict[Stratum, list[tuple[str, int]]] = {}
+        by_stratum: dict[Stratum, list[tuple[str, int]]] = {}
         for at, puzzle in everything():
             problem = puzzle.groups[0] if puzzle.groups else puzzle.id
-            lots.setdefault(Stratum.of(puzzle), []).append((lot(seed, problem), at))
-        quotas = _quotas({stratum: len(items) for stratum, items in lots.items()}, test)
-        chosen = {at for s, items in lots.items() for _, at in sorted(items)[: quotas[s]]}
+            by_stratum.setdefault(Stratum.of(puzzle), []).append((shuffle_key(seed, problem), at))
+        quotas = _quotas({stratum: len(items) for stratum, items in by_stratum.items()}, test)
+        chosen = {at for s, items in by_stratum.items() for _, at in sorted(items)[: quotas[s]]}
         held = [puzzle for at, puzzle in everything() if at in chosen]
         reserved = {key for puzzle in held for key in identities(puzzle)}
-        tally: dict[Stratum, Counter[str]] = {stratum: Counter() for stratum in lots}
-        with writing(draft / "test") as writer:
-            for puzzle in sorted(held, key=lambda puzzle: lot(seed + 1, puzzle.id)):
+        tally: dict[Stratum, Counter[str]] = {stratum: Counter() for stratum in by_stratum}
+        with writing(staging / "test") as writer:
+            for puzzle in sorted(held, key=lambda puzzle: shuffle_key(seed + 1, puzzle.id)):
                 tally[Stratum.of(puzzle)]["repeats" if writer.add(puzzle) else "test"] += 1
-        with writing(draft / "train") as writer:
+        with writing(staging / "train") as writer:
             for at, puzzle in everything():
                 if at not in chosen:
                     apart = reserved.isdisjoint(identities(puzzle))
@@ -64,16 +64,16 @@ def split(sources: Sequence[Path], folder: Path, test: float, seed: int = 0) -> 
                 "every other item shares a source problem or an image with the test set; "
                 "hold out fewer"
             )
-    return [Share(**stratum._asdict(), **counts) for stratum, counts in tally.items()]
+    return [SplitCounts(**stratum._asdict(), **counts) for stratum, counts in tally.items()]
 
 
 def identities(puzzle: Puzzle) -> set[str]:
-    """Two items that share one of these must not be on different sides."""
+    """The id, groups and image hashes. Items that share any of them stay on one side."""
     return {puzzle.id, *puzzle.groups, *map(image_key, puzzle.panels)}
 
 
 def _quotas(sizes: Mapping[Stratum, int], test: float) -> dict[Stratum, int]:
-    """Categories in proportion to their sizes, and within each its tasks and levels."""
+    """Test items for each stratum, in proportion to size: first by category, then within it."""
     total = sum(sizes.values())
     wanted = test * total if test < 1 else test
     if not 0.5 < wanted < total - 0.5:
@@ -85,14 +85,14 @@ def _quotas(sizes: Mapping[Stratum, int], test: float) -> dict[Stratum, int]:
     shares = _apportion(round(wanted), list(map(sum, counts)))
     return {
         stratum: quota
-        for strata, own, share in zip(categories.values(), counts, shares, strict=True)
-        for stratum, quota in zip(strata, _apportion(share, own), strict=True)
+        for strata, members, share in zip(categories.values(), counts, shares, strict=True)
+        for stratum, quota in zip(strata, _apportion(share, members), strict=True)
     }
 
 
-def _apportion(seats: int, sizes: Sequence[int]) -> list[int]:
-    """By the largest remainders."""
-    parts = [divmod(seats * size, sum(sizes)) for size in sizes]
-    spare = seats - sum(whole for whole, _ in parts)
-    lucky = sorted(range(len(parts)), key=lambda at: -parts[at][1])[:spare]
-    return [whole + (at in lucky) for at, (whole, _) in enumerate(parts)]
+def _apportion(total: int, sizes: Sequence[int]) -> list[int]:
+    """Divide `total` in proportion to `sizes`, by the largest remainder method."""
+    parts = [divmod(total * size, sum(sizes)) for size in sizes]
+    spare = total - sum(whole for whole, _ in parts)
+    rounded_up = sorted(range(len(parts)), key=lambda at: -parts[at][1])[:spare]
+    return [whole + (at in rounded_up) for at, (whole, _) in enumerate(parts)]

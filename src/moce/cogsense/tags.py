@@ -1,4 +1,4 @@
-"""The tag in which a reply that reasons gives its answer."""
+"""The `<answer>` tag, in which a reply gives its answer after the rationale."""
 
 import re
 
@@ -12,6 +12,6 @@ def tagged(answer: str) -> str:
 
 
 def untagged(reply: str) -> str:
-    """What the last tag holds, or else the whole reply."""
+    """The text in the last answer tag, or the whole reply if it has none."""
     tags = ANSWER_TAG.findall(reply)
     return tags[-1].strip() if tags else reply

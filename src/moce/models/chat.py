@@ -1,17 +1,21 @@
-"""Turning a prompt into a model's tokens, so that no user text can act as a special token."""
+"""A chat model that runs in this process: its interface, and the tokens of its prompts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
+from PIL import Image
 from tokenizers import Tokenizer
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _SLOT = "\0text\0"
 _ANCHOR = "\0"
 
 
 @dataclass(frozen=True)
-class Opening:
+class PromptPrefix:
     """A prompt up to the user's text."""
 
     tokens: list[int]
@@ -26,7 +30,7 @@ class ChatFormat:
         self._render = render
         self._full = tokenizer
         self._plain = Tokenizer(tokenizer.model)
-        """The same without its added tokens."""
+        """A tokenizer without special tokens, so that user text can never become one."""
         self._plain.normalizer = tokenizer.normalizer
         self._plain.pre_tokenizer = tokenizer.pre_tokenizer
         closing = self._template(1)[1]
@@ -34,7 +38,7 @@ class ChatFormat:
         """The tokens between the user's text and the reply."""
         self._space = "" if closing[-1:].isspace() else " "
 
-    def opening(self, images: int) -> str:
+    def prefix(self, images: int) -> str:
         return self._template(images)[0]
 
     def text(self, text: str) -> list[int]:
@@ -61,3 +65,27 @@ def _continuation(tokenizer: Tokenizer, text: str) -> list[int]:
     if anchored[: len(anchor)] == anchor:
         return list(anchored[len(anchor) :])
     return list(tokenizer.encode(text, add_special_tokens=False).ids)
+
+
+class DecoderState(Protocol):
+    """A decoder and the key-value cache of the tokens fed to it so far."""
+
+    @property
+    def length(self) -> int: ...
+
+    def rewind(self, length: int) -> None: ...
+
+    def feed(self, tokens: Sequence[int], keep: int) -> "Tensor":
+        """Append tokens, and return the logits after each of the last `keep`."""
+
+
+class ChatModel(Protocol):
+    chat: ChatFormat
+    tokenizer: Tokenizer
+    stops: list[int]
+    limit: int
+    """The context length, in tokens."""
+
+    def prepare(self, images: Sequence[Image.Image], edge: int | None) -> PromptPrefix: ...
+
+    def open(self, prefixes: Sequence[PromptPrefix]) -> Sequence[DecoderState]: ...

@@ -1,4 +1,4 @@
-"""Greedy decoding that checks several guessed tokens in each pass, optionally under a grammar."""
+"""Greedy speculative decoding, optionally under a grammar."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from moce.models.session import Stream
+from moce.models.chat import DecoderState
 from moce.schema.errors import MoceError
 
 _SHORT_REPLY = 10
@@ -14,7 +14,7 @@ _LOOKAHEAD = {3: 11, 2: 7, 1: 3}
 """How many tokens to guess after a match of each length."""
 
 
-class Constraint:
+class GrammarConstraint:
     """The tokens that a grammar allows next."""
 
     def __init__(self, tokenizer: Any, grammar: str) -> None:
@@ -38,7 +38,7 @@ class Constraint:
             raise MoceError(f"the draft grammar failed: {self._matcher.get_error()}")
 
 
-class Lookup:
+class PromptLookup:
     """Guesses that what followed the latest tokens in `source` will follow them again."""
 
     def __init__(self, source: Sequence[int], otherwise: Sequence[int] = ()) -> None:
@@ -51,7 +51,7 @@ class Lookup:
         }
 
     def __call__(self, tokens: list[int]) -> list[int]:
-        # A reply that has gone on for long is prose, where weak guesses cost more than they save.
+        # A long reply is prose, where guesses from a one-token match cost more than they save.
         short = len(tokens) <= _SHORT_REPLY
         for size, reach in _LOOKAHEAD.items():
             end = self._ends.get(tuple(tokens[-size:])) if len(tokens) >= size else None
@@ -60,19 +60,19 @@ class Lookup:
         return self._otherwise if short else []
 
 
-def log_probabilities(stream: Stream, tokens: Sequence[int], keep: int) -> torch.Tensor:
-    return stream.feed(tokens, keep).float().log_softmax(-1).cpu()
+def log_probabilities(state: DecoderState, tokens: Sequence[int], keep: int) -> torch.Tensor:
+    return state.feed(tokens, keep).float().log_softmax(-1).cpu()
 
 
 def decode(
-    stream: Stream,
+    state: DecoderState,
     prompt: list[int],
     *,
     max_tokens: int,
     stops: Collection[int],
     guesser: Callable[[list[int]], list[int]],
     guess: Sequence[int] = (),
-    constraint: Constraint | None = None,
+    constraint: GrammarConstraint | None = None,
 ) -> tuple[list[int], float, bool]:
     """Return the reply's tokens, its log-probability, and whether it ended by itself.
 
@@ -83,7 +83,7 @@ def decode(
     log_probability = 0.0
     pending = prompt
     while True:
-        scores = log_probabilities(stream, [*pending, *guess], len(guess) + 1)
+        scores = log_probabilities(state, [*pending, *guess], len(guess) + 1)
         for position, row in enumerate(scores):
             token = constraint.choose(row) if constraint else int(row.numpy().argmax())
             log_probability += float(row[token])
@@ -91,7 +91,7 @@ def decode(
                 return tokens, log_probability, token in stops
             tokens.append(token)
             if position == len(guess) or token != guess[position]:
-                stream.rewind(stream.length - (len(guess) - position))
+                state.rewind(state.length - (len(guess) - position))
                 break
         pending = tokens[-1:]
         guess = (constraint.forced() if constraint else []) or guesser(tokens)

@@ -37,7 +37,7 @@ def free_memory(device: torch.device) -> int:
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware, that is: emulated bfloat16 is slower than float32."""
+    """Whether the hardware has bfloat16. Emulating it is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from moce.models.loading import Checkpoint, load, quiet
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
+from moce.models.loading import load
 from moce.schema.runtime import Runtime
 
-_REMEMBERED = 20_000
+_CACHED_TEXTS = 20_000
 _BATCH = 32
 _MAX_TOKENS = 128
 
@@ -30,9 +32,15 @@ class SentenceEmbedder:
         runtime = Runtime(device="cpu", precision="float32")
         path = self._checkpoint.folder / "tokenizer.json"
         if is_bert(self._checkpoint) and path.exists():
-            return Bert(self._checkpoint, runtime), _configured(Tokenizer.from_file(str(path)))
-        model, tokenizer = load(self._checkpoint, "AutoModel", "AutoTokenizer", runtime)
-        return lambda *inputs: model(*inputs)[0], _configured(tokenizer.backend_tokenizer)
+            tokenizer = Tokenizer.from_file(str(path))
+            model: Any = Bert(self._checkpoint, runtime)
+        else:
+            network, processor = load(self._checkpoint, "AutoModel", "AutoTokenizer", runtime)
+            model, tokenizer = lambda *inputs: network(*inputs)[0], processor.backend_tokenizer
+        tokenizer.enable_padding()
+        tokenizer.enable_truncation(_MAX_TOKENS)
+        tokenizer.encode_special_tokens = True
+        return model, tokenizer
 
     @cached_property
     def _vocabulary(self) -> frozenset[str]:
@@ -45,7 +53,7 @@ class SentenceEmbedder:
         return word in self._vocabulary
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        if len(self._vectors) > _REMEMBERED:
+        if len(self._vectors) > _CACHED_TEXTS:
             self._vectors.clear()
         new = sorted(set(texts) - self._vectors.keys(), key=lambda text: (len(text), text))
         for start in range(0, len(new), _BATCH):
@@ -63,10 +71,3 @@ class SentenceEmbedder:
             states = model(torch.tensor([text.ids for text in encoded]), visible)
         pooled = (states * visible[..., None]).sum(1)
         return np.asarray(pooled / pooled.norm(dim=1, keepdim=True))
-
-
-def _configured(tokenizer: Tokenizer) -> Tokenizer:
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(_MAX_TOKENS)
-    tokenizer.encode_special_tokens = True
-    return tokenizer

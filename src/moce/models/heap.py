@@ -1,4 +1,4 @@
-"""Keeping a long run's memory flat."""
+"""Returning freed memory to the operating system, so that a long run does not keep growing."""
 
 import ctypes
 import platform
@@ -9,14 +9,14 @@ _SLACK = 100_000_000
 
 
 class Heap:
-    """glibc keeps freed activations that lie between lasting blocks: in time, a gigabyte."""
+    """The C allocator's heap. glibc keeps freed blocks between live ones: in time, a gigabyte."""
 
     def __init__(self) -> None:
         self._libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
         self._trimmed = 0
 
     def tidy(self) -> None:
-        """Hand free pages back, if the process has grown. Using them again takes time."""
+        """Release free pages, but only if the process has grown, since refilling them is slow."""
         if self._libc and _resident() > self._trimmed + _SLACK:
             self._libc.malloc_trim(0)
             self._trimmed = _resident()

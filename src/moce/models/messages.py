@@ -1,4 +1,4 @@
-"""What the back ends share that take chat messages, and leave the template to an engine."""
+"""Helpers for back ends that send chat messages to an engine: vLLM and OpenAI's API."""
 
 import math
 import re
@@ -15,11 +15,11 @@ TOP = 20
 """The most alternatives for a token that every engine will list."""
 
 _CONTROL = re.compile(r"<(?=[^\s<>\d][^\s<>]{0,60}>)|\[(?=/?[A-Z_]{3,20}\])")
-_TELLING = 3
+_MIN_PREFIX = 3
 
 
 class TokenCount(threading.local):
-    """Each thread sees the tokens of its own questions."""
+    """The number of tokens generated for the current thread."""
 
     total = 0
 
@@ -27,20 +27,20 @@ class TokenCount(threading.local):
 def as_messages(
     prompt: Prompt, image_part: Callable[[Image.Image], dict[str, Any]]
 ) -> list[dict[str, Any]]:
-    """Pictures first, so that the engine's prefix cache serves every prompt about them."""
+    """The prompt as chat messages. Pictures come first, so the engine's prefix cache has them."""
     images = [shrunk(picture.image, prompt.edge) for picture in prompt.pictures]
     # The engine would read "<|im_end|>", "<image>" or "[INST]" as its control token.
     text = _CONTROL.sub(r"\g<0> ", prompt.context + prompt.text)
     return [{"role": "user", "content": [*map(image_part, images), {"type": "text", "text": text}]}]
 
 
-def choice_scores(choices: Sequence[str], openings: Iterable[tuple[str, float]]) -> list[float]:
-    """Each choice's log-probability, from that of the likeliest first tokens or words."""
+def choice_scores(choices: Sequence[str], starts: Iterable[tuple[str, float]]) -> list[float]:
+    """Each choice's log-probability, summed over the first tokens or words that begin it."""
     shares = [0.0] * len(choices)
-    for opening, log_probability in openings:
-        word = opening.strip(" \n*.,:()")
+    for start, log_probability in starts:
+        word = start.strip(" \n*.,:()")
         for at, choice in enumerate(choices):
-            begun = len(word) >= min(_TELLING, len(choice)) and choice.lower().startswith(
+            begun = len(word) >= min(_MIN_PREFIX, len(choice)) and choice.lower().startswith(
                 word.lower()
             )
             # The option "A" is not the article "a".

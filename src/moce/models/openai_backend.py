@@ -20,7 +20,7 @@ from moce.schema.runtime import Options
 
 log = logging.getLogger(__name__)
 
-_OPENING_TOKENS = 4
+_SCORED_TOKENS = 4
 _QUOTED = 200
 
 
@@ -38,7 +38,7 @@ class OpenAIOptions(Options):
     @field_validator("url")
     @classmethod
     def _plain(cls, url: str) -> str:
-        """The messages do not repeat the value, which may hold a key."""
+        """Check the URL. Errors do not quote it, since it may hold a key."""
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("a server's url looks like http://localhost:8000/v1")
@@ -80,14 +80,14 @@ class _Usage(BaseModel):
 
 
 class _Completion(BaseModel):
-    """The part of a reply that is read. The client itself checks none of it."""
+    """The fields that are read from a reply. The OpenAI client does not validate them."""
 
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
 
 
 def make_client(url: str, key: str, timeout: float, retries: int) -> Any:
-    """Left alone, it would send OPENAI_API_KEY and the account's ids to any server."""
+    """An OpenAI client that sends only `key`, and not OPENAI_API_KEY or the account's ids."""
     from openai import DefaultHttpxClient, OpenAI, omit
 
     if not (key.isascii() and key.isprintable()):
@@ -133,7 +133,7 @@ class OpenAIBackend:
         self._client = make_client(options.url, self._key, options.timeout, options.retries)
 
     def forget(self) -> None:
-        """The server's cache is its own."""
+        """Does nothing: the server manages its own cache."""
 
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
@@ -151,8 +151,8 @@ class OpenAIBackend:
         return Reply(choice.text, probability, choice.finish_reason != "length")
 
     def score(self, prompt: Prompt, choices: Sequence[str]) -> list[float]:
-        """Without log-probabilities, the choice that the model writes gets them all."""
-        choice = self._complete(prompt, _OPENING_TOKENS, TOP)
+        """If the server gives no log-probabilities, the choice that it writes has probability 1."""
+        choice = self._complete(prompt, _SCORED_TOKENS, TOP)
         first = next((token for token in choice.tokens if token.token.strip(" \n*")), None)
         if first and first.top_logprobs:
             return choice_scores(choices, ((top.token, top.logprob) for top in first.top_logprobs))
@@ -163,7 +163,7 @@ class OpenAIBackend:
         self.load()
         from openai import APIError, APIStatusError
 
-        asking = {"logprobs": True, "top_logprobs": top} if top and self._logprobs else {}
+        logprobs = {"logprobs": True, "top_logprobs": top} if top and self._logprobs else {}
         messages = as_messages(prompt, _image_part)
         try:
             with self._slots:
@@ -172,13 +172,13 @@ class OpenAIBackend:
                     messages=messages,
                     temperature=0,
                     max_tokens=max_tokens,
-                    **asking,
+                    **logprobs,
                     **more,
                 )
             completion = _Completion.model_validate_json(response.content)
         except APIError as error:
             if not (
-                asking and isinstance(error, APIStatusError) and "logprob" in str(error).lower()
+                logprobs and isinstance(error, APIStatusError) and "logprob" in str(error).lower()
             ):
                 raise self._explain(error) from None
             log.warning("%s refuses to give log-probabilities; going on without", self._options.url)
@@ -192,7 +192,7 @@ class OpenAIBackend:
         return completion.choices[0]
 
     def _explain(self, error: Exception) -> MoceError:
-        """Only a failure that every other question would meet too is to end a batch."""
+        """A `ReplyError` if only this question fails, or else a `MoceError`, which ends a batch."""
         from openai import APIStatusError, APITimeoutError
 
         options = self._options
@@ -205,7 +205,7 @@ class OpenAIBackend:
             return MoceError(f"could not reach {options.url}; check url, and that the server runs")
         status = error.status_code
         if status in (401, 403):
-            # Not the server's own words, which often quote part of the key.
+            # Omit the server's message, which often quotes part of the key.
             variable = options.key_variable or "MOCE_API_KEY"
             return MoceError(f"{options.url} refused the key ({status}); set it in {variable}")
         body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
@@ -217,7 +217,7 @@ class OpenAIBackend:
 
 
 def _image_part(image: Image.Image) -> dict[str, Any]:
-    """As PNG, which keeps small print and carries none of the file's metadata."""
+    """The image as a message part. PNG keeps small print, and no metadata is copied."""
     encoded = io.BytesIO()
     Image.frombytes("RGB", image.size, image.tobytes()).save(encoded, "PNG", compress_level=1)
     url = "data:image/png;base64," + base64.b64encode(encoded.getvalue()).decode()

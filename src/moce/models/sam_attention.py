@@ -1,4 +1,4 @@
-"""SAM's attention on a CPU, without a position bias for all heads and patches at once."""
+"""SAM's attention on a CPU, computed a few rows at a time to save memory."""
 
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ _ROWS = 8
 
 
 def speed_up_attention(model: Any) -> None:
-    """That bias takes 400 MB in each global layer. Other architectures are left as they are."""
+    """Replace SAM's attention, whose position bias takes 400 MB in each global layer."""
     if model.config.model_type == "sam" and model.device.type == "cpu":
         for layer in model.vision_encoder.layers:
             if layer.attn.use_rel_pos:

@@ -1,21 +1,48 @@
 """The back end that runs a checkpoint in transformers' format, in this process."""
 
 import math
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from moce.models.loading import Checkpoint, quiet
-from moce.models.session import ChatModel, Session, Stream
+from cachetools import LRUCache
+
+from moce.models.chat import ChatModel, DecoderState
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
 from moce.schema.backend import Abilities, Prompt, Reply
 from moce.schema.errors import InputError
 from moce.schema.query import Picture
 from moce.schema.runtime import Runtime
 
-_SESSIONS = 4
+_CACHED_PREFIXES = 4
 _GPU_PICTURES = 8
+
+
+class PrefixCache:
+    """The decoder's state after some pictures and a context, reused by later prompts.
+
+    Reusing a longer common prefix would save little, and would make rounding, and so the
+    answer, depend on which question came before.
+    """
+
+    def __init__(self, state: DecoderState) -> None:
+        self._state = state
+        self.prefix_length = state.length
+        self._context: list[int] = []
+
+    def restart(self, context: list[int]) -> DecoderState:
+        """Return the decoder's state with only the pictures and `context` in it."""
+        if context and context == self._context:
+            self._state.rewind(self.prefix_length + len(context))
+            return self._state
+        self._context = []
+        self._state.rewind(self.prefix_length)
+        if context:
+            self._state.feed(context, keep=1)
+            self._context = context
+        return self._state
 
 
 class TransformersBackend:
@@ -24,7 +51,6 @@ class TransformersBackend:
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         self._checkpoint = checkpoint
         self._runtime = runtime
-        self._sessions: OrderedDict[tuple[Any, ...], Session] = OrderedDict()
         self.generated_tokens = 0
 
     @property
@@ -34,50 +60,54 @@ class TransformersBackend:
     @cached_property
     def model(self) -> ChatModel:
         from moce.models.lean.smolvlm import SmolVlm, is_smolvlm
-        from moce.models.stock import StockModel
+        from moce.models.transformers_model import TransformersModel
 
         lean = is_smolvlm(self._checkpoint) and not getattr(self._checkpoint, "adapter", None)
-        return (SmolVlm if lean else StockModel)(self._checkpoint, self._runtime)
+        return (SmolVlm if lean else TransformersModel)(self._checkpoint, self._runtime)
 
     def load(self) -> None:
         _ = self.model
 
     def forget(self) -> None:
-        self._sessions.clear()
+        vars(self).pop("_caches", None)
+
+    @cached_property
+    def _caches(self) -> LRUCache[tuple[Any, ...], PrefixCache]:
+        return LRUCache(max(_CACHED_PREFIXES, 2 * self.lookahead))
 
     @cached_property
     def lookahead(self) -> int:
-        """A GPU encodes several pictures in the time of one. A CPU does not."""
+        """How many pictures to encode at once. A GPU takes several in the time of one."""
         from moce.models.device import placement
 
         return 1 if placement(self._runtime)[0].type == "cpu" else _GPU_PICTURES
 
     def encode(self, pictures: Sequence[Picture], edge: int | None) -> None:
-        """Open a session for each picture, in place of all earlier ones."""
+        """Encode the pictures as one batch and cache them, in place of all earlier ones."""
         import torch
 
         self.forget()
         with torch.inference_mode(), quiet():
-            streams = self.model.open([self.model.prepare([p.image], edge) for p in pictures])
-        for picture, stream in zip(pictures, streams, strict=True):
-            self._sessions[edge, picture.digest] = Session(stream)
+            states = self.model.open([self.model.prepare([p.image], edge) for p in pictures])
+        for picture, state in zip(pictures, states, strict=True):
+            self._caches[edge, picture.digest] = PrefixCache(state)
 
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
     ) -> Reply:
-        from moce.models.decoding import Constraint, Lookup, decode
+        from moce.models.decoding import GrammarConstraint, PromptLookup, decode
 
         chat = self.model.chat
-        with self._open(prompt, max_tokens) as (stream, context, text):
+        with self._open(prompt, max_tokens) as (state, context, text):
             tokens, log_probability, finished = decode(
-                stream,
+                state,
                 text,
                 max_tokens=max_tokens,
                 stops=self.model.stops,
                 # Small models end a short answer with a full stop.
-                guesser=Lookup(context + text, otherwise=chat.text(".")),
+                guesser=PromptLookup(context + text, otherwise=chat.text(".")),
                 guess=chat.reply(guess and guess + ".")[:max_tokens],
-                constraint=Constraint(self._grammar_tokenizer, grammar) if grammar else None,
+                constraint=GrammarConstraint(self._grammar_tokenizer, grammar) if grammar else None,
             )
         self.generated_tokens += len(tokens) + finished
         return Reply(chat.decode(tokens), math.exp(log_probability), finished)
@@ -86,41 +116,40 @@ class TransformersBackend:
         from moce.models.decoding import log_probabilities
 
         replies = [self.model.chat.reply(choice) for choice in choices]
-        with self._open(prompt, max(map(len, replies))) as (stream, _, text):
-            first = log_probabilities(stream, text, keep=1)[0]
-            start = stream.length
+        with self._open(prompt, max(map(len, replies))) as (state, _, text):
+            first = log_probabilities(state, text, keep=1)[0]
+            start = state.length
             scores = []
             for reply in replies:
                 total = float(first[reply[0]])
                 if len(reply) > 1:
-                    rest = log_probabilities(stream, reply[:-1], keep=len(reply) - 1)
+                    rest = log_probabilities(state, reply[:-1], keep=len(reply) - 1)
                     total += sum(float(row[t]) for row, t in zip(rest, reply[1:], strict=True))
-                    stream.rewind(start)
+                    state.rewind(start)
                 scores.append(total)
         self.generated_tokens += 1
         return scores
 
     @contextmanager
-    def _open(self, prompt: Prompt, room: int) -> Iterator[tuple[Stream, list[int], list[int]]]:
-        """A stream that holds the prompt's pictures and context, and the tokens still to feed."""
+    def _open(
+        self, prompt: Prompt, extra: int
+    ) -> Iterator[tuple[DecoderState, list[int], list[int]]]:
+        """Yield the state after pictures and context, the context's tokens, and the text's."""
         import torch
 
         model = self.model
         context = model.chat.text(prompt.context)
         text = model.chat.text(prompt.text) + model.chat.tail
-        rest = len(context) + len(text) + room
+        rest = len(context) + len(text) + extra
         key = (prompt.edge, *(picture.digest for picture in prompt.pictures))
         with torch.inference_mode(), quiet():
-            if key not in self._sessions:
-                opening = model.prepare([picture.image for picture in prompt.pictures], prompt.edge)
-                self._check_length(len(opening.tokens) + rest)
-                if len(self._sessions) >= max(_SESSIONS, 2 * self.lookahead):
-                    self._sessions.popitem(last=False)
-                self._sessions[key] = Session(model.open([opening])[0])
-            self._sessions.move_to_end(key)
-            session = self._sessions[key]
-            self._check_length(session.head_length + rest)
-            yield session.restart(context), context, text
+            if key not in self._caches:
+                prefix = model.prepare([picture.image for picture in prompt.pictures], prompt.edge)
+                self._check_length(len(prefix.tokens) + rest)
+                self._caches[key] = PrefixCache(model.open([prefix])[0])
+            cache = self._caches[key]
+            self._check_length(cache.prefix_length + rest)
+            yield cache.restart(context), context, text
 
     def _check_length(self, tokens: int) -> None:
         if tokens > self.model.limit:

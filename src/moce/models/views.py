@@ -21,12 +21,12 @@ def fill_tiles(image: Image.Image, edge: int, side: int) -> Image.Image:
 
 
 def shrunk(image: Image.Image, edge: int | None) -> Image.Image:
-    """With no side longer than `edge`, if there is one."""
+    """The image scaled down so that no side is longer than `edge`, if that is given."""
     return ImageOps.contain(image, (edge, edge)) if edge and max(image.size) > edge else image
 
 
 def within_limits(image: Image.Image) -> Image.Image:
-    """Pad a speck or a strip with white: processors refuse them, or shrink a side to nothing."""
+    """Pad a tiny or very narrow image with white, since processors cannot take those."""
     least = max(_MIN_SIDE, max(image.size) // _MAX_ASPECT)
     if min(image.size) >= least:
         return image

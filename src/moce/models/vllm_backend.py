@@ -1,22 +1,27 @@
-"""The back end that runs vLLM in this process, and batches the questions in flight."""
+"""The back end that runs vLLM in this process, and batches the calls of concurrent threads."""
 
 import logging
 import math
 import os
-from collections.abc import Sequence
-from typing import Any, Literal
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
-from moce.models.batcher import Batcher
+from moce.models.checkpoint import Adapted, Checkpoint
 from moce.models.extras import import_extra
-from moce.models.loading import Adapted, Checkpoint, first_line
+from moce.models.libraries import first_line
 from moce.models.messages import TOP, TokenCount, as_messages, choice_scores
 from moce.schema.backend import Abilities, Prompt, Reply
 from moce.schema.errors import MoceError, ReplyError
 from moce.schema.runtime import Runtime
 
 log = logging.getLogger(__name__)
+ItemT = TypeVar("ItemT")
+OutputT = TypeVar("OutputT")
 
 
 class VllmOptions(Adapted):
@@ -101,7 +106,7 @@ class VllmBackend:
         return Reply(output.text.strip(), probability, output.finish_reason != "length")
 
     def score(self, prompt: Prompt, choices: Sequence[str]) -> list[float]:
-        """By the first token. To score whole choices, vLLM would bypass its prefix cache."""
+        """Score each choice by its first token. Whole choices would bypass vLLM's prefix cache."""
         likeliest = self._complete(prompt, 1, TOP, None).logprobs[0].values()
         return choice_scores(choices, ((top.decoded_token, top.logprob) for top in likeliest))
 
@@ -136,3 +141,47 @@ class VllmBackend:
         return list(
             self._engine.chat(conversations, sampling, use_tqdm=False, lora_request=self._adapter)
         )
+
+
+class Batcher(Generic[ItemT, OutputT]):
+    """The thread that finds the engine idle runs all queued items, so a lone call never waits."""
+
+    def __init__(self, run: Callable[[list[ItemT]], Sequence[OutputT]]) -> None:
+        self._run = run
+        self._queue: deque[tuple[ItemT, Future[OutputT]]] = deque()
+        self._changed = threading.Condition()
+        self._busy = False
+
+    def __call__(self, item: ItemT) -> OutputT:
+        future: Future[OutputT] = Future()
+        with self._changed:
+            self._queue.append((item, future))
+            self._changed.wait_for(lambda: future.done() or not self._busy)
+            if future.done():
+                return future.result()
+            batch, self._busy = list(self._queue), True
+            self._queue.clear()
+        try:
+            self._complete(batch)
+        finally:
+            with self._changed:
+                # After an interrupt, the others must not wait for ever.
+                for _, other in batch:
+                    other.cancel()
+                self._busy = False
+                self._changed.notify_all()
+        return future.result()
+
+    def _complete(self, batch: list[tuple[ItemT, Future[OutputT]]]) -> None:
+        try:
+            outputs = self._run([item for item, _ in batch])
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0][1].set_exception(error)
+            else:
+                # One bad item, such as too long a prompt, must not fail those beside it.
+                for entry in batch:
+                    self._complete([entry])
+        else:
+            for (_, future), output in zip(batch, outputs, strict=True):
+                future.set_result(output)

@@ -1,4 +1,4 @@
-"""Stage I: a teacher writes a chain for each puzzle, and only the sound ones are kept."""
+"""Stage I: a teacher model writes a chain for each puzzle. Those that pass the checks are kept."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -9,11 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from moce.cogsense.claims import faults
-from moce.cogsense.outcome import FAILED, Outcome, sifting
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import image_key, read_set, refuse_occupied
-from moce.cogsense.teaching import checker_prompt, take_apart, teacher_prompt
+from moce.cogsense.sets import FAILED, Outcome, building, image_key, read_set, refuse_occupied
+from moce.cogsense.teacher import checker_prompt, find_false_claims, parse_reply, teacher_prompt
 from moce.pipelines.batch import Tally
 from moce.pipelines.intake import open_picture
 from moce.pipelines.journal import ledger_path, open_journal
@@ -56,11 +54,11 @@ def make_chains(
         wanted = set(islice(digests, limit))
         tally = Tally(len(wanted), resumed=len(wanted & journal.done))
         progress(tally)
-        due = (p for p in islice(read_set(source), limit) if p.id not in journal.done)
+        pending = (p for p in islice(read_set(source), limit) if p.id not in journal.done)
         if tally.resumed < tally.total:
             pipeline.backend.load()
         ask = partial(_ask, pipeline, recheck)
-        with side_by_side(ask, due, pipeline.backend.abilities.concurrency) as rows:
+        with side_by_side(ask, pending, pipeline.backend.abilities.concurrency) as rows:
             for row in rows:
                 journal.write(row, digests[row["id"]])
                 if "error" in row:
@@ -69,7 +67,7 @@ def make_chains(
                 else:
                     tally.answered += 1
                 progress(tally)
-        return _sift(source, folder)
+        return _write_set(source, folder)
 
 
 def _digest(puzzle: Puzzle) -> str:
@@ -79,12 +77,12 @@ def _digest(puzzle: Puzzle) -> str:
 
 def _ask(pipeline: Pipeline, recheck: bool, puzzle: Puzzle) -> dict[str, Any]:
     try:
-        return {"id": puzzle.id} | _teach(pipeline, puzzle, recheck)
+        return {"id": puzzle.id} | _write_chain(pipeline, puzzle, recheck)
     except (InputError, ReplyError) as error:
         return {"id": puzzle.id, "error": str(error)}
 
 
-def _teach(pipeline: Pipeline, puzzle: Puzzle, recheck: bool) -> dict[str, Any]:
+def _write_chain(pipeline: Pipeline, puzzle: Puzzle, recheck: bool) -> dict[str, Any]:
     if puzzle.prompt:
         raise InputError("a Bloom trace is a chain already")
     teacher, options = pipeline.backend, pipeline.config.answerer
@@ -92,19 +90,19 @@ def _teach(pipeline: Pipeline, puzzle: Puzzle, recheck: bool) -> dict[str, Any]:
     prompt = Prompt(pictures, teacher_prompt(puzzle), edge=options.edge or None)
     reply = teacher.generate(prompt, max_tokens=options.max_tokens)
     row = {"reply": reply.text, "finished": reply.finished, "models": {"teacher": teacher.identity}}
-    if recheck and _objection(puzzle, row) is None:
-        doubt = replace(prompt, text=checker_prompt(puzzle, take_apart(reply.text)[0]))
-        row["recheck"] = teacher.generate(doubt, max_tokens=_VERDICT_TOKENS).text
+    if recheck and _drop_reason(puzzle, row) is None:
+        check = replace(prompt, text=checker_prompt(puzzle, parse_reply(reply.text)[0]))
+        row["recheck"] = teacher.generate(check, max_tokens=_VERDICT_TOKENS).text
     return row
 
 
-def _objection(puzzle: Puzzle, row: Mapping[str, Any]) -> tuple[str, str] | None:
-    """Why a reply is dropped, and the words that show it."""
+def _drop_reason(puzzle: Puzzle, row: Mapping[str, Any]) -> tuple[str, str] | None:
+    """Why a reply is dropped and the words that show it, or `None` to keep it."""
     if "error" in row:
         return FAILED, row["error"]
     if not row["finished"]:
         return "was cut at answerer.max_tokens", ""
-    rationale, said = take_apart(row["reply"])
+    rationale, said = parse_reply(row["reply"])
     answer = read_letter(said, puzzle.options or puzzle.letters) if puzzle.letters else bare(said)
     if not answer:
         return "names no answer", said
@@ -112,22 +110,22 @@ def _objection(puzzle: Puzzle, row: Mapping[str, Any]) -> tuple[str, str] | None
         return "has the wrong answer", f"{answer}, not {puzzle.answer}"
     if len(rationale.split()) < _FEWEST_WORDS:
         return "gives no reasoning", ""
-    if fault := next(faults(puzzle, rationale), None):
+    if fault := next(find_false_claims(puzzle, rationale), None):
         return fault
     if "recheck" in row and not row["recheck"].lower().lstrip(" *\n").startswith("yes"):
         return "was not confirmed on a second look", row["recheck"]
     return None
 
 
-def _sift(source: Path, folder: Path) -> Outcome:
+def _write_set(source: Path, folder: Path) -> Outcome:
     replies = {row["id"]: row for row in read_rows(folder / REPLIES)}
-    with sifting(folder) as sieve:
+    with building(folder) as builder:
         for puzzle in read_set(source):
             if (row := replies.get(puzzle.id)) is None:
                 continue
-            if objection := _objection(puzzle, row):
-                sieve.drop(puzzle.id, *objection)
+            if reason := _drop_reason(puzzle, row):
+                builder.drop(puzzle.id, *reason)
             else:
-                rationale = take_apart(row["reply"])[0]
-                sieve.keep(puzzle.but(rationale=rationale, author=row["models"]["teacher"]))
-    return sieve.outcome
+                rationale = parse_reply(row["reply"])[0]
+                builder.keep(puzzle.replace(rationale=rationale, author=row["models"]["teacher"]))
+    return builder.outcome

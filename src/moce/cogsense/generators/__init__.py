@@ -1,7 +1,7 @@
 """Seeded puzzles with true rationales, one task for each category, at three levels.
 
-The options are made first, and the right one is then drawn by lot. So no rule that looks only at
-the options can beat chance.
+The options are made first, and the right one is then picked at random. So no rule that looks only
+at the options can beat chance.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,23 +11,22 @@ from pathlib import Path
 from random import Random
 from string import ascii_uppercase
 
+from moce.cogsense.boards import draw
 from moce.cogsense.generators import concept, matrix, motion, rotation, search
-from moce.cogsense.generators.scene import Task, draw
-from moce.cogsense.outcome import Outcome, Progress, sifting
+from moce.cogsense.inspection import save_contact_sheet
 from moce.cogsense.puzzle import Facts, Puzzle
-from moce.cogsense.sets import new_folder, read_set
-from moce.cogsense.sheet import save_contact_sheet
-from moce.cogsense.solver.rules import SOLVERS
-from moce.cogsense.solver.sight import see
+from moce.cogsense.sets import Outcome, Progress, building, new_folder, read_set
+from moce.cogsense.solver import SOLVERS, parse_grid
 from moce.schema.errors import InputError, MoceError
 
-TASKS: dict[str, Task] = {
-    "matrix": matrix.TASK,
-    "concept": concept.TASK,
-    "rotation": rotation.TASK,
-    "motion": motion.TASK,
-    "search": search.TASK,
+TASKS = {
+    "matrix": matrix,
+    "concept": concept,
+    "rotation": rotation,
+    "motion": motion,
+    "search": search,
 }
+"""Each module has a `CATEGORY`, `make_options` and `make_question`."""
 LEVELS = (1, 2, 3)
 IMAGE_SIZES = range(48, 1025)
 
@@ -41,7 +40,7 @@ def generate(
     seed: int = 0,
     size: int = 224,
 ) -> Iterator[Puzzle]:
-    """Puzzles without end, each task and level in turn, with their images in memory."""
+    """An endless stream of puzzles with images in memory, cycling through tasks and levels."""
     if unknown := [task for task in tasks if task not in TASKS]:
         raise InputError(f"unknown task {unknown[0]!r}; valid: {', '.join(TASKS)}")
     if not tasks or not levels or not set(levels) <= set(LEVELS):
@@ -56,45 +55,49 @@ def write(
     puzzles: Iterator[Puzzle], number: int, folder: Path, progress: Progress = lambda done: None
 ) -> Outcome:
     """Write a new set of this many puzzles, and its contact sheet."""
-    with new_folder(folder) as draft:
-        with sifting(draft) as sieve:
-            while sieve.outcome.kept < number:
-                sieve.keep(next(puzzles))
-                progress(sieve.outcome.kept)
-        save_contact_sheet(islice(read_set(draft), len(TASKS) * len(LEVELS)), draft / "sheet.png")
-    return sieve.outcome
+    with new_folder(folder) as staging:
+        with building(staging) as builder:
+            while builder.outcome.kept < number:
+                builder.keep(next(puzzles))
+                progress(builder.outcome.kept)
+        firsts = islice(read_set(staging), len(TASKS) * len(LEVELS))
+        save_contact_sheet(firsts, staging / "sheet.png")
+    return builder.outcome
 
 
 def make_puzzle(name: str, level: int, seed: int, index: int, size: int = 224) -> Puzzle:
     """The same arguments give the same puzzle, and another `size` only draws it differently."""
     key, task = f"{name}{level}-{seed}-{index}", TASKS[name]
-    random, hand = Random(key), Random(f"{key} drawing")
-    options = task.offer(random, level)
+    random, jitter = Random(key), Random(f"{key} drawing")
+    options = task.make_options(random, level)
     random.shuffle(options)
     right = random.randrange(len(options))
-    option_images = [draw(option, size, hand) for option in options]
-    offered = [see(image, o.side) for image, o in zip(option_images, options, strict=True)]
-    # Only the question is ever made again: new options could favour some kind of answer.
+    wrong = options[:right] + options[right + 1 :]
+    option_images = [draw(option, size, jitter) for option in options]
+    offered = [parse_grid(image, o.side) for image, o in zip(option_images, options, strict=True)]
+    # Only the question is retried: retrying the options could bias the answers.
     for _ in range(_ATTEMPTS):
-        posed = task.pose(random, level, options[right], options[:right] + options[right + 1 :])
-        images = [draw(scene, size, hand) for scene in posed.scenes]
-        shown = [see(image, s.side) for image, s in zip(images, posed.scenes, strict=True)]
-        scenes = [*posed.scenes, *options]
-        legible = [*shown, *offered] == [scene.figures for scene in scenes]
-        if legible and SOLVERS[name](posed.question, shown, offered) == {right}:
-            content = ascii((posed.question, posed.scenes, sorted(options)))
+        asked = task.make_question(random, level, options[right], wrong)
+        images = [draw(board, size, jitter) for board in asked.boards]
+        given = [parse_grid(image, s.side) for image, s in zip(images, asked.boards, strict=True)]
+        boards = [*asked.boards, *options]
+        readable = [*given, *offered] == [board.figures for board in boards]
+        if readable and SOLVERS[name](asked.question, given, offered) == {right}:
+            content = ascii((asked.question, asked.boards, sorted(options)))
+            # Stored sets hashed these type names, and `split` finds repeats by comparing hashes.
+            content = content.replace("Board(", "Scene(").replace("GridFigure(", "Figure(")
             return Puzzle(
                 id=key,
                 image=tuple(images),
-                question=posed.question,
+                question=asked.question,
                 option_images=tuple(option_images),
                 answers=(ascii_uppercase[right],),
-                category=task.category,
+                category=task.CATEGORY,
                 task=name,
                 level=level,
                 groups=(f"{name}:{sha256(content.encode()).hexdigest()[:16]}",),
-                facts=tuple(Facts(figures=tuple(f.name for f in s.figures)) for s in scenes),
-                rationale="\n".join(posed.steps).format(ascii_uppercase[right]),
+                facts=tuple(Facts(figures=tuple(f.name for f in s.figures)) for s in boards),
+                rationale="\n".join(asked.steps).format(ascii_uppercase[right]),
                 author="generator",
             )
     raise MoceError(f"the solver accepted no form of the puzzle {key} at {size} pixels")

@@ -2,11 +2,21 @@
 
 from random import Random
 
-from moce.cogsense.figures import COLOURS, SHAPES, Cell, Figure, plural
-from moce.cogsense.generators.scene import Posed, Scene, Task, cells, scene
+from moce.cogsense.boards import (
+    COLOURS,
+    SHAPES,
+    Board,
+    GridFigure,
+    GridQuestion,
+    Position,
+    cells,
+    plural,
+)
 from moce.cogsense.puzzle import CRYSTALLIZED
 
-_LAYOUTS: dict[str, list[set[Cell]]] = {
+CATEGORY = CRYSTALLIZED
+
+_LAYOUTS: dict[str, list[set[Position]]] = {
     "row": [{(at, 0), (at, 1), (at, 2)} for at in range(3)],
     "column": [{(0, at), (1, at), (2, at)} for at in range(3)],
     "diagonal": [{(0, 0), (1, 1), (2, 2)}, {(0, 2), (1, 1), (2, 0)}],
@@ -31,13 +41,13 @@ _CONCEPTS = {
 _QUESTION = "Images 1 to 3 have something in common. Which option has it too?"
 
 
-def offer(random: Random, level: int) -> list[Scene]:
-    """No two options agree in anything that could be the concept."""
+def make_options(random: Random, level: int) -> list[Board]:
+    """Four options that differ in every property that could be the concept."""
     drawn = {concept: random.sample(_VALUES[concept], 4) for concept in _CONCEPTS[level]}
     return [_example(random, level, {c: v[at] for c, v in drawn.items()}) for at in range(4)]
 
 
-def pose(random: Random, level: int, right: Scene, wrong: list[Scene]) -> Posed:
+def make_question(random: Random, level: int, right: Board, wrong: list[Board]) -> GridQuestion:
     concept = random.choice(_CONCEPTS[level])
     value = _value(right, concept)
     examples = [
@@ -55,25 +65,25 @@ def pose(random: Random, level: int, right: Scene, wrong: list[Scene]) -> Posed:
         "count": f"has {value} figure{'s' * (value != 'one')}",
         "layout": f"forms a {value}",
     }[concept]
-    return Posed(examples, _QUESTION, [f"Every example {said}.", f"Option {{}} {said}."])
+    return GridQuestion(examples, _QUESTION, [f"Every example {said}.", f"Option {{}} {said}."])
 
 
-def _example(random: Random, level: int, values: dict[str, str]) -> Scene:
+def _example(random: Random, level: int, values: dict[str, str]) -> Board:
     colour, shape = values["colour"], values["shape"]
     if level == 1:
-        return scene(1, [Figure((0, 0), colour, shape)])
+        return Board.of(1, [GridFigure((0, 0), colour, shape)])
     if level == 2:
         places = random.sample(cells(3), _COUNTS[values["count"]])
-        return scene(3, (Figure(cell, colour, shape) for cell in places))
+        return Board.of(3, (GridFigure(cell, colour, shape) for cell in places))
     colours, shapes = (
         random.sample([main, main, random.choice([v for v in every if v != main])], 3)
         for main, every in ((colour, _VALUES["colour"]), (shape, SHAPES))
     )
     places = sorted(random.choice(_LAYOUTS[values["layout"]]))
-    return scene(3, map(Figure, places, colours, shapes))
+    return Board.of(3, map(GridFigure, places, colours, shapes))
 
 
-def _value(example: Scene, concept: str) -> str:
+def _value(example: Board, concept: str) -> str:
     if concept == "count":
         return _VALUES["count"][len(example.figures) - 1]
     if concept == "layout":
@@ -81,6 +91,3 @@ def _value(example: Scene, concept: str) -> str:
         return next(name for name, layouts in _LAYOUTS.items() if taken in layouts)
     values: list[str] = [getattr(figure, concept) for figure in example.figures]
     return max(values, key=values.count)
-
-
-TASK = Task(CRYSTALLIZED, offer, pose)

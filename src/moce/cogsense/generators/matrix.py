@@ -4,9 +4,20 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from moce.cogsense.figures import COLOURS, SHAPES, SIZES, Cell, Figure, plural
-from moce.cogsense.generators.scene import Posed, Scene, Task, cells, scene
+from moce.cogsense.boards import (
+    COLOURS,
+    SHAPES,
+    SIZES,
+    Board,
+    GridFigure,
+    GridQuestion,
+    Position,
+    cells,
+    plural,
+)
 from moce.cogsense.puzzle import FLUID
+
+CATEGORY = FLUID
 
 _VALUES = {"colour": tuple(COLOURS), "shape": SHAPES, "size": tuple(SIZES)}
 _OFFERED = {1: (4, 1, 1), 2: (2, 2, 1), 3: (2, 2, 2)}
@@ -15,10 +26,10 @@ _RULES = {1: ("row",), 2: ("row", "column"), 3: ("row", "column", "spread")}
 _QUESTION = "Image 1 is a 3 by 3 matrix. Which option belongs in its last cell?"
 
 
-def offer(random: Random, level: int) -> list[Scene]:
+def make_options(random: Random, level: int) -> list[Board]:
     colours, shapes, sizes = _OFFERED[level]
     return [
-        scene(1, [Figure((0, 0), *values)])
+        Board.of(1, [GridFigure((0, 0), *values)])
         for values in product(
             random.sample(_VALUES["colour"], colours),
             random.sample(SHAPES, shapes),
@@ -27,7 +38,7 @@ def offer(random: Random, level: int) -> list[Scene]:
     ]
 
 
-def pose(random: Random, level: int, right: Scene, wrong: list[Scene]) -> Posed:
+def make_question(random: Random, level: int, right: Board, wrong: list[Board]) -> GridQuestion:
     (missing,) = right.figures
     matrix = {cell: missing._replace(cell=cell) for cell in cells(3)[:-1]}
     steps = []
@@ -35,7 +46,7 @@ def pose(random: Random, level: int, right: Scene, wrong: list[Scene]) -> Posed:
         last = getattr(missing, attribute)
         others = [value for value in _VALUES[attribute] if value != last]
         random.shuffle(others)
-        # Wrong options take their values from the matrix, so that none is plainly foreign.
+        # Fill the matrix with the wrong options' values, so that none is easy to rule out.
         offered = {getattr(option.figures[0], attribute) for option in wrong}
         others.sort(key=lambda value: value not in offered)
         values = [*random.sample(others[:2], 2), last]
@@ -46,10 +57,10 @@ def pose(random: Random, level: int, right: Scene, wrong: list[Scene]) -> Posed:
         steps.append(_step(rule, attribute, last))
     name = f"a {missing.size} {missing.name}" if level == 3 else f"a {missing.name}"
     steps.append(f"Option {{}} is {missing.colour if level == 1 else name}.")
-    return Posed([scene(3, matrix.values())._replace(blank=(2, 2))], _QUESTION, steps)
+    return GridQuestion([Board.of(3, matrix.values())._replace(blank=(2, 2))], _QUESTION, steps)
 
 
-def _which(rule: str, slant: int, cell: Cell) -> int:
+def _which(rule: str, slant: int, cell: Position) -> int:
     row, column = cell
     return {"row": row, "column": column, "spread": (row + slant * (column - 2)) % 3}[rule]
 
@@ -60,6 +71,3 @@ def _step(rule: str, attribute: str, value: str) -> str:
         return f"Each row has the same three {attribute}s, and the last row lacks {lacking}."
     said = f"has {plural(value)}" if attribute == "shape" else f"is {value}"
     return f"Each {rule} keeps one {attribute}, and the last {rule} {said}."
-
-
-TASK = Task(FLUID, offer, pose)

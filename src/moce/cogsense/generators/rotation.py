@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from functools import cache
 from random import Random
 
-from moce.cogsense.figures import COLOURS, Cell, Figure
-from moce.cogsense.generators.scene import Posed, Scene, Task, scene
-from moce.cogsense.puzzle import VISUOSPATIAL, listed
+from moce.cogsense.boards import COLOURS, Board, GridFigure, GridQuestion, Position
+from moce.cogsense.puzzle import VISUOSPATIAL
 
-Piece = tuple[Cell, ...]
+CATEGORY = VISUOSPATIAL
+
+Piece = tuple[Position, ...]
 
 _BLOCKS = {1: 4, 2: 5, 3: 6}
 _SIDE = {1: 3, 2: 4, 3: 4}
@@ -17,7 +18,7 @@ _TURNS = {1: "a quarter turn clockwise", 2: "a half turn", 3: "a quarter turn an
 _QUESTION = "Which option is the piece in image 1? It may be moved and turned, but not flipped."
 
 
-def offer(random: Random, level: int) -> list[Scene]:
+def make_options(random: Random, level: int) -> list[Board]:
     colour = random.choice(tuple(COLOURS))
     while True:
         if level == 3:
@@ -31,25 +32,25 @@ def offer(random: Random, level: int) -> list[Scene]:
             return [_placed(random, piece, _SIDE[level], colour) for piece in pieces]
 
 
-def pose(random: Random, level: int, right: Scene, wrong: list[Scene]) -> Posed:
-    goal = _moved_home(figure.cell for figure in right.figures)
+def make_question(random: Random, level: int, right: Board, wrong: list[Board]) -> GridQuestion:
+    goal = _at_origin(figure.cell for figure in right.figures)
     turns = 0 if level == 1 else random.choice(tuple(_TURNS))
     piece = _turned(goal, -turns)
     steps = [f"From the top, the piece has rows of {_rows(piece)} blocks."]
     if turns:
         steps.append(f"After {_TURNS[turns]} it has rows of {_rows(goal)}.")
     steps.append(f"Option {{}} is that piece{', not its mirror image' * (level == 3)}.")
-    shown = _placed(random, piece, right.side, right.figures[0].colour)
-    return Posed([shown], _QUESTION, steps)
+    given = _placed(random, piece, right.side, right.figures[0].colour)
+    return GridQuestion([given], _QUESTION, steps)
 
 
 @cache
 def _kinds(level: int) -> list[Piece]:
-    """One piece of each kind. From level 2 a piece and its mirror image count as one."""
+    """The distinct pieces, ignoring rotation. From level 2, mirror images also count as one."""
     pieces: set[Piece] = {((0, 0),)}
     for _ in range(_BLOCKS[level] - 1):
         pieces = {
-            _moved_home([*piece, cell])
+            _at_origin([*piece, cell])
             for piece in pieces
             for y, x in piece
             for cell in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1))
@@ -65,31 +66,30 @@ def _kind(piece: Piece) -> Piece:
     return min(_turned(piece, turns) for turns in range(4))
 
 
-def _moved_home(blocks: Iterable[Cell]) -> Piece:
+def _at_origin(blocks: Iterable[Position]) -> Piece:
     blocks = sorted(blocks)
     top, left = (min(values) for values in zip(*blocks, strict=True))
     return tuple((y - top, x - left) for y, x in blocks)
 
 
 def _turned(piece: Piece, quarters: int) -> Piece:
-    """Clockwise."""
+    """The piece after this many clockwise quarter turns."""
     for _ in range(quarters % 4):
-        piece = _moved_home((x, -y) for y, x in piece)
+        piece = _at_origin((x, -y) for y, x in piece)
     return piece
 
 
 def _mirrored(piece: Piece) -> Piece:
-    return _moved_home((y, -x) for y, x in piece)
+    return _at_origin((y, -x) for y, x in piece)
 
 
 def _rows(piece: Piece) -> str:
-    return listed(list(Counter(y for y, _ in piece).values()))
+    """The number of blocks in each row, as in "1, 3 and 1"."""
+    *first, last = map(str, Counter(y for y, _ in piece).values())
+    return f"{', '.join(first)} and {last}" if first else last
 
 
-def _placed(random: Random, piece: Piece, side: int, colour: str) -> Scene:
+def _placed(random: Random, piece: Piece, side: int, colour: str) -> Board:
     top, left = (random.randrange(side - max(values)) for values in zip(*piece, strict=True))
-    blocks = (Figure((top + y, left + x), colour, "square") for y, x in piece)
-    return scene(side, blocks)._replace(aligned=True)
-
-
-TASK = Task(VISUOSPATIAL, offer, pose)
+    blocks = (GridFigure((top + y, left + x), colour, "square") for y, x in piece)
+    return Board.of(side, blocks)._replace(aligned=True)

@@ -1,1 +1,1 @@
-"""A vision-language model with an LVIP head, as training and answering both use it."""
+"""A vision-language model with an LVIP head, which predicts the right option's image features."""

@@ -1,6 +1,5 @@
 """ARC-AGI 1 and 2 as multiple choice (B.2): the wrong options are recolourings of the answer."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -11,28 +10,28 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from moce.cogsense.puzzle import SIMULATION, Facts, Puzzle
-from moce.cogsense.sources.base import Load, Problem, Source, choice, find
+from moce.cogsense.sources.base import LazyPuzzles, Loader, Source, find, multiple_choice
 from moce.schema.errors import InputError
 from moce.schema.tables import read_json
 
-Grid = NDArray[np.uint8]
+ArcGrid = NDArray[np.uint8]
 
 _COLOURS = 10
 _PALETTE = bytes.fromhex(
     "000000 0074D9 FF4136 2ECC40 FFDC00 AAAAAA F012BE FF851B 7FDBFF 870C25 555555 FFFFFF"
 )
-_LINE, _PAPER = 10, 11
+_LINE, _WHITE = 10, 11
 _CELL = 16
 _LONGEST = 30
 
 
-def _read(root: Path, load: Load) -> Iterator[Problem]:
+def _read(root: Path, load: Loader) -> LazyPuzzles:
     for path, _ in find(root, r"[^/]+\.json"):
         yield path.stem, partial(_task, path)
 
 
 def _task(path: Path, random: Random) -> list[Puzzle]:
-    """An item for each test pair."""
+    """One puzzle for each test pair of the task."""
     task = read_json(path)
     try:
         # ARC-AGI-2 repeats tasks with their examples in another order.
@@ -57,7 +56,7 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
     for given, answer in zip(test[::2], test[1::2], strict=True):
         options = [answer, *distractors(answer, used, random)]
         puzzles.append(
-            choice(
+            multiple_choice(
                 random,
                 question,
                 [*shown, _render(given)],
@@ -70,7 +69,7 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
     return puzzles
 
 
-def _grid(rows: Any) -> Grid:
+def _grid(rows: Any) -> ArcGrid:
     grid = np.array(rows)
     sized = grid.ndim == 2 and grid.size and max(grid.shape) <= _LONGEST
     if not sized or grid.dtype.kind not in "if" or not np.isin(grid, range(_COLOURS)).all():
@@ -78,11 +77,11 @@ def _grid(rows: Any) -> Grid:
     return grid.astype(np.uint8)
 
 
-def distractors(answer: Grid, used: list[int], random: Random) -> list[Grid]:
-    """Two separate recolourings, each alone and both together.
+def distractors(answer: ArcGrid, used: list[int], random: Random) -> list[ArcGrid]:
+    """Three wrong options: two patches of the answer recoloured, each alone and both together.
 
-    The four options are then the corners of a rectangle. Had each wrong one a change of its own,
-    the right one would be their centre.
+    If each wrong option had its own change, the right one could be found as the option
+    closest to all the others.
     """
     background = int(np.bincount(answer.ravel()).argmax())
 
@@ -96,7 +95,7 @@ def distractors(answer: Grid, used: list[int], random: Random) -> list[Grid]:
     grids, free = [answer], np.ones_like(drawn)
     for _ in range(2):
         start = random.choice(np.argwhere(free & drawn if (free & drawn).any() else free).tolist())
-        cells = _patch(np.where(free, answer, _LINE), start)[: max(drawn.sum() // 3, 1)]
+        cells = _connected_cells(np.where(free, answer, _LINE), start)[: max(drawn.sum() // 3, 1)]
         area = np.zeros_like(drawn)
         area[tuple(cells.T)] = True
         free &= ~area
@@ -105,21 +104,21 @@ def distractors(answer: Grid, used: list[int], random: Random) -> list[Grid]:
     return grids[1:]
 
 
-def _patch(grid: Grid, start: list[int]) -> NDArray[np.intp]:
+def _connected_cells(grid: ArcGrid, start: list[int]) -> NDArray[np.intp]:
     """The cells of one colour that are connected to `start`, nearest first."""
     image = Image.fromarray(grid).copy()
-    ImageDraw.floodfill(image, (start[1], start[0]), _PAPER)
-    cells = np.argwhere(np.asarray(image) == _PAPER)
+    ImageDraw.floodfill(image, (start[1], start[0]), _WHITE)
+    cells = np.argwhere(np.asarray(image) == _WHITE)
     return np.asarray(cells[np.square(cells - start).sum(1).argsort(kind="stable")], np.intp)
 
 
-def _render(grid: Grid) -> Image.Image:
-    """On a square, so that a model that stretches images to tiles still sees square cells."""
+def _render(grid: ArcGrid) -> Image.Image:
+    """Pad to a square, so that cells stay square when a model stretches the image to a tile."""
     values = np.pad(grid.repeat(_CELL, 0).repeat(_CELL, 1), (0, 1))
     values[::_CELL] = values[:, ::_CELL] = _LINE
     spare = [max(values.shape) - length for length in values.shape]
     margins = [(room // 2, room - room // 2) for room in spare]
-    image = Image.fromarray(np.pad(values, margins, constant_values=_PAPER))
+    image = Image.fromarray(np.pad(values, margins, constant_values=_WHITE))
     image.putpalette(_PALETTE)
     return image.convert("RGB")
 

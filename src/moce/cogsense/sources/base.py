@@ -11,27 +11,27 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import checked, sorted_on_disk
+from moce.cogsense.sets import sorted_on_disk, validated_puzzle
 from moce.schema.errors import InputError
 
-Load = Callable[[Path | bytes], Image.Image]
+Loader = Callable[[Path | bytes], Image.Image]
 """Decodes an image to upright RGB on white, or raises `InputError`."""
 
-Problem = tuple[str, Callable[[Random], list[Puzzle]]]
-"""A name, and the work of reading its images, which is put off until it is wanted."""
+LazyPuzzles = Iterator[tuple[str, Callable[[Random], list[Puzzle]]]]
+"""Each source problem's name, and a function that loads its images and makes its puzzles."""
 
 PICTURE = r"\.(?:png|jpe?g|webp)"
 
 
 class Source(NamedTuple):
     category: str
-    read: Callable[[Path, Load], Iterator[Problem]]
+    read: Callable[[Path, Loader], LazyPuzzles]
     layout: str
-    """What its folder holds, for someone who gave another."""
+    """The files that it expects, for the error on a wrong folder."""
 
 
 def find(root: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
-    """In order, the files at any depth whose path ends in `pattern`, or `root` if it is one."""
+    """The sorted files at any depth whose path ends in `pattern`. `root` may be one file."""
     ending = re.compile(rf"(?:^|/)(?:{pattern})$", re.IGNORECASE)
     top = str(root.resolve() if root.is_dir() else root.absolute())
     files = _walk(top) if root.is_dir() else [top]
@@ -51,7 +51,7 @@ def pictures_in(folder: Path) -> list[Path]:
     return [path for path, _ in find(folder, rf"\d+{PICTURE}")] if folder.is_dir() else []
 
 
-def choice(
+def multiple_choice(
     random: Random,
     question: str,
     images: Sequence[Image.Image],
@@ -64,7 +64,7 @@ def choice(
         raise InputError(f"has {len(options)} options, and number {right + 1} as the right one")
     order = random.sample(range(len(options)), len(options))
     kind = "options" if isinstance(options[0], str) else "option_images"
-    return checked(
+    return validated_puzzle(
         "the item",
         id="",
         image=images,

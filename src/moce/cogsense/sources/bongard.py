@@ -1,7 +1,7 @@
 """Bongard problems as multiple choice (B.2): one positive is hidden among the negatives."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -10,7 +10,15 @@ from typing import Any
 from PIL import Image
 
 from moce.cogsense.puzzle import CRYSTALLIZED, VISUOSPATIAL, Puzzle
-from moce.cogsense.sources.base import PICTURE, Load, Problem, Source, choice, find, pictures_in
+from moce.cogsense.sources.base import (
+    PICTURE,
+    LazyPuzzles,
+    Loader,
+    Source,
+    find,
+    multiple_choice,
+    pictures_in,
+)
 from moce.schema.errors import InputError
 from moce.schema.tables import Row, json_values, read_rows
 
@@ -19,7 +27,7 @@ _VARIANTS = 1000
 _OPEN_IMAGES_SCALE = 1.6
 
 
-def _reformat(
+def _as_multiple_choice(
     random: Random,
     positives: Sequence[Image.Image],
     negatives: Sequence[Image.Image],
@@ -30,10 +38,10 @@ def _reformat(
     examples = list(positives)
     right = examples.pop(random.randrange(len(examples)))
     question = f"Images 1 to {len(examples)} share a concept. Which option shows it too?"
-    return [choice(random, question, examples, [right, *negatives], 0, groups=groups)]
+    return [multiple_choice(random, question, examples, [right, *negatives], 0, groups=groups)]
 
 
-def _folders(root: Path, load: Load, sides: tuple[str, str], family: str) -> Iterator[Problem]:
+def _folders(root: Path, load: Loader, sides: tuple[str, str], family: str) -> LazyPuzzles:
     last = None
     for path, _ in find(root, rf"(?:{'|'.join(sides)})/\d+{PICTURE}"):
         if (folder := path.parents[1]) != last:
@@ -42,26 +50,26 @@ def _folders(root: Path, load: Load, sides: tuple[str, str], family: str) -> Ite
         last = folder
 
 
-def _folder(sides: Sequence[Path], group: str, load: Load, random: Random) -> list[Puzzle]:
+def _folder(sides: Sequence[Path], group: str, load: Loader, random: Random) -> list[Puzzle]:
     positives, negatives = (list(map(load, pictures_in(side))) for side in sides)
     if len(positives) != len(negatives):
         raise InputError(
             f"{sides[0].parent}: its sides have {len(positives)} and {len(negatives)} images"
         )
-    return _reformat(random, positives, negatives, [group])
+    return _as_multiple_choice(random, positives, negatives, [group])
 
 
-def _rwr(root: Path, load: Load) -> Iterator[Problem]:
+def _rwr(root: Path, load: Loader) -> LazyPuzzles:
     """RWR+ lists its problems in a file, and RWR has only folders."""
     indexes = [path for path, _ in find(root, r"dataset\.json")]
     for path in indexes:
         for row in read_rows(path, within="problems"):
-            yield f"plus-{row.key('id')}", partial(_listed, row, path.parent, load)
+            yield f"plus-{row.key('id')}", partial(_rwr_problem, row, path.parent, load)
     if not indexes:
         yield from _folders(root, load, ("left", "right"), "bongard")
 
 
-def _listed(row: Row, folder: Path, load: Load, random: Random) -> list[Puzzle]:
+def _rwr_problem(row: Row, folder: Path, load: Loader, random: Random) -> list[Puzzle]:
     def side(key: str) -> list[Image.Image]:
         if not isinstance(row.need(key), list):
             raise InputError(f"{row.place}: {key} is not a list")
@@ -73,16 +81,18 @@ def _listed(row: Row, folder: Path, load: Load, random: Random) -> list[Puzzle]:
     if not (number := row.key("id")).isdecimal():
         raise InputError(f"{row.place}: the id is {number!r}, not a whole number")
     group = f"bongard:{int(number) % _VARIANTS}"
-    return _reformat(random, side("left_images"), side("right_images"), [group])
+    return _as_multiple_choice(random, side("left_images"), side("right_images"), [group])
 
 
-def _hoi(root: Path, load: Load) -> Iterator[Problem]:
+def _hoi(root: Path, load: Loader) -> LazyPuzzles:
     for path, match in find(root, r"bongard_hoi_(?P<split>[^/]+)\.json"):
         for at, (problem, place) in enumerate(json_values(path)):
-            yield f"{match['split']}-{at}", partial(_interaction, problem, place, path, load)
+            yield f"{match['split']}-{at}", partial(_hoi_problem, problem, place, path, load)
 
 
-def _interaction(problem: Any, place: str, file: Path, load: Load, random: Random) -> list[Puzzle]:
+def _hoi_problem(
+    problem: Any, place: str, file: Path, load: Loader, random: Random
+) -> list[Puzzle]:
     try:
         positives, negatives = (
             [_crop_of(record["im_path"], record["crop_bbox"]) for record in problem[side]]
@@ -106,7 +116,9 @@ def _interaction(problem: Any, place: str, file: Path, load: Load, random: Rando
     # Two crops of one photo have different pixels, so the photos are named too.
     photos = sorted({f"hoi:{name}" for name, _ in positives + negatives})
     groups = [f"hoi:{problem[-1]}", *photos]
-    return _reformat(random, [cut(*c) for c in positives], [cut(*c) for c in negatives], groups)
+    return _as_multiple_choice(
+        random, [cut(*c) for c in positives], [cut(*c) for c in negatives], groups
+    )
 
 
 def _crop_of(path: str, box: Sequence[float]) -> tuple[str, tuple[int, ...]]:

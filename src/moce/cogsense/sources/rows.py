@@ -1,13 +1,12 @@
-"""Questions that are rows already: CogSense's released records, or batch rows with answers."""
+"""Reading JSON rows: CogSense's released records, or batch rows with answers."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from random import Random
 
 from moce.cogsense.puzzle import CATEGORIES, VERSION, Puzzle
-from moce.cogsense.sets import checked
-from moce.cogsense.sources.base import Load, Problem, Source, find
+from moce.cogsense.sets import validated_puzzle
+from moce.cogsense.sources.base import LazyPuzzles, Loader, Source, find
 from moce.cogsense.tags import untagged
 from moce.schema.errors import InputError
 from moce.schema.formats import refuse_newer
@@ -21,7 +20,7 @@ _ENDS = (("before_image_path", "before"), ("after_image_path", "after", "after:"
 
 
 def parse(row: Row, folder: Path) -> Puzzle:
-    """Its images are the user's own files, which have not been opened or checked."""
+    """The puzzle in a row. Its images are paths, which have not been opened or checked."""
 
     def paths(*names: str) -> list[Path]:
         return [folder / name.replace("\\", "/") for name in names]
@@ -43,7 +42,7 @@ def parse(row: Row, folder: Path) -> Puzzle:
         row.need("image")
         given = row.need("answers", "answer")
         answers = given if isinstance(given, list) else [given]
-        return checked(
+        return validated_puzzle(
             row.place,
             image=paths(*row.texts("image")),
             question=row.text("question"),
@@ -63,7 +62,7 @@ def parse(row: Row, folder: Path) -> Puzzle:
     else:
         names = list(row.texts("path", "question"))
     row.need("options")
-    return checked(
+    return validated_puzzle(
         row.place,
         image=paths(*names),
         question=question,
@@ -73,14 +72,14 @@ def parse(row: Row, folder: Path) -> Puzzle:
     )
 
 
-def _read(root: Path, load: Load) -> Iterator[Problem]:
+def _read(root: Path, load: Loader) -> LazyPuzzles:
     for path, _ in find(root, r"[^/]+\.jsonl?" if root.is_file() else _FILES):
         for row in read_rows(path):
             yield row.key("id", "problem_id"), partial(_item, row, path.parent, load)
 
 
-def _item(row: Row, folder: Path, load: Load, random: Random) -> list[Puzzle]:
-    """The options keep their order, which a rationale may name."""
+def _item(row: Row, folder: Path, load: Loader, random: Random) -> list[Puzzle]:
+    """The row's puzzle. Options are not shuffled, since a rationale may name their letters."""
     if row.get("evidence"):
         raise InputError(f"{row.place}: is a Bloom trace, and so in a set already")
     puzzle = parse(row, folder)
@@ -88,7 +87,7 @@ def _item(row: Row, folder: Path, load: Load, random: Random) -> list[Puzzle]:
         tuple(load(panel) if isinstance(panel, Path) else panel for panel in panels)
         for panels in (puzzle.image, puzzle.option_images)
     )
-    return [puzzle.but(image=image, option_images=option_images)]
+    return [puzzle.replace(image=image, option_images=option_images)]
 
 
 SOURCE = Source("", _read, "questions.jsonl or CogSense-Bench.jsonl")

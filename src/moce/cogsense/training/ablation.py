@@ -1,22 +1,31 @@
-"""The paper's Table 3 on generated puzzles: six variants, trained and then examined."""
+"""The paper's Table 3 on generated puzzles: six variants, each trained and then evaluated."""
 
 import json
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+import torch
+
 from moce.cogsense.generators import generate
+from moce.cogsense.model.inference import choose, sample
+from moce.cogsense.model.model import CogSenseModel
+from moce.cogsense.model.tokens import Example, TokenTree
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import new_folder
-from moce.cogsense.training.examining import examine
-from moce.cogsense.training.loop import Progress
+from moce.cogsense.training.checkpoints import is_finished, write_record
+from moce.cogsense.training.loop import StepCallback, model_input
 from moce.cogsense.training.recipe import Recipe
-from moce.cogsense.training.saving import claim, is_finished
-from moce.cogsense.training.stages import Name, train
+from moce.cogsense.training.stages import StageName, load_model, make_accelerator, train
+from moce.cogsense.training.supervised import lvip_tokens
 from moce.cogsense.training.tiny import TINY, write_tiny
+from moce.models.libraries import quiet
 from moce.schema.errors import InputError
 from moce.schema.formats import refuse_newer
 from moce.schema.tables import read_rows
@@ -28,7 +37,7 @@ VERSION = 1
 
 class Variant(NamedTuple):
     parent: str
-    stage: Name
+    stage: StageName
     changes: dict[str, Any]
 
 
@@ -43,11 +52,11 @@ VARIANTS: dict[str, Variant | None] = {
 
 
 _MOST_DRAWN = 20
-"""Times the number wanted. An easy task has few puzzles, and they may all be in the test."""
+"""Give up after this many times the puzzles wanted: an easy task's may all be in the test set."""
 
 
 def puzzles(recipe: Recipe) -> tuple[list[Puzzle], list[Puzzle]]:
-    """To train and to test on. No test puzzle is among the first, however it is drawn."""
+    """The training and the test puzzles. No puzzle is in both, even when drawn differently."""
     settings = recipe.ablation
     stream = generate(settings.tasks, settings.levels, seed=recipe.seed, size=recipe.edge)
     test = list(islice(stream, settings.test))
@@ -63,7 +72,7 @@ def ablate(
     recipe: Recipe,
     folder: Path,
     variants: Sequence[str] = tuple(VARIANTS),
-    progress: Callable[[str], Progress] = lambda name: lambda done, total, figures: None,
+    progress: Callable[[str], StepCallback] = lambda name: lambda done, total, metrics: None,
 ) -> list[dict[str, Any]]:
     """Write `results.jsonl` and its plot. Whatever an earlier call finished is kept."""
     if unknown := [name for name in variants if name not in VARIANTS]:
@@ -77,7 +86,7 @@ def ablate(
         rows[row.need("variant")] = row
     log.info("Drawing puzzles")
     chains, test = puzzles(recipe)
-    claim(folder, record)
+    write_record(folder, record)
 
     @cache
     def trained(name: str) -> Recipe:
@@ -85,20 +94,20 @@ def ablate(
         if variant := VARIANTS[name]:
             start = trained(variant.parent)
             stage = getattr(start, variant.stage).model_copy(update=variant.changes)
-            own = start.model_copy(update={variant.stage: stage})
-            train(variant.stage, own, chains, folder / name, progress(name))
+            changed = start.model_copy(update={variant.stage: stage})
+            train(variant.stage, changed, chains, folder / name, progress(name))
         elif recipe.model != TINY:
             return recipe
         elif not (folder / name / "config.json").exists():
-            with new_folder(folder / name) as draft:
-                write_tiny(draft, chains, recipe.edge, recipe.seed)
+            with new_folder(folder / name) as staging:
+                write_tiny(staging, chains, recipe.edge, recipe.seed)
         return recipe.model_copy(update={"model": str(folder / name)})
 
     for name in (name for name in VARIANTS if name in variants and name not in rows):
-        figures = examine(trained(name), test, by="sampled" if name == "cogsense" else "greedy")
+        metrics = evaluate(trained(name), test, by="sampled" if name == "cogsense" else "greedy")
         shared = {"questions": len(test), "seed": recipe.seed, "equations": recipe.equations}
-        rows[name] = {"version": VERSION, "variant": name} | figures | shared
-        log.info("%s: %.1f", name, figures["accuracy"])
+        rows[name] = {"version": VERSION, "variant": name} | metrics | shared
+        log.info("%s: %.1f", name, metrics["accuracy"])
         partial = results.with_suffix(".partial")
         partial.write_text("".join(json.dumps(rows[v]) + "\n" for v in VARIANTS if v in rows))
         partial.replace(results)
@@ -121,3 +130,55 @@ def _plot(rows: Sequence[dict[str, Any]], chance: float, path: Path) -> None:
     axes.set(ylim=(0, 105), ylabel=f"Accuracy on {rows[0]['questions']} unseen puzzles, %")
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=120)
+
+
+@torch.no_grad()
+def evaluate(recipe: Recipe, puzzles: Sequence[Puzzle], *, by: str) -> dict[str, Any]:
+    """Metrics in percent. `by` says whether `accuracy` is the `greedy` or the `sampled` one."""
+    accelerator, runtime = make_accelerator(recipe)
+    values: dict[str, list[float]] = defaultdict(list)
+    settings, size = recipe.ablation, recipe.sft.micro_batch
+    temperatures = [0.0] + [settings.temperature] * settings.samples
+    rng = np.random.default_rng(recipe.seed)
+    with quiet(), accelerator.autocast():
+        model = load_model(recipe, runtime, scorer=True)
+        for first in range(0, len(puzzles), size):
+            batch = puzzles[first : first + size]
+            examples = model.examples(list(map(model_input, batch)))
+            letters = [puzzle.letters for puzzle in batch]
+            uniforms = rng.random((len(batch), len(temperatures), recipe.rl.max_tokens))
+            drawn = sample(model, examples, np.tile(temperatures, (len(batch), 1)), uniforms)
+            for way, part in (("greedy", slice(1)), ("sampled", slice(1, None))):
+                rationales = [each[part] for each in drawn]
+                # With a single rationale, `paper` takes the policy's own letter.
+                equations = recipe.equations if way == "sampled" else "paper"
+                choices = choose(model, examples, letters, rationales, equations)
+                values[way] += [c.letter == p.answer for c, p in zip(choices, batch, strict=True)]
+            values["diversity"] += [len(set(map(tuple, z[1:]))) / settings.samples for z in drawn]
+            if model.has_head:
+                pairs = zip(_nearest(model, examples, [z[0] for z in drawn]), batch, strict=True)
+                values["lvip_nearest"] += [index == puzzle.target for index, puzzle in pairs]
+    by_category: dict[str, list[float]] = defaultdict(list)
+    for puzzle, right in zip(puzzles, values[by], strict=True):
+        by_category[puzzle.category].append(right)
+    scores = {"accuracy": values[by], "lvip_nearest": [], **values}
+    return _percent(scores) | {"categories": _percent(by_category)}
+
+
+def _nearest(model: CogSenseModel, examples: list[Example], drawn: list[list[int]]) -> list[int]:
+    """For each example, the index of the option image nearest to the LVIP head's prediction."""
+    trees, paper = list(map(TokenTree, examples)), model.info.equations == "paper"
+    pairs = zip(trees, drawn, strict=True)
+    pooled = [lvip_tokens(tree.root.extend(tokens), None, paper=paper) for tree, tokens in pairs]
+    with model.as_scorer():
+        predicted = model.run(trees).imagery(pooled).cpu()
+    nearest = []
+    for example, prediction in zip(examples, predicted, strict=True):
+        first = len(example.features) - example.options
+        options = torch.stack([features.mean for features in example.features[first:]])
+        nearest.append(first + int((options - prediction).norm(dim=1).argmin()))
+    return nearest
+
+
+def _percent(values: dict[str, list[float]]) -> dict[str, Any]:
+    return {name: round(100 * fmean(each), 1) if each else None for name, each in values.items()}

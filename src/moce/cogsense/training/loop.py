@@ -1,30 +1,55 @@
-"""Updates in a fixed order, shared among processes, so that any run of a recipe is the same."""
+"""One optimizer update: the choice of batch, its micro-batches, and the learning rate.
+
+All randomness follows from the seed and the step, so a resumed or distributed run is the same.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from moce.cogsense.model.model import ModelInput
+from moce.cogsense.model.tokens import REQUEST
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.training.lesson import Lesson, Objective
-from moce.cogsense.training.recipe import Stage
+from moce.cogsense.training.recipe import StageOptions
 from moce.schema.errors import MoceError
 
-Progress = Callable[[int, int, dict[str, float]], None]
-"""Gets the updates done, their number in all, and the latest figures."""
+StepCallback = Callable[[int, int, dict[str, float]], None]
+"""Called with the number of updates done, their total, and the latest metrics."""
 
 
-def total_steps(stage: Stage, chains: int) -> int:
+@dataclass(frozen=True)
+class MicroBatch:
+    chains: Sequence[Puzzle]
+    rngs: Sequence[np.random.Generator]
+    """One for each chain, seeded by the step and the chain's index in the batch."""
+    batch: Sequence[Puzzle]
+    """All chains of this update, over all processes."""
+    step: int
+
+
+Objective = Callable[[MicroBatch], tuple[Tensor, dict[str, float]]]
+"""Returns the micro-batch's part of the batch's mean loss, and metrics summed over its chains."""
+
+
+def model_input(puzzle: Puzzle) -> ModelInput:
+    text = puzzle.text if puzzle.prompt else f"{puzzle.text}\n{REQUEST}"
+    return ModelInput(puzzle.panels, text, len(puzzle.option_images))
+
+
+def total_steps(stage: StageOptions, chains: int) -> int:
     return stage.steps or math.ceil(stage.epochs * chains / stage.batch)
 
 
-def rate(stage: Stage, step: int, total: int) -> float:
-    """A straight rise, then half a cosine."""
+def rate(stage: StageOptions, step: int, total: int) -> float:
+    """The learning rate: a linear warm-up, then cosine decay."""
     rising = math.ceil(stage.warmup * total)
     if step < rising:
         return stage.rate * (step + 1) / rising
@@ -43,7 +68,7 @@ def batch_at(chains: Sequence[Puzzle], step: int, size: int, seed: int) -> list[
 
 class Updater:
     def __init__(
-        self, accelerator: Any, model: Any, optimizer: Any, stage: Stage, seed: int
+        self, accelerator: Any, model: Any, optimizer: Any, stage: StageOptions, seed: int
     ) -> None:
         self._accelerator, self._model, self._optimizer = accelerator, model, optimizer
         self._stage, self._seed = stage, seed
@@ -51,21 +76,21 @@ class Updater:
     def __call__(
         self, objective: Objective, chains: Sequence[Puzzle], step: int, total: int
     ) -> dict[str, float]:
-        """Make one update, and return its figures as means over the batch."""
+        """Make one update, and return its metrics as means over the batch."""
         accelerator, stage = self._accelerator, self._stage
         batch = batch_at(chains, step, stage.batch, self._seed)
         mine = range(accelerator.process_index, stage.batch, accelerator.num_processes)
         sums: Counter[str] = Counter()
         for start in range(0, len(mine), stage.micro_batch):
             places = mine[start : start + stage.micro_batch]
-            chances = [np.random.default_rng([self._seed, step, at, 0]) for at in places]
-            lesson = Lesson([batch[at] for at in places], chances, batch, step)
+            rngs = [np.random.default_rng([self._seed, step, at, 0]) for at in places]
+            micro_batch = MicroBatch([batch[at] for at in places], rngs, batch, step)
             with nullcontext() if places[-1] == mine[-1] else accelerator.no_sync(self._model):
                 with accelerator.autocast():
-                    loss, figures = self._model(partial(objective, lesson))
-                # The processes' gradients are averaged, and each loss is already a share.
+                    loss, metrics = self._model(partial(objective, micro_batch))
+                # Undo the averaging over processes: each loss is already divided by the batch size.
                 accelerator.backward(loss * accelerator.num_processes)
-            sums.update(figures | {"loss": loss.item() * stage.batch})
+            sums.update(metrics | {"loss": loss.item() * stage.batch})
         (group,) = self._optimizer.param_groups
         size = torch.nn.utils.clip_grad_norm_(group["params"], stage.clip)
         norm = float(size.full_tensor() if hasattr(size, "full_tensor") else size)

@@ -4,16 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from moce.cogsense.model.stored import Equations
+from moce.cogsense.model.storage import Equations
 from moce.schema.runtime import Options
 
 VERSION = 1
 
 
-class Stage(Options):
+class StageOptions(Options):
     epochs: float = Field(1, gt=0)
     steps: int | None = Field(None, ge=1)
-    """Updates. If given, this counts instead of `epochs`."""
+    """The number of updates. If given, it replaces `epochs`."""
     batch: int = Field(8, ge=1)
     """Items in an update, over all processes."""
     micro_batch: int = Field(1, ge=1)
@@ -25,7 +25,7 @@ class Stage(Options):
     save_every: int = Field(100, ge=1)
 
 
-class Sft(Stage):
+class SftOptions(StageOptions):
     lora: int = Field(16, ge=0)
     """The adapter's rank. 0 trains the whole language model."""
     beta: float = Field(0.1, ge=0)
@@ -33,7 +33,7 @@ class Sft(Stage):
     fsdp: bool = False
 
 
-class Rl(Stage):
+class RlOptions(StageOptions):
     method: Literal["gflownet", "grpo"] = "gflownet"
     lora: int = Field(16, ge=1)
     rate: float = Field(1e-5, gt=0)
@@ -44,13 +44,13 @@ class Rl(Stage):
     alpha: float = Field(1.0, ge=0)
     gamma: float = Field(1.0, ge=0)
     delta: float = Field(0.1, gt=0, le=1)
-    """The filter's slack at first. It reaches 1, which is none, after `delta_steps`."""
+    """The first delta of the sample filter (Eq. 9). It rises to 1 over `delta_steps`."""
     delta_steps: int = Field(50, ge=1)
     kl: float = Field(0.04, ge=0)
-    """GRPO's pull towards the supervised model."""
+    """The weight of GRPO's KL penalty against the supervised model."""
 
 
-class Ablation(Options):
+class AblationOptions(Options):
     tasks: tuple[str, ...] = ("matrix", "concept", "rotation", "motion", "search")
     levels: tuple[int, ...] = (1,)
     train: int = Field(8000, ge=1)
@@ -71,7 +71,7 @@ class Recipe(Options):
     recompute: bool = False
     """Activation checkpointing."""
     cache_megabytes: int = Field(4000, ge=0)
-    """For the frozen encoder's features, in each process."""
-    sft: Sft = Sft()
-    rl: Rl = Rl()
-    ablation: Ablation = Ablation()
+    """The size of each process's cache of image features."""
+    sft: SftOptions = SftOptions()
+    rl: RlOptions = RlOptions()
+    ablation: AblationOptions = AblationOptions()

@@ -8,29 +8,29 @@ from typing import Any
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from moce.cogsense.figures import COLOURS, SHAPES, SIZES
+from moce.cogsense.boards import COLOURS, SHAPES, SIZES
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.tags import BLANK_LINE, tagged
-from moce.cogsense.training.lesson import shown
-from moce.models.loading import no_bars, quiet
+from moce.cogsense.training.loop import model_input
+from moce.models.libraries import no_bars, quiet
 
 TINY = "tiny"
 
 _VOCABULARY_CHAINS = 2000
 _PATCH = 16
 _MERGE = 4
-_WAVES = 4
+_FREQUENCIES = 4
 _WIDTH = 96
 _LAYERS = 3
 _HEADS = 4
-_MARKS = {
+_SPECIAL_TOKENS = {
     "image_token": "<|image_pad|>",
     "video_token": "<|video_pad|>",
     "vision_start_token": "<|vision_start|>",
     "vision_end_token": "<|vision_end|>",
 }
 _START, _END = "<|im_start|>", "<|im_end|>"
-# Each image is followed by its number, which a model this small would be slow to count out.
+# Each image is followed by its number, since so small a model is slow to learn to count them.
 _TEMPLATE = (
     "{% for message in messages %}<|im_start|>{% if message.content is string %}"
     "{{ message.content }}{% else %}{% for part in message.content %}"
@@ -47,7 +47,7 @@ def write_tiny(folder: Path, chains: Iterable[Puzzle], edge: int, seed: int) -> 
         tokenizer_object=_tokenizer(islice(chains, _VOCABULARY_CHAINS)),
         eos_token=_END,
         pad_token=_END,
-        extra_special_tokens=_MARKS,
+        extra_special_tokens=_SPECIAL_TOKENS,
     )
     half = _WIDTH // _HEADS // 2
     sections = [half - 2 * (half // 3), half // 3, half // 3]
@@ -66,7 +66,7 @@ def write_tiny(folder: Path, chains: Iterable[Puzzle], edge: int, seed: int) -> 
     }
     vision = {
         "depth": 1,
-        "hidden_size": 3 * _WAVES**2,
+        "hidden_size": 3 * _FREQUENCIES**2,
         "intermediate_size": 16,
         "num_heads": 2,
         "patch_size": _PATCH,
@@ -75,7 +75,10 @@ def write_tiny(folder: Path, chains: Iterable[Puzzle], edge: int, seed: int) -> 
         "out_hidden_size": _WIDTH,
         "deepstack_visual_indexes": [],
     }
-    ids = {f"{name}_id": tokenizer.convert_tokens_to_ids(mark) for name, mark in _MARKS.items()}
+    ids = {
+        f"{name}_id": tokenizer.convert_tokens_to_ids(token)
+        for name, token in _SPECIAL_TOKENS.items()
+    }
     torch.manual_seed(seed)
     config = hf.Qwen3VLConfig(
         text_config=text, vision_config=vision, tie_word_embeddings=True, **ids
@@ -83,10 +86,10 @@ def write_tiny(folder: Path, chains: Iterable[Puzzle], edge: int, seed: int) -> 
     model = hf.AutoModelForImageTextToText.from_config(config, dtype=torch.float32)
     model.generation_config.eos_token_id = tokenizer.eos_token_id
     for layer in model.model.language_model.layers:
-        # Tokens then attend to their like, as looking up an option needs.
+        # With equal keys and queries, tokens attend to similar ones, which helps to find an option.
         layer.self_attn.k_proj.load_state_dict(layer.self_attn.q_proj.state_dict())
-    _look_one_back(model.model.language_model)
-    _see_in_cosines(model.model.visual.patch_embed.proj)
+    _init_previous_token_heads(model.model.language_model)
+    _init_cosine_filters(model.model.visual.patch_embed.proj)
     size = {"shortest_edge": (_MERGE * _PATCH) ** 2, "longest_edge": edge**2}
     pixels = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3, "temporal_patch_size": 1}
     images = hf.Qwen2VLImageProcessor(patch_size=_PATCH, merge_size=_MERGE, size=size, **pixels)
@@ -99,8 +102,8 @@ def write_tiny(folder: Path, chains: Iterable[Puzzle], edge: int, seed: int) -> 
 
 
 @torch.no_grad()
-def _look_one_back(language: Any) -> None:
-    """Start half the first layer's heads on the previous token: to find that takes most steps."""
+def _init_previous_token_heads(language: Any) -> None:
+    """Make half the first layer's heads attend to the previous token, which is slow to learn."""
     attention, angles = language.layers[0].self_attn, language.rotary_emb.inv_freq[:3]
     queries, keys = (
         x.bias.view(_HEADS, 2, -1)[: _HEADS // 2] for x in (attention.q_proj, attention.k_proj)
@@ -111,10 +114,10 @@ def _look_one_back(language: Any) -> None:
 
 
 @torch.no_grad()
-def _see_in_cosines(embedding: torch.nn.Conv3d) -> None:
-    """The encoder stays frozen, so it starts as something useful: a coarse cosine transform."""
+def _init_cosine_filters(embedding: torch.nn.Conv3d) -> None:
+    """Set the patch embedding to a coarse cosine transform, since the encoder is never trained."""
     places = (torch.arange(_PATCH) + 0.5) / _PATCH
-    waves = (torch.pi * torch.arange(_WAVES)[:, None] * places).cos()
+    waves = (torch.pi * torch.arange(_FREQUENCIES)[:, None] * places).cos()
     filters = torch.einsum("cd,uy,vx->cuvdyx", torch.eye(3), waves, waves) * 4 / _PATCH**2
     embedding.weight.copy_(filters.view_as(embedding.weight))
     assert embedding.bias is not None
@@ -123,7 +126,7 @@ def _see_in_cosines(embedding: torch.nn.Conv3d) -> None:
 
 
 def _tokenizer(chains: Iterable[Puzzle]) -> Tokenizer:
-    """Names, numbers and letters are tokens, and the stock phrases between them merge."""
+    """Train a BPE in which names, digits and letters stay apart, and fixed phrases merge."""
     names = "|".join([*COLOURS, *SHAPES, *SIZES])
     kept = Regex(rf"\b(?:{names}|(?<!\n)[A-H]\b)|(?<![Ii]mage )\d|\n\n")
     tokenizer = Tokenizer(models.BPE())
@@ -136,14 +139,18 @@ def _tokenizer(chains: Iterable[Puzzle]) -> Tokenizer:
     tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=2000,
-        special_tokens=[_START, _END, *_MARKS.values()],
+        special_tokens=[_START, _END, *_SPECIAL_TOKENS.values()],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
     texts = (
         text
         for chain in chains
-        for text in (shown(chain).text, chain.rationale, BLANK_LINE + tagged(str(chain.answer)))
+        for text in (
+            model_input(chain).text,
+            chain.rationale,
+            BLANK_LINE + tagged(str(chain.answer)),
+        )
     )
     tokenizer.train_from_iterator(texts, trainer)
     return tokenizer

@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from moce.models.checkpoint import Checkpoint
 from moce.models.lean.layers import join_heads, split_heads
-from moce.models.lean.weights import Weights
-from moce.models.loading import Checkpoint
+from moce.models.lean.weights import WeightReader
 from moce.schema.runtime import Runtime
 
 
@@ -20,25 +20,25 @@ def is_bert(checkpoint: Checkpoint) -> bool:
 
 
 class _Layer:
-    def __init__(self, weights: Weights, heads: int, epsilon: float) -> None:
+    def __init__(self, weights: WeightReader, heads: int, epsilon: float) -> None:
         self._heads = heads
         self._project = (weights / "attention.self").linear("query", "key", "value")
         self._output = weights.linear("attention.output.dense")
         self._after_attention = weights.norm("attention.output.LayerNorm", epsilon)
-        self._widen = weights.linear("intermediate.dense", activation="gelu")
-        self._narrow = weights.linear("output.dense")
+        self._up = weights.linear("intermediate.dense", activation="gelu")
+        self._down = weights.linear("output.dense")
         self._after_mlp = weights.norm("output.LayerNorm", epsilon)
 
     def __call__(self, hidden: Tensor, visible: Tensor) -> Tensor:
         q, k, v = split_heads(self._project(hidden), 3 * self._heads).chunk(3, 1)
         mixed = join_heads(F.scaled_dot_product_attention(q, k, v, visible[:, None, None]))
         hidden = self._after_attention(self._output(mixed).add_(hidden))
-        return self._after_mlp(self._narrow(self._widen(hidden)).add_(hidden))
+        return self._after_mlp(self._down(self._up(hidden)).add_(hidden))
 
 
 class Bert:
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
-        config, weights = checkpoint.settings("config"), Weights(checkpoint, runtime)
+        config, weights = checkpoint.settings("config"), WeightReader(checkpoint, runtime)
         heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
         self._words, positions, kinds = (
             weights[f"embeddings.{name}_embeddings.weight"]

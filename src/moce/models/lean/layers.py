@@ -1,4 +1,4 @@
-"""Linear layers and attention, in the forms that a CPU runs fastest."""
+"""Linear layers, attention and the key-value cache, in the forms that a CPU runs fastest."""
 
 import platform
 from typing import Literal
@@ -23,10 +23,11 @@ _FEW_ROWS = 6
 _INT8_STEP = 32
 _FEW_QUERIES = 16
 _CACHED_SCORES = 1 << 20
+_SPARE = 256
 
 
 def _packs(weight: Tensor) -> bool:
-    """Whether oneDNN can lay this weight out once, instead of at every call."""
+    """Whether oneDNN can repack this weight once, instead of at every call."""
     if not (_X86 and weight.is_cpu and torch.backends.mkldnn.is_available()):
         return False
     return weight.dtype == torch.float32 or (
@@ -35,22 +36,22 @@ def _packs(weight: Tensor) -> bool:
 
 
 class Linear:
-    """With `int8`, a pass over a few rows reads one byte a weight: such a pass waits on memory."""
+    """A linear layer. int8 weights speed up passes over few rows, which are bound by memory."""
 
     def __init__(
         self, weight: Tensor, bias: Tensor | None, activation: Activation, int8: Int8 = "never"
     ) -> None:
         self._bias, self._activation = bias, activation
-        self._bytes: tuple[Tensor, Tensor] | None = None
+        self._quantised: tuple[Tensor, Tensor] | None = None
         if int8 != "never" and _X86 and weight.is_cpu and weight.shape[1] % _INT8_STEP == 0:
-            self._bytes = _quantise(weight)
-        self._weight = None if self._bytes and int8 == "always" else weight
+            self._quantised = _quantise(weight)
+        self._weight = None if self._quantised and int8 == "always" else weight
         if self._weight is not None and _packs(weight):
             self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        if self._bytes and (self._weight is None or len(rows) <= _FEW_ROWS):
-            values = torch._weight_int8pack_mm(rows.bfloat16().contiguous(), *self._bytes)
+        if self._quantised and (self._weight is None or len(rows) <= _FEW_ROWS):
+            values = torch._weight_int8pack_mm(rows.bfloat16().contiguous(), *self._quantised)
             values = values.to(rows.dtype) if self._bias is None else values + self._bias
         elif self._weight is not None and not self._weight.is_mkldnn:
             values = F.linear(rows, self._weight, self._bias)
@@ -65,7 +66,7 @@ class Linear:
 
 
 def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Bytes, and a scale for each output. Slices of the matrix stay in the processor's cache."""
+    """int8 weights and a scale for each output, computed in slices that fit the CPU's cache."""
     integers = torch.empty_like(weight, dtype=torch.int8)
     scales = weight.new_empty(len(weight), dtype=torch.bfloat16)
     for part, into, scale in zip(*(x.split(256) for x in (weight, integers, scales)), strict=True):
@@ -105,5 +106,33 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = 
 def attend_all(projected: Tensor, heads: int) -> Tensor:
     """An encoder's self-attention, from queries, keys and values side by side."""
     queries, keys, values = split_heads(projected, 3 * heads).chunk(3, -3)
-    # Softmax ignores what all keys share, and smaller scores lose less to rounding.
+    # Centring the keys leaves the softmax unchanged, and reduces rounding error.
     return join_heads(attend(queries, keys - keys.mean(-2, keepdim=True), values))
+
+
+class KVCache:
+    """The keys and values of all layers in one tensor, so that rewinding only sets `length`."""
+
+    def __init__(self, layers: int, heads: int, width: int, like: Tensor) -> None:
+        self._block = like.new_empty(layers, 2 * heads, 0, width)
+        self.length = 0
+
+    def rewind(self, length: int) -> None:
+        self.length = min(length, self.length)
+
+    def reserve(self, tokens: int) -> None:
+        layers, heads, capacity, width = self._block.shape
+        if self.length + tokens > capacity:
+            block = self._block.new_empty(layers, heads, self.length + tokens + _SPARE, width)
+            block[:, :, : self.length] = self._block[:, :, : self.length]
+            self._block = block
+
+    def extend(self, layer: int, new: Tensor) -> tuple[Tensor, ...]:
+        """Write key heads and value heads after `length`, and return all keys and all values."""
+        filled = self._block[layer, :, : self.length + new.shape[1]]
+        filled[:, self.length :] = new
+        return filled.chunk(2)
+
+    def causal_mask(self, tokens: int) -> Tensor:
+        mask = self._block.new_full((tokens, self.length + tokens), -torch.inf)
+        return mask.triu_(self.length + 1)

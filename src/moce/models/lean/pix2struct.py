@@ -11,11 +11,10 @@ from PIL import Image
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from moce.models.checkpoint import Checkpoint
 from moce.models.decoding import decode
-from moce.models.lean.layers import attend, attend_all, join_heads, split_heads
-from moce.models.lean.memory import Memory
-from moce.models.lean.weights import Weights
-from moce.models.loading import Checkpoint
+from moce.models.lean.layers import KVCache, attend, attend_all, join_heads, split_heads
+from moce.models.lean.weights import WeightReader
 from moce.models.views import with_header
 from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
@@ -27,17 +26,17 @@ _NEWLINE = "<0x0A>"
 
 
 class _Mlp:
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: WeightReader) -> None:
         self._gate = weights.linear("wi_0", activation="gelu_tanh")
-        self._widen = weights.linear("wi_1")
-        self._narrow = weights.linear("wo")
+        self._up = weights.linear("wi_1")
+        self._down = weights.linear("wo")
 
     def __call__(self, hidden: Tensor) -> Tensor:
-        return self._narrow(self._gate(hidden).mul_(self._widen(hidden)))
+        return self._down(self._gate(hidden).mul_(self._up(hidden)))
 
 
 class _EncoderLayer:
-    def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
+    def __init__(self, weights: WeightReader, config: dict[str, Any]) -> None:
         self._heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
         self._before_attention = weights.norm("pre_attention_layer_norm", epsilon)
         self._project = (weights / "attention").linear("query", "key", "value")
@@ -52,11 +51,11 @@ class _EncoderLayer:
 
 
 class _DecoderLayer:
-    def __init__(self, weights: Weights, epsilon: float) -> None:
-        own, cross = weights / "self_attention", weights / "encoder_decoder_attention"
-        self.before_own = own.norm("layer_norm", epsilon)
-        self.project = (own / "attention").linear("query", "key", "value")
-        self.own_output = own.linear("attention.output")
+    def __init__(self, weights: WeightReader, epsilon: float) -> None:
+        attention, cross = weights / "self_attention", weights / "encoder_decoder_attention"
+        self.before_attention = attention.norm("layer_norm", epsilon)
+        self.project = (attention / "attention").linear("query", "key", "value")
+        self.output = attention.linear("attention.output")
         self.before_cross = cross.norm("layer_norm", epsilon)
         self.query = cross.linear("attention.query")
         self.project_image = (cross / "attention").with_int8("never").linear("key", "value")
@@ -66,15 +65,15 @@ class _DecoderLayer:
 
 
 class _Decoder:
-    def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
+    def __init__(self, weights: WeightReader, config: dict[str, Any]) -> None:
         epsilon = config["layer_norm_epsilon"]
         self.heads, self.width = config["num_heads"], config["d_kv"]
-        self.embeddings = weights.table("embed_tokens.weight")
+        self.embeddings = weights.embedding("embed_tokens.weight")
         self.layers = weights.layers("layer", lambda at: _DecoderLayer(at, epsilon))
         self.norm = weights.norm("final_layer_norm", epsilon)
         self.head = weights.linear("lm_head" if "lm_head.weight" in weights else "embed_tokens")
         buckets = weights["layer.0.self_attention.attention.relative_attention_bias.weight"]
-        # Near tokens have a bucket each. Further ones share buckets that widen geometrically.
+        # Near distances have a bucket each. Further ones share buckets that widen geometrically.
         near, far = len(buckets) // 2, config["relative_attention_max_distance"]
         distances = torch.arange(far + 1)
         shared = (distances.clamp(min=near) / near).log() / math.log(far / near) * near
@@ -82,43 +81,36 @@ class _Decoder:
         self.by_distance = buckets[chosen.clamp(max=len(buckets) - 1)].T
 
 
-class _Stream:
+class _State(KVCache):
     def __init__(self, decoder: _Decoder, encoded: Tensor) -> None:
         self._decoder = decoder
-        self._memory = Memory(len(decoder.layers), decoder.heads, decoder.width, encoded)
+        super().__init__(len(decoder.layers), decoder.heads, decoder.width, encoded)
         self._image = []
         for layer in decoder.layers:
             keys, values = split_heads(layer.project_image(encoded), 2 * decoder.heads).chunk(2)
             centred = keys - keys.mean(1, keepdim=True)
             self._image.append((centred.contiguous().mT, values.mT.contiguous().mT))
 
-    @property
-    def length(self) -> int:
-        return self._memory.length
-
-    def rewind(self, length: int) -> None:
-        self._memory.rewind(length)
-
     def feed(self, tokens: Sequence[int], keep: int) -> Tensor:
-        decoder, memory, heads = self._decoder, self._memory, self._decoder.heads
-        memory.reserve(len(tokens))
-        positions = torch.arange(memory.length + len(tokens))
-        distances = positions[memory.length :, None] - positions
+        decoder, heads = self._decoder, self._decoder.heads
+        self.reserve(len(tokens))
+        positions = torch.arange(self.length + len(tokens))
+        distances = positions[self.length :, None] - positions
         bias = decoder.by_distance[:, distances.clamp(0, decoder.by_distance.shape[1] - 1)]
-        bias += memory.causal_mask(len(tokens))
+        bias += self.causal_mask(len(tokens))
         hidden = decoder.embeddings(torch.tensor(tokens))
         for number, layer in enumerate(decoder.layers):
-            projected = split_heads(layer.project(layer.before_own(hidden)), 3 * heads)
-            keys, values = memory.extend(number, projected[heads:])
+            projected = split_heads(layer.project(layer.before_attention(hidden)), 3 * heads)
+            keys, values = self.extend(number, projected[heads:])
             mixed = attend(projected[:heads], keys, values, bias)
-            hidden = layer.own_output(join_heads(mixed)).add_(hidden)
+            hidden = layer.output(join_heads(mixed)).add_(hidden)
             # For a few queries on many keys, two products beat the fused kernel threefold.
             keys, values = self._image[number]
             queries = split_heads(layer.query(layer.before_cross(hidden)), heads)
             mixed = (queries @ keys).softmax(-1) @ values
             hidden = layer.cross_output(join_heads(mixed)).add_(hidden)
             hidden = layer.mlp(layer.before_mlp(hidden)).add_(hidden)
-        memory.length += len(tokens)
+        self.length += len(tokens)
         return decoder.head(decoder.norm(hidden[-keep:]))
 
 
@@ -127,7 +119,7 @@ class Pix2StructReader:
         config = checkpoint.settings("config")
         if config.get("model_type") != "pix2struct":
             raise InputError(f"{checkpoint.model} is not a Pix2Struct model")
-        weights = Weights(checkpoint, runtime)
+        weights = WeightReader(checkpoint, runtime)
         encoder, vision = weights / "encoder", config["vision_config"]
         self._embed = encoder.linear("embeddings.patch_projection")
         self._rows = encoder["embeddings.row_embedder.weight"]
@@ -150,14 +142,10 @@ class Pix2StructReader:
     ) -> tuple[str, bool]:
         """Return the text, and whether the model ended it rather than the token limit.
 
-        `forecast` guesses how a text goes on. Good guesses make decoding faster.
+        `forecast` guesses how the text continues. Good guesses make decoding faster.
         """
-        stream = self.open(with_header(image, instruction), max_patches)
-        return self.write(stream, max_tokens, forecast)
+        state = self.open(with_header(image, instruction), max_patches)
 
-    def write(
-        self, stream: _Stream, max_tokens: int, forecast: Callable[[str], str]
-    ) -> tuple[str, bool]:
         def guess(tokens: list[int]) -> list[int]:
             written = self._text(tokens)
             known = written[-_CONTEXT:]
@@ -165,11 +153,7 @@ class Pix2StructReader:
             return after[len(before) :][:_GUESSED]
 
         tokens, _, finished = decode(
-            stream,
-            [self._start],
-            max_tokens=max_tokens,
-            stops=[self._stop],
-            guesser=guess,
+            state, [self._start], max_tokens=max_tokens, stops=[self._stop], guesser=guess
         )
         return self._text(tokens), finished
 
@@ -180,25 +164,25 @@ class Pix2StructReader:
         marked = text.replace("\n", _NEWLINE)
         return list(self.tokenizer.encode(marked, add_special_tokens=False).ids)
 
-    def open(self, page: Image.Image, max_patches: int) -> _Stream:
+    def open(self, page: Image.Image, max_patches: int) -> _State:
         patches = cut_patches(page, max_patches)
         down, across, _ = patches.shape
         hidden = self._embed(patches.to(self._rows)).add_(self._rows[1 : down + 1, None])
         hidden = hidden.add_(self._columns[1 : across + 1]).flatten(0, 1)
         for layer in self._layers:
             hidden = layer(hidden)
-        return _Stream(self._decoder, self._norm(hidden))
+        return _State(self._decoder, self._norm(hidden))
 
 
 def cut_patches(page: Image.Image, max_patches: int) -> Tensor:
     """Standardise a page, and scale it to as many whole patches as fit: (down, across, values)."""
     pixels = torch.from_numpy(np.array(page)).permute(2, 0, 1)[None].float()
-    spread, mean = torch.std_mean(pixels)
+    std, mean = torch.std_mean(pixels)
     scale = math.sqrt(max_patches / (page.width * page.height))
     across, down = (max(1, min(int(scale * side), max_patches)) for side in page.size)
     pixels = F.interpolate(
         pixels, (down * _PATCH, across * _PATCH), mode="bilinear", antialias=True
     )
-    pixels = (pixels - mean) / spread.clamp(min=(3 * page.width * page.height) ** -0.5)
+    pixels = (pixels - mean) / std.clamp(min=(3 * page.width * page.height) ** -0.5)
     grid = pixels[0].permute(1, 2, 0).reshape(down, _PATCH, across, _PATCH, 3)
     return grid.transpose(1, 2).flatten(2)

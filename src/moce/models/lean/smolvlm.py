@@ -1,26 +1,138 @@
-"""SmolVLM: tiles through a vision tower, then a Llama decoder."""
+"""SmolVLM: image tiles through a SigLIP vision tower, then a Llama decoder."""
 
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from PIL import Image
 from tokenizers import Tokenizer
+from torch import Tensor
 
-from moce.models.chat import ChatFormat, Opening
-from moce.models.lean.llama import Llama, rope_of
-from moce.models.lean.siglip import Tower
-from moce.models.lean.weights import Weights
-from moce.models.loading import Checkpoint
+from moce.models.chat import ChatFormat, PromptPrefix
+from moce.models.checkpoint import Checkpoint
+from moce.models.lean.layers import KVCache, Linear, attend, attend_all, join_heads, split_heads
+from moce.models.lean.weights import WeightReader
 from moce.models.views import fill_tiles, within_limits
 from moce.schema.runtime import Runtime
 
+_CHUNK = 256
 _IMAGE = "<image>"
-_BORDER = "<fake_token_around_image>"
+_DIVIDER = "<fake_token_around_image>"
 _GPU_TILES = 64
+
+
+class _VisionLayer:
+    def __init__(self, weights: WeightReader, heads: int, width: int, epsilon: float) -> None:
+        attention, mlp = weights / "self_attn", weights / "mlp"
+        self._heads = heads
+        self._before_attention = weights.norm("layer_norm1", epsilon)
+        self._project = attention.linear("q_proj", "k_proj", "v_proj", scale=width**-0.5)
+        self._output = attention.linear("out_proj")
+        self._before_mlp = weights.norm("layer_norm2", epsilon)
+        self._up = mlp.linear("fc1", activation="gelu_tanh")
+        self._down = mlp.linear("fc2")
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        mixed = attend_all(self._project(self._before_attention(hidden)), self._heads)
+        hidden = self._output(mixed).add_(hidden)
+        return self._down(self._up(self._before_mlp(hidden))).add_(hidden)
+
+
+class VisionTower:
+    def __init__(self, weights: WeightReader, config: dict[str, Any]) -> None:
+        vision, merge = weights / "vision_model", config["scale_factor"]
+        config = config["vision_config"]
+        heads, epsilon = config["num_attention_heads"], config.get("layer_norm_eps", 1e-6)
+        self._patch, self._merge = config["patch_size"], merge
+        self._embed = vision.linear("embeddings.patch_embedding")
+        self._positions = vision["embeddings.position_embedding.weight"]
+        width = self._positions.shape[1] // heads
+        build = partial(_VisionLayer, heads=heads, width=width, epsilon=epsilon)
+        self._layers = vision.layers("encoder.layers", build)
+        self._norm = vision.norm("post_layernorm", epsilon)
+        self._connect = weights.linear("connector.modality_projection.proj")
+
+    def __call__(self, tiles: Tensor) -> Tensor:
+        """From (tiles, side, side, colours) to (tiles, tokens, width)."""
+        patch, merge = self._patch, self._merge
+        patches = tiles.unfold(1, patch, patch).unfold(2, patch, patch).flatten(3)
+        hidden = self._embed(patches.flatten(1, 2).to(self._positions)).add_(self._positions)
+        for layer in self._layers:
+            hidden = layer(hidden)
+        blocks = patches.shape[1] // merge
+        grid = self._norm(hidden).view(len(tiles), blocks, merge, blocks, merge, -1)
+        return self._connect(grid.transpose(2, 3).reshape(len(tiles), blocks**2, -1))
+
+
+def rope_of(config: dict[str, Any]) -> dict[str, Any]:
+    """Older checkpoints give the rotary settings as two keys."""
+    given = config.get("rope_parameters") or config.get("rope_scaling") or {"rope_type": "default"}
+    return {"rope_theta": config.get("rope_theta", 10_000)} | given
+
+
+class _LlamaLayer:
+    def __init__(self, weights: WeightReader, epsilon: float, width: int) -> None:
+        attention, mlp = weights / "self_attn", weights / "mlp"
+        self.before_attention = weights.norm("input_layernorm", epsilon)
+        self.project = attention.linear("q_proj", "k_proj", "v_proj", scale=width**-0.5)
+        self.output = attention.linear("o_proj")
+        self.before_mlp = weights.norm("post_attention_layernorm", epsilon)
+        self.gate_up = mlp.linear("gate_proj", "up_proj")
+        self.down = mlp.linear("down_proj")
+
+
+class Llama:
+    def __init__(self, weights: WeightReader, head: Linear, config: dict[str, Any]) -> None:
+        self._heads = config["num_attention_heads"]
+        self._key_heads = config.get("num_key_value_heads") or self._heads
+        self._width = config.get("head_dim") or config["hidden_size"] // self._heads
+        epsilon = config["rms_norm_eps"]
+        self._embeddings = weights.embedding("embed_tokens.weight")
+        self._layers = weights.layers("layers", lambda at: _LlamaLayer(at, epsilon, self._width))
+        self._norm = weights.norm("norm", epsilon)
+        self._head = head
+        self.cache_shape = len(self._layers), self._key_heads, self._width
+        exponents = torch.arange(0, self._width, 2, device=weights.device) / self._width
+        self._frequencies = 1 / rope_of(config)["rope_theta"] ** exponents
+
+    def embed(self, tokens: Sequence[int]) -> Tensor:
+        return self._embeddings(torch.tensor(tokens))
+
+    def prefill(self, cache: KVCache, embedded: Tensor) -> Tensor:
+        """Append to `cache`, and return the last layer's states."""
+        cache.reserve(len(embedded))
+        # In chunks, attention skips most of what the mask would hide.
+        return torch.cat([self._pass(cache, chunk) for chunk in embedded.split(_CHUNK)])
+
+    def logits(self, states: Tensor) -> Tensor:
+        return self._head(self._norm(states))
+
+    def _pass(self, cache: KVCache, hidden: Tensor) -> Tensor:
+        count, heads, key_heads = len(hidden), self._heads, self._key_heads
+        positions = torch.arange(cache.length, cache.length + count, device=hidden.device)
+        angles = positions[:, None] * self._frequencies
+        cos = angles.cos().repeat(1, 2).to(hidden.dtype)
+        sin = torch.cat([-angles.sin(), angles.sin()], 1).to(hidden.dtype)
+        mask = cache.causal_mask(count).repeat(heads // key_heads, 1) if count > 1 else None
+        for number, layer in enumerate(self._layers):
+            projected = layer.project(layer.before_attention(hidden))
+            projected = split_heads(projected, heads + 2 * key_heads)
+            rotated = projected[: heads + key_heads]
+            torch.addcmul(rotated * cos, rotated.roll(self._width // 2, -1), sin, out=rotated)
+            keys, values = cache.extend(number, projected[heads:])
+            # Query heads that share keys are stacked, so the keys are never copied.
+            queries = projected[:heads].reshape(key_heads, -1, self._width)
+            mixed = attend(queries, keys, values, mask).reshape(heads, count, -1)
+            hidden = layer.output(join_heads(mixed)).add_(hidden)
+            gate, up = layer.gate_up(layer.before_mlp(hidden)).chunk(2, -1)
+            hidden = layer.down(F.silu(gate).mul_(up)).add_(hidden)
+        cache.length += count
+        return hidden
 
 
 def is_smolvlm(checkpoint: Checkpoint) -> bool:
@@ -49,9 +161,9 @@ class SmolVlm:
         self._image_token = config["image_token_id"]
         self.limit: int = config["text_config"]["max_position_embeddings"]
 
-        weights = Weights(checkpoint, runtime)
+        weights = WeightReader(checkpoint, runtime)
         self._device = weights.device
-        self._tower = Tower(weights / "model", config["vision_config"], config["scale_factor"])
+        self._tower = VisionTower(weights / "model", config)
         head = "lm_head" if "lm_head.weight" in weights else "model.text_model.embed_tokens"
         self._llama = Llama(
             (weights / "model.text_model").with_int8("few rows"),
@@ -67,48 +179,49 @@ class SmolVlm:
         self.chat = ChatFormat(self.tokenizer, partial(template.render, add_generation_prompt=True))
         self.stops = checkpoint.stop_tokens(self.tokenizer)
 
-    def prepare(self, images: Sequence[Image.Image], edge: int | None) -> Opening:
-        views = [self._view(within_limits(image), edge) for image in images]
-        first, *others = self.chat.opening(len(images)).split(_IMAGE)
+    def prepare(self, images: Sequence[Image.Image], edge: int | None) -> PromptPrefix:
+        views = [self._tiles_of(within_limits(image), edge) for image in images]
+        first, *others = self.chat.prefix(len(images)).split(_IMAGE)
         text = first + "".join(
-            marks + after for (marks, _), after in zip(views, others, strict=True)
+            placeholder + after for (placeholder, _), after in zip(views, others, strict=True)
         )
         tokens = self.tokenizer.encode(text, add_special_tokens=False).ids
-        return Opening(tokens, [tile for _, tiles in views for tile in tiles])
+        return PromptPrefix(tokens, [tile for _, tiles in views for tile in tiles])
 
-    def open(self, openings: Sequence[Opening]) -> list["_Stream"]:
+    def open(self, prefixes: Sequence[PromptPrefix]) -> list["_State"]:
         """A CPU is fastest on one tile at a time. A GPU takes tiles of many images at once."""
-        tiles = [tile for opening in openings for tile in opening.pixels]
+        tiles = [tile for prefix in prefixes for tile in prefix.pixels]
         step = 1 if self._device.type == "cpu" else _GPU_TILES
-        seen = [self._see(tiles[at : at + step]) for at in range(0, len(tiles), step)]
-        features = iter(tile for batch in seen for tile in batch)
-        streams = []
-        for opening in openings:
-            embedded = self._llama.embed(opening.tokens)
-            if opening.pixels:
-                places = torch.tensor(opening.tokens) == self._image_token
-                embedded[places] = torch.cat([next(features) for _ in opening.pixels])
-            streams.append(_Stream(self._llama, embedded))
-        return streams
+        batches = [self._encode(tiles[at : at + step]) for at in range(0, len(tiles), step)]
+        features = iter(tile for batch in batches for tile in batch)
+        states = []
+        for prefix in prefixes:
+            embedded = self._llama.embed(prefix.tokens)
+            if prefix.pixels:
+                places = torch.tensor(prefix.tokens) == self._image_token
+                embedded[places] = torch.cat([next(features) for _ in prefix.pixels])
+            states.append(_State(self._llama, embedded))
+        return states
 
-    def _see(self, tiles: Sequence[Image.Image]) -> torch.Tensor:
+    def _encode(self, tiles: Sequence[Image.Image]) -> Tensor:
         pixels = torch.from_numpy(np.array(tiles)).to(self._device) / 255
-        mean, spread = (pixels.new_tensor(self._images[f"image_{x}"]) for x in ("mean", "std"))
-        return self._tower((pixels - mean) / spread)
+        mean, std = (pixels.new_tensor(self._images[f"image_{x}"]) for x in ("mean", "std"))
+        return self._tower((pixels - mean) / std)
 
-    def _view(self, image: Image.Image, edge: int | None) -> tuple[str, list[Image.Image]]:
-        """The marks that stand for an image in the prompt, and its tiles: parts, then the whole."""
+    def _tiles_of(self, image: Image.Image, edge: int | None) -> tuple[str, list[Image.Image]]:
+        """An image's placeholder text in the prompt, and its tiles: the parts, then the whole."""
         side = self._side
         if edge is None:
             split = self._images.get("do_image_splitting", True)
             edge = self._images["size"]["longest_edge"] if split else side
         image = fill_tiles(image, edge, side)
-        whole = f"{_BORDER}<global-img>{self._tile}{_BORDER}"
+        whole = f"{_DIVIDER}<global-img>{self._tile}{_DIVIDER}"
         if image.size == (side, side):
             return whole, [image]
         across, down = (range(length // side) for length in image.size)
         rows = (
-            "".join(f"{_BORDER}<row_{y + 1}_col_{x + 1}>{self._tile}" for x in across) for y in down
+            "".join(f"{_DIVIDER}<row_{y + 1}_col_{x + 1}>{self._tile}" for x in across)
+            for y in down
         )
         tiles = [
             image.crop((x * side, y * side, (x + 1) * side, (y + 1) * side))
@@ -118,19 +231,11 @@ class SmolVlm:
         return "\n".join([*rows, "", whole]), tiles
 
 
-class _Stream:
-    def __init__(self, llama: Llama, embedded: torch.Tensor) -> None:
+class _State(KVCache):
+    def __init__(self, llama: Llama, embedded: Tensor) -> None:
+        super().__init__(*llama.cache_shape, embedded)
         self._llama = llama
-        self._memory = llama.memory()
-        llama.remember(self._memory, embedded)
+        llama.prefill(self, embedded)
 
-    @property
-    def length(self) -> int:
-        return self._memory.length
-
-    def rewind(self, length: int) -> None:
-        self._memory.rewind(length)
-
-    def feed(self, tokens: Sequence[int], keep: int) -> torch.Tensor:
-        states = self._llama.remember(self._memory, self._llama.embed(tokens))
-        return self._llama.logits(states[-keep:])
+    def feed(self, tokens: Sequence[int], keep: int) -> Tensor:
+        return self._llama.logits(self._llama.prefill(self, self._llama.embed(tokens))[-keep:])

@@ -5,44 +5,38 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import partial
 from itertools import count, takewhile
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
-from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from moce.models.checkpoint import Checkpoint
 from moce.models.device import placement
 from moce.models.lean.layers import Activation, Int8, Linear
-from moce.models.loading import Checkpoint, announce, first_line
+from moce.models.loading import announce
 from moce.schema.errors import MoceError
 from moce.schema.runtime import Runtime
 
 T = TypeVar("T")
-Norm = Callable[[Tensor], Tensor]
 
 _LOADERS = 4
 
 
-class Weights:
+class WeightReader:
     """`weights / "encoder"` is the part whose names begin with `encoder.`."""
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         self.device, self.dtype = placement(runtime)
         announce(checkpoint, self.device, self.dtype)
-        self._model = checkpoint.model
-        self._paths = checkpoint.tensor_files
+        self._checkpoint = checkpoint
         self._prefix = ""
-        self._may_round = runtime.precision == "auto"
+        self._may_quantise = runtime.precision == "auto"
         self._int8: Int8 = "never"
-        try:
-            # Mapped files would stay in memory beside their repacked copies.
-            files = [safe_open(path, "pt", backend="pread") for path in self._paths]
-        except (OSError, SafetensorError) as error:
-            raise MoceError(f"could not load {self._model}: {first_line(error)}") from error
-        self._files = {name: file for file in files for name in file.keys()}  # noqa: SIM118
+        # Mapped files would stay in memory beside their repacked copies.
+        self._files = checkpoint.open_tensors("pt", backend="pread")
 
-    def __truediv__(self, name: str) -> "Weights":
+    def __truediv__(self, name: str) -> "WeightReader":
         part = copy(self)
         part._prefix += f"{name}."
         return part
@@ -52,45 +46,43 @@ class Weights:
 
     def __getitem__(self, name: str) -> Tensor:
         if name not in self:
-            raise MoceError(
-                f"{self._model} lacks weights for this role, such as {self._prefix}{name}"
-            )
+            model = self._checkpoint.model
+            raise MoceError(f"{model} lacks weights for this role, such as {self._prefix}{name}")
         tensor: Tensor = self._files[self._prefix + name].get_tensor(self._prefix + name)
         return tensor.to(self.device, self.dtype)
 
-    def table(self, name: str) -> Callable[[Tensor], Tensor]:
-        """Looks rows up. On a CPU they stay in the file, since few of them are ever needed."""
+    def embedding(self, name: str) -> Callable[[Tensor], Tensor]:
+        """An embedding lookup. On a CPU the table stays in the file, since few rows are needed."""
         if name not in self or self.device.type != "cpu":
             return self[name].__getitem__
         full = self._prefix + name
-        path = next(path for path in self._paths if full in safe_open(path, "pt").keys())  # noqa: SIM118
-        rows, dtype = safe_open(path, "pt").get_tensor(full), self.dtype
+        rows, dtype = self._checkpoint.open_tensors("pt")[full].get_tensor(full), self.dtype
         return lambda numbers: rows[numbers].to(dtype)
 
-    def exact(self) -> "Weights":
-        """The same in float32."""
+    def in_float32(self) -> "WeightReader":
+        """A reader that gives float32 tensors."""
         part = copy(self)
         part.dtype = torch.float32
         return part
 
-    def with_int8(self, when: Int8) -> "Weights":
-        """The same for a decoder. A precision that the user named is kept to."""
+    def with_int8(self, when: Int8) -> "WeightReader":
+        """A reader whose linear layers use int8, unless the user has set a precision."""
         part = copy(self)
-        part._int8 = when if self._may_round else "never"
+        part._int8 = when if self._may_quantise else "never"
         return part
 
-    def each(self, name: str) -> Iterator["Weights"]:
+    def each(self, name: str) -> Iterator["WeightReader"]:
         """The numbered layers under `name`."""
         layers = (self / f"{name}.{number}" for number in count())
         return takewhile(lambda at: any(key.startswith(at._prefix) for key in self._files), layers)
 
-    def layers(self, name: str, build: Callable[["Weights"], T]) -> list[T]:
-        """Reading and packing use one core, so a few layers are built at a time."""
+    def layers(self, name: str, build: Callable[["WeightReader"], T]) -> list[T]:
+        """Build each numbered layer, several in parallel, since each uses one core."""
         with ThreadPoolExecutor(min(torch.get_num_threads(), _LOADERS)) as pool:
             return list(pool.map(build, self.each(name)))
 
     def linear(self, *names: str, activation: Activation = "none", scale: float = 1) -> Linear:
-        """Several layers become one, with outputs side by side. `scale` applies to the first."""
+        """Fuse the named layers, with outputs side by side. `scale` applies to the first."""
 
         def joined(kind: str) -> Tensor:
             parts = [self[f"{name}.{kind}"] for name in names]
@@ -101,14 +93,8 @@ class Weights:
         bias = joined("bias") if f"{names[0]}.bias" in self else None
         return Linear(joined("weight").flatten(1), bias, activation, self._int8)
 
-    def norm(self, name: str, epsilon: float) -> Norm:
+    def norm(self, name: str, epsilon: float) -> Callable[[Tensor], Tensor]:
         """Layer norm where the checkpoint has a bias, and RMS norm where it has none."""
-        weight = self[f"{name}.weight"]
-        common: dict[str, Any] = {
-            "normalized_shape": weight.shape,
-            "weight": weight,
-            "eps": epsilon,
-        }
-        if f"{name}.bias" in self:
-            return partial(F.layer_norm, bias=self[f"{name}.bias"], **common)
-        return partial(F.rms_norm, **common)
+        weight, bias = self[f"{name}.weight"], f"{name}.bias"
+        norm = partial(F.layer_norm, bias=self[bias]) if bias in self else partial(F.rms_norm)
+        return partial(norm, normalized_shape=weight.shape, weight=weight, eps=epsilon)

@@ -4,35 +4,35 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from moce.models.loading import Checkpoint
+from moce.models.checkpoint import Checkpoint
 from moce.schema.formats import refuse_newer
 from moce.schema.runtime import Options
 
 Equations = Literal["repaired", "paper"]
 
 VERSION = 1
-NOTES = "cogsense"
+INFO = "cogsense"
 EXTRAS = "cogsense.safetensors"
-"""The LVIP head, and the adapter that RL merged in. The index keeps other programs off it."""
+"""Holds the LVIP head and RL's adapter. The weights' index omits it, so other loaders skip it."""
 HEAD = "model.nfp_head."
-"""As in the released CogSense-8B, which has the head among its other weights."""
+"""The prefix of the head's tensor names, as in the released CogSense-8B."""
 
 
-class Notes(Options):
-    """How a checkpoint was trained, as far as using it depends on that."""
+class TrainingInfo(Options):
+    """The training settings that are needed to use a checkpoint."""
 
     version: Literal[1] = 1
     equations: Equations = "paper"
-    """The layout that the head was trained on. A checkpoint without notes is the released one."""
+    """The equations used in training. The released model has no such file, and used `paper`."""
     edge: int = 224
     spread: float = 1.0
-    """How far the encoder's features vary. Errors of the repaired LVIP are in this unit."""
+    """The standard deviation of the image features. `repaired` divides LVIP's error by it."""
 
 
-def read_notes(checkpoint: Checkpoint) -> Notes:
-    notes = checkpoint.settings(NOTES)
-    refuse_newer(checkpoint.model, notes, VERSION)
-    return Notes.model_validate(notes)
+def read_training_info(checkpoint: Checkpoint) -> TrainingInfo:
+    info = checkpoint.settings(INFO)
+    refuse_newer(checkpoint.model, info, VERSION)
+    return TrainingInfo.model_validate(info)
 
 
 def read_extras(checkpoint: Checkpoint) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -51,15 +51,15 @@ def read_extras(checkpoint: Checkpoint) -> tuple[dict[str, Any], dict[str, Any]]
 
 
 def write_model(
-    folder: Path, stock: Any, weights: dict[str, Any], extras: dict[str, Any], notes: Notes
+    folder: Path, vlm: Any, weights: dict[str, Any], extras: dict[str, Any], info: TrainingInfo
 ) -> None:
     from safetensors.torch import save_file
 
-    stock.network.save_pretrained(folder, state_dict=weights)
-    stock.processor.save_pretrained(folder)
+    vlm.network.save_pretrained(folder, state_dict=weights)
+    vlm.processor.save_pretrained(folder)
     if not (index := folder / "model.safetensors.index.json").exists():
         names = Checkpoint(model=str(folder)).tensor_shapes
         files = dict.fromkeys(names, "model.safetensors")
         index.write_text(json.dumps({"metadata": {}, "weight_map": files}))
     save_file(extras, folder / EXTRAS)
-    (folder / f"{NOTES}.json").write_text(notes.model_dump_json(indent=1))
+    (folder / f"{INFO}.json").write_text(info.model_dump_json(indent=1))

@@ -1,6 +1,6 @@
-"""What a generator hands over, and how it is drawn."""
+"""Boards, of which generated puzzles are made: coloured figures in the cells of a square grid."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from itertools import product
 from random import Random
@@ -8,7 +8,19 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
-from moce.cogsense.figures import COLOURS, SIZES, Cell, Figure
+COLOURS = {
+    "red": (220, 40, 40),
+    "green": (35, 160, 50),
+    "blue": (40, 70, 220),
+    "yellow": (235, 200, 25),
+    "purple": (155, 45, 190),
+    "cyan": (30, 200, 215),
+}
+SHAPES = ("circle", "square", "triangle", "cross")
+SIZES = {"small": 0.44, "medium": 0.64, "large": 0.84}
+"""A figure's width, as a share of its cell's."""
+
+Position = tuple[int, int]
 
 _OUTLINES: dict[str, list[tuple[float, float]]] = {
     "square": [(0, 0), (3, 0), (3, 3), (0, 3)],
@@ -24,53 +36,61 @@ _TINT = 12
 _LINES = (190, 190, 190)
 
 
-class Scene(NamedTuple):
+class GridFigure(NamedTuple):
+    cell: Position
+    """Row and column, from 0."""
+    colour: str
+    shape: str
+    size: str = "large"
+
+    @property
+    def name(self) -> str:
+        return f"{self.colour} {self.shape}"
+
+
+def plural(shape: str) -> str:
+    return shape + ("es" if shape.endswith("s") else "s")
+
+
+class Board(NamedTuple):
     side: int
-    figures: tuple[Figure, ...]
-    blank: Cell | None = None
-    """Shows a question mark."""
+    figures: tuple[GridFigure, ...]
+    blank: Position | None = None
+    """The cell that shows a question mark."""
     aligned: bool = False
     """Whether figures sit exactly in the middle of their cells."""
 
+    @classmethod
+    def of(cls, side: int, figures: Iterable[GridFigure]) -> "Board":
+        return cls(side, tuple(sorted(figures)))
 
-class Posed(NamedTuple):
-    scenes: list[Scene]
+
+class GridQuestion(NamedTuple):
+    boards: list[Board]
     question: str
     steps: list[str]
     """The rationale. `{}` stands for the right option's letter."""
 
 
-class Task(NamedTuple):
-    """`offer` makes the options before any is chosen as right; `pose` then asks for that one."""
-
-    category: str
-    offer: Callable[[Random, int], list[Scene]]
-    pose: Callable[[Random, int, Scene, list[Scene]], Posed]
-
-
-def scene(side: int, figures: Iterable[Figure]) -> Scene:
-    return Scene(side, tuple(sorted(figures)))
-
-
-def cells(side: int) -> list[Cell]:
+def cells(side: int) -> list[Position]:
     return list(product(range(side), range(side)))
 
 
-def draw(scene: Scene, size: int, random: Random) -> Image.Image:
-    """Shades and places vary a little, so that hardly any two images are identical."""
+def draw(board: Board, size: int, random: Random) -> Image.Image:
+    """Draw a board. Shades and positions vary a little, so that images hardly ever repeat."""
     zoom = -(-_CANVAS // size)
-    span = size * zoom / scene.side
-    image = _sheet(size * zoom, scene.side, scene.blank).copy()
+    span = size * zoom / board.side
+    image = _empty_grid(size * zoom, board.side, board.blank).copy()
     pen = ImageDraw.Draw(image)
     shades = {
         name: tuple(value + random.randint(-_TINT, _TINT) for value in COLOURS[name])
-        for name in dict.fromkeys(figure.colour for figure in scene.figures)
+        for name in dict.fromkeys(figure.colour for figure in board.figures)
     }
-    for figure in scene.figures:
+    for figure in board.figures:
         width = SIZES[figure.size] * span
-        play = 0 if scene.aligned else min((span - width) / 4, span / 16)
+        jitter = 0 if board.aligned else min((span - width) / 4, span / 16)
         top, left = (
-            at * span + (span - width) / 2 + random.uniform(-play, play) for at in figure.cell
+            at * span + (span - width) / 2 + random.uniform(-jitter, jitter) for at in figure.cell
         )
         # Pillow fills both ends of a range.
         width -= 1
@@ -87,7 +107,7 @@ def draw(scene: Scene, size: int, random: Random) -> Image.Image:
 
 
 @cache
-def _sheet(size: int, side: int, blank: Cell | None) -> Image.Image:
+def _empty_grid(size: int, side: int, blank: Position | None) -> Image.Image:
     image = Image.new("RGB", (size, size), "white")
     pen = ImageDraw.Draw(image)
     for at in (round(line * (size - 1) / side) for line in range(side + 1)):

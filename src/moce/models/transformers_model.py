@@ -7,15 +7,16 @@ from typing import Any
 import torch
 from PIL import Image
 
-from moce.models.chat import ChatFormat, Opening
+from moce.models.chat import ChatFormat, PromptPrefix
+from moce.models.checkpoint import Checkpoint
 from moce.models.device import token_by_token
-from moce.models.loading import Checkpoint, load
+from moce.models.loading import load
 from moce.models.views import fill_tiles, shrunk, within_limits
 from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
 
 
-class StockModel:
+class TransformersModel:
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         model, processor = load(checkpoint, "AutoModelForImageTextToText", "AutoProcessor", runtime)
         if model.config.is_encoder_decoder or not getattr(processor, "chat_template", None):
@@ -29,7 +30,7 @@ class StockModel:
         self.stops = checkpoint.stop_tokens(self.tokenizer)
         self.limit: int = model.config.get_text_config().max_position_embeddings
 
-    def prepare(self, images: Sequence[Image.Image], edge: int | None) -> Opening:
+    def prepare(self, images: Sequence[Image.Image], edge: int | None) -> PromptPrefix:
         images = [within_limits(image) for image in images]
         settings: dict[str, Any] = {}
         tile = getattr(self.processor.image_processor, "max_image_size", None)
@@ -39,7 +40,7 @@ class StockModel:
             settings = {"do_resize": False, "do_image_splitting": edge > side}
         else:
             images = [shrunk(image, edge) for image in images]
-        text = self.chat.opening(len(images))
+        text = self.chat.prefix(len(images))
         bos = self.processor.tokenizer.bos_token
         inputs = self.processor(
             text=text,
@@ -48,13 +49,13 @@ class StockModel:
             add_special_tokens=not (bos and text.startswith(bos)),
             **settings,
         )
-        return Opening(inputs["input_ids"][0].tolist(), inputs)
+        return PromptPrefix(inputs["input_ids"][0].tolist(), inputs)
 
-    def open(self, openings: Sequence[Opening]) -> list["_Stream"]:
-        return [_Stream(self.network, opening.pixels) for opening in openings]
+    def open(self, prefixes: Sequence[PromptPrefix]) -> list["_State"]:
+        return [_State(self.network, prefix.pixels) for prefix in prefixes]
 
 
-class _Stream:
+class _State:
     def __init__(self, model: Any, inputs: Any) -> None:
         from transformers import DynamicCache
 

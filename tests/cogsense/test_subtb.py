@@ -6,8 +6,15 @@ import math
 import pytest
 import torch
 
-from moce.cogsense.model.selection import by_length
-from moce.cogsense.training.balance import accepts, anchors, interpolate, prefix_sums, slack, subtb
+from moce.cogsense.model.inference import best_per_token
+from moce.cogsense.training.gflownet import (
+    accepts,
+    anchors,
+    interpolate,
+    log_delta_at,
+    prefix_sums,
+    subtb,
+)
 
 TOKENS, CAP = 3, 4
 STRINGS = [s for n in range(CAP + 1) for s in itertools.product(range(TOKENS), repeat=n)]
@@ -20,13 +27,15 @@ def steps(logits, at):
     """The last column stops. At the cap it is the only choice."""
     path = PATHS[at]
     scores = logits[path].log_softmax(1)
-    going = scores[torch.arange(len(path) - 1), torch.tensor(STRINGS[at], dtype=torch.long)]
-    return going, scores[:, -1].masked_fill(CAPPED[path], 0)
+    token_logps = scores[torch.arange(len(path) - 1), torch.tensor(STRINGS[at], dtype=torch.long)]
+    return token_logps, scores[:, -1].masked_fill(CAPPED[path], 0)
 
 
 def log_mass(logits):
     pairs = (steps(logits, at) for at in range(len(STRINGS)))
-    return torch.stack([going.sum() + stopping[-1] for going, stopping in pairs]).detach()
+    return torch.stack(
+        [token_logps.sum() + stop_logps[-1] for token_logps, stop_logps in pairs]
+    ).detach()
 
 
 def fit(rewards, stride, updates=300):
@@ -48,25 +57,22 @@ def fit(rewards, stride, updates=300):
     return log_mass(logits).exp()
 
 
-@pytest.mark.parametrize(("discount", "expected"), [(1, 0.541667), (0.5, 0.6375)])
-def test_a_worked_example(discount, expected):
+def test_a_worked_example():
     parts = map(torch.tensor, ([-2, -1, -0.5], [-1, -0.5], [-3, -2, -0.25]))
-    assert subtb(*parts, discount=discount) == pytest.approx(expected, abs=1e-5)
+    assert subtb(*parts) == pytest.approx(0.541667, abs=1e-5)
 
 
 def test_it_equals_a_double_loop_and_ignores_a_constant_reward():
     torch.manual_seed(0)
-    rewards, going, stopping = torch.randn(7), torch.randn(6), torch.randn(7)
-    terms = [
-        (0.8 ** (j - i - 1), rewards[i] - stopping[i] + going[i:j].sum() - rewards[j] + stopping[j])
+    rewards, token_logps, stop_logps = torch.randn(7), torch.randn(6), torch.randn(7)
+    gaps = [
+        rewards[i] - stop_logps[i] + token_logps[i:j].sum() - rewards[j] + stop_logps[j]
         for i, j in itertools.combinations(range(7), 2)
     ]
-    expected = sum(w * float(gap) ** 2 for w, gap in terms) / sum(w for w, _ in terms)
+    expected = sum(float(gap) ** 2 for gap in gaps) / len(gaps)
     for shift in (0, 5):
-        assert subtb(rewards + shift, going, stopping, discount=0.8) == pytest.approx(
-            expected, 1e-4
-        )
-    assert subtb(rewards[:1], going[:0], stopping[:1]) == 0
+        assert subtb(rewards + shift, token_logps, stop_logps) == pytest.approx(expected, 1e-4)
+    assert subtb(rewards[:1], token_logps[:0], stop_logps[:1]) == 0
 
 
 def test_the_exact_policy_has_no_loss_unless_rewards_are_interpolated():
@@ -110,9 +116,16 @@ def test_anchors_and_interpolation():
 
 
 def test_the_filter_takes_ties_and_tightens():
-    assert [round(math.exp(slack(s, 0.1, 50)), 2) for s in (0, 25, 50, 99)] == [0.1, 0.55, 1, 1]
-    assert accepts(-3, -3, 0) and accepts(-4, -3, slack(0, 0.1, 50)) and not accepts(-4, -3, 0)
+    assert [round(math.exp(log_delta_at(s, 0.1, 50)), 2) for s in (0, 25, 50, 99)] == [
+        0.1,
+        0.55,
+        1,
+        1,
+    ]
+    assert (
+        accepts(-3, -3, 0) and accepts(-4, -3, log_delta_at(0, 0.1, 50)) and not accepts(-4, -3, 0)
+    )
 
 
 def test_equation_11_prefers_a_long_doubtful_rationale():
-    assert by_length(torch.tensor([-0.1, -0.5]), [10, 100]) == 1
+    assert best_per_token(torch.tensor([-0.1, -0.5]), [10, 100]) == 1

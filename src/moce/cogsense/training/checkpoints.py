@@ -10,11 +10,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.distributed.tensor import DTensor, distribute_tensor
 
-from moce.cogsense.model.adapters import adapted, factors
-from moce.cogsense.model.stored import HEAD, Notes, write_model
-from moce.cogsense.model.student import Student
+from moce.cogsense.model.model import CogSenseModel, lora_factors, lora_layers
+from moce.cogsense.model.storage import HEAD, write_model
 from moce.cogsense.sets import refuse_occupied
-from moce.models.loading import no_bars, quiet
+from moce.models.libraries import no_bars, quiet
 from moce.schema.errors import InputError
 from moce.schema.formats import refuse_newer
 from moce.schema.tables import read_json
@@ -23,11 +22,12 @@ VERSION = 1
 
 _RECORD = "training.json"
 _STATE = "optimizer.safetensors"
+_MOMENTS = ("exp_avg", "exp_avg_sq")
 _LAST_FILE = "config.json"
 
 
 def is_finished(folder: Path, record: dict[str, Any]) -> bool:
-    """Refuses a folder that holds anything but this same run."""
+    """Whether `folder` holds this run's final model. Raises if it holds anything else."""
     if not (path := folder / _RECORD).exists():
         refuse_occupied(folder)
         return False
@@ -40,7 +40,7 @@ def is_finished(folder: Path, record: dict[str, Any]) -> bool:
     return (folder / _LAST_FILE).exists()
 
 
-def claim(folder: Path, record: dict[str, Any]) -> None:
+def write_record(folder: Path, record: dict[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (path := folder / _RECORD).exists():
         path.write_text(json.dumps({"version": VERSION} | record, indent=1))
@@ -50,23 +50,13 @@ def checkpoints(folder: Path) -> dict[int, Path]:
     return {int(path.name.removeprefix("step-")): path for path in folder.glob("step-*")}
 
 
-class Saver:
-    """Every process has to call each method, since sharded tensors are gathered."""
+class Checkpointer:
+    """Saves and resumes a run. All processes must call it, since it gathers sharded tensors."""
 
-    def __init__(
-        self,
-        student: Student,
-        optimizer: torch.optim.Optimizer,
-        notes: Notes,
-        *,
-        head: bool,
-        scorer: bool,
-        writes: bool,
-    ) -> None:
-        self._student, self._optimizer, self._notes = student, optimizer, notes
-        self._head, self._scorer, self._writes = head, scorer, writes
-        self._dtype = student.stock.network.config.dtype
-        self._trained = {name: p for name, p in student.named_parameters() if p.requires_grad}
+    def __init__(self, model: CogSenseModel, optimizer: Any, *, scorer: bool, writes: bool) -> None:
+        self._model, self._optimizer, self._scorer, self._writes = model, optimizer, scorer, writes
+        self._dtype = model.vlm.network.config.dtype
+        self._trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
 
     def resume(self, folder: Path) -> int:
         """Load the latest checkpoint, if there is one, and return its step."""
@@ -74,69 +64,68 @@ class Saver:
             return 0
         state = load_file(found[max(found)] / "resume" / _STATE)
         for name, parameter in self._trained.items():
-            parameter.detach().copy_(_like(state[name], parameter))
-            self._optimizer.state[parameter] = {
-                "step": state[f"{name}/step"].to(parameter.device),
-                **{k: _like(state[f"{name}/{k}"], parameter) for k in ("exp_avg", "exp_avg_sq")},
-            }
+            parameter.detach().copy_(_placed_like(state[name], parameter))
+            moments = {k: _placed_like(state[f"{name}/{k}"], parameter) for k in _MOMENTS}
+            step = state[f"{name}/step"].to(parameter.device)
+            self._optimizer.state[parameter] = {"step": step, **moments}
         return max(found)
 
     def save(self, folder: Path, step: int, *, last: bool) -> None:
-        weights, extras = self._model()
-        state = {} if last else self._state()
+        weights, extras = self._weights()
+        state = {} if last else self._resume_state()
         if not self._writes:
             return
-        shutil.rmtree(draft := folder / ".partial", ignore_errors=True)
+        shutil.rmtree(staging := folder / ".partial", ignore_errors=True)
         with quiet(), no_bars():
-            write_model(draft, self._student.stock, weights, extras, self._notes)
+            write_model(staging, self._model.vlm, weights, extras, self._model.info)
         earlier = checkpoints(folder).values()
         if last:
-            for path in sorted(draft.iterdir(), key=lambda path: path.name == _LAST_FILE):
+            for path in sorted(staging.iterdir(), key=lambda path: path.name == _LAST_FILE):
                 path.replace(folder / path.name)
         else:
-            (draft / "resume").mkdir()
-            save_file(state, draft / "resume" / _STATE)
-            draft.rename(folder / f"step-{step}")
+            (staging / "resume").mkdir()
+            save_file(state, staging / "resume" / _STATE)
+            staging.rename(folder / f"step-{step}")
         for path in earlier:
-            shutil.rmtree(draft, ignore_errors=True)
-            path.rename(draft)
-        shutil.rmtree(draft, ignore_errors=True)
+            shutil.rmtree(staging, ignore_errors=True)
+            path.rename(staging)
+        shutil.rmtree(staging, ignore_errors=True)
 
-    def _state(self) -> dict[str, Tensor]:
+    def _resume_state(self) -> dict[str, Tensor]:
         state: dict[str, Tensor] = {}
         for name, parameter in self._trained.items():
             moments = {f"{name}/{k}": v for k, v in self._optimizer.state[parameter].items()}
-            state |= {key: self._whole(x) for key, x in ({name: parameter} | moments).items()}
+            state |= {key: self._gather(x) for key, x in ({name: parameter} | moments).items()}
         return state
 
-    def _model(self) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-        """The weights under their usual names with any adapter merged in, and CogSense's own."""
-        student, network = self._student, self._student.stock.network
-        layers = adapted(network)
+    def _weights(self) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """The base model's weights with any adapter merged in, and the tensors for `EXTRAS`."""
+        model, network = self._model, self._model.vlm.network
+        layers = lora_layers(network)
         weights = {}
         for name, value in network.state_dict().items():
             owner, merged, kind = name.rpartition(".base_layer.")
             if ".lora_" in name:
                 continue
-            value = self._whole(value)
+            value = self._gather(value)
             if merged and kind == "weight":
-                down, up = (self._whole(factor).float() for factor in factors(layers[owner]))
+                down, up = (self._gather(factor).float() for factor in lora_factors(layers[owner]))
                 value = value + 2 * up @ down if self._writes else value
             weights[f"{owner}.{kind}" if merged else name] = value.to(self._dtype)
         extras: dict[str, Tensor] = {}
-        if self._head:
-            extras |= {HEAD + name: value for name, value in student.lvip.state_dict().items()}
+        if model.has_head:
+            extras |= {HEAD + name: value for name, value in model.lvip.state_dict().items()}
         if self._scorer:
-            extras |= {k: v for k, v in student.language.state_dict().items() if ".lora_" in k}
-        return weights, {name: self._whole(value) for name, value in extras.items()}
+            extras |= {k: v for k, v in model.language.state_dict().items() if ".lora_" in k}
+        return weights, {name: self._gather(value) for name, value in extras.items()}
 
-    def _whole(self, value: Tensor) -> Tensor:
-        """Only the process that writes keeps a copy."""
+    def _gather(self, value: Tensor) -> Tensor:
+        """The unsharded tensor in the process that writes, and an empty one in the others."""
         value = value.full_tensor() if isinstance(value, DTensor) else value
         return value.detach().cpu() if self._writes else torch.empty(0)
 
 
-def _like(value: Tensor, parameter: Tensor) -> Tensor:
+def _placed_like(value: Tensor, parameter: Tensor) -> Tensor:
     value = value.to(parameter.device, copy=True)
     if isinstance(parameter, DTensor):
         return distribute_tensor(value, parameter.device_mesh, parameter.placements)

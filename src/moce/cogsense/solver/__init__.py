@@ -1,1 +1,0 @@
-"""Solves generated puzzles from their pixels and question. It imports no generator."""
