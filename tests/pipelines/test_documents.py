@@ -22,7 +22,7 @@ REPORT = pdf(
     ["Annual report", "Northwind"],
     list(zip(["Auditor", "Sales", "People", "Plans", "Risks", "Notes"], "345678", strict=True)),
     ["Auditor: Marlow LLP"],
-    [*FILLING, "", "Sales", *SALES],
+    [*FILLING, "", "Sales", *SALES, "", *FILLING],
     ["At the end of the year the group employed 4,812", "people in its depots. It grew."],
     *[FILLING] * 7,
 )

@@ -43,7 +43,9 @@ def headed(rows: Sequence[Row], grid: Grid, table: Table) -> bool:
         return False
     for column, name in enumerate(names):
         texts = [line.text for cells in grid.body for line in cells[column]]
-        alike = re.search(r"\d", name) and 2 * sum(_form(t) == _form(name) for t in texts) > len(texts)
+        alike = re.search(r"\d", name) and 2 * sum(_form(t) == _form(name) for t in texts) > len(
+            texts
+        )
         if alike or name in texts or re.search(r"\w: +\S", name):
             return False
     numbers = [cell for cell in table.items if cell.number is not None]
@@ -53,13 +55,15 @@ def headed(rows: Sequence[Row], grid: Grid, table: Table) -> bool:
         # The first row is more of the header.
         return False
     reach, values = _APART * max(_steps(rows[grid.start : grid.end])), enclose(columns[1:])
+    # A lone line over a row of periods speaks of them all, and is part of the title.
+    periods = len(names) > 2 and all(re.search(r"(19|20)\d\d", name) for name in names[1:])
     for at in range(grid.start - 1, max(grid.start - 5, -1), -1):
         if _steps(rows[at : at + 2])[0] > reach:
             break
         box = rows[at][0].box
         over = sum(overlap_x(box, column) > 0 for column in columns[1:])
         middle = min(abs(centre(box)[0] - centre(all_)[0]) for all_ in (values, enclose(columns)))
-        spans = over != 1 and middle < 2 * height(box)
+        spans = periods or (over != 1 and middle < 2 * height(box))
         if len(rows[at]) > 1 or not (box[0] < columns[0][2] or spans):
             return False
     return True

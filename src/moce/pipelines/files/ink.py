@@ -47,7 +47,9 @@ class Ink:
         self._size = float(np.percentile([height(b) for b in letters] or [_TALL], 80))
         others = [moved(o.box) for o in lines if o.box != line.box and shared_area(o.box, around)]
         self._blots = [
-            b for b in blots if b in self._own or all(2 * shared_area(b, o) < area(b) for o in others)
+            b
+            for b in blots
+            if b in self._own or all(2 * shared_area(b, o) < area(b) for o in others)
         ]
 
     def struck(self) -> bool:
@@ -57,8 +59,8 @@ class Ink:
         left, top, right, bottom = self._box
         pixels = self._pixels[top:bottom, left:right]
         tall, wide = pixels.shape
-        length = int(np.clip(0.8 * wide, 0.7 * _TALL, 2.2 * _TALL))
-        for slope in np.linspace(-1, 1, 13) * min(0.8 * tall / wide, 0.3):
+        length = int(np.clip(0.65 * wide, 0.7 * _TALL, 2.2 * _TALL))
+        for slope in np.linspace(-1, 1, 21) * min(0.8 * tall / wide, 0.3):
             shear = np.array([[1, 0, 0], [slope, 1, (tall - slope * wide) / 2]])
             level = cv2.warpAffine(pixels, shear, (wide, 2 * tall), flags=cv2.INTER_NEAREST)
             strokes = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((1, length)), borderValue=0)
@@ -86,7 +88,9 @@ class Ink:
             body = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((7, 7)), borderValue=0)
             *_, wide, tall = cv2.boundingRect(body)
             even = tall > 0.75 * self._size and 0.89 < wide / tall < 1.13
-            if even and body.sum() > max(0.74 * wide * tall, 1.25 * (pixels & body).sum()):
+            hollow = body.sum() > max(0.74 * wide * tall, 1.25 * (pixels & body).sum())
+            # A circle needs more room than a square to differ from a letter.
+            if even and hollow and (body.sum() > 0.9 * wide * tall or self._apart(blot, 0.45)):
                 return True
         return False
 
@@ -134,7 +138,9 @@ def stray_words(image: Image.Image, lines: Sequence[TextLine]) -> int:
     """How many runs of three or more marks of a letter's size lie outside all the lines."""
     import cv2
 
-    tall = float(np.median([min(height(o.box), width(o.box)) for o in lines] or [image.height / 50]))
+    tall = float(
+        np.median([min(height(o.box), width(o.box)) for o in lines] or [image.height / 50])
+    )
     scale = min(20 / max(tall, 1), 2)
     size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
     grey, tall = np.asarray(image.convert("L").resize(size)), tall * scale
@@ -142,12 +148,18 @@ def stray_words(image: Image.Image, lines: Sequence[TextLine]) -> int:
     for line in lines:
         x0, y0, x1, y1 = clip(np.multiply(line.box, scale).tolist(), size)
         pixels[y0:y1, x0:x1] = 0
-    letters = [b for b in _blots(pixels) if 0.3 * tall < height(b) < 2.5 * tall and height(b) / 5 < width(b) < 4 * height(b)]
+    letters = [
+        b
+        for b in _blots(pixels)
+        if 0.3 * tall < height(b) < 2.5 * tall and height(b) / 5 < width(b) < 4 * height(b)
+    ]
     runs = np.zeros_like(pixels)
     for x0, y0, x1, y1 in letters:
         runs[(3 * y0 + y1) // 4 : (y0 + 3 * y1) // 4, x0 : x1 + (y1 - y0) // 2] = 1
     _, words = cv2.connectedComponents(runs)
-    return int((np.bincount([words[(b[1] + b[3]) // 2 - 1, b[0]] for b in letters] or [0])[1:] > 2).sum())
+    return int(
+        (np.bincount([words[(b[1] + b[3]) // 2 - 1, b[0]] for b in letters] or [0])[1:] > 2).sum()
+    )
 
 
 def _blots(pixels: np.ndarray) -> list[Box]:

@@ -104,7 +104,11 @@ def read_lines(
     if unseen > len(lines):
         return None
     ordered = sorted(lines, key=lambda line: line.box[1])
-    shared = (line for at, line in enumerate(ordered) if printed_over(ordered[max(at - 20, 0) : at + 20], line))
+    shared = (
+        line
+        for at, line in enumerate(ordered)
+        if printed_over(ordered[max(at - 20, 0) : at + 20], line)
+    )
     for line in islice(shared, _OVERPRINTS):
         objects = [raw.FPDFText_GetTextObject(layer, at) for at in lines[line]]
         if not marked(marks(objects), line.box):

@@ -27,11 +27,15 @@ def unread(picture: Picture) -> list[str]:
     if not picture.print:
         return ["the text of the picture was not read"]
     lines = picture.lines
-    misfits = sum(bool(line.flaw) or line.score < _LEGIBLE or Ink(picture.image, line, lines).exceeds_text() for line in lines)
+    misfits = sum(
+        bool(line.flaw) or line.score < _LEGIBLE or Ink(picture.image, line, lines).exceeds_text()
+        for line in lines
+    )
     reasons = {
         "the page has images whose text was not read": picture.unread,
         "the page has print or writing that was not read": stray_words(picture.image, lines) > 0,
-        f"{misfits} of {len(lines)} lines do not match their print": misfits > _MISFITS * len(lines),
+        f"{misfits} of {len(lines)} lines do not match their print": misfits
+        > _MISFITS * len(lines),
     }
     return [reason for reason, holds in reasons.items() if holds]
 
