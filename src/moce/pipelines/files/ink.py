@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -138,9 +139,8 @@ def stray_words(image: Image.Image, lines: Sequence[TextLine]) -> int:
     """How many runs of three or more marks of a letter's size lie outside all the lines."""
     import cv2
 
-    tall = float(
-        np.median([min(height(o.box), width(o.box)) for o in lines] or [image.height / 50])
-    )
+    sizes = [min(height(line.box), width(line.box)) for line in lines]
+    tall = float(np.median(sizes or [image.height // 50 + 1]))
     scale = min(20 / max(tall, 1), 2)
     size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
     grey, tall = np.asarray(image.convert("L").resize(size)), tall * scale
@@ -157,9 +157,8 @@ def stray_words(image: Image.Image, lines: Sequence[TextLine]) -> int:
     for x0, y0, x1, y1 in letters:
         runs[(3 * y0 + y1) // 4 : (y0 + 3 * y1) // 4, x0 : x1 + (y1 - y0) // 2] = 1
     _, words = cv2.connectedComponents(runs)
-    return int(
-        (np.bincount([words[(b[1] + b[3]) // 2 - 1, b[0]] for b in letters] or [0])[1:] > 2).sum()
-    )
+    counts = Counter(words[(y0 + y1) // 2 - 1, x0] for x0, y0, _, y1 in letters)
+    return sum(count > 2 for word, count in counts.items() if word)
 
 
 def _blots(pixels: np.ndarray) -> list[Box]:

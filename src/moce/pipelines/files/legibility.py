@@ -48,7 +48,8 @@ def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
     if line in picture.lines and printed_over(picture.lines, line):
         yield "is printed in the same place as other text"
     ink = Ink(picture.image, line, picture.lines)
-    if ink.struck():
+    # A lone letter may have such a stroke of its own.
+    if (len(line.text) > 1 or line.text.isdigit()) and ink.struck():
         yield "seems to be struck out"
     if _CHOICE.search(line.text) or ink.check_box():
         yield "has a check box, and the text does not say whether it is ticked"
