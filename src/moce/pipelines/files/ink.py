@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -59,8 +60,8 @@ class Ink:
         left, top, right, bottom = self._box
         pixels = self._pixels[top:bottom, left:right]
         tall, wide = pixels.shape
-        length = int(np.clip(0.8 * wide, 0.7 * _TALL, 2.2 * _TALL))
-        for slope in np.linspace(-1, 1, 13) * min(0.8 * tall / wide, 0.3):
+        length = int(np.clip(0.65 * wide, 0.7 * _TALL, 2.2 * _TALL))
+        for slope in np.linspace(-1, 1, 21) * min(0.8 * tall / wide, 0.3):
             shear = np.array([[1, 0, 0], [slope, 1, (tall - slope * wide) / 2]])
             level = cv2.warpAffine(pixels, shear, (wide, 2 * tall), flags=cv2.INTER_NEAREST)
             strokes = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((1, length)), borderValue=0)
@@ -88,7 +89,9 @@ class Ink:
             body = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((7, 7)), borderValue=0)
             *_, wide, tall = cv2.boundingRect(body)
             even = tall > 0.75 * self._size and 0.89 < wide / tall < 1.13
-            if even and body.sum() > max(0.74 * wide * tall, 1.25 * (pixels & body).sum()):
+            hollow = body.sum() > max(0.74 * wide * tall, 1.25 * (pixels & body).sum())
+            # A circle needs more room than a square to differ from a letter.
+            if even and hollow and (body.sum() > 0.9 * wide * tall or self._apart(blot, 0.45)):
                 return True
         return False
 
@@ -136,9 +139,8 @@ def stray_words(image: Image.Image, lines: Sequence[TextLine]) -> int:
     """How many runs of three or more marks of a letter's size lie outside all the lines."""
     import cv2
 
-    tall = float(
-        np.median([min(height(o.box), width(o.box)) for o in lines] or [image.height / 50])
-    )
+    sizes = [min(height(line.box), width(line.box)) for line in lines]
+    tall = float(np.median(sizes or [image.height // 50 + 1]))
     scale = min(20 / max(tall, 1), 2)
     size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
     grey, tall = np.asarray(image.convert("L").resize(size)), tall * scale
@@ -155,9 +157,8 @@ def stray_words(image: Image.Image, lines: Sequence[TextLine]) -> int:
     for x0, y0, x1, y1 in letters:
         runs[(3 * y0 + y1) // 4 : (y0 + 3 * y1) // 4, x0 : x1 + (y1 - y0) // 2] = 1
     _, words = cv2.connectedComponents(runs)
-    return int(
-        (np.bincount([words[(b[1] + b[3]) // 2 - 1, b[0]] for b in letters] or [0])[1:] > 2).sum()
-    )
+    counts = Counter(words[(y0 + y1) // 2 - 1, x0] for x0, y0, _, y1 in letters)
+    return sum(count > 2 for word, count in counts.items() if word)
 
 
 def _blots(pixels: np.ndarray) -> list[Box]:
