@@ -1,111 +1,67 @@
-"""Refit the ranker and the verdict on answers alone, and write them into the package.
+"""Refit the ranker, the confidence and the threshold for `supported`, and write the weights.
 
-    python tools/fit.py QUESTIONS.jsonl...
+    python tools/fit.py DATA [--limit N] [--recording FILE] [--dry-run]
 
-The files are in the format of `moce eval custom`.
+`DATA` holds labelled sets, as for `moce scorecard`. Only the answers are learned from. The ranker
+is drawn towards its present weights, which keep what earlier data taught it. The threshold is
+chosen on probabilities that each set got from weights fitted to the other sets.
 """
 
+import argparse
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from moce.reasoning.verdict import contenders
 from numpy.typing import NDArray
 from rich.progress import track
-from scipy import optimize, sparse, special
+from scipy import optimize, special
 
 from moce import Pipeline
 from moce.benchmarks.items import Item
 from moce.benchmarks.marking import grade
 from moce.benchmarks.metrics import relaxed
+from moce.benchmarks.recording import Recording, recorded
+from moce.benchmarks.scorecard import find_sets
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
+from moce.pipelines.deliberation import sources
 from moce.reasoning import weights
-from moce.reasoning.planner.candidate import Features
-from moce.reasoning.planner.ranker import describe
+from moce.reasoning.confidence import contenders
+from moce.reasoning.planner.candidate import Candidate, Features
+from moce.reasoning.planner.ranker import describe, rank
+from moce.reasoning.support import Sources, judge
+from moce.schema.backend import Reply
 
 Vector = NDArray[np.float64]
-Case = tuple[list[Features], list[float]]
 
-# Where the weights start, and what they are drawn back to. A few hundred questions cannot teach
-# that a plan should explain the question's words, least of all for operations that they never use.
-RANKER_PRIOR = {
-    "table: used link": 2.0,
-    "table: used weak link": 1.5,
-    "table: used order": 1.5,
-    "table: used arithmetic": 2.0,
-    "table: used test": 1.5,
-    "table: used number": 1.0,
-    "table: used loose": 0.5,
-    "table: unused link": -2.0,
-    "table: unused weak link": -0.5,
-    "table: unused order": -1.5,
-    "table: unused arithmetic": -2.0,
-    "table: unused test": -1.5,
-    "table: unused number": -1.0,
-    "table: guesses": -2.5,
-    "table: wrong type": -4.0,
-    "table: size": -0.5,
-    "table: names what was named": -4.0,
-    "table: agrees": 1.0,
-    "table: absent year outside": 4.0,
-    "table: absent name alone": 5.0,
-    "objects: side": 3.0,
-    "objects: absent": 2.0,
-    "objects: agrees": 1.0,
-    "objects: colour": -1.0,
-    "objects: present score": 0.6,
-    "objects: count dropped scores": -0.4,
-    "text: key likeness": 1.0,
-    "text: key extra": -2.0,
-    "text: after colon": 1.5,
-    "text: beside colon": 1.5,
-    "text: unexplained": -3.0,
-    "text: all explained": 2.0,
-    "text: modifier dropped": -3.0,
-    "text: value is a key": -3.0,
-    "text: value styled as key": -1.0,
-    "text: heads a column": -1.5,
-    "text: has its own key": -2.0,
-    "text: entry beside instead": -2.0,
-    "text: value of another kind": -2.0,
-    "text: amount key fit": 2.5,
-    "text: amount not in row": -3.0,
-    "text: total repeated": 1.0,
-    "text: total size": 2.0,
-    "text: total among columns": -2.0,
-    "text: total leaves change": 1.5,
-    "text: typed": 1.0,
-    "text: above": -2.0,
-    "text: absent but printed": -3.0,
-    "text: absent but offered": -2.0,
-    "text: absent named field": 3.0,
-    "text: quote of the question": -3.0,
-    "text: heading legal form": 1.0,
-    "text: heading paperwork": -2.0,
-    "text: heading few letters": -2.0,
-    "text: heading lines before": -1.0,
-    "text: address street": 1.5,
-    "text: address postcode": 1.5,
-    "text: address other lines": -2.0,
-    "text: address starts late": -1.5,
-    "text: address ends early": -1.5,
-    "text: address depth": -1.0,
-    "text: address takes the name": -2.0,
-    "text: address after another": -1.5,
-    "text: address before its postcode": -1.5,
-    "text: value like its key": -2.0,
-    "text: stops in block": -0.5,
-    "text: stops in row": -1.0,
-    "text: runs down alike": 1.0,
-    "text: runs down tightly": 1.0,
-    "text: runs down into keys": -2.0,
-    "text: runs down beside entries": -1.0,
-}
-RANKER_PULL = 0.7
-VERDICT_PULL = 0.5
+RANKER_PULL = 3.0
+CONFIDENCE_PULL = 0.5
+LEAST_OVERALL = 0.965
+LEAST_IN_A_SET = 0.9
+"""How often `supported` has to be right. Both leave a margin for other people's files."""
+FEW = 10
+
+
+class Case(NamedTuple):
+    name: str
+    """Of its set."""
+    item: Item
+    plans: list[Candidate]
+    direct: Reply
+    sources: Sources
+
+
+def gather(pipeline: Pipeline, name: str, item: Item) -> Case:
+    inquiry = pipeline.begin(item.job.images, item.job.question, item.job.options)
+    study = pipeline.deliberation.study(inquiry)
+    known = sources(inquiry)
+    # Keeping the few flaws that can matter lets go of the pictures.
+    best = rank(study.candidates, study.witness, weights.shipped().ranker)[:8]
+    flaws = {o.candidate.plan: known.flaws(o.candidate) for o in best if o.candidate}
+    known = known._replace(flaws=lambda candidate: flaws.get(candidate.plan, []))
+    return Case(name, item, study.candidates, study.witness, known)
 
 
 def minimise(
@@ -117,52 +73,18 @@ def minimise(
     """`loss` maps the rows' scores to a value and its gradient."""
     names = sorted({name for row in rows for name in row} | set(prior))
     column = {name: at for at, name in enumerate(names)}
-    entries = [(float(x), r, column[name]) for r, row in enumerate(rows) for name, x in row.items()]
-    values, down, across = zip(*entries, strict=True)
-    matrix = sparse.csr_array((values, (down, across)), shape=(len(rows), len(names)))
+    matrix = np.zeros((len(rows), len(names)))
+    for at, row in enumerate(rows):
+        matrix[at, [column[name] for name in row]] = list(row.values())
     start = np.array([prior.get(name, 0.0) for name in names])
 
     def objective(w: Vector) -> tuple[float, Vector]:
         value, gradient = loss(matrix @ w)
-        return value + pull * float(np.sum((w - start) ** 2)), matrix.T @ gradient + 2 * pull * (
-            w - start
-        )
+        moved = w - start
+        return value + pull * float(moved @ moved), gradient @ matrix + 2 * pull * moved
 
-    # The data may halve a prior weight, but not cancel or reverse it.
-    bounds = [(w / 2, None) if w > 0 else (None, w / 2 if w else None) for w in start]
-    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return {name: round(float(w), 2) for name, w in zip(names, found, strict=True) if round(w, 2)}
-
-
-def fit_ranker(cases: Sequence[Case]) -> dict[str, float]:
-    """Maximise the probability of the best answer on offer, by whichever plan it comes."""
-    usable = [
-        (rows, np.array(grades) >= max(grades) - 0.02)
-        for rows, grades in cases
-        if max(grades) >= 0.7
-    ]
-    good = np.concatenate([best for _, best in usable])
-    case = np.repeat(np.arange(len(usable)), [len(rows) for rows, _ in usable])
-
-    starts = np.flatnonzero(np.diff(case, prepend=-1))
-
-    def loss(scores: Vector) -> tuple[float, Vector]:
-        mass = np.exp(np.maximum(scores - np.maximum.reduceat(scores, starts)[case], -500))
-        every, right = np.bincount(case, mass), np.bincount(case, mass * good)
-        return float(np.log(every / right).sum()), mass / every[case] - good * mass / right[case]
-
-    return minimise([row for rows, _ in usable for row in rows], loss, RANKER_PRIOR, RANKER_PULL)
-
-
-def fit_verdict(cases: Sequence[Case]) -> dict[str, float]:
-    grades = np.concatenate([grades for _, grades in cases])
-
-    def loss(scores: Vector) -> tuple[float, Vector]:
-        return float((np.logaddexp(0, scores) - grades * scores).sum()), special.expit(
-            scores
-        ) - grades
-
-    return minimise([row for rows, _ in cases for row in rows], loss, {"rank": 0.5}, VERDICT_PULL)
+    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B").x
+    return {name: round(float(w), 2) + 0.0 for name, w in zip(names, found, strict=True)}
 
 
 def teaching_grade(item: Item, answer: str | None) -> float:
@@ -173,35 +95,98 @@ def teaching_grade(item: Item, answer: str | None) -> float:
     return relaxed(answer, golds, 0 if re.fullmatch(r"(19|20)\d\d", golds[0]) else 0.015)
 
 
-def ranker_case(pipeline: Pipeline, item: Item) -> Case | None:
-    study = pipeline.deliberation.study(
-        pipeline.begin(item.job.images, item.job.question, item.job.options)
-    )
-    if not study.candidates:
-        return None
-    answers = [candidate.result.answer for candidate in study.candidates] + [study.witness.text]
-    return describe(study.candidates, study.witness), [teaching_grade(item, a) for a in answers]
+def fit_ranker(cases: Sequence[Case]) -> dict[str, float]:
+    """Maximise the probability of the best answer on offer, by whichever plan it comes."""
+    rows, best = [], []
+    for one in cases:
+        answers = [plan.result.answer for plan in one.plans] + [one.direct.text]
+        grades = np.array([teaching_grade(one.item, answer) for answer in answers])
+        if one.plans and grades.max() >= 0.7:
+            rows += describe(one.plans, one.direct)
+            best.append(grades >= grades.max() - 0.02)
+    good = np.concatenate(best)
+    case = np.repeat(np.arange(len(best)), list(map(len, best)))
+    starts = np.flatnonzero(np.diff(case, prepend=-1))
+
+    def loss(scores: Vector) -> tuple[float, Vector]:
+        mass = np.exp(np.maximum(scores - np.maximum.reduceat(scores, starts)[case], -500))
+        every, right = np.bincount(case, mass), np.bincount(case, mass * good)
+        return float(np.log(every / right).sum()), mass / every[case] - good * mass / right[case]
+
+    return minimise(rows, loss, weights.shipped().ranker, RANKER_PULL)
 
 
-def verdict_case(pipeline: Pipeline, item: Item) -> Case:
-    inquiry = pipeline.begin(item.job.images, item.job.question, item.job.options)
-    hearing = pipeline.deliberation.hear(inquiry, pipeline.deliberation.study(inquiry))
-    entries = contenders(hearing.options, hearing.witness, hearing.informed)
-    return [features for _, features in entries], [
-        grade(item, option.answer) for option, _ in entries
+def fit_confidence(cases: Sequence[Case], ranker: Mapping[str, float]) -> dict[str, float]:
+    rows, grades = [], []
+    for one in cases:
+        for option, features in contenders(rank(one.plans, one.direct, ranker), one.direct, None):
+            rows.append(features)
+            grades.append(grade(one.item, option.answer))
+
+    def loss(scores: Vector) -> tuple[float, Vector]:
+        value = (np.logaddexp(0, scores) - np.multiply(grades, scores)).sum()
+        return float(value), special.expit(scores) - grades
+
+    prior = dict.fromkeys(weights.shipped().verdict, 0.0) | {"rank": 0.5}
+    return minimise(rows, loss, prior, CONFIDENCE_PULL)
+
+
+def left_out(cases: Sequence[Case], ranker: dict[str, float]) -> dict[str, Vector]:
+    """By set, the confidence and grade of each answer that meets the other four conditions."""
+    found = {}
+    for name in dict.fromkeys(one.name for one in cases):
+        others = fit_confidence([one for one in cases if one.name != name], ranker)
+        fitted = weights.Weights(ranker=ranker, verdict=others, threshold=0)
+        pairs = []
+        for one in (one for one in cases if one.name == name):
+            options = rank(one.plans, one.direct, ranker)
+            # A model that has read a draft nearly always repeats its answer.
+            verdict = judge(
+                options, one.direct, Reply(options[0].answer or "", 1), one.sources, fitted
+            )
+            if verdict.support == "supported":
+                pairs.append((verdict.confidence, grade(one.item, verdict.answer)))
+        found[name] = np.reshape(pairs, (-1, 2))
+    return found
+
+
+def choose_threshold(sets: Mapping[str, Vector]) -> float:
+    """The lowest at which `supported` is right often enough, over all and in each set."""
+    for threshold in np.arange(50, 100) / 100:
+        kept = [pairs[pairs[:, 0] >= threshold, 1] for pairs in sets.values()]
+        each = all(len(grades) < FEW or grades.mean() >= LEAST_IN_A_SET for grades in kept)
+        if each and np.concatenate(kept).mean() >= LEAST_OVERALL:
+            return float(threshold)
+    raise SystemExit("no threshold makes `supported` right often enough")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--limit", type=int, help="the first N questions of each set")
+    parser.add_argument("--recording", type=Path, default=Path("runs/recording.jsonl"))
+    parser.add_argument("--dry-run", action="store_true", help="print, and write nothing")
+    given = parser.parse_args()
+    pipeline = recorded(Pipeline(overrides={"answerer.closer_edge": 0}), Recording(given.recording))
+    items = [
+        (name, item)
+        for name, path in find_sets(given.data).items()
+        for item in list(custom.read(path, ImageStore(Path())))[: given.limit]
     ]
-
-
-def main(files: Sequence[Path]) -> None:
-    items = [item for file in files for item in custom.read(file, ImageStore(Path()))]
-    items.sort(key=lambda item: item.image)
-    pipeline = Pipeline(overrides={"answerer.closer_edge": 0})
-    cases = [ranker_case(pipeline, item) for item in track(items, "Ranker")]
-    fitted = weights.Weights(ranker=fit_ranker([case for case in cases if case]), verdict={})
-    pipeline.deliberation.weights = fitted
-    fitted.verdict = fit_verdict([verdict_case(pipeline, item) for item in track(items, "Verdict")])
-    weights.PATH.write_text(fitted.model_dump_json(indent=1) + "\n")
+    cases = [gather(pipeline, name, item) for name, item in track(items, "Planning")]
+    ranker = fit_ranker(cases)
+    sets = left_out(cases, ranker)
+    threshold = choose_threshold(sets)
+    print(f"Threshold {threshold}. Each set, with the confidence fitted to the others:")
+    for name, pairs in sets.items():
+        kept = pairs[pairs[:, 0] >= threshold, 1]
+        asked = sum(one.name == name for one in cases)
+        print(f"{name}: {len(kept)} of {asked} supported, and {kept.sum():.1f} of those right")
+    if not given.dry_run:
+        verdict = fit_confidence(cases, ranker)
+        fitted = weights.Weights(ranker=ranker, verdict=verdict, threshold=threshold)
+        weights.PATH.write_text(fitted.model_dump_json(indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]])
+    main()

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from moce.evidence.frame import Frame
 from moce.evidence.records import Observation
+from moce.pipelines.pipeline import Pipeline
 from moce.schema.backend import Backend, Prompt, Reply
 from moce.schema.errors import InputError
 from moce.schema.expert import Card, Expert, Request
@@ -128,3 +129,22 @@ class RecordedExpert:
         digest = Picture.of(image, Frame(image.size)).digest
         call = (self.identity, self._settings, digest, str(request))
         return self._recording.result(call, _OBSERVATION, compute)
+
+
+def recorded(pipeline: Pipeline, recording: Recording) -> Pipeline:
+    """A pipeline with the same settings, whose models are asked only what is not recorded."""
+    config = pipeline.config
+    precision = config.runtime.precision
+    copy = Pipeline(
+        overrides=config.model_dump() | {"cache.enabled": False},
+        backend=RecordedBackend(pipeline.backend, recording, precision),
+        writer=pipeline.writer and RecordedBackend(pipeline.writer, recording, precision),
+        experts={
+            name: RecordedExpert(
+                expert, recording, precision + config.experts[name].model_dump_json()
+            )
+            for name, expert in pipeline.experts.items()
+        },
+    )
+    copy.calibrated = pipeline.calibrated
+    return copy

@@ -1,4 +1,4 @@
-"""`moce eval`, `moce compare` and `moce diagnose`."""
+"""`moce eval`, `moce scorecard`, `moce compare` and `moce diagnose`."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -104,6 +104,42 @@ def evaluate(
         print_report(report)
     warn_of_gaps(report)
     if report.unanswered and predictions is None:
+        raise Exit(1)
+
+
+def scorecard(
+    data: Annotated[Path, Argument(help="A folder with a questions.jsonl for each set.")],
+    limit: Annotated[
+        int | None, Option(min=1, metavar="N", help="Only the first N questions of each set.")
+    ] = None,
+    recording: Annotated[
+        Path, Option(metavar="FILE", help="Where the models' output is kept for the next run.")
+    ] = Path("runs", "recording.jsonl"),
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", help="Keep each set's run, with its misses."),
+    ] = None,
+    as_json: AsJson = False,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
+    mode: Mode = None,
+) -> None:
+    """Score every labelled set in a folder, and say how often `supported` is right."""
+    from moce.benchmarks.recording import Recording, recorded
+    from moce.benchmarks.scorecard import score_sets
+    from moce.cli.report_views import print_scorecard
+    from moce.cli.terminal import batch_progress, show_logs
+
+    show_logs()
+    pipeline = recorded(build_pipeline(preset, config, sets, mode=mode), Recording(recording))
+    with batch_progress() as progress:
+        card = score_sets(pipeline, data, limit, output, progress)
+    if as_json:
+        print(card.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_scorecard(card)
+    if card.overall.unanswered:
         raise Exit(1)
 
 

@@ -6,6 +6,7 @@ from moce.benchmarks.compare import Comparison
 from moce.benchmarks.diagnose import Diagnosis
 from moce.benchmarks.items import Figure
 from moce.benchmarks.report import Cost, Report
+from moce.benchmarks.scorecard import Scorecard, Share
 from moce.cli.terminal import err, out, plain, print_table
 
 _NAMED = 8
@@ -25,6 +26,28 @@ def print_report(report: Report) -> None:
         out.print(f"Expected calibration error: {report.calibration_error:.3f}")
     for path in report.files:
         out.print(plain(f"Wrote {path}"), soft_wrap=True)
+
+
+def print_scorecard(card: Scorecard) -> None:
+    def cells(share: Share, of: Share) -> list[str]:
+        right = "n/a" if share.score is None else f"{share.score:.1f}"
+        return [f"{share.count} ({share.count / of.count:.0%})", right]
+
+    print_table(
+        ["Set", "Questions", "Score", "Supported", "Right", "Supported null", "Right"],
+        (
+            [
+                name,
+                str(one.questions.count),
+                _number(one.questions.score),
+                *cells(one.supported, one.questions),
+                *cells(one.supported_null, one.questions),
+            ]
+            for name, one in (*card.sets.items(), ("All", card.overall))
+        ),
+    )
+    if card.overall.unanswered:
+        err.print(f"{card.overall.unanswered} questions have no answer", style="yellow")
 
 
 def _print_against_chance(report: Report) -> None:

@@ -46,7 +46,6 @@ def _features(option: Option, direct: Reply, planned: bool) -> Features:
             "alone": 1,
             "alone sure": own * _logit(direct.probability),
             "alone closed": closed,
-            "alone after draft": not own,
         }
     rank = _logit(option.probability)
     features: Features = {"planned": 1, "rank": rank, "direct": own}

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from moce.evidence.geometry import Box, area, enclose
+from moce.evidence.pages.grids import find_tables
 from moce.evidence.pages.prose import prose_lines
 from moce.evidence.records import Kind
 from moce.evidence.scene import Genre, Scene
@@ -93,6 +94,9 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     if look.printed and (len(prose_lines(scene.lines)) >= _PROSE_LINES or _crowded(look, scene)):
         return "document"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
+    tabled = sum(len(table.items) for table in find_tables(scene.lines) if table.sound)
+    if look.printed and tabled > 0.8 * numbers:
+        return "document"
     drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))
     # The model takes some photos for charts, so a photographed chart has to show its numbers.
     if numbers >= (2 if look.flat else _CHART_NUMBERS) and (

@@ -58,7 +58,7 @@ def objections(option: Option, options: Sequence[Option], sources: Sources) -> I
         yield f'no evidence covers "{" ".join(plan.unexplained)}"'
     yield from plan.caveats
     # 2. Each link is the thing itself.
-    yield from (f'"{name}" may not be the thing asked for' for name in plan.near_names)
+    yield from (f'"{name.strip(" :")}" may not be what was asked for' for name in plan.near_names)
     # 3. The evidence is whole and legible.
     yield from plan.result.doubts
     yield from sources.flaws(plan)
@@ -114,7 +114,6 @@ def judge(
     elif likely:
         verdict.support = "supported"
     else:
-        verdict.alternatives += dissent
         verdict.doubts.append("answers on such evidence are not right often enough to rely on")
     return verdict
 
@@ -126,11 +125,13 @@ def rivals(options: Sequence[Option], chosen: Option) -> list[Option]:
         for option in options
         if option is not chosen
         and option.candidate
-        and option.probability >= chosen.probability * _least_share(option.candidate)
+        and option.probability >= chosen.probability * _least_share(option.candidate, chosen)
     ]
 
 
-def _least_share(plan: Candidate) -> float:
+def _least_share(plan: Candidate, chosen: Option) -> float:
+    if chosen.candidate and chosen.candidate.exact and not plan.exact:
+        return 1
     # Every cut-off for a detector's scores gives a sound count, so that says little there.
     return _SOUND_RIVAL if plan.domain != "objects" and plan.sound else _RIVAL
 

@@ -112,11 +112,14 @@ DOCUMENT = frozenset(
 """Words that point at the page, and not at a field on it."""
 
 CHART = frozenset(
-    stems("chart graph plot diagram bar line segment slice column data point shown show all table")
+    stems("chart graph plot diagram bar line segment slice column data point shown show table")
 )
 POINTING = DOCUMENT | CHART | POLITE | PICTURE
-PRONOUNS = frozenset(stems("i we you me my our your"))
-KINDS_OF_DOCUMENT = frozenset(stems("invoice receipt bill document letter memo"))
+FUNCTION_WORDS = GRAMMAR | frozenset(
+    stems("i we you me my our your all both make made come came get got")
+)
+"""With pronouns and light verbs: words that never set a condition."""
+KINDS_OF_DOCUMENT = frozenset(stems("invoice receipt bill document letter memo form quote"))
 VALUE_WORDS = frozenset(stems("value amount figure"))
 SHARE_WORDS = frozenset(stems("percent percentage share proportion rate"))
 HEADS = {

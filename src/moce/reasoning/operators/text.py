@@ -8,13 +8,13 @@ from typing import NamedTuple
 from moce.evidence.layout import line_above, lines_below, lines_beside
 from moce.evidence.records import Absence, Record, TextLine
 from moce.evidence.scene import Scene
-from moce.evidence.values import PATTERNS, format_number, read_amount
+from moce.evidence.values import CURRENCY, PATTERNS, format_number, read_amount
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator
 
 COLUMN_REACH = 1.8
 """The widest gap within a block or a column, in line heights."""
 
-_BETWEEN = re.compile(r"\W*(?:RM|Rs|USD|EUR|GBP|CHF|MYR)?\W*")
+_BETWEEN = re.compile(rf"\W*(?:{CURRENCY.pattern})?\W*")
 _EDGES = " :_|\N{FULLWIDTH COLON}"
 _NEXT_KEY = re.compile(
     r"(?:^|\s)[^\W\d][\w#./]+(?: (?i:no|number|name|date)\.?| #)? ?:(?!\d\d\b|//)"

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from moce.evidence.charts.order import moment
 from moce.evidence.charts.totals import entries
+from moce.evidence.dates import is_year, moment
 from moce.evidence.layout import line_above, lines_below, lines_beside
 from moce.evidence.records import Table, TextLine
 from moce.evidence.values import PATTERNS, squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import is_year, stems
+from moce.reasoning.language.words import stems
 from moce.reasoning.planner.coverage import content_words, gist
 from moce.reasoning.planner.entries import labelish
 from moce.reasoning.planner.text_links import Key, Sought
@@ -100,7 +100,10 @@ def key_before(lines: Sequence[TextLine], line: TextLine, start: int) -> str:
     """The words that lead up to a place in a line, or that stand to its left or over it."""
     left = [other.text for other in lines if other.row == line.row and other.box[0] < line.box[0]]
     above = line_above(lines, line)
-    before = line.text[:start].strip() or (left[-1] if left else above.text if above else "")
+    heads = above is not None and labelish(above.text)
+    before = line.text[:start].strip() or (
+        left[-1] if left else above.text if above and heads else ""
+    )
     return re.split(r"\d\W*", before)[-1].strip()
 
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
+from moce.evidence.layout import transcript
 from moce.evidence.records import TextLine
-from moce.evidence.values import PATTERNS, read_amount, squash
+from moce.evidence.values import CURRENCY, PATTERNS, parse_number, read_amount, squash
 from moce.reasoning.language.fields import FIELDS, Field
 from moce.reasoning.planner.candidate import Features
 from moce.schema.backend import Embedder
@@ -19,16 +20,15 @@ _WORDINGS = {
     r"\bexcl?\b|\bexclusive(?: of)?\b": "excluding",
     r"\bamt\b": "amount",
     r"\bnett\b": "net",
-    r"\b(?:\w\w?|usd|eur|gbp|myr|sales?)\b": "",
 }
 
 
 def key_fit(embedder: Embedder, field: Field, key: str) -> float:
     """How much more a printed key is like this field's keys than like any other field's."""
-    text = plain_key(key) or key
+    text = _plain(key) or key
 
     def likeness(keys: Sequence[str]) -> float:
-        plain = [name for name in map(plain_key, keys) if name]
+        plain = [name for name in map(_plain, keys) if name]
         vectors = embedder.embed([text, *plain])
         spelt = max(fuzz.ratio(squash(text), squash(name)) for name in plain) / 100
         return float((vectors[1:] @ vectors[0]).max()) + spelt
@@ -37,12 +37,29 @@ def key_fit(embedder: Embedder, field: Field, key: str) -> float:
     return max(-1.0, min(1.0, 5 * (likeness(field.keys) - likeness(others))))
 
 
-def plain_key(key: str) -> str:
+def spelt_out(key: str) -> str:
     """A key without its figures and currency, and with its abbreviations spelt out."""
-    text = " ".join(re.findall(r"[^\W\d_]+", key.lower()))
+    text = " ".join(re.findall(r"[^\W\d_]+", CURRENCY.sub(" ", key).lower()))
     for pattern, replacement in _WORDINGS.items():
         text = re.sub(pattern, replacement, text)
-    return " ".join(text.split())
+    return text
+
+
+def _plain(key: str) -> str:
+    return " ".join(re.sub(r"\b(?:\w\w?|sales?)\b", "", spelt_out(key)).split())
+
+
+def larger_below(
+    embedder: Embedder, number: float, line: TextLine, lines: Sequence[TextLine]
+) -> bool:
+    """Whether an amount under a total exceeds it, and is not the money that was handed over."""
+    (cash,) = (field for field in FIELDS if field.name == "cash tendered")
+    rows = transcript([other for other in lines if other.row > line.row])
+    return any(
+        abs(parse_number(amount) or 0) > abs(number) and key_fit(embedder, cash, row) <= 0
+        for row in rows
+        for amount in PATTERNS["amount"].findall(row)
+    )
 
 
 def total_features(number: float, line: TextLine, lines: Sequence[TextLine]) -> Features:

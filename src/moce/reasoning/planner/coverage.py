@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
 
-from moce.evidence.values import CURRENCY, PATTERNS, currency_sign, read_amount
+from moce.evidence.dates import is_year, moment, read_date
+from moce.evidence.values import CURRENCY, PATTERNS, SIGNS, currency_sign, read_amount
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question, find_phrases
-from moce.reasoning.language.words import Word, is_year, split_words
+from moce.reasoning.language.words import Word, split_words
 
 _QUOTED = re.compile(r"""["\u201c`](.+)["\u201d`]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
 _ASIDE = re.compile(r"\([^()]*\)")
@@ -50,11 +51,11 @@ def unexplained(question: Question, links: Links) -> list[str]:
     left += [
         word.text
         for word in question.typed
-        if word.stem in ("when", "who", "much") and not _answers(word.stem, links.value)
+        if word.stem in ("when", "who", "where", "much") and not _answers(word.stem, links.value)
     ]
     shown = " ".join(_usable(question, t) for t in (links.value, *links.names, *links.context))
     signs = {currency_sign(found[0]) for found in CURRENCY.finditer(shown)} | set(shown)
-    return left + [sign for sign in re.findall("[$€£¥₹%]", question.text) if sign not in signs]
+    return left + [sign for sign in re.findall(f"[{SIGNS}%]", question.text) if sign not in signs]
 
 
 def near_names(question: Question, links: Links) -> list[str]:
@@ -94,7 +95,7 @@ def gist(text: str) -> frozenset[str]:
 def _is_content(words: Sequence[Word], at: int) -> bool:
     """ "Line" points at the page in "which line", and is part of a name in "line total"."""
     word, following = words[at], words[at + 1 : at + 2]
-    if word.stem in lexicon.GRAMMAR | lexicon.KINDS_OF_DOCUMENT | lexicon.PRONOUNS:
+    if word.stem in lexicon.FUNCTION_WORDS | lexicon.KINDS_OF_DOCUMENT:
         return False
     if word.stem not in lexicon.POINTING:
         return True
@@ -117,11 +118,10 @@ def _describes(words: Sequence[Word], at: int, value: str) -> bool:
 
 
 def _answers(asking: str, value: str) -> bool:
-    """Whether a value is of the type that "when", "who" or "how much" asks for."""
+    """Whether a value is of the type that "when", "who", "where" or "how much" asks for."""
     if asking == "when":
-        timed = PATTERNS["date"].search(value) or PATTERNS["time"].search(value)
-        return bool(timed) or any(is_year(word.number) for word in split_words(value))
-    if asking == "who":
+        return bool(moment(value) or read_date(value) or PATTERNS["time"].search(value))
+    if asking in ("who", "where"):
         return 2 * sum(map(str.isalpha, value)) > len(value)
     return any(map(str.isdigit, value)) and not PATTERNS["date"].search(value)
 
@@ -152,7 +152,7 @@ def _match(question: Question, text: str) -> tuple[frozenset[int], bool]:
         found |= theirs
     extra = any(
         at not in found
-        and word.stem not in lexicon.GRAMMAR | {"total"}
+        and word.stem not in lexicon.FUNCTION_WORDS | {"total"}
         and not _describes(printed, at, "1")
         and (word.stem not in lexicon.KINDS_OF_DOCUMENT or question.has(*lexicon.KINDS_OF_DOCUMENT))
         for at, word in enumerate(printed)
@@ -170,7 +170,7 @@ def _pairs(
         for place, other in enumerate(theirs):
             if _root(word.stem) == _root(other) or (not name and _slip(question, word.stem, other)):
                 yield frozenset([at]), frozenset([place])
-    for short, wordings in lexicon.ALIASES.items():
+    for short, wordings in (*lexicon.ALIASES.items(), ("date", [("when",)])):
         for a, b in (([(short,)], wordings), (wordings, [(short,)])):
             yield from ((x, y) for x in find_phrases(ours, a) for y in find_phrases(theirs, b))
     # OCR loses spaces, and people write "sub total" for "subtotal".

@@ -7,7 +7,7 @@ from itertools import accumulate
 from moce.evidence.pages.prose import paragraphs, prose_lines
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
-from moce.evidence.values import PATTERNS, parse_number, squash
+from moce.evidence.values import PATTERNS, SIGNS, squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import is_year, stems
@@ -19,7 +19,7 @@ from moce.reasoning.planner.text_links import Place
 
 _SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?](?= [A-Z\u201c\"(])|(?<=[a-z]{4})\.(?= )|$)")
 _NUMBER = re.compile(
-    r"(?<![\w.,/-])[$€£¥₹]?\d+(?:[.,]\d+)*(?: ?%| (?:thousand|[mb]illion)\b|[kKMB]\b|bn\b|m\b)?"
+    rf"(?<![\w.,/-])[{SIGNS}]?\d+(?:[.,]\d+)*(?: ?%| (?:thousand|[mb]illion)\b|[kKMB]\b|bn\b|m\b)?"
     r"(?![\w/]|[.,-]\d)"
 )
 _NAME = re.compile(r"(?<= )[A-Z][^\W\d]+(?:(?: and| of)? [A-Z][^\W\d]*\b)*")
@@ -136,13 +136,9 @@ def _values(question: Question, text: str) -> list[tuple[int, int]]:
             found.span()
             for found in _NUMBER.finditer(text)
             if not any(start <= found.start() < end for start, end in dates)
-            and _is_year(found[0]) == question.has("when", "year")
+            and is_year(found[0]) == question.has("when", "year")
         ]
     else:
         spans = []
     own = {squash(word.text) for word in question.typed}
     return [(a, b) for a, b in spans if not set(map(squash, text[a:b].split())) <= own]
-
-
-def _is_year(text: str) -> bool:
-    return text.isdecimal() and is_year(parse_number(text))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from moce.evidence.charts.order import moment
 from moce.evidence.charts.totals import totals
+from moce.evidence.dates import moment, read_date
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
 from moce.evidence.values import parse_number
@@ -117,6 +117,10 @@ def _date(table: Table, plan: Plan) -> tuple[int, ...] | None:
 @lru_cache(maxsize=64)
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     """Each name without the words that all of them have, such as a unit or "31 December"."""
+    dates = [when for name in names if (when := moment(name))]
+    if len({when.year for when in dates}) == len(names) > 1 and all(map(read_date, names)):
+        # Years that end on 26 January and on 28 January are known by the year alone.
+        return tuple(str(when.year) for when in dates)
     shared = set.intersection(*(set(stems(name)) for name in names)) if len(names) > 1 else set()
     return tuple(text if stems(text := _without(name, shared)) else name for name in names)
 

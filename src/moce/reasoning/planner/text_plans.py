@@ -17,7 +17,7 @@ from moce.reasoning.language.words import stems
 from moce.reasoning.operators import Plan, Result, Runner
 from moce.reasoning.operators.text import COLUMN_REACH
 from moce.reasoning.planner.absence import key_before, lacks_field, left_blank
-from moce.reasoning.planner.amounts import key_fit, plain_key, total_features
+from moce.reasoning.planner.amounts import key_fit, larger_below, spelt_out, total_features
 from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.planner.coverage import Links, gist
 from moce.reasoning.planner.entries import entries, labelish
@@ -62,7 +62,7 @@ def text_candidates(question: Question, scene: Scene, heard: str) -> list[Candid
             }
             if result := runner.run(plan):
                 links = _links(question, sought, key, plan, result, lines)
-                offer(plan, features, links, _caveats(key, plan, result, lines))
+                offer(plan, features, links, _caveats(question, sought, key, plan, result, scene))
         everything = frozenset(range(len(question.words)))
         answered = any(c.sound for c in candidates)
         for key in keys:
@@ -98,9 +98,9 @@ def _links(
         name = key_before(lines, first.line, first.start)
     links = Links(names=(name,) if name else (), value=value)
     if sought.exact_field and (field := sought.field):
-        printed = gist(plain_key(name))
+        printed = gist(spelt_out(name))
         kinds = [set(stems(text)) & lexicon.KINDS_OF_DOCUMENT for text in (name, question.text)]
-        own = printed in map(gist, map(plain_key, field.keys)) and (printed or key is None)
+        own = printed in map(gist, map(spelt_out, field.keys)) and (printed or key is None)
         own = own or not name or squash(name) in map(squash, field.keys)
         if own and not (all(kinds) and kinds[0] != kinds[1]):
             return Links(frozenset(range(len(question.words))), context=links.names, value=value)
@@ -114,10 +114,16 @@ def _links(
 
 
 def _caveats(
-    key: Key | None, plan: Plan, result: Result, lines: Sequence[TextLine]
+    question: Question, sought: Sought, key: Key | None, plan: Plan, result: Result, scene: Scene
 ) -> Iterator[str]:
     """Where a page offers more than one value, and the plan took the first."""
-    first, last = result.items[0].line, result.items[-1]
+    lines, first, last = scene.lines or (), result.items[0].line, result.items[-1]
+    number = parse_number(result.answer or "")
+    if scene.genre == "chart":
+        yield "a chart's labels are not keys with entries"
+    total = sought.exact_field and sought.field is not None and sought.field.name == "total"
+    if total and number and larger_below(question.embedder, number, first, lines):
+        yield "a larger amount stands under this total"
     if plan.operator == "block" and names_several_parties(lines):
         yield "the page names several parties, and no key says which is meant"
     if key is None:
@@ -125,7 +131,7 @@ def _caveats(
     keyed = lines[key.places[-1][0]]
     if not result.answer or result.answer.endswith(":") or labelish(result.answer) == 1:
         yield f'"{result.answer}" looks like another key'
-    if parse_number(result.answer or "") is not None:
+    if number is not None:
         if first.row == keyed.row:
             row = (line.text for line in lines_beside(lines, last.line))
             rest = [*takewhile(lambda text: not re.search(r"[^\W\d]{3}", text), row)]
