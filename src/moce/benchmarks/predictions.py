@@ -6,7 +6,7 @@ from pathlib import Path
 
 from moce.benchmarks.items import Answers
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
+from moce.schema.tables import Row, WrittenNumber, read_rows
 
 _IDS = ("id", "index", "question_id", "questionid")
 _ANSWERS = ("prediction", "answer")
@@ -42,6 +42,10 @@ def whole_rows(path: Path, ids: Collection[str]) -> Iterator[tuple[str, Row]]:
         if not row.keys() & {"error", *_ANSWERS}:
             raise InputError(f"{row.place}: has no answer")
         seen.add(key)
+        for name in _ANSWERS:
+            # Saved again as a number, 37.80 would lose its last digit.
+            if isinstance(row.get(name), WrittenNumber):
+                row[name] = str(row[name])
         yield key, row
 
 

@@ -54,7 +54,8 @@ def find_files(data: Path, *patterns: str) -> list[Path]:
     if data.is_file():
         return [data]
     for pattern in patterns:
-        if found := sorted(path for path in data.glob(pattern) if not path.name.startswith(".")):
+        # Excel keeps a file named ~$... beside a workbook that is open.
+        if found := sorted(p for p in data.glob(pattern) if not p.name.startswith((".", "~$"))):
             return found
     raise InputError(f"{data}: holds none of {', '.join(patterns)}")
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from moce.cli.options import (
+    AnswerLength,
     AsJson,
     ConfigFile,
     Mode,
@@ -31,6 +32,7 @@ def answer(
     option_image: Annotated[
         list[str] | None, Option(metavar="FILE", help="A choice that is a picture.")
     ] = None,
+    length: AnswerLength = None,
     as_json: AsJson = False,
     report: Annotated[
         Path | None,
@@ -56,7 +58,7 @@ def answer(
         check_destination(report)
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
     result, inquiry = pipeline.run(
-        [image, *(more or ())], question, option or (), option_image or ()
+        [image, *(more or ())], question, option or (), option_image or (), length=length
     )
     for line in (inquiry.trace.draft or "").splitlines() if verbose else ():
         err.print(plain(f"Draft: {line}"), style="dim")
@@ -70,10 +72,11 @@ def answer(
 
 
 def batch(
-    questions: Annotated[Path, Argument(help="JSON Lines with id, image and question.")],
+    questions: Annotated[Path, Argument(help="Rows of id, image and question: JSON Lines, CSV, TSV or xlsx.")],
     output: Annotated[
         Path, Option("--output", "-o", metavar="ANSWERS.jsonl", help="Where answers go.")
     ],
+    length: AnswerLength = None,
     ray: Ray = None,
     ray_cores: RayCores = None,
     preset: Preset = None,
@@ -88,6 +91,8 @@ def batch(
     from moce.pipelines.rows import read_jobs
 
     show_logs()
+    if length is not None:
+        sets = [*(sets or ()), f"answerer.length={length}"]
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
     engine = build_engine(ray, ray_cores)
     jobs = read_jobs(questions)

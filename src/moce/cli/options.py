@@ -30,6 +30,13 @@ Mode = Annotated[
         help="With Bloom (the default), evidence only, or the model alone.",
     ),
 ]
+AnswerLength = Annotated[
+    str | None,
+    Option(
+        metavar="auto|short|long",
+        help="Whichever the question asks for (the default), a word or phrase, or prose.",
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Ray = Annotated[
     str | None,

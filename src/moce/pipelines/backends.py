@@ -9,6 +9,7 @@ from moce.models.loading import Adapted
 from moce.models.openai_backend import OpenAIBackend, OpenAIOptions
 from moce.models.transformers_backend import TransformersBackend
 from moce.models.vllm_backend import VllmBackend, VllmOptions
+from moce.reasoning.language.length import Length
 from moce.schema.backend import Backend
 from moce.schema.runtime import Options, Runtime
 
@@ -27,6 +28,8 @@ class Answering(Options):
     bare_edge: int = Field(0, ge=0, le=8192)
     """The same in `bare` mode."""
     max_tokens: int = Field(512, ge=1, le=8192)
+    length: Length = "auto"
+    """A word or phrase, prose, or whichever the question asks for. A question may set its own."""
 
 
 class OneLook(Answering):

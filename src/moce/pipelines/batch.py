@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from moce.pipelines.ahead import read_ahead
 from moce.pipelines.inquiry import Inquiry
@@ -16,6 +16,7 @@ from moce.pipelines.journal import open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job, RowId, refuse_duplicates
 from moce.pipelines.threads import side_by_side
+from moce.reasoning.language.length import Length
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError, ReplyError
 
@@ -65,7 +66,8 @@ def run_batch(
         alike: dict[tuple[Any, ...], list[Job]] = {}
         for images, group in by_image.items():
             for job in group:
-                alike.setdefault((images, job.option_images, digests[str(job.id)]), []).append(job)
+                asked = (images, job.option_images, job.length, digests[str(job.id)])
+                alike.setdefault(asked, []).append(job)
         with closing((engine or answer_here)(pipeline, alike.values(), traces)) as answers:
             for twins, result in answers:
                 for job in twins:
@@ -106,7 +108,9 @@ def _ask(pipeline: Pipeline, job: Job, images: Images, shape: Shape) -> dict[str
     if job.error:
         return {"error": job.error}
     try:
-        return shape(*pipeline.run(images, job.question, job.options, job.option_images))
+        return shape(
+            *pipeline.run(images, job.question, job.options, job.option_images, length=job.length)
+        )
     except (InputError, ReplyError) as error:
         return {"error": str(error)}
     except MoceError:
@@ -118,14 +122,17 @@ def _ask(pipeline: Pipeline, job: Job, images: Images, shape: Shape) -> dict[str
 
 
 def job_digests(jobs: Sequence[Job]) -> dict[str, str]:
-    """By id, a hash of all that each job asks: its words and the bytes of its images."""
+    """By id, a hash of all that each job asks: its words, its length and its images' bytes."""
     hashed = cache(hash_file)
     return {str(job.id): _digest(job, hashed) for job in jobs}
 
 
 def _digest(job: Job, hash_file: Callable[[Path], str]) -> str:
     images = [list(map(hash_file, paths)) for paths in (job.images, job.option_images)]
-    return sha256(ascii((job.question, job.options, images, job.error)).encode()).hexdigest()[:32]
+    # Rows with no length, or with data of their own under that name, keep the digest of 0.1.0.
+    length = [job.length] if job.length in get_args(Length) else []
+    asked = (job.question, job.options, images, job.error, *length)
+    return sha256(ascii(asked).encode()).hexdigest()[:32]
 
 
 def hash_file(path: Path) -> str:

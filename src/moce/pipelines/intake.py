@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from PIL import Image
 from moce.pipelines.files.colour import from_array
 from moce.pipelines.files.limits import MAX_BYTES
 from moce.pipelines.files.raster import Raster, picture_of
+from moce.reasoning.language.length import Length
 from moce.schema.errors import InputError
 from moce.schema.query import Pages, Picture
 
@@ -114,6 +115,12 @@ def check_question(
         )
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("the question or an option is not valid Unicode")
+
+
+def check_length(length: object) -> None:
+    """`None` leaves the choice to the setting `answerer.length`."""
+    if length not in (None, *get_args(Length)):
+        raise InputError(f"length must be auto, short or long, not {length!r}")
 
 
 def as_typed(text: str) -> str:

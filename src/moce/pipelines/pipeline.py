@@ -18,10 +18,11 @@ from moce.pipelines.config import Config, load_config
 from moce.pipelines.deliberation import Deliberation, cut_short
 from moce.pipelines.focus import Focus
 from moce.pipelines.inquiry import Inquiry, Notes
-from moce.pipelines.intake import Images, ImageSource, take_in
+from moce.pipelines.intake import Images, ImageSource, check_length, take_in
 from moce.pipelines.perception import Perception
 from moce.pipelines.turns import Turns
 from moce.reasoning.answerer import Answerer
+from moce.reasoning.language.length import Length, LengthClassifier
 from moce.reasoning.language.question import Question
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
@@ -57,6 +58,7 @@ class Pipeline:
         )
         """The model that writes drafts, plans and routes, if that is not the answerer."""
         self._embedder = embedder or SentenceEmbedder(settings.embedder)
+        self._lengths = LengthClassifier(self._embedder)
         self.experts = {
             name: (experts or {}).get(name)
             or build_expert(name, settings.experts[name], settings.runtime)
@@ -84,9 +86,15 @@ class Pipeline:
         *,
         options: Sequence[str] = (),
         option_images: Sequence[ImageSource] = (),
+        length: Length | None = None,
     ) -> Answer:
-        """`image` is a path, bytes, a PIL image or an array, or a list of these."""
-        return self.trace(image, question, options=options, option_images=option_images)[0]
+        """`image` is a path, bytes, a PIL image or an array, or a list of these.
+
+        `length` takes the place of the setting `answerer.length` for this question.
+        """
+        return self.trace(
+            image, question, options=options, option_images=option_images, length=length
+        )[0]
 
     def trace(
         self,
@@ -95,12 +103,13 @@ class Pipeline:
         *,
         options: Sequence[str] = (),
         option_images: Sequence[ImageSource] = (),
+        length: Length | None = None,
     ) -> tuple[Answer, Trace]:
         """The answer, and how it came about: the router's reasons, the plan and the draft."""
         from moce.report.subject import subject_of
         from moce.report.view import fragment
 
-        answer, inquiry = self.run(image, question, options, option_images)
+        answer, inquiry = self.run(image, question, options, option_images, length=length)
         answer.display_as(partial(fragment, subject_of(inquiry.query, inquiry.trace)))
         return answer, inquiry.trace
 
@@ -111,11 +120,13 @@ class Pipeline:
         options: Sequence[str] = (),
         option_images: Sequence[ImageSource] = (),
         watch: Callable[[str], None] | None = None,
+        *,
+        length: str | None = None,
     ) -> tuple[Answer, Inquiry]:
         """An answer that keeps no picture for a notebook, and all that gathered on the way."""
         with self._turns.take():
             started = time.perf_counter()
-            inquiry = self.begin(image, question, options, option_images, watch)
+            inquiry = self.begin(image, question, options, option_images, watch, length=length)
             verdict, steps = (
                 self.deliberation.decide(inquiry)
                 if self.config.mode == "full"
@@ -159,12 +170,19 @@ class Pipeline:
         options: Sequence[str] = (),
         option_images: Sequence[ImageSource] = (),
         watch: Callable[[str], None] | None = None,
+        *,
+        length: str | None = None,
     ) -> Inquiry:
         """Check the input, only then load the models that every question needs, and focus."""
+        check_length(length)
         intake, notes = take_in(image, question, options, option_images), Notes(watch=watch)
         with notes.timed("load"), self._perception.anticipating(filter(None, intake.pictures)):
             self.load()
-        asked = Question(intake.question, self._embedder)
+        length = length or self.config.answerer.length
+        prose = not (intake.options or intake.option_pictures) and (
+            self._lengths.is_open(intake.question) if length == "auto" else length == "long"
+        )
+        asked = Question(intake.question, self._embedder, prose=prose)
         pictures, parsed = self._focus.pictures(notes, intake, asked)
         wording = intake.question if parsed is asked else parsed.text
         query = Query(pictures, intake.question, intake.options, intake.option_pictures)
@@ -175,7 +193,7 @@ class Pipeline:
             answerer=Answerer(
                 self._answerer,
                 replace(query, question=wording),
-                prose=parsed.want == "prose",
+                prose=prose,
                 yes_or_no=parsed.want == "yesno",
                 max_tokens=self.config.answerer.max_tokens,
             ),
@@ -250,7 +268,7 @@ def _fitted_part(config: Config) -> dict[str, Any]:
         exclude={
             "cache": True,
             "runtime": True,
-            "answerer": {"max_tokens", "bare_edge"},
+            "answerer": {"max_tokens", "bare_edge", "length"},
             "experts": unused,
         }
     )

@@ -1,18 +1,20 @@
 """Reading a file of questions into the jobs of a batch."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from moce.schema.errors import InputError
-from moce.schema.tables import json_values, read_text
+from moce.schema.tables import TABLES, Row, json_values, parse_json, read_rows, read_text
 
 RowId = str | int
 
-_READ = ("id", "image", "question", "options", "option_images")
+_NEEDED = ("id", "image", "question")
+_READ = (*_NEEDED, "options", "option_images")
+_LISTS = ("image", "options", "option_images", "answers")
 
 
 @dataclass(frozen=True)
@@ -26,65 +28,100 @@ class Job:
     option_images: tuple[Path, ...] = ()
     error: str | None = None
     """Why the row cannot be asked. It is reported in the output, and the other rows go on."""
+    length: str | None = None
+    """Takes the place of the setting `answerer.length`. It is checked when the job is asked."""
 
 
 def read_jobs(path: Path) -> list[Job]:
-    jobs = list(_jobs(path))
+    jobs = [job for job, _ in read_questions(path)]
     if not jobs:
         raise InputError(f"{path}: holds no questions")
-    if all(job.error for job in jobs) and str(jobs[0].id).startswith("line "):
+    unread = all(job.error for job in jobs) and str(jobs[0].id).startswith("line ")
+    if unread and path.suffix.lower() not in TABLES:
         raise InputError(
             f"{path}: {jobs[0].id}: {jobs[0].error}; "
-            "the file must hold one JSON object on each line, with id, image and question"
+            "the file must hold one JSON object on each line, with id, image and question, "
+            "or be named .csv, .tsv or .xlsx"
         )
     return jobs
 
 
-def _jobs(path: Path) -> Iterator[Job]:
+def read_questions(path: Path) -> Iterator[tuple[Job, Row]]:
+    """Each row's job, and the whole row. A bad row gives a job with an `error`."""
+    tabular = path.suffix.lower() in TABLES
+    rows = ((row, row.place) for row in read_rows(path, _NEEDED)) if tabular else _json_rows(path)
+    for value, place in rows:
+        row = Row(value if isinstance(value, dict) else {}, place)
+        # A row that has no id is named after its line or entry.
+        row_id: RowId = place.rpartition(", ")[2]
+        try:
+            if not isinstance(value, dict):
+                raise value if isinstance(value, InputError) else InputError("not a JSON object")
+            if isinstance(row.get("id"), bool | list | dict) or not row.text("id"):
+                raise InputError("the row needs an id, as text or a whole number")
+            row_id = row.key("id") if isinstance(row["id"], float) else row["id"]
+            for name in _LISTS if tabular else ():
+                _unpack_cell(row, name)
+            job = _job(row_id, row, path.parent)
+        except InputError as error:
+            job = Job(row_id, error=str(error))
+        yield job, row
+
+
+def _json_rows(path: Path) -> Iterator[tuple[Any, str]]:
+    """Each value and its place. In JSON Lines, a broken line gives an error as its value."""
     text = read_text(path)
-    if re.match(r"\s*\[\s*\{", text):
-        for number, (row, _) in enumerate(json_values(path), 1):
-            yield job_from_row(row, path.parent, f"entry {number}")
+    if re.match(r"\s*(\[\s*\{|\{\s*\n\s*\")", text):
+        yield from json_values(path)
         return
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                yield job_from_row(json.loads(line), path.parent, f"line {number}")
+                value = parse_json(line)
             except (ValueError, RecursionError) as error:
-                yield Job(f"line {number}", error=f"not valid JSON: {error}")
+                value = InputError(f"not valid JSON: {error}")
+            yield value, f"{path}, line {number}"
 
 
-def job_from_row(row: Any, folder: Path, place: str) -> Job:
-    """`place` stands in for the id of a row that has none."""
-    if not isinstance(row, dict):
-        return Job(place, error="the row is not a JSON object")
-    row_id = row.get("id")
-    if not isinstance(row_id, str | int) or isinstance(row_id, bool) or row_id == "":
-        return Job(place, error="the row needs an id, as text or a whole number")
-    try:
-        for key in row:
-            near = key.strip().lower().removesuffix("s")
-            meant = [name for name in _READ if name.removesuffix("s") == near]
-            if meant and meant[0] not in row:
-                raise InputError(f"the key {key!r} should be {meant[0]!r}")
-        image, question = row.get("image"), row.get("question")
-        if not image or not isinstance(question, str):
-            raise InputError("the row needs an image and a question")
-        return Job(
-            row_id,
-            _paths([image] if isinstance(image, str) else image, "image", folder),
-            question,
-            _texts(row.get("options"), "options"),
-            _paths(row.get("option_images"), "option_images", folder),
-        )
-    except InputError as error:
-        return Job(row_id, error=str(error))
+def _unpack_cell(row: Row, name: str) -> None:
+    """A cell holds several values as a JSON list. Anything else in it is one value."""
+    if not isinstance(row.get(name), str):
+        return
+    if not (cell := row.pop(name).strip()):
+        return
+    row[name] = cell
+    with suppress(ValueError, RecursionError):
+        if isinstance(values := parse_json(cell), list):
+            row[name] = values
+            return
+    if name.startswith("option") or re.match(r"""\[\s*['"\u2018\u201c]""", cell):
+        raise InputError(f'write {name} as a JSON list, such as ["a", "b"]')
+
+
+def _job(row_id: RowId, row: Row, folder: Path) -> Job:
+    for key in row:
+        meant = [name for name in _READ if name.removesuffix("s") == key.removesuffix("s")]
+        if meant and meant[0] not in row and row.text(key):
+            raise InputError(f"the key {key!r} should be {meant[0]!r}")
+    image, question = row.get("image"), row.get("question")
+    if not image or not isinstance(question, str):
+        raise InputError("the row needs an image and a question")
+    return Job(
+        row_id,
+        _paths([image] if isinstance(image, str) else image, "image", folder),
+        question,
+        _texts(row.get("options"), "options"),
+        _paths(row.get("option_images"), "option_images", folder),
+        length=row.text("length").lower() or None,
+    )
 
 
 def _texts(values: Any, key: str) -> tuple[str, ...]:
     if values is None:
         return ()
-    if not isinstance(values, list) or not all(type(v) in (str, int, float) for v in values):
+    if not isinstance(values, list) or not all(
+        isinstance(value, str | int | float) and not isinstance(value, bool) for value in values
+    ):
         raise InputError(f"{key} must be a list of texts")
     return tuple(map(str, values))
 

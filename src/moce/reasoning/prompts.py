@@ -24,7 +24,8 @@ def question_text(query: Query, *, prose: bool, draft: str = "") -> str:
     if draft:
         # A small model heeds a draft far better when it comes after the question.
         lines[0] = f"Question: {lines[0]}"
-        lines.append(f"\nReasoning from the evidence:\n{draft}\n\nWhat is the final answer?")
+        closing = "Now reply to the question in full." if prose else "What is the final answer?"
+        lines.append(f"\nReasoning from the evidence:\n{draft}\n\n{closing}")
     return "\n".join(lines + ([LETTER] if options else [] if prose else [SHORT]))
 
 

@@ -1,24 +1,45 @@
-"""Reading users' files a row at a time: JSON, JSON Lines, CSV, TSV and parquet."""
+"""Reading users' files a row at a time: JSON, JSON Lines, CSV, TSV, xlsx and parquet."""
 
 import csv
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import count, starmap
+from itertools import count, islice, starmap
 from pathlib import Path
 from typing import Any, TextIO
 
 from moce.schema.errors import InputError
+from moce.schema.workbooks import read_sheets
+
+TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+"""The endings of files with columns. Any other file is read as JSON."""
 
 _MAX_CELL = 2**30
 _HEADER_SEARCH = 20
 _WINDOW = 2**16
 _LOOK_AHEAD = 256
 _SPACE = re.compile(r"\s*")
-_DECODER = json.JSONDecoder()
+
+
+class WrittenNumber(float):
+    """A JSON number that a float would spell otherwise. `str` gives it as written: 37.80."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _number(text: str) -> float:
+    return value if repr(value := float(text)) == text else WrittenNumber(text)
+
+
+_DECODER = json.JSONDecoder(parse_float=_number)
+parse_json = _DECODER.decode
 
 
 class Row(dict[str, Any]):
@@ -28,6 +49,8 @@ class Row(dict[str, Any]):
         if not isinstance(values, dict):
             raise InputError(f"{place}: is not an object with named fields")
         super().__init__({_column(key): value for key, value in values.items()})
+        # Of "ID" and "id", the one that is spelt as it is read counts.
+        self.update({key: values[key] for key in self if key in values})
         self.place = place
 
     def need(self, *names: str) -> Any:
@@ -63,6 +86,8 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
+        if path.suffix.lower() in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
+            raise InputError(f"{path}: save this workbook as .xlsx or .csv") from error
         raise InputError(
             f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8"
         ) from error
@@ -70,7 +95,7 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return parse_json(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: not valid JSON: {error}") from error
 
@@ -78,11 +103,13 @@ def read_json(path: Path) -> Any:
 def read_rows(
     path: Path, columns: Collection[str] = (), within: str | None = None
 ) -> Iterator[Row]:
-    """`columns` mark the header of a CSV. `within` is the key under which JSON keeps its rows."""
+    """`columns` mark the header of a table. `within` is the key under which JSON keeps its rows."""
     if path.suffix.lower() == ".parquet":
         return _parquet_rows(path)
     if path.suffix.lower() in (".csv", ".tsv"):
         return _delimited_rows(path, columns)
+    if path.suffix.lower() == ".xlsx":
+        return _workbook_rows(path, columns)
     return starmap(Row, json_values(path, within))
 
 
@@ -178,16 +205,33 @@ def _delimited_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
         reader = csv.reader(
             file, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
         )
-        for cells in reader:
-            place = f"{path}, line {skipped + reader.line_num}"
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(
-                    f"{place}: has more cells than the header; quote cells that hold {delimiter!r}"
-                )
-            # The fence that closes a table pasted from Markdown is no row.
-            filled = "".join(cells).strip() not in ("", "```")
-            if filled and list(map(_column, cells)) != header:
-                yield Row(dict(zip(header, cells, strict=False)), place)
+        lines = ((cells, f"{path}, line {skipped + reader.line_num}") for cells in reader)
+        yield from _under(header, lines, f"quote cells that hold {delimiter!r}")
+
+
+def _workbook_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
+    """Those of the one sheet that has the columns."""
+    tables = {}
+    for name, rows in read_sheets(path).items():
+        lines = ((cells, f"{path}, row {number}") for number, cells in enumerate(rows, 1))
+        headers = (_as_header(cells, columns, path) for cells, _ in islice(lines, _HEADER_SEARCH))
+        if header := next(filter(None, headers), None):
+            tables[name] = list(_under(header, lines, "give their column a name"))
+    if not tables:
+        raise _no_header(path, columns)
+    if len(tables) > 1:
+        raise InputError(f"{path}: has rows on the sheets {', '.join(tables)}; keep one of them")
+    return iter(*tables.values())
+
+
+def _under(header: list[str], lines: Iterable[tuple[list[str], str]], advice: str) -> Iterator[Row]:
+    for cells, place in lines:
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise InputError(f"{place}: has more cells than the header; {advice}")
+        # The fence that closes a table pasted from Markdown is no row.
+        filled = "".join(cells).strip() not in ("", "```")
+        if filled and list(map(_column, cells)) != header:
+            yield Row(dict(zip(header, cells, strict=False)), place)
 
 
 def _header(
@@ -199,14 +243,24 @@ def _header(
             cells = next(
                 csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), []
             )
-            header = list(map(_column, cells))
-            # A spreadsheet pads a title with empty cells, as wide as the table.
-            if sum(map(bool, header)) > 1 and set(columns) <= set(header):
-                if twice := [name for name in header if name and header.count(name) > 1]:
-                    raise InputError(f"{path}: has two columns named {twice[0]}")
+            if header := _as_header(cells, columns, path):
                 return header, delimiter, number
+    raise _no_header(path, columns)
+
+
+def _as_header(cells: list[str], columns: Collection[str], path: Path) -> list[str] | None:
+    header = list(map(_column, cells))
+    # A spreadsheet pads a title with empty cells, as wide as the table.
+    if sum(map(bool, header)) < 2 or not set(columns) <= set(header):
+        return None
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path}: has two columns named {twice[0]}")
+    return header
+
+
+def _no_header(path: Path, columns: Collection[str]) -> InputError:
     wanted = f"the columns {', '.join(columns)}" if columns else "two or more named columns"
-    raise InputError(f"{path}: has no header with {wanted}")
+    return InputError(f"{path}: has no header with {wanted}")
 
 
 @contextmanager

@@ -7,15 +7,18 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import Request
 
 from moce.pipelines.files.limits import MAX_PIXELS
-from moce.pipelines.intake import ImageFile, check_question, open_file, take_in
+from moce.pipelines.intake import ImageFile, check_length, check_question, open_file, take_in
+from moce.reasoning.language.length import Length
 from moce.schema.errors import InputError
 from moce.server.refusal import Refusal, invalid
+
+LENGTH_HELP = "Whichever the question asks for, a word or phrase, or prose."
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
 _clerk = ThreadPoolExecutor(1)
@@ -29,6 +32,7 @@ class Ask:
     question: str
     options: Sequence[str]
     option_images: Sequence[ImageFile]
+    length: str | None
     about: bytes
     """Equal for questions about the same files."""
 
@@ -40,6 +44,7 @@ class AnswerRequest(BaseModel):
     question: str
     options: list[str] | None = Field(None, description="With these, the answer is a letter.")
     option_images: list[str] | None = Field(None, description="Options as data URLs.")
+    length: Length | None = Field(None, description=LENGTH_HELP)
 
 
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
@@ -48,6 +53,7 @@ _FORM = {
     "question": {"type": "string"},
     "options": {"type": "array", "items": {"type": "string"}},
     "option_images": _FILES,
+    "length": {"type": "string", "enum": list(get_args(Length)), "description": LENGTH_HELP},
 }
 REQUEST_BODY = {
     "required": True,
@@ -81,10 +87,12 @@ async def read_ask(request: Request) -> Ask:
             # A form sends an empty text for a field that was left blank.
             if value != "":
                 fields[name].append(value if isinstance(value, str) else await value.read())
-    images, questions, options, option_images = fields.values()
+    images, questions, options, option_images, lengths = fields.values()
     if len(questions) != 1:
         raise InputError(f"the form needs one question, and has {len(questions)}")
-    return await aside(make_ask, images, questions[0], options, option_images)
+    if len(lengths) > 1:
+        raise InputError(f"the form takes one length, and has {len(lengths)}")
+    return await aside(make_ask, images, questions[0], options, option_images, *lengths)
 
 
 def _from_json(body: bytes) -> Ask:
@@ -93,7 +101,7 @@ def _from_json(body: bytes) -> Ask:
     except ValidationError as error:
         raise invalid(error.errors()) from None
     images = [sent.image] if isinstance(sent.image, str) else sent.image
-    return make_ask(images, sent.question, sent.options or (), sent.option_images or ())
+    return make_ask(images, sent.question, sent.options or (), sent.option_images or (), sent.length)
 
 
 def make_ask(
@@ -101,9 +109,11 @@ def make_ask(
     question: str,
     options: Sequence[str] = (),
     option_images: Sequence[str | bytes] = (),
+    length: str | None = None,
 ) -> Ask:
     """Bad input is refused here, so that it need not wait in the queue to be told."""
     check_question(images, question, options, option_images)
+    check_length(length)
     files = [_file(sent, f"image {n}") for n, sent in enumerate(images, 1)]
     choices = [_file(sent, f"option image {n}") for n, sent in enumerate(option_images, 1)]
     if (pixels := sum(open_file(file).pixels for file in files + choices)) > MAX_PIXELS:
@@ -111,7 +121,7 @@ def make_ask(
     # Only the files are kept, since the pixels of a full queue might not fit in memory.
     take_in(files, question, options, choices)
     about = sha256(b"".join(file.data for file in files + choices)).digest()
-    return Ask(files, question, options, choices, about)
+    return Ask(files, question, options, choices, length, about)
 
 
 def _file(sent: str | bytes, name: str) -> ImageFile:

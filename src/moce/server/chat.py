@@ -10,10 +10,11 @@ from uuid import uuid4
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from moce.reasoning.language.length import Length
 from moce.reasoning.prompts import LETTER
 from moce.schema.answer import Answer, Trace
 from moce.schema.errors import InputError
-from moce.server.asking import Ask, make_ask
+from moce.server.asking import LENGTH_HELP, Ask, make_ask
 from moce.server.desk import Event, Result, Stage
 from moce.server.refusal import Refusal, body_of
 
@@ -72,6 +73,7 @@ class ChatRequest(BaseModel):
     n: Literal[1] | None = 1
     response_format: ResponseFormat | None = None
     tool_choice: Literal["none", "auto"] | None = None
+    length: Length | None = Field(None, description=LENGTH_HELP)
 
 
 class Traced(Answer):
@@ -111,7 +113,7 @@ def ask_in(request: ChatRequest) -> Ask:
     sent = [m.images for m in request.messages if m.role == "user" and m.images]
     if not sent:
         raise InputError("no message has an image; add a part of type image_url with a data URL")
-    return make_ask(sent[-1], *split_options(request.messages[-1].text))
+    return make_ask(sent[-1], *split_options(request.messages[-1].text), length=request.length)
 
 
 def split_options(text: str) -> tuple[str, list[str]]:

@@ -125,7 +125,7 @@ class Desk:
         ask = ticket.ask
         try:
             answer, inquiry = self.pipeline.run(
-                ask.images, ask.question, ask.options, ask.option_images, watch
+                ask.images, ask.question, ask.options, ask.option_images, watch, length=ask.length
             )
             ticket.post(Result(inquiry.query, answer, inquiry.trace))
         except _Dropped:

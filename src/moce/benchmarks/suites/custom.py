@@ -1,8 +1,7 @@
 """A user's own questions: batch rows with `answers`, and optionally `metric` and `category`."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -10,46 +9,29 @@ from moce.benchmarks.items import Item, Suite
 from moce.benchmarks.marking import mean_of
 from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.sources import ImageStore, find_table
-from moce.pipelines.rows import Job, job_from_row
+from moce.pipelines.intake import check_length
+from moce.pipelines.rows import Job, read_questions
 from moce.reasoning.replies import read_letter
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
-
-_LISTS = ("image", "options", "option_images", "answers")
+from moce.schema.tables import Row
 
 
 def read(data: Path, store: ImageStore) -> Iterator[Item]:
-    (path,) = find_table(data, "questions.jsonl", "*.jsonl", "*.csv", "*.tsv")
-    for row in read_rows(path, ("id", "image", "question")):
-        if path.suffix.lower() in (".csv", ".tsv"):
-            _unpack_cells(row)
-        job = job_from_row(row | {"id": row.key("id")}, path.parent, row.place)
-        if job.error:
-            raise InputError(f"{row.place}: {job.error}")
+    (path,) = find_table(data, "questions.jsonl", "*.jsonl", "*.csv", "*.tsv", "*.xlsx")
+    for job, row in read_questions(path):
+        try:
+            if job.error:
+                raise InputError(job.error)
+            check_length(job.length)
+        except InputError as error:
+            raise InputError(f"{row.place}: {error}") from None
+        job = replace(job, id=row.key("id"))
         metric = row.text("metric").lower() or (
             "choice" if job.options or job.option_images else "exact"
         )
         if metric not in METRICS:
             raise InputError(f"{row.place}: unknown metric {metric!r}; valid: {', '.join(METRICS)}")
         yield Item(job, _answers(row, job, metric), metric, row.text("category"))
-
-
-def _unpack_cells(row: Row) -> None:
-    """A cell holds several values as a JSON list. Anything else in it is one value."""
-    for name in _LISTS:
-        if not (cell := row.text(name)):
-            row.pop(name, None)
-            continue
-        row[name] = cell
-        with suppress(ValueError):
-            if isinstance(values := json.loads(cell), list):
-                row[name] = values
-        if (
-            name != "image"
-            and isinstance(row[name], str)
-            and (cell.startswith(("['", '["')) or name != "answers")
-        ):
-            raise InputError(f'{row.place}: write {name} as a JSON list, such as ["a", "b"]')
 
 
 def _answers(row: Row, job: Job, metric: str) -> tuple[str | None, ...]:

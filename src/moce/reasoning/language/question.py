@@ -32,11 +32,6 @@ _SPELLINGS = sorted(
     }
     | {"people", "knives", "women", "children", "colour"}
 )
-_OPEN = phrases(
-    """describe, description, explain, summarize, summarise, summary, caption, write a,
-    write an, tell me about,
-    what is happening, what is going on, what do you see, what can you see, in detail, transcribe"""
-)
 # A closing sentence on how to reply says nothing about the picture, unless it lists the choices.
 _FORMAT = re.compile(
     r"(?<=[?.])\s+\(?(?:please |just |only )?(?:answer|reply|respond)\b(?!.*\bleft\b)[^?]{0,80}$",
@@ -63,8 +58,10 @@ class Mention(NamedTuple):
 
 
 class Question:
-    def __init__(self, text: str, embedder: Embedder) -> None:
-        self.text = text = _FORMAT.sub("", text)
+    def __init__(self, text: str, embedder: Embedder, *, prose: bool = False) -> None:
+        """`prose` marks an open request, whose words on how to reply are part of it."""
+        self.text = text = text if prose else _FORMAT.sub("", text)
+        self._prose = prose
         self.embedder = embedder
         self.typed = split_words(text)
         """The words as they were typed, for matching names that no dictionary has."""
@@ -101,7 +98,8 @@ class Question:
     def without(self, start: int, end: int) -> "Question":
         """With some characters of its text cut out."""
         rest = f"{self.text[:start].rstrip()} {self.text[end:].lstrip()}"
-        return Question(re.sub(r" (?=[?.,]$)", "", rest).strip() or self.text, self.embedder)
+        text = re.sub(r" (?=[?.,]$)", "", rest).strip() or self.text
+        return Question(text, self.embedder, prose=self._prose)
 
     def has(self, *stems: str) -> bool:
         return any(stem in self.stems for stem in stems)
@@ -131,7 +129,7 @@ class Question:
 
     @cached_property
     def want(self) -> Want:
-        return _want(self)
+        return "prose" if self._prose else _want(self)
 
 
 def find_phrases(
@@ -158,12 +156,6 @@ def find_mentions(
 
 def _want(question: Question) -> Want:
     stems = question.stems
-    unquoted = split_words(re.sub(r'"[^"]*"', "", question.text))
-    opening = [word.stem for word in unquoted if word.stem not in lexicon.POLITE - {"tell", "me"}]
-    if any(min(words) <= 2 or len(words) > 1 for words in find_phrases(opening, _OPEN)) and not (
-        opening[:1] == ["what"] and {"description", "caption", "summary"} & set(opening)
-    ):
-        return "prose"
     if question.has("whether") or any(question.find(phrases("yes or no, true or false, me if"))):
         return "label" if question.has("or") and not question.has("no", "not", "false") else "yesno"
     clauses = [split_words(clause) for clause in re.split(r"[,.:;?]\s", question.text)]

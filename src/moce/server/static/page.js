@@ -66,6 +66,7 @@ async function fetchView(question, signal) {
   const body = new FormData();
   for (const file of images) body.append("image", file);
   body.append("question", question);
+  body.append("length", element("length").value);
   if (element("options").parentElement.open) {
     for (const option of element("options").value.split("\n")) body.append("options", option.trim());
   }
