@@ -27,11 +27,10 @@ import transformers
 from stock import Stock
 
 from moce import Pipeline
-from moce.evidence.charts.forecast import Forecast
-from moce.experts.deplot import INSTRUCTION
+from moce.documents.open import open_picture
+from moce.experts.deplot import INSTRUCTION, Forecast
 from moce.models.loading import load
 from moce.models.views import with_header
-from moce.pipelines.intake import open_picture
 from moce.pipelines.rows import Job, read_jobs
 from moce.schema.backend import Prompt
 from moce.schema.expert import Request

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from moce import Pipeline
-from moce.evidence.layout import reading_order
+from moce.documents.layout import reading_order
 from moce.evidence.records import Detection, Detections, TextLine, TextLines
 from moce.experts.detr import COCO_CLASSES
 from moce.schema.backend import Abilities, Reply

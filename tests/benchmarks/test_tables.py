@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from moce import InputError
-from moce.schema import tables
-from moce.schema.tables import json_values, read_rows
+from moce.io import rows as tables
+from moce.io.rows import json_values, read_rows
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

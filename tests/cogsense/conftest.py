@@ -6,7 +6,7 @@ import pytest
 
 from moce.cogsense import generators, sources
 from moce.cogsense.sets import read_set
-from moce.pipelines.intake import open_picture
+from moce.documents.open import open_picture
 
 
 @pytest.fixture(scope="session")

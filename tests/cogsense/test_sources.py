@@ -20,7 +20,7 @@ from moce import InputError
 from moce.cogsense import sources
 from moce.cogsense.puzzle import CATEGORIES
 from moce.cogsense.sources.arc import distractors
-from moce.pipelines.intake import open_picture
+from moce.documents.open import open_picture
 from moce.pipelines.rows import read_jobs
 
 

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from moce.evidence.charts.forecast import Forecast
-from moce.evidence.charts.ground import ground
-from moce.evidence.charts.order import drawn_order
-from moce.evidence.charts.parse import parse_table
-from moce.evidence.layout import reading_order
+from moce.documents.charts.ground import ground
+from moce.documents.charts.parse import parse_table
+from moce.documents.layout import reading_order
+from moce.evidence.order import drawn_order
 from moce.evidence.records import TextLine
+from moce.experts.deplot import Forecast
 
 
 def test_title_header_and_gaps():

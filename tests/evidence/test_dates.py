@@ -5,9 +5,9 @@ from babel.dates import format_date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moce.evidence.charts.order import time_order
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 from moce.evidence.dates import DATE, is_year, moment, read_date
+from moce.evidence.order import time_order
 
 DAYS = st.dates(datetime.date(1951, 1, 1), datetime.date(2050, 12, 31))
 LOCALES = st.sampled_from(["en_US", "en_GB", "de", "fr", "es", "it", "nl", "pt", "pt_PT", "ja"])

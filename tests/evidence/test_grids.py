@@ -1,8 +1,8 @@
 import pytest
 from papers import FILLING, pdf
 
-from moce.evidence.pages.grids import find_tables
-from moce.pipelines.intake import open_file, open_picture
+from moce.documents.grids import find_tables
+from moce.documents.open import open_file, open_picture
 from moce.reasoning.finding.parts import choose_table
 from moce.reasoning.language.question import Question
 

@@ -7,8 +7,8 @@ from fakes import PAGE, Model, page, pipeline
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moce.evidence.pages.align import tie_to_print
-from moce.evidence.pages.markup import parse_markup
+from moce.experts.got_ocr.align import tie_to_print
+from moce.experts.got_ocr.markup import parse_markup
 
 LATEX = r"""\title{
 Quarterly Report

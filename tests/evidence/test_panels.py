@@ -3,7 +3,7 @@ import io
 import pytest
 from PIL import Image, ImageDraw
 
-from moce.evidence.charts.panels import find_panels
+from moce.documents.charts.panels import find_panels
 from moce.evidence.geometry import enclose, shared_area
 from moce.evidence.records import TextLine
 

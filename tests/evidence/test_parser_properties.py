@@ -5,11 +5,11 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moce.evidence.charts.notation import rivals
-from moce.evidence.charts.parse import parse_table
-from moce.evidence.charts.totals import totals
-from moce.evidence.pages.markup import parse_markup
+from moce.documents.charts.parse import parse_table
+from moce.evidence.notation import rivals
+from moce.evidence.totals import totals
 from moce.evidence.values import PATTERNS, parse_number
+from moce.experts.got_ocr.markup import parse_markup
 
 NOTATIONS = st.sampled_from([",.", ".,", " ,", "\u00a0,", "\u202f,", "\u2009.", "'.", "\u2019."])
 CURRENCIES = st.sampled_from(["{}", "${}", "RM {}", "Rs.{}", "CHF {}", "{} €", "{}\u00a0EUR"])

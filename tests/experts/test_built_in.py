@@ -15,7 +15,7 @@ from moce import InputError, MoceError, Pipeline
 from moce.evidence.geometry import iou
 from moce.evidence.records import Document
 from moce.experts.conformance import check_expert
-from moce.experts.got_ocr import looping
+from moce.experts.got_ocr.expert import looping
 from moce.experts.registry import expert_names
 from moce.experts.yolo import import_ultralytics
 from moce.schema.expert import Request

@@ -10,10 +10,10 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
 from moce import InputError, MoceError
+from moce.documents.open import open_picture
 from moce.models.checkpoint import Adapted, Checkpoint
 from moce.models.transformers_backend import TransformersBackend
 from moce.pipelines.config import Config
-from moce.pipelines.intake import open_picture
 from moce.reasoning.bloom.generated import grammar
 from moce.reasoning.bloom.parse import parse_steps
 from moce.schema.answer import LEVELS

@@ -14,8 +14,8 @@ from server import completion, serving, text_of
 
 from moce import InputError, MoceError, Pipeline
 from moce.benchmarks.evaluate import Evaluation
+from moce.documents.open import open_picture
 from moce.pipelines.batch import run_batch
-from moce.pipelines.intake import open_picture
 from moce.pipelines.rows import Job
 from moce.schema.answer import LEVELS
 from moce.schema.backend import Prompt

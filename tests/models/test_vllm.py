@@ -17,9 +17,9 @@ import pytest
 from fakes import PAGE, PHOTO, Expert, NoEmbedder, objects
 
 from moce import MoceError, Pipeline
+from moce.documents.open import open_picture
 from moce.models.checkpoint import Checkpoint
 from moce.pipelines.batch import run_batch
-from moce.pipelines.intake import open_picture
 from moce.pipelines.rows import Job
 from moce.reasoning.structured import ask_json, one_of, record
 from moce.schema.backend import Prompt

@@ -1,6 +1,6 @@
 from fakes import PAGE, Model, objects, page, pipeline
 
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 from moce.evidence.records import Mask, Masks, RunLengths
 from moce.pipelines.cache import ExpertCache
 

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from reportlab.lib.pdfencrypt import StandardEncryption
 
 from moce import InputError, Pipeline
-from moce.pipelines.files import limits
-from moce.pipelines.intake import open_file, open_picture
+from moce.documents import limits
+from moce.documents.open import open_file, open_picture
 
 SALES = [
     ("Segment", "2022", "2023"),

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from moce import InputError, Pipeline
+from moce.documents.open import open_picture
+from moce.documents.transforms import cropped, turned
 from moce.evidence.masks import to_pixels, to_runs
 from moce.evidence.records import TextLine, TextLines
 from moce.experts.tilt import bearing
 from moce.pipelines import intake
-from moce.pipelines.intake import open_picture
-from moce.pipelines.reframing import cropped, turned
 from moce.reasoning.finding.parts import choose_panel
 from moce.reasoning.language.question import Question
 

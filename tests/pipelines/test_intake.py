@@ -7,7 +7,8 @@ from fakes import Model, pipeline
 from PIL import Image
 
 from moce import InputError
-from moce.pipelines.intake import open_picture, take_in
+from moce.documents.open import open_picture
+from moce.pipelines.intake import take_in
 
 GREY = np.full((6, 8), 255, np.uint8)
 GREY[1:3, 1:6] = 0

@@ -6,9 +6,9 @@ import pypdfium2.raw as raw
 import pytest
 from papers import FILLING, pdf
 
-from moce.pipelines.files.legibility import flaws, unread
-from moce.pipelines.intake import open_file, open_picture
-from moce.pipelines.reframing import cropped
+from moce.documents.legibility import flaws, unread
+from moce.documents.open import open_file, open_picture
+from moce.documents.transforms import cropped
 
 STYLES = [("Helvetica", 10), ("Times-Roman", 15), ("Courier-Bold", 12)]
 

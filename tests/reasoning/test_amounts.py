@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from fakes import PAGE, Model, page, pipeline
 
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 
 pytestmark = pytest.mark.weights
 

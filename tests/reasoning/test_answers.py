@@ -6,7 +6,7 @@ import pytest
 from fakes import PAGE, PHOTO, Model, objects, page, pipeline
 
 from moce import Pipeline
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 from moce.evidence.records import Mask, Masks, RunLengths
 from moce.schema.answer import LEVELS
 

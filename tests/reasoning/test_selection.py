@@ -1,6 +1,6 @@
 import pytest
 
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 from moce.evidence.scene import Scene
 from moce.reasoning.operators.selection import selection
 

@@ -7,7 +7,7 @@ import pytest
 from fakes import EXAMPLES, PAGE, PHOTO, Expert, Model, objects, page
 
 from moce import Pipeline
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 from moce.evidence.records import (
     Detection,
     Detections,

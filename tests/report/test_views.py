@@ -16,7 +16,7 @@ from moce.benchmarks.evaluate import Evaluation
 from moce.benchmarks.items import Item, Mark
 from moce.cli import answering
 from moce.cli.main import main
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 from moce.evidence.masks import describe_mask
 from moce.evidence.records import Detection, Detections
 from moce.experts.detr import COCO_CLASSES

@@ -11,12 +11,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from moce.benchmarks.report import ANSWERS, Run
+from moce.io.rows import Row, read_rows
 from moce.reasoning.bloom.parse import parse_steps, without_citations
 from moce.reasoning.language.lexicon import FILLER
 from moce.reasoning.language.words import split_words, stems
 from moce.schema.answer import LEVELS, Step
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
 
 FAULTS = ("no steps", "out of order", "skipped step", "unknown id", "not in evidence")
 

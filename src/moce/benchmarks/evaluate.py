@@ -20,11 +20,11 @@ from moce.benchmarks.predictions import answers_in, read_predictions, whole_rows
 from moce.benchmarks.report import ANSWERS, Cost, Report, Run, make_report
 from moce.benchmarks.sources import ImageStore, locate
 from moce.benchmarks.suites import SUITES, mmbench, mmvet
+from moce.io.rows import Row
 from moce.pipelines.batch import Engine, Tally, run_batch
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import refuse_duplicates
 from moce.schema.errors import InputError
-from moce.schema.tables import Row
 
 log = logging.getLogger(__name__)
 

@@ -12,12 +12,12 @@ from moce.benchmarks.items import Answers, Item, Mark
 from moce.benchmarks.marking import grade
 from moce.benchmarks.predictions import answers_in
 from moce.benchmarks.report import rightness
-from moce.pipelines.intake import open_pages
+from moce.documents.open import open_pages
+from moce.io.rows import Row
 from moce.report.subject import Preview, Subject, small_jpeg
 from moce.report.view import render, view
 from moce.schema.answer import Answer, Trace, spelt_out
 from moce.schema.errors import InputError
-from moce.schema.tables import Row
 
 PAGE = Path("misses", "index.html")
 _PER_PAGE = 500

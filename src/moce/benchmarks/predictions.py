@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from moce.benchmarks.items import Answers
+from moce.io.rows import Row, WrittenNumber, read_rows
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, WrittenNumber, read_rows
 
 _IDS = ("id", "index", "question_id", "questionid")
 _ANSWERS = ("prediction", "answer")

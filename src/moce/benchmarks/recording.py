@@ -13,9 +13,8 @@ from moce.evidence.frame import Frame
 from moce.evidence.records import Observation
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.backend import Backend, Prompt, Reply
-from moce.schema.errors import InputError
+from moce.schema.errors import InputError, refuse_newer
 from moce.schema.expert import Card, Expert, Request
-from moce.schema.formats import refuse_newer
 from moce.schema.query import Picture
 
 T = TypeVar("T")

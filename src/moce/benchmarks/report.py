@@ -10,9 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from moce.benchmarks.intervals import figure
 from moce.benchmarks.items import Figure, Mark, Scoring
 from moce.benchmarks.predictions import answers_in
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
-from moce.schema.tables import Row, read_json
+from moce.io.rows import Row, read_json
+from moce.schema.errors import InputError, refuse_newer
 
 VERSION = 1
 ANSWERS = "answers.jsonl"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from hashlib import sha256
 from pathlib import Path
 
+from moce.io.rows import Row
 from moce.schema.errors import InputError, MoceError
-from moce.schema.tables import Row
 
 
 class ImageStore:

@@ -13,16 +13,17 @@ from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.report import ANSWERS, Run
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import FAILED, Outcome, Progress, building, new_folder
+from moce.documents.open import open_pages
+from moce.io.journal import recorded_digests
+from moce.io.rows import Row, read_rows
 from moce.pipelines.batch import job_digests
-from moce.pipelines.intake import as_typed, open_pages
-from moce.pipelines.journal import recorded_digests
+from moce.pipelines.intake import as_typed
 from moce.reasoning.bloom.base import as_text
 from moce.reasoning.bloom.generated import draft_prompt
 from moce.reasoning.bloom.parse import parse_steps
 from moce.reasoning.replies import same_answer
 from moce.schema.answer import Answer, Step, Trace
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
 
 
 class _DroppedError(Exception):

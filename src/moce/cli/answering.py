@@ -72,7 +72,9 @@ def answer(
 
 
 def batch(
-    questions: Annotated[Path, Argument(help="Rows of id, image and question: JSON Lines, CSV, TSV or xlsx.")],
+    questions: Annotated[
+        Path, Argument(help="Rows of id, image and question: JSON Lines, CSV, TSV or xlsx.")
+    ],
     output: Annotated[
         Path, Option("--output", "-o", metavar="ANSWERS.jsonl", help="Where answers go.")
     ],

@@ -60,7 +60,7 @@ def build(
     """Turn a public data set into multiple-choice puzzles."""
     from moce.cli.puzzle_views import counting, print_outcome
     from moce.cogsense import sources
-    from moce.pipelines.intake import open_picture
+    from moce.documents.open import open_picture
 
     with counting() as progress:
         outcome = sources.build(

@@ -64,8 +64,8 @@ def experts(
 
 
 def _check(name: str, expert: "Expert", files: list[Path]) -> None:
+    from moce.documents.open import open_picture
     from moce.experts.conformance import check_expert
-    from moce.pipelines.intake import open_picture
 
     try:
         records = check_expert(expert, [open_picture(file).image for file in files])

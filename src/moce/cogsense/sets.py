@@ -18,9 +18,8 @@ from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
 from moce.cogsense.puzzle import VERSION, Panel, Puzzle
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
-from moce.schema.tables import Row, read_rows
+from moce.io.rows import Row, read_rows
+from moce.schema.errors import InputError, refuse_newer
 
 QUESTIONS = "questions.jsonl"
 

@@ -1,11 +1,16 @@
 """The table behind a chart, from DePlot."""
 
+from collections.abc import Sequence
+from functools import cache
+
 from PIL import Image
 from pydantic import Field
+from rapidfuzz import fuzz, process
 
-from moce.evidence.charts.forecast import Forecast
-from moce.evidence.charts.parse import parse_table
-from moce.evidence.records import Table
+from moce.documents.charts.parse import parse_table
+from moce.evidence.geometry import centre
+from moce.evidence.records import Table, TextLine
+from moce.evidence.values import parse_number
 from moce.experts.base import Pix2StructExpert
 from moce.models.loading import Checkpoint
 from moce.schema.expert import Card, Request
@@ -41,3 +46,72 @@ class Deplot(Pix2StructExpert[DeplotOptions]):
             forecast=Forecast(request.lines),
         )
         return parse_table(text, finished=finished)
+
+
+_CELLS_AHEAD = 2
+_OFF_AXIS = 4
+"""How much further a label counts for standing beside the axis rather than along it."""
+
+
+class Forecast:
+    """The next label stands next to the last one, and a row's values in line with its label."""
+
+    def __init__(self, lines: Sequence[TextLine]) -> None:
+        self._texts = [line.text for line in lines]
+        self._centres = [centre(line.box) for line in lines]
+        self._values = {
+            at: text.replace(" ", "").replace(",", "")
+            for at, text in enumerate(self._texts)
+            if parse_number(text) is not None
+        }
+        self._line_of = cache(self._find)
+
+    def __call__(self, written: str) -> str:
+        """What may follow `written`, in the form `label | value \\n label | value`."""
+        text = written
+        for _ in range(_CELLS_AHEAD):
+            rows = [[cell.strip() for cell in row.split("|")] for row in text.split("\n")]
+            header, *body = rows[1:] if rows[0][0] == "TITLE" and len(rows) > 1 else rows
+            begun = rows[-1][-1]
+            cell = self._complete(body, begun) if body else self._heading(begun)
+            if cell is None and not begun:
+                break
+            ending = " \n" if len(rows[-1]) >= max(len(header), 2) else " |"
+            settled = text[: max(map(text.rfind, "|\n")) + 1]
+            whole = f"{settled} {cell or begun}".lstrip() + ending
+            text = whole if whole.startswith(text) else text + " "
+        return text[len(written) :]
+
+    def _heading(self, begun: str) -> str | None:
+        return next((text for text in self._texts if begun and text.startswith(begun)), None)
+
+    def _complete(self, body: list[list[str]], begun: str) -> str | None:
+        if len(body[-1]) == 1:
+            taken = [self._line_of(row[0]) for row in body[:-1]]
+            free = {at: text for at, text in enumerate(self._texts) if at not in taken}
+            return self._nearest(free, begun, taken[-1] if taken else None, along=1)
+        label = self._line_of(body[-1][0])
+        free = {
+            at: text
+            for at, text in self._values.items()
+            if at != label and text not in body[-1][:-1]
+        }
+        return self._nearest(free, begun, label, along=0)
+
+    def _nearest(
+        self, free: dict[int, str], begun: str, anchor: int | None, along: int
+    ) -> str | None:
+        fitting = [at for at, text in free.items() if text.startswith(begun)]
+        if anchor is None or not fitting:
+            return free[fitting[0]] if fitting and begun else None
+
+        def cost(at: int) -> float:
+            pairs = zip(self._centres[at], self._centres[anchor], strict=True)
+            near, far = sorted(abs(a - b) for a, b in pairs)
+            return _OFF_AXIS * near + along * far
+
+        return free[min(fitting, key=cost)]
+
+    def _find(self, label: str) -> int | None:
+        best = process.extractOne(label, self._texts, scorer=fuzz.ratio, score_cutoff=50)
+        return best[2] if best else None

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
 
+from moce.documents.layout import reading_order
 from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
-from moce.evidence.layout import reading_order
 from moce.evidence.records import TextLine, TextLines
 from moce.experts.tilt import Bearing, Quad, bearing, rounded, slope
 from moce.schema.expert import Card, Request, check_lines

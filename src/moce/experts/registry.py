@@ -20,7 +20,7 @@ _BUILT_IN = {
     "deplot": "moce.experts.deplot:Deplot",
     "ocr": "moce.experts.ocr:Ocr",
     "pix2struct": "moce.experts.pix2struct:Pix2Struct",
-    "got-ocr": "moce.experts.got_ocr:GotOcr",
+    "got-ocr": "moce.experts.got_ocr.expert:GotOcr",
     "owl": "moce.experts.owl:Owl",
     "yolo": "moce.experts.yolo:Yolo",
     "classifier": "moce.experts.classifier:Classifier",

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-from moce.pipelines.intake import ImageSource, open_picture
+from moce.documents.open import ImageSource, open_picture
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job
 from moce.schema.query import Picture

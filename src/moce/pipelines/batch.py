@@ -9,10 +9,10 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any, get_args
 
+from moce.documents.open import Images
+from moce.io.journal import open_journal
 from moce.pipelines.ahead import read_ahead
 from moce.pipelines.inquiry import Inquiry
-from moce.pipelines.intake import Images
-from moce.pipelines.journal import open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job, RowId, refuse_duplicates
 from moce.pipelines.threads import side_by_side

@@ -12,16 +12,16 @@ from typing import Any
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import FAILED, Outcome, building, image_key, read_set, refuse_occupied
 from moce.cogsense.teacher import checker_prompt, find_false_claims, parse_reply, teacher_prompt
+from moce.documents.open import open_picture
+from moce.io.journal import ledger_path, open_journal
+from moce.io.rows import read_rows
 from moce.pipelines.batch import Tally
-from moce.pipelines.intake import open_picture
-from moce.pipelines.journal import ledger_path, open_journal
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import refuse_duplicates
 from moce.pipelines.threads import side_by_side
 from moce.reasoning.replies import bare, read_letter, same_answer
 from moce.schema.backend import Prompt
 from moce.schema.errors import InputError, ReplyError
-from moce.schema.tables import read_rows
 
 log = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from moce.documents.legibility import flaws, unread
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
-from moce.pipelines.files.legibility import flaws, unread
 from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.perception import Perception
 from moce.reasoning.bloom.base import Brief, Verbalizer, as_text

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from moce.evidence.charts.panels import find_panels
+from moce.documents.charts.panels import find_panels
+from moce.documents.transforms import cropped, turned, with_print
 from moce.evidence.records import Document, TextLines
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
@@ -10,7 +11,6 @@ from moce.pipelines.inquiry import Notes
 from moce.pipelines.intake import Intake
 from moce.pipelines.paging import Paging
 from moce.pipelines.perception import Perception
-from moce.pipelines.reframing import cropped, turned, with_print
 from moce.reasoning.finding.parts import choose_panel
 from moce.reasoning.language.question import Question
 from moce.reasoning.router import Route, genre, reason_to_read, texture

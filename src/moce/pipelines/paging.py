@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from moce.evidence.layout import transcript
+from moce.documents.layout import transcript
 from moce.evidence.scene import Scene
 from moce.pipelines.inquiry import Notes
 from moce.reasoning.finding.pages import Shortlist, named_page, shortlist

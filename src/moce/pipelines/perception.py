@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from moce.evidence.charts.ground import ground
+from moce.documents.charts.ground import ground
 from moce.evidence.records import Document, Kind, Observation, Passages, Table, TextLines
 from moce.experts.conformance import faults
 from moce.experts.ocr import Ocr

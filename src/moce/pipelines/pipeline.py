@@ -9,6 +9,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
 
+from moce.documents.open import Images, ImageSource
 from moce.evidence.store import EvidenceStore
 from moce.experts.registry import build_expert
 from moce.models.embedder import SentenceEmbedder
@@ -18,7 +19,7 @@ from moce.pipelines.config import Config, load_config
 from moce.pipelines.deliberation import Deliberation, cut_short
 from moce.pipelines.focus import Focus
 from moce.pipelines.inquiry import Inquiry, Notes
-from moce.pipelines.intake import Images, ImageSource, check_length, take_in
+from moce.pipelines.intake import check_length, take_in
 from moce.pipelines.perception import Perception
 from moce.pipelines.turns import Turns
 from moce.reasoning.answerer import Answerer

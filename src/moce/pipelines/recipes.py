@@ -7,8 +7,7 @@ from typing import Any
 
 from moce.cogsense.training.recipe import VERSION, Recipe
 from moce.pipelines.settings import layered, unknown, validate
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
+from moce.schema.errors import InputError, refuse_newer
 
 _SHIPPED = Path(str(files("moce.cogsense.training") / "recipes"))
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from moce.io.rows import TABLES, Row, json_values, parse_json, read_rows, read_text
 from moce.schema.errors import InputError
-from moce.schema.tables import TABLES, Row, json_values, parse_json, read_rows, read_text
 
 RowId = str | int
 

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from moce.io.rows import read_text
 from moce.pipelines.backends import SECTIONS
 from moce.schema.errors import InputError
 from moce.schema.runtime import Options
-from moce.schema.tables import read_text
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 

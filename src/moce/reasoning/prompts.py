@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moce.evidence.layout import transcript
+from moce.documents.layout import transcript
 from moce.evidence.scene import Scene
 from moce.evidence.store import Evidence
 from moce.reasoning.bloom.parse import inert

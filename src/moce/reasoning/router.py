@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
+from moce.documents.grids import find_tables
+from moce.documents.layout import prose_lines
 from moce.evidence.geometry import Box, area, enclose
-from moce.evidence.pages.grids import find_tables
-from moce.evidence.pages.prose import prose_lines
 from moce.evidence.records import Kind
 from moce.evidence.scene import Genre, Scene
 from moce.reasoning.language.question import Question

@@ -12,8 +12,9 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import Request
 
-from moce.pipelines.files.limits import MAX_PIXELS
-from moce.pipelines.intake import ImageFile, check_length, check_question, open_file, take_in
+from moce.documents.limits import MAX_PIXELS
+from moce.documents.open import ImageFile, open_file
+from moce.pipelines.intake import check_length, check_question, take_in
 from moce.reasoning.language.length import Length
 from moce.schema.errors import InputError
 from moce.server.refusal import Refusal, invalid
@@ -101,7 +102,9 @@ def _from_json(body: bytes) -> Ask:
     except ValidationError as error:
         raise invalid(error.errors()) from None
     images = [sent.image] if isinstance(sent.image, str) else sent.image
-    return make_ask(images, sent.question, sent.options or (), sent.option_images or (), sent.length)
+    return make_ask(
+        images, sent.question, sent.options or (), sent.option_images or (), sent.length
+    )
 
 
 def make_ask(

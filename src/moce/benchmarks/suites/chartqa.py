@@ -7,8 +7,8 @@ from pathlib import Path
 from moce.benchmarks.items import Answers, Item, Scoring, Suite
 from moce.benchmarks.marking import mark, mean_of
 from moce.benchmarks.sources import ImageStore, find_files, find_image
+from moce.io.rows import read_rows
 from moce.pipelines.rows import Job
-from moce.schema.tables import read_rows
 
 _HUB = ("data/test-*.parquet",)
 

@@ -9,9 +9,9 @@ from moce.benchmarks.sources import ImageStore, find_files
 from moce.cogsense.puzzle import CATEGORIES, Panel
 from moce.cogsense.sets import QUESTIONS
 from moce.cogsense.sources.rows import parse
+from moce.io.rows import read_rows
 from moce.pipelines.rows import Job
 from moce.schema.errors import InputError
-from moce.schema.tables import read_rows
 
 
 def read(data: Path, store: ImageStore) -> Iterator[Item]:

@@ -8,9 +8,9 @@ from string import ascii_uppercase
 from moce.benchmarks.items import Answers, Item, Scoring, Suite
 from moce.benchmarks.marking import against_chance, grouped
 from moce.benchmarks.sources import ImageStore, find_files
+from moce.io.rows import Row, read_rows
 from moce.pipelines.rows import Job
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
 
 _SUBJECTS = ("Chemistry", "Math")
 _HUB = tuple(f"{subject}/test-*.parquet" for subject in _SUBJECTS)

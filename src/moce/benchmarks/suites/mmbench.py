@@ -10,9 +10,9 @@ from pathlib import Path
 from moce.benchmarks.items import Answers, Item, Mark, Scoring, Suite
 from moce.benchmarks.marking import grouped, mark, reading, unreadable
 from moce.benchmarks.sources import ImageStore, find_table
+from moce.io.rows import Row, read_rows
 from moce.pipelines.rows import Job
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
 
 _HUB = ("en/dev-*.parquet",)
 _LETTERS = "ABCD"

@@ -12,9 +12,9 @@ from moce.benchmarks.items import Answers, Item, Mark, Scoring, Suite
 from moce.benchmarks.marking import grouped, reading, unreadable
 from moce.benchmarks.sources import ImageStore, find_files, find_image
 from moce.evidence.verbalize import with_article
+from moce.io.rows import Row, read_rows
 from moce.pipelines.rows import Job
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
 
 SAMPLINGS = ("random", "popular", "adversarial")
 _HUB = ("data/test-*.parquet",)

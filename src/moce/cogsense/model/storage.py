@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from moce.models.checkpoint import Checkpoint
-from moce.schema.formats import refuse_newer
+from moce.schema.errors import refuse_newer
 from moce.schema.runtime import Options
 
 Equations = Literal["repaired", "paper"]

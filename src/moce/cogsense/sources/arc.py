@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 
 from moce.cogsense.puzzle import SIMULATION, Facts, Puzzle
 from moce.cogsense.sources.base import LazyPuzzles, Loader, Source, find, multiple_choice
+from moce.io.rows import read_json
 from moce.schema.errors import InputError
-from moce.schema.tables import read_json
 
 ArcGrid = NDArray[np.uint8]
 

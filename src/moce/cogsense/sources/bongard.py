@@ -19,8 +19,8 @@ from moce.cogsense.sources.base import (
     multiple_choice,
     pictures_in,
 )
+from moce.io.rows import Row, json_values, read_rows
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, json_values, read_rows
 
 _VARIANTS = 1000
 """RWR+ numbers the variants of a classic problem in steps of this."""

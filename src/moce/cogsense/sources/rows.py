@@ -8,9 +8,8 @@ from moce.cogsense.puzzle import CATEGORIES, VERSION, Puzzle
 from moce.cogsense.sets import validated_puzzle
 from moce.cogsense.sources.base import LazyPuzzles, Loader, Source, find
 from moce.cogsense.tags import untagged
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
-from moce.schema.tables import Row, read_rows
+from moce.io.rows import Row, read_rows
+from moce.schema.errors import InputError, refuse_newer
 
 _CATEGORY_WORDS = dict(
     zip(("fluid", "crystal", "spatial", "simulation", "routine"), CATEGORIES, strict=True)

@@ -11,8 +11,8 @@ from PIL import Image
 from moce.cogsense.puzzle import SIMULATION, Puzzle
 from moce.cogsense.sets import validated_puzzle
 from moce.cogsense.sources.base import LazyPuzzles, Loader, Source, find, multiple_choice
+from moce.io.rows import Row, read_rows
 from moce.schema.errors import InputError
-from moce.schema.tables import Row, read_rows
 
 _KIVA_QUESTION = "Image 1 changes into image 2. Which option is image 3 after the same change?"
 _MARKER = re.compile(r"<image>")

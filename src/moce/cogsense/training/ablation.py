@@ -25,10 +25,9 @@ from moce.cogsense.training.recipe import Recipe
 from moce.cogsense.training.stages import StageName, load_model, make_accelerator, train
 from moce.cogsense.training.supervised import lvip_tokens
 from moce.cogsense.training.tiny import TINY, write_tiny
+from moce.io.rows import read_rows
 from moce.models.libraries import quiet
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
-from moce.schema.tables import read_rows
+from moce.schema.errors import InputError, refuse_newer
 
 log = logging.getLogger(__name__)
 

@@ -13,10 +13,9 @@ from torch.distributed.tensor import DTensor, distribute_tensor
 from moce.cogsense.model.model import CogSenseModel, lora_factors, lora_layers
 from moce.cogsense.model.storage import HEAD, write_model
 from moce.cogsense.sets import refuse_occupied
+from moce.io.rows import read_json
 from moce.models.libraries import no_bars, quiet
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
-from moce.schema.tables import read_json
+from moce.schema.errors import InputError, refuse_newer
 
 VERSION = 1
 

@@ -22,13 +22,13 @@ from moce.cogsense.training.loop import Objective, StepCallback, Updater, total_
 from moce.cogsense.training.recipe import Recipe
 from moce.cogsense.training.supervised import feature_statistics, sft_loss
 from moce.cogsense.training.tiny import TINY, write_tiny
+from moce.io.atomic import owning
 from moce.models.checkpoint import Checkpoint
 from moce.models.device import placement
 from moce.models.extras import import_extra
 from moce.models.libraries import quiet
 from moce.models.transformers_model import TransformersModel
 from moce.schema.errors import InputError
-from moce.schema.locking import owning
 from moce.schema.runtime import Runtime
 
 log = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ import re
 
 from pydantic import BaseModel
 
+from moce.documents.layout import transcript
 from moce.evidence.geometry import Box, enclose
-from moce.evidence.layout import transcript
 from moce.evidence.records import Cell
 from moce.evidence.verbalize import verbalize
 from moce.pipelines.inquiry import Inquiry

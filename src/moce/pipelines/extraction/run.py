@@ -8,6 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from moce.io.journal import ledger_path, open_journal, recorded_digests
+from moce.io.rows import read_rows
 from moce.pipelines.batch import ABSENT, Tally, ask_all, hash_file
 from moce.pipelines.extraction.cells import Value, value_of
 from moce.pipelines.extraction.sheets import Row
@@ -15,12 +17,10 @@ from moce.pipelines.extraction.sources import NOT_REGULAR, is_special
 from moce.pipelines.extraction.table import Table
 from moce.pipelines.inquiry import Inquiry
 from moce.pipelines.intake import check_question
-from moce.pipelines.journal import ledger_path, open_journal, recorded_digests
 from moce.pipelines.pipeline import Pipeline
 from moce.pipelines.rows import Job
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError
-from moce.schema.tables import read_rows
 
 log = logging.getLogger(__name__)
 

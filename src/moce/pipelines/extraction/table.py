@@ -9,12 +9,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from moce.io.atomic import check_writable, replace_file
+from moce.io.journal import ledger_path
+from moce.io.rows import read_json
 from moce.pipelines.extraction.sheets import WRITERS, Row, columns
-from moce.pipelines.journal import ledger_path
-from moce.pipelines.writing import check_writable, replace_file
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
-from moce.schema.tables import read_json
+from moce.schema.errors import InputError, refuse_newer
 
 
 class _Written(BaseModel):

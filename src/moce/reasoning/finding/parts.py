@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from moce.documents.grids import extent, find_tables
+from moce.documents.layout import transcript, within
 from moce.evidence.geometry import Box, centre, enclose, height, width
-from moce.evidence.layout import transcript, within
-from moce.evidence.pages.grids import extent, find_tables
 from moce.evidence.records import Table, TextLine
 from moce.reasoning.language.lexicon import ORDINALS
 from moce.reasoning.language.question import Question

@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, cast
 
-from moce.evidence.charts.totals import Total, across, totals
 from moce.evidence.records import Cell
 from moce.evidence.scene import Scene
+from moce.evidence.totals import Total, across, totals
 from moce.evidence.values import CURRENCY, MAYBE_SCALES, currency_sign, read_amount
 from moce.reasoning.operators.plan import Inapplicable, Operator, Result
 from moce.reasoning.operators.selection import selection, table_of, unsettled

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from moce.evidence.charts.notation import rivals
+from moce.evidence.notation import rivals
 from moce.evidence.records import Cell, Record, Table
 from moce.evidence.scene import Scene
 from moce.evidence.values import MAYBE_SCALES, format_number, read_amount

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from moce.evidence.layout import line_above, lines_below, lines_beside
+from moce.documents.layout import line_above, lines_below, lines_beside
 from moce.evidence.records import Absence, Record, TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import CURRENCY, PATTERNS, format_number, read_amount

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from moce.evidence.charts.totals import entries
+from moce.documents.layout import line_above, lines_below, lines_beside
 from moce.evidence.dates import is_year, moment
-from moce.evidence.layout import line_above, lines_below, lines_beside
 from moce.evidence.records import Table, TextLine
+from moce.evidence.totals import entries
 from moce.evidence.values import PATTERNS, squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
-from moce.evidence.layout import transcript
+from moce.documents.layout import transcript
 from moce.evidence.records import TextLine
 from moce.evidence.values import CURRENCY, PATTERNS, parse_number, read_amount, squash
 from moce.reasoning.language.fields import FIELDS, Field

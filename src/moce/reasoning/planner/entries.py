@@ -8,8 +8,8 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
+from moce.documents.layout import lines_below, lines_beside
 from moce.evidence.geometry import centre, distance, height, overlap_x, overlap_y
-from moce.evidence.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
 from moce.evidence.values import squash
 from moce.reasoning.language.words import stems

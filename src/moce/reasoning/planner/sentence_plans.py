@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from moce.evidence.pages.prose import paragraphs, prose_lines
+from moce.documents.layout import paragraphs, prose_lines
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, SIGNS, squash

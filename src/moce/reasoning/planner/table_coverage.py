@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from moce.evidence.charts.totals import totals
 from moce.evidence.dates import moment, read_date
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
+from moce.evidence.totals import totals
 from moce.evidence.values import parse_number
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question

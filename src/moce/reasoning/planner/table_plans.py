@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from moce.evidence.charts.notation import decimal_mark
-from moce.evidence.charts.order import moment
-from moce.evidence.charts.totals import entries, totals
+from moce.evidence.dates import moment
+from moce.evidence.notation import decimal_mark
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
+from moce.evidence.totals import entries, totals
 from moce.evidence.values import MONTHS, read_amount
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Mention, Question

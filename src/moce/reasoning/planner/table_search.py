@@ -5,8 +5,8 @@ from functools import cache
 from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
-from moce.evidence.charts.order import moment
-from moce.evidence.charts.totals import across, entries, totals
+from moce.evidence.dates import moment
+from moce.evidence.totals import across, entries, totals
 from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import is_year, stems
 from moce.reasoning.operators import Plan, Runner

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Hamming
 
-from moce.evidence.layout import lines_below, lines_beside
+from moce.documents.layout import lines_below, lines_beside
 from moce.evidence.records import TextLine
 from moce.evidence.values import squash
 from moce.reasoning.language import lexicon

@@ -6,8 +6,7 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
-from moce.evidence.layout import lines_below, lines_beside
-from moce.evidence.pages.prose import prose_lines
+from moce.documents.layout import lines_below, lines_beside, prose_lines
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash

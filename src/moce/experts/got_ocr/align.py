@@ -10,10 +10,10 @@ from itertools import groupby
 
 from rapidfuzz import fuzz, process
 
-from moce.evidence.charts.parse import parse_table
+from moce.documents.charts.parse import parse_table
 from moce.evidence.geometry import Box, enclose, overlap_x, overlap_y
-from moce.evidence.pages.markup import Row
 from moce.evidence.records import Document, Table, TextLine
+from moce.experts.got_ocr.markup import Row
 
 _ALIKE = 70
 _SURE = 0.9

@@ -11,8 +11,8 @@ from itertools import count, islice, starmap
 from pathlib import Path
 from typing import Any, TextIO
 
+from moce.io.workbooks import read_sheets
 from moce.schema.errors import InputError
-from moce.schema.workbooks import read_sheets
 
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 """The endings of files with columns. Any other file is read as JSON."""

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from moce.evidence.layout import printed_over
+from moce.documents.ink import Ink, stray_words
+from moce.documents.layout import printed_over
 from moce.evidence.records import TextLine
-from moce.pipelines.files.ink import Ink, stray_words
 from moce.schema.query import Picture
 
 _CHOICE = re.compile(r"[□☐-☒▢◻○◯◉⊠⊗]|\[[ xX✓✔]?\]|\( \)|\([xX•]\) ")

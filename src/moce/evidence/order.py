@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from moce.evidence.dates import ORDERS, read_date
-from moce.evidence.dates import moment as moment
+from moce.evidence.dates import ORDERS, moment, read_date
 from moce.evidence.geometry import Box, centre
 from moce.evidence.records import Cell, Table
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from moce.evidence.charts.plots import LABEL, Page
-from moce.evidence.charts.shapes import (
+from moce.documents.charts.plots import LABEL, Page
+from moce.documents.charts.shapes import (
     Array,
     extent,
     gaps_of,
     inside,
     union,
 )
+from moce.documents.layout import reading_order
 from moce.evidence.geometry import Box, clip
-from moce.evidence.layout import reading_order
 from moce.evidence.records import TextLine
 
 _PIXELS = 400_000

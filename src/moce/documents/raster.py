@@ -9,9 +9,9 @@ from itertools import count
 
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from moce.documents.limits import MAX_PIXELS, check_pages, check_size
+from moce.documents.pixels import to_rgb
 from moce.evidence.frame import Frame
-from moce.pipelines.files.colour import to_rgb
-from moce.pipelines.files.limits import MAX_PIXELS, check_pages, check_size
 from moce.schema.errors import InputError
 from moce.schema.query import Picture
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from moce.evidence.charts.notation import settled
+from moce.evidence.notation import settled
 from moce.evidence.records import Cell, Table
 from moce.evidence.values import read_amount
 

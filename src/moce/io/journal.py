@@ -9,12 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from moce.io.atomic import owning, replace_file, writing
 from moce.pipelines.config import load_config
 from moce.pipelines.settings import merge
-from moce.pipelines.writing import replace_file, writing
-from moce.schema.errors import InputError
-from moce.schema.formats import refuse_newer
-from moce.schema.locking import owning
+from moce.schema.errors import InputError, refuse_newer
 
 log = logging.getLogger(__name__)
 

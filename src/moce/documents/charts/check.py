@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from moce.evidence.charts.labels import part_of
-from moce.evidence.charts.order import spread_axis
+from moce.documents.charts.labels import part_of
 from moce.evidence.dates import is_year
 from moce.evidence.geometry import Box, centre, height, overlap_y
+from moce.evidence.order import spread_axis
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.values import Mark, parse_number, read_amount
 

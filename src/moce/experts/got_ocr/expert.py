@@ -5,10 +5,10 @@ from typing import Any
 from PIL import Image
 from pydantic import Field
 
-from moce.evidence.pages.align import tie_to_print
-from moce.evidence.pages.markup import parse_markup
 from moce.evidence.records import Document
 from moce.experts.base import CheckpointExpert
+from moce.experts.got_ocr.align import tie_to_print
+from moce.experts.got_ocr.markup import parse_markup
 from moce.experts.ocr import Ocr, OcrOptions
 from moce.experts.scaling import fitted
 from moce.models.loading import Checkpoint, quiet

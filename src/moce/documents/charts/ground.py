@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from PIL import Image
 
-from moce.evidence.charts.check import check_cells, printed_figures
-from moce.evidence.charts.labels import locate, mended
-from moce.evidence.charts.notation import decimal_mark, printed_mark, settled
-from moce.evidence.charts.swatches import find_swatches
+from moce.documents.charts.check import check_cells, printed_figures
+from moce.documents.charts.labels import locate, mended
+from moce.documents.charts.swatches import find_swatches
+from moce.evidence.notation import decimal_mark, printed_mark, settled
 from moce.evidence.records import Table, TextLine
 from moce.evidence.values import parse_number
 

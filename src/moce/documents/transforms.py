@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from PIL import Image
 
+from moce.documents.layout import reading_order, within
 from moce.evidence.geometry import Box, area, clip, shared_area
-from moce.evidence.layout import reading_order, within
 from moce.schema.query import Picture, Print
 
 

@@ -1,9 +1,12 @@
 """Writing outputs so that neither a kill nor a full disk leaves half of one."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from moce.schema.errors import InputError, MoceError
 
@@ -47,3 +50,23 @@ def writing(path: Path | str) -> Iterator[None]:
             f"{path}: cannot be written: {error.strerror}; "
             "finished rows are kept, so run again to resume"
         ) from error
+
+
+@contextmanager
+def owning(output: Path, lock_file: Path, doing: str) -> Iterator[None]:
+    """`doing` says what another process that holds the lock is up to, such as "writing to"."""
+    lock = FileLock(lock_file, timeout=0)
+    try:
+        lock_file.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"{output}: another process is {doing} it") from error
+    except OSError as error:
+        failure = MoceError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+        raise failure(f"{output}: cannot be written: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            lock_file.unlink()
+        lock.release()

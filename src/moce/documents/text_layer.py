@@ -12,8 +12,8 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 from PIL import Image, ImageChops
 
+from moce.documents.layout import printed_over, reading_order
 from moce.evidence.geometry import Box, clip, height, width
-from moce.evidence.layout import printed_over, reading_order
 from moce.evidence.records import TextLine
 from moce.schema.expert import check_lines
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from moce.evidence.charts.shapes import (
+from moce.documents.charts.shapes import (
     MOST,
     Array,
     blobs,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
+from moce.documents.layout import lines_below
 from moce.evidence.geometry import Box, enclose, width
-from moce.evidence.layout import lines_below
 from moce.evidence.records import TextLine
 from moce.evidence.values import squash
 

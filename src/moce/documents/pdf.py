@@ -12,10 +12,10 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 from PIL import Image
 
+from moce.documents.limits import MAX_SIDE, check_pages
+from moce.documents.text_layer import Placement, legible, read_lines
 from moce.evidence.frame import Frame
 from moce.evidence.geometry import area, shared_area
-from moce.pipelines.files.layer import Placement, legible, read_lines
-from moce.pipelines.files.limits import MAX_SIDE, check_pages
 from moce.schema.errors import InputError
 from moce.schema.query import Picture, Print
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from moce.evidence.charts.order import spread_axis
 from moce.evidence.colours import name_colour
 from moce.evidence.geometry import Box, centre, clip, height
+from moce.evidence.order import spread_axis
 from moce.evidence.records import Swatch, Table
 
 Rgb = tuple[int, int, int]

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from moce.evidence.charts.parse import table_from
+from moce.documents.charts.parse import table_from
+from moce.documents.wholeness import Cells, Grid, Row, headed, unwrapped, whole
 from moce.evidence.geometry import Box, enclose, height, overlap_x, overlap_y
-from moce.evidence.pages.wholeness import Cells, Grid, Row, headed, unwrapped, whole
 from moce.evidence.records import Table, TextLine
 from moce.evidence.values import parse_number
 

@@ -1,1 +1,0 @@
-"""A chart's table: parsed, checked against the printed text, and tied to boxes and colours."""

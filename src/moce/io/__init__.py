@@ -1,0 +1,1 @@
+"""Reading users' rows, and writing files so that nothing is lost."""

@@ -1,1 +1,0 @@
-"""Users' files as pages of upright RGB pixels."""
