@@ -29,7 +29,7 @@ from typing import Any
 
 import psutil
 
-from moce.pipelines.rows import Job, read_jobs
+from moce.pipelines.jobs import Job, read_jobs
 
 MOCE = [sys.executable, "-m", "moce"]
 ANSWER, CHAT = "/v1/answer", "/v1/chat/completions"

@@ -15,9 +15,9 @@ import torch
 from moce.cogsense.sets import read_chains
 from moce.cogsense.training.gflownet import Reward, Scorer, gflownet_loss
 from moce.cogsense.training.loop import MicroBatch
+from moce.cogsense.training.recipe import load_recipe
 from moce.cogsense.training.stages import load_model, make_accelerator
-from moce.pipelines.recipes import load_recipe
-from moce.pipelines.settings import parse_assignments
+from moce.pipelines.config import parse_assignments
 
 
 class Recording(Scorer):

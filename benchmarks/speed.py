@@ -29,9 +29,9 @@ from stock import Stock
 from moce import Pipeline
 from moce.documents.open import open_picture
 from moce.experts.deplot import INSTRUCTION, Forecast
+from moce.models.images import with_header
 from moce.models.loading import load
-from moce.models.views import with_header
-from moce.pipelines.rows import Job, read_jobs
+from moce.pipelines.jobs import Job, read_jobs
 from moce.schema.backend import Prompt
 from moce.schema.expert import Request
 

@@ -14,7 +14,7 @@ from fakes import Model, page, pipeline
 
 from moce.cli import answering, extracting
 from moce.cli.main import main
-from moce.pipelines.perception import Perception
+from moce.pipelines.gather import Perception
 
 kind, *when = sys.argv.pop(1).split(":")
 

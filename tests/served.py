@@ -10,9 +10,9 @@ from dataclasses import replace
 import httpx
 from fakes import PHOTO, Model
 
-from moce.server.desk import Desk
 from moce.server.guard import Rules
-from moce.server.running import listen, make_server
+from moce.server.queue import Desk
+from moce.server.serve import listen, make_server
 
 
 def png(image=PHOTO):

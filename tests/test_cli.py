@@ -8,7 +8,7 @@ from fakes import EXAMPLES, PHOTO, Model, objects, pipeline
 
 from moce.cli import answering, evaluating
 from moce.cli.main import main
-from moce.pipelines.settings import parse_assignments
+from moce.pipelines.config import parse_assignments
 
 
 def moce(*arguments):

@@ -13,7 +13,7 @@ from moce import Pipeline
 from moce.benchmarks.flops import count_gflops
 from moce.evidence.geometry import iou
 from moce.pipelines.batch import run_batch
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.schema.expert import Request
 
 pytestmark = pytest.mark.weights

@@ -3,7 +3,7 @@
 import torch
 import transformers as hf
 
-from moce.models.loading import Checkpoint
+from moce.models.checkpoint import Checkpoint
 from moce.pipelines.config import load_config
 
 LAYER = {

@@ -26,12 +26,12 @@ from moce.benchmarks.recording import Recording, recorded
 from moce.benchmarks.scorecard import find_sets
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
-from moce.pipelines.deliberation import sources
+from moce.pipelines.reason import sources
 from moce.reasoning import weights
 from moce.reasoning.confidence import contenders
 from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.planner.ranker import describe, rank
-from moce.reasoning.support import Sources, judge
+from moce.reasoning.verdict import Sources, judge
 from moce.schema.backend import Reply
 
 Vector = NDArray[np.float64]
@@ -54,9 +54,9 @@ class Case(NamedTuple):
 
 
 def gather(pipeline: Pipeline, name: str, item: Item) -> Case:
-    inquiry = pipeline.begin(item.job.images, item.job.question, item.job.options)
-    study = pipeline.deliberation.study(inquiry)
-    known = sources(inquiry)
+    context = pipeline.begin(item.job.images, item.job.question, item.job.options)
+    study = pipeline.deliberation.study(context)
+    known = sources(context)
     # Keeping the few flaws that can matter lets go of the pictures.
     best = rank(study.candidates, study.witness, weights.shipped().ranker)[:8]
     flaws = {o.candidate.plan: known.flaws(o.candidate) for o in best if o.candidate}

@@ -46,20 +46,20 @@ def in_evidence(item: Item, scene: Scene) -> float:
 
 
 def stages(pipeline: Pipeline, item: Item) -> list[float]:
-    inquiry = pipeline.begin(item.job.images, item.job.question, item.job.options)
-    study = pipeline.deliberation.study(inquiry)
-    (scene,) = inquiry.store.scenes
+    context = pipeline.begin(item.job.images, item.job.question, item.job.options)
+    study = pipeline.deliberation.study(context)
+    (scene,) = context.store.scenes
 
     def ranked(seen: Scene) -> str | None:
-        plans = propose(inquiry.query, inquiry.question, [seen], inquiry.genres, study.witness.text)
+        plans = propose(context.query, context.question, [seen], context.genres, study.witness.text)
         return rank(plans, study.witness, pipeline.deliberation.weights.ranker)[0].answer
 
     checked = unchecked = replace(scene, guesses=())
     if scene.table:
-        raw = pipeline.experts["deplot"].run(inquiry.query.pictures[0].image, Request())
+        raw = pipeline.experts["deplot"].run(context.query.pictures[0].image, Request())
         checked = replace(scene, table=replace(scene.table, swatches=()))
         unchecked = replace(scene, table=raw)
-    alone = inquiry.answerer.ask(replace(study.view, context="")).text
+    alone = context.answerer.ask(replace(study.view, context="")).text
     answers = [alone, study.witness.text, ranked(unchecked), ranked(checked), ranked(scene)]
     offered = [study.witness.text, *(plan.result.answer for plan in study.candidates)]
     best = max(grade(item, answer) for answer in offered)

@@ -5,6 +5,7 @@ import pytest
 from fakes import PAGE, Model, pipeline
 
 from moce import InputError
+from moce.cogsense.chains import make_chains
 from moce.cogsense.generators import TASKS
 from moce.cogsense.puzzle import Facts, Puzzle
 from moce.cogsense.sets import read_chains, read_set
@@ -17,7 +18,6 @@ from moce.cogsense.teacher import (
     task_prompt,
     teacher_prompt,
 )
-from moce.pipelines.chains import make_chains
 from moce.schema.backend import Abilities, Reply
 
 MATRIX = Puzzle(

@@ -21,7 +21,7 @@ from moce.cogsense import sources
 from moce.cogsense.puzzle import CATEGORIES
 from moce.cogsense.sources.arc import distractors
 from moce.documents.open import open_picture
-from moce.pipelines.rows import read_jobs
+from moce.pipelines.jobs import read_jobs
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from fakes import PHOTO, Model, objects, pipeline
 
 from moce import InputError
 from moce.benchmarks.evaluate import Evaluation
-from moce.benchmarks.traces import collect_traces
 from moce.cogsense.sets import read_chains
+from moce.cogsense.traces import collect_traces
 
 GENERATED = {"bloom.verbalizer": "generated"}
 DRAFT = """LIST: There is a dog [E1].

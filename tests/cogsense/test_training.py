@@ -26,12 +26,12 @@ from moce.cogsense.training import ablation, tiny
 from moce.cogsense.training.gflownet import Scorer, gflownet_loss
 from moce.cogsense.training.grpo import grpo_loss
 from moce.cogsense.training.loop import MicroBatch, model_input
+from moce.cogsense.training.recipe import load_recipe
 from moce.cogsense.training.stages import load_model, train
 from moce.cogsense.training.supervised import feature_statistics, reply_tokens, sft_loss
 from moce.models.checkpoint import Checkpoint
 from moce.pipelines.config import Config
-from moce.pipelines.intake import take_in
-from moce.pipelines.recipes import load_recipe
+from moce.pipelines.inputs import open_inputs
 from moce.reasoning.prompts import LETTER, question_text
 from moce.schema.query import Query
 from moce.schema.runtime import Runtime
@@ -208,7 +208,7 @@ def test_lvip_adds_to_plain_sft_only_where_options_are_images(qwen, equations):
 def test_training_reads_what_the_answerer_is_asked_and_writes_the_chains_reply(qwen):
     model = model_of(recipe(qwen))
     for chain in (CHAINS[0], WORDS):
-        given = take_in(chain.image, chain.question, chain.options, chain.option_images)
+        given = open_inputs(chain.image, chain.question, chain.options, chain.option_images)
         query = Query(given.pictures, given.question, given.options, given.option_pictures)
         assert question_text(query, prose=False) == f"{chain.text}\n{LETTER}"
         rationale, ending = reply_tokens(model, chain)

@@ -3,8 +3,8 @@ from papers import FILLING, pdf
 
 from moce.documents.grids import find_tables
 from moce.documents.open import open_file, open_picture
-from moce.reasoning.finding.parts import choose_table
 from moce.reasoning.language.question import Question
+from moce.reasoning.retrieval import choose_table
 
 HEAD = ("Depot", "Vans", "Staff")
 BODY = [("North", "12", "40"), ("South", "7", "31"), ("West", "9", "18")]

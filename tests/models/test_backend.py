@@ -11,8 +11,8 @@ from safetensors.torch import load_file, save_file
 
 from moce import InputError, MoceError
 from moce.documents.open import open_picture
-from moce.models.checkpoint import Adapted, Checkpoint
-from moce.models.transformers_backend import TransformersBackend
+from moce.models.backends.transformers import TransformersBackend
+from moce.models.checkpoint import Checkpoint, LoraCheckpoint
 from moce.pipelines.config import Config
 from moce.reasoning.bloom.generated import grammar
 from moce.reasoning.bloom.parse import parse_steps
@@ -166,7 +166,7 @@ def test_an_adapter_gives_what_peft_gives(tiny, tmp_path):
     adapted.save_pretrained(tmp_path)
     expected = stock(adapted, processor, [PHOTO], "What?")
     assert expected != stock(model, processor, [PHOTO], "What?")
-    checkpoint = Adapted(model=backend._checkpoint.model, adapter=str(tmp_path))
+    checkpoint = LoraCheckpoint(model=backend._checkpoint.model, adapter=str(tmp_path))
     ours = TransformersBackend(checkpoint, backend._runtime)
     assert ours.generate(Prompt((open_picture(PHOTO),), "What?"), max_tokens=8).text == expected
     assert ours.identity != backend.identity

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from moce.models.vllm_backend import Batcher
+from moce.models.backends.vllm import Batcher
 
 
 @pytest.mark.parametrize("bad", [None, 3])

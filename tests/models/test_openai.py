@@ -16,7 +16,7 @@ from moce import InputError, MoceError, Pipeline
 from moce.benchmarks.evaluate import Evaluation
 from moce.documents.open import open_picture
 from moce.pipelines.batch import run_batch
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.schema.answer import LEVELS
 from moce.schema.backend import Prompt
 from moce.schema.errors import ReplyError

@@ -8,7 +8,7 @@ from fakes import EXAMPLES
 
 from moce import Pipeline
 from moce.pipelines.batch import run_batch
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 
 pytestmark = [
     pytest.mark.weights,

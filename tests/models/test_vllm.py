@@ -20,7 +20,7 @@ from moce import MoceError, Pipeline
 from moce.documents.open import open_picture
 from moce.models.checkpoint import Checkpoint
 from moce.pipelines.batch import run_batch
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.reasoning.structured import ask_json, one_of, record
 from moce.schema.backend import Prompt
 from moce.schema.errors import ReplyError

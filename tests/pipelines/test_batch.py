@@ -6,7 +6,7 @@ from filelock import FileLock
 
 from moce import InputError
 from moce.pipelines.batch import run_batch
-from moce.pipelines.rows import read_jobs
+from moce.pipelines.jobs import read_jobs
 
 
 def row(key, **more):

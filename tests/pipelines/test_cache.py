@@ -2,7 +2,7 @@ from fakes import PAGE, Model, objects, page, pipeline
 
 from moce.documents.charts.parse import parse_table
 from moce.evidence.records import Mask, Masks, RunLengths
-from moce.pipelines.cache import ExpertCache
+from moce.experts.cache import ExpertCache
 
 SEEN = [
     objects(("dog", (1, 2, 3, 4), 0.9)),

@@ -19,7 +19,7 @@ from moce.pipelines import cluster
 from moce.pipelines.batch import run_batch
 from moce.pipelines.cluster import Cluster, plan_workers, starting_locally
 from moce.pipelines.config import PRESETS, load_config
-from moce.pipelines.rows import read_jobs
+from moce.pipelines.jobs import read_jobs
 
 
 @pytest.fixture(autouse=True)

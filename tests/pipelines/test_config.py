@@ -1,9 +1,8 @@
 import pytest
 
 from moce import InputError, Pipeline
-from moce.pipelines.config import load_config
-from moce.pipelines.recipes import load_recipe
-from moce.pipelines.settings import parse_assignments
+from moce.cogsense.training.recipe import load_recipe
+from moce.pipelines.config import load_config, parse_assignments
 
 
 def test_overrides_beat_the_file_which_beats_the_preset(tmp_path):

@@ -12,10 +12,10 @@ from openpyxl import load_workbook
 from papers import pdf
 
 from moce import InputError
-from moce.pipelines.extraction.cells import Value
-from moce.pipelines.extraction.run import extract, parse_fields
-from moce.pipelines.extraction.sheets import WRITERS, Row
-from moce.pipelines.extraction.sources import gather
+from moce.extract.run import extract, parse_fields
+from moce.extract.sheets import WRITERS, Row
+from moce.extract.sources import gather
+from moce.extract.values import Value
 
 FIELDS = {"total": "What is the total?", "policy": "What is the policy?"}
 

@@ -13,9 +13,9 @@ from moce.documents.transforms import cropped, turned
 from moce.evidence.masks import to_pixels, to_runs
 from moce.evidence.records import TextLine, TextLines
 from moce.experts.tilt import bearing
-from moce.pipelines import intake
-from moce.reasoning.finding.parts import choose_panel
+from moce.pipelines import inputs as intake
 from moce.reasoning.language.question import Question
+from moce.reasoning.retrieval import choose_panel
 
 MARK = (50, 20, 90, 30)
 
@@ -54,7 +54,7 @@ def test_too_many_pixels_in_all_are_refused_before_any_is_decoded(monkeypatch):
     marked().save(file := io.BytesIO(), "JPEG")
     monkeypatch.setattr(intake, "MAX_PIXELS_IN_ALL", 50_000)
     with pytest.raises(InputError, match="pixels in all"):
-        intake.take_in([file.getvalue()[:-50]] * 3, "What?")
+        intake.open_inputs([file.getvalue()[:-50]] * 3, "What?")
 
 
 def quad(degrees, length=200):

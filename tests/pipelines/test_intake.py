@@ -8,7 +8,7 @@ from PIL import Image
 
 from moce import InputError
 from moce.documents.open import open_picture
-from moce.pipelines.intake import take_in
+from moce.pipelines.inputs import open_inputs
 
 GREY = np.full((6, 8), 255, np.uint8)
 GREY[1:3, 1:6] = 0
@@ -106,4 +106,4 @@ def test_a_bad_file_is_named_before_any_model_loads(tmp_path, data, cause):
 )
 def test_a_bad_question_is_refused(question, options):
     with pytest.raises(InputError):
-        take_in(CLEAN, question, options)
+        open_inputs(CLEAN, question, options)

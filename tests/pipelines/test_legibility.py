@@ -35,10 +35,10 @@ def reasons(data):
 
 def read_as(picture, *texts, score=0.99):
     """The picture as if OCR had found these texts in its first lines, and no others."""
-    (part,) = picture.print
+    (part,) = picture.text
     pairs = zip(part.lines, texts, strict=False)
     lines = tuple(replace(line, text=text, score=score, flaw="") for line, text in pairs)
-    return replace(picture, print=(part._replace(reader="ocr", lines=lines),))
+    return replace(picture, text=(part._replace(reader="ocr", lines=lines),))
 
 
 def raised(canvas, width, text="2"):
@@ -155,7 +155,7 @@ def test_a_page_is_unread_where_its_lines_do_not_cover_or_fit_its_ink():
     ]
     assert "3 of 3" in unread(read_as(picture, *rows, score=0.7))[0]
     assert "images" in unread(replace(picture, unread=True))[0]
-    assert unread(replace(picture, print=()))
+    assert unread(replace(picture, text=()))
 
 
 @pytest.mark.parametrize("behind", [False, True])
@@ -168,4 +168,4 @@ def test_a_scanners_hidden_text_serves_the_search_and_is_no_evidence(behind):
 
     file = open_file(pdf([hidden, scan]))
     assert FILLING[0] in file.texts()[0]
-    assert file.picture(0).print == ()
+    assert file.picture(0).text == ()

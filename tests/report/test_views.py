@@ -20,7 +20,7 @@ from moce.documents.charts.parse import parse_table
 from moce.evidence.masks import describe_mask
 from moce.evidence.records import Detection, Detections
 from moce.experts.detr import COCO_CLASSES
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.report.marks import colours, tinted
 
 DOG, CAT = (40, 60, 200, 240), (260, 30, 380, 120)

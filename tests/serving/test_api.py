@@ -20,7 +20,7 @@ from moce.schema.backend import Reply
 from moce.schema.errors import ReplyError
 from moce.server.chat import split_options
 from moce.server.guard import Rules
-from moce.server.running import listen
+from moce.server.serve import listen
 
 DOG = objects(("dog", (1, 2, 30, 40), 0.999))
 URL = data_url()

@@ -22,8 +22,8 @@ from moce.benchmarks.sources import ImageStore, locate
 from moce.benchmarks.suites import SUITES, mmbench, mmvet
 from moce.io.rows import Row
 from moce.pipelines.batch import Engine, Tally, run_batch
+from moce.pipelines.jobs import refuse_duplicates
 from moce.pipelines.pipeline import Pipeline
-from moce.pipelines.rows import refuse_duplicates
 from moce.schema.errors import InputError
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from math import prod
 from typing import Any
 
 from moce.benchmarks.items import Item
+from moce.pipelines.jobs import Job
 from moce.pipelines.pipeline import Pipeline
-from moce.pipelines.rows import Job
 
 
 def jobs_to_count(pipeline: Pipeline, items: Sequence[Item], images: int) -> list[Job]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from moce.benchmarks.sources import ImageStore
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 
 Answers = Mapping[str, str | None]
 """By id. A question that failed or was never answered has no entry."""

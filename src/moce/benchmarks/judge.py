@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from moce.benchmarks.items import Answers, Item
-from moce.models.openai_backend import make_client
+from moce.models.backends.openai import make_client
 from moce.schema.errors import MoceError
 
 _RULES = (

@@ -57,17 +57,17 @@ def answer(
 
         check_destination(report)
     pipeline = build_pipeline(preset, config, sets, no_cache, mode)
-    result, inquiry = pipeline.run(
+    result, context = pipeline.run(
         [image, *(more or ())], question, option or (), option_image or (), length=length
     )
-    for line in (inquiry.trace.draft or "").splitlines() if verbose else ():
+    for line in (context.trace.draft or "").splitlines() if verbose else ():
         err.print(plain(f"Draft: {line}"), style="dim")
     if as_json:
         print(result.model_dump_json(ensure_ascii=True))
     else:
         print_answer(result, option or option_image or ())
     if report is not None:
-        save_report(report, inquiry.query, result, inquiry.trace)
+        save_report(report, context.query, result, context.trace)
         err.print(plain(f"Wrote {report}"))
 
 
@@ -90,7 +90,7 @@ def batch(
     """Answer a file of questions. Run it again to resume."""
     from moce.cli.terminal import batch_progress, report_tally, show_logs
     from moce.pipelines.batch import run_batch
-    from moce.pipelines.rows import read_jobs
+    from moce.pipelines.jobs import read_jobs
 
     show_logs()
     if length is not None:

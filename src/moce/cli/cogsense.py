@@ -128,7 +128,7 @@ def chains(
     """Have the configured model write a chain for each puzzle. Run it again to resume."""
     from moce.cli.puzzle_views import print_outcome
     from moce.cli.terminal import batch_progress, show_logs
-    from moce.pipelines.chains import make_chains
+    from moce.cogsense.chains import make_chains
 
     show_logs()
     pipeline = build_pipeline(preset, config, sets)
@@ -149,8 +149,8 @@ def traces(
     as_json: AsJson = False,
 ) -> None:
     """Turn the right and supported Bloom traces of runs into chains."""
-    from moce.benchmarks.traces import collect_traces
     from moce.cli.puzzle_views import counting, print_outcome
+    from moce.cogsense.traces import collect_traces
 
     with counting() as progress:
         outcome = collect_traces(runs, output, data, progress)

@@ -28,8 +28,8 @@ def extract(
 ) -> None:
     """Read the same fields from many files into a table. Run it again to resume."""
     from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
-    from moce.pipelines.extraction import run
-    from moce.pipelines.extraction.sources import gather
+    from moce.extract import run
+    from moce.extract.sources import gather
 
     show_logs()
     fields, (files, others) = run.parse_fields(field), gather(paths)

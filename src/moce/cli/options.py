@@ -78,8 +78,8 @@ def build_pipeline(
     no_cache: bool = False,
     mode: str | None = None,
 ) -> "Pipeline":
+    from moce.pipelines.config import parse_assignments
     from moce.pipelines.pipeline import Pipeline
-    from moce.pipelines.settings import parse_assignments
 
     overrides = parse_assignments(sets or ())
     if no_cache:

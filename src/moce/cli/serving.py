@@ -25,13 +25,13 @@ def serve(
 ) -> None:
     """Keep the models loaded, behind a web page and an OpenAI-compatible API."""
     from moce.cli.terminal import show_logs
-    from moce.models.extras import import_extra
+    from moce.models.libraries import import_extra
 
     show_logs()
     for package in ("fastapi_offline", "python_multipart", "uvicorn"):
         import_extra(package, "serve")
     from moce.server.guard import KEY_VARIABLE, Rules
-    from moce.server.running import run
+    from moce.server.serve import run
 
     rules = Rules(os.environ.get(KEY_VARIABLE, "").strip(), queue, max_body * 1_000_000)
     run(build_pipeline(preset, config, sets, no_cache, mode), host, port, rules)

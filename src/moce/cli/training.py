@@ -80,8 +80,8 @@ def ablate(
 
 def _recipe(name: str | None, sets: list[str] | None, **named: object) -> "Recipe":
     from moce.cli.terminal import show_logs
-    from moce.pipelines.recipes import load_recipe
-    from moce.pipelines.settings import parse_assignments
+    from moce.cogsense.training.recipe import load_recipe
+    from moce.pipelines.config import parse_assignments
 
     show_logs()
     given = {key: value for key, value in named.items() if value is not None}

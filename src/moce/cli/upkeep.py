@@ -80,7 +80,7 @@ def cache(
     sets: Sets = None,
 ) -> None:
     """Show or clear the cache of expert output."""
-    from moce.pipelines.cache import ExpertCache
+    from moce.experts.cache import ExpertCache
 
     options = build_pipeline(None, config, sets).config.cache
     store = ExpertCache(options.folder, options.megabytes)

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from moce.cogsense.model.storage import Equations, read_training_info
-from moce.cogsense.tags import untagged
+from moce.models.backends.transformers import TransformersBackend
 from moce.models.checkpoint import Checkpoint
 from moce.models.libraries import quiet
-from moce.models.transformers_backend import TransformersBackend
 from moce.schema.backend import Prompt, Reply
 from moce.schema.runtime import Runtime
+from moce.schema.tags import untagged
 
 if TYPE_CHECKING:
     from moce.cogsense.model.model import CogSenseModel

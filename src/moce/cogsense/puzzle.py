@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from moce.cogsense.tags import BLANK_LINE, tagged
 from moce.evidence.store import Evidence
 from moce.schema.errors import InputError
+from moce.schema.tags import BLANK_LINE, tagged
 
 VERSION = 1
 

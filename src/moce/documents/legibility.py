@@ -24,7 +24,7 @@ def flaws(picture: Picture, lines: Iterable[TextLine]) -> list[str]:
 
 def unread(picture: Picture) -> list[str]:
     """Reasons why the picture may hold more text than its lines."""
-    if not picture.print:
+    if not picture.text:
         return ["the text of the picture was not read"]
     lines = picture.lines
     misfits = sum(

@@ -17,7 +17,7 @@ from moce.documents.text_layer import Placement, legible, read_lines
 from moce.evidence.frame import Frame
 from moce.evidence.geometry import area, shared_area
 from moce.schema.errors import InputError
-from moce.schema.query import Picture, Print
+from moce.schema.query import Picture, TextSource
 
 READER = "pdf"
 
@@ -137,7 +137,7 @@ def _picture(page: pdfium.PdfPage, number: int) -> Picture:
         for box in boxes
     )
     identity = f"pdfium@{pdfium.PDFIUM_INFO}"
-    return replace(picture, print=(Print(READER, identity, lines),), unread=unread)
+    return replace(picture, text=(TextSource(READER, identity, lines),), unread=unread)
 
 
 def _images(page: pdfium.PdfPage) -> list[pdfium.PdfImage]:

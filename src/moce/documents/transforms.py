@@ -8,14 +8,14 @@ from PIL import Image
 
 from moce.documents.layout import reading_order, within
 from moce.evidence.geometry import Box, area, clip, shared_area
-from moce.schema.query import Picture, Print
+from moce.schema.query import Picture, TextSource
 
 
-def with_print(picture: Picture, read: Print) -> Picture:
+def with_text(picture: Picture, read: TextSource) -> Picture:
     """Where a text layer has the same text, it is exact and so it stays."""
-    if not picture.print:
-        return replace(picture, print=(read,))
-    (layer,) = picture.print
+    if not picture.text:
+        return replace(picture, text=(read,))
+    (layer,) = picture.text
     new = [
         line
         for line in read.lines
@@ -27,7 +27,7 @@ def with_print(picture: Picture, read: Print) -> Picture:
         part._replace(lines=tuple(line for line in lines if (line.box in boxes) == (part is read)))
         for part in (layer, read)
     )
-    return replace(picture, print=tuple(parts), unread=False)
+    return replace(picture, text=tuple(parts), unread=False)
 
 
 @lru_cache(maxsize=1)
@@ -45,7 +45,7 @@ def cropped(picture: Picture, box: Box) -> Picture:
     x, y = box[:2]
     crop = Picture.of(picture.image.crop(box), picture.frame.after((1, 0, x, 0, 1, y)), picture)
 
-    def moved(part: Print) -> Print:
+    def moved(part: TextSource) -> TextSource:
         lines = (
             replace(
                 line,
@@ -57,4 +57,4 @@ def cropped(picture: Picture, box: Box) -> Picture:
         )
         return part._replace(lines=tuple(lines))
 
-    return replace(crop, print=tuple(map(moved, picture.print)))
+    return replace(crop, text=tuple(map(moved, picture.text)))

@@ -2,7 +2,8 @@
 
 from typing import Any, ClassVar, Generic, TypeVar
 
-from moce.models.loading import Checkpoint, load
+from moce.models.checkpoint import Checkpoint
+from moce.models.loading import load
 from moce.schema.runtime import Runtime
 
 OptionsT = TypeVar("OptionsT", bound=Checkpoint)

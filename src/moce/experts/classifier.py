@@ -10,7 +10,9 @@ from moce.evidence.geometry import Box
 from moce.evidence.records import Label, Labels
 from moce.experts.base import CheckpointExpert
 from moce.experts.scaling import fitted
-from moce.models.loading import Checkpoint, announce, quiet
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
+from moce.models.loading import announce
 from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request
 

@@ -12,7 +12,7 @@ from moce.evidence.geometry import centre
 from moce.evidence.records import Table, TextLine
 from moce.evidence.values import parse_number
 from moce.experts.base import Pix2StructExpert
-from moce.models.loading import Checkpoint
+from moce.models.checkpoint import Checkpoint
 from moce.schema.expert import Card, Request
 
 INSTRUCTION = "Generate underlying data table of the figure below:"

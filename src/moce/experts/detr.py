@@ -9,7 +9,9 @@ from pydantic import Field
 from moce.evidence.geometry import Box, area, clip, iou, shared_area
 from moce.evidence.records import Detection, Detections
 from moce.experts.base import CheckpointExpert
-from moce.models.loading import Checkpoint, load, quiet
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
+from moce.models.loading import load
 from moce.schema.expert import Card, Request
 
 _DEFAULT = "facebook/detr-resnet-50"

@@ -10,7 +10,9 @@ from moce.evidence.records import Detections
 from moce.evidence.verbalize import with_article
 from moce.experts.base import CheckpointExpert
 from moce.experts.scaling import detection, fitted
-from moce.models.loading import Checkpoint, load, quiet
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
+from moce.models.loading import load
 from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request
 

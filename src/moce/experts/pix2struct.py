@@ -7,7 +7,7 @@ from pydantic import Field
 
 from moce.evidence.records import Passage, Passages
 from moce.experts.base import Pix2StructExpert
-from moce.models.loading import Checkpoint
+from moce.models.checkpoint import Checkpoint
 from moce.schema.expert import Card, Request
 
 _DEFAULT = "google/pix2struct-docvqa-base"

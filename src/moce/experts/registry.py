@@ -6,7 +6,7 @@ from typing import Any, get_args, get_type_hints
 
 from pydantic import Field, create_model
 
-from moce.models.loading import first_line
+from moce.models.libraries import first_line
 from moce.schema.errors import InputError
 from moce.schema.expert import Expert
 from moce.schema.runtime import Options, Runtime

@@ -7,7 +7,8 @@ from PIL import Image
 from moce.evidence.masks import describe_mask
 from moce.evidence.records import Masks
 from moce.experts.base import CheckpointExpert
-from moce.models.loading import Checkpoint, quiet
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
 from moce.schema.expert import Card, Request
 
 _SIDE = 1024

@@ -15,8 +15,8 @@ from moce.evidence.masks import describe_mask
 from moce.evidence.records import Detections
 from moce.experts.detr import COCO_CLASSES
 from moce.experts.scaling import detection, fitted
-from moce.models.extras import import_extra
-from moce.models.loading import first_line, locate, quiet
+from moce.models.checkpoint import locate
+from moce.models.libraries import first_line, import_extra, quiet
 from moce.schema.errors import InputError, MoceError
 from moce.schema.expert import Card, Request
 from moce.schema.runtime import Options, Runtime

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from moce.io.atomic import owning, replace_file, writing
-from moce.pipelines.config import load_config
-from moce.pipelines.settings import merge
+from moce.pipelines.config import load_config, merge
 from moce.schema.errors import InputError, refuse_newer
 
 log = logging.getLogger(__name__)

@@ -85,7 +85,7 @@ class Checkpoint(Options):
         return [token for token in ends if token is not None]
 
 
-class Adapted(Checkpoint):
+class LoraCheckpoint(Checkpoint):
     adapter: str | None = None
     """A LoRA adapter as peft saves it: a Hugging Face id, or a folder."""
 

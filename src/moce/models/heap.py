@@ -8,7 +8,7 @@ import psutil
 _SLACK = 100_000_000
 
 
-class Heap:
+class MemoryTrimmer:
     """The C allocator's heap. glibc keeps freed blocks between live ones: in time, a gigabyte."""
 
     def __init__(self) -> None:

@@ -4,6 +4,10 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from moce.schema.errors import MoceError
 
 
 def first_line(error: Exception) -> str:
@@ -38,3 +42,12 @@ def no_bars() -> Iterator[None]:
     finally:
         if shown:
             library.enable_progress_bar()
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MoceError(
+            f"{error.name} is not installed; add the extra with: pip install 'moce[{extra}]'"
+        ) from error

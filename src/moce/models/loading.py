@@ -5,16 +5,14 @@ import math
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from moce.models.checkpoint import Adapted, Checkpoint, locate
-from moce.models.extras import import_extra
-from moce.models.libraries import first_line, no_bars, quiet
+from moce.models.checkpoint import Checkpoint, LoraCheckpoint
+from moce.models.libraries import first_line, import_extra, no_bars, quiet
 from moce.schema.errors import MoceError
 from moce.schema.runtime import Runtime
 
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["Adapted", "Checkpoint", "announce", "first_line", "load", "locate", "quiet"]
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +51,7 @@ def load(
         raise MoceError(f"could not load {checkpoint.model}: {first_line(error)}") from error
     if missing := sorted(report["missing_keys"]):
         raise MoceError(f"{checkpoint.model} lacks weights for this role, such as {missing[0]}")
-    if isinstance(checkpoint, Adapted) and checkpoint.adapter:
+    if isinstance(checkpoint, LoraCheckpoint) and checkpoint.adapter:
         model = _merge_adapter(model, Checkpoint(model=checkpoint.adapter))
     return model.to(device).eval().requires_grad_(False), processor
 

@@ -10,8 +10,8 @@ from PIL import Image
 from moce.models.chat import ChatFormat, PromptPrefix
 from moce.models.checkpoint import Checkpoint
 from moce.models.device import token_by_token
+from moce.models.images import fill_tiles, shrunk, within_limits
 from moce.models.loading import load
-from moce.models.views import fill_tiles, shrunk, within_limits
 from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
 

@@ -1,1 +1,1 @@
-"""Configuration, image intake, and the wiring for one question or a batch."""
+"""Configuration, image inputs, and the wiring for one question or a batch."""

@@ -5,18 +5,18 @@ from typing import Annotated, Any, Literal
 from pydantic import Discriminator, Field, Tag
 
 from moce.cogsense.answerer import CogSenseBackend, CogSenseOptions
-from moce.models.loading import Adapted
-from moce.models.openai_backend import OpenAIBackend, OpenAIOptions
-from moce.models.transformers_backend import TransformersBackend
-from moce.models.vllm_backend import VllmBackend, VllmOptions
-from moce.reasoning.language.length import Length
+from moce.models.backends.openai import OpenAIBackend, OpenAIOptions
+from moce.models.backends.transformers import TransformersBackend
+from moce.models.backends.vllm import VllmBackend, VllmOptions
+from moce.models.checkpoint import LoraCheckpoint
+from moce.reasoning.length import Length
 from moce.schema.backend import Backend
 from moce.schema.runtime import Options, Runtime
 
 _SMALL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
-class TransformersOptions(Adapted):
+class TransformersOptions(LoraCheckpoint):
     backend: Literal["transformers"] = "transformers"
 
 

@@ -1,30 +1,32 @@
 """Answering many questions: each row is written as it is done, and a killed run resumes."""
 
 import logging
-from collections.abc import Callable, Collection, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import file_digest, sha256
+from itertools import groupby
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
-from moce.documents.open import Images
+from moce.documents.open import Images, ImageSource, open_picture
 from moce.io.journal import open_journal
-from moce.pipelines.ahead import read_ahead
-from moce.pipelines.inquiry import Inquiry
+from moce.pipelines.context import QuestionContext
+from moce.pipelines.jobs import Job, RowId, refuse_duplicates
 from moce.pipelines.pipeline import Pipeline
-from moce.pipelines.rows import Job, RowId, refuse_duplicates
-from moce.pipelines.threads import side_by_side
-from moce.reasoning.language.length import Length
+from moce.reasoning.length import Length
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError, ReplyError
+from moce.schema.query import Picture
 
 log = logging.getLogger(__name__)
 
 ABSENT = "absent"
 
-Shape = Callable[[Answer, Inquiry], dict[str, Any]]
+Shape = Callable[[Answer, QuestionContext], dict[str, Any]]
 Answered = Generator[tuple[list[Job], dict[str, Any]], None, None]
 Engine = Callable[[Pipeline, Collection[list[Job]], bool], Answered]
 """Gives a row for each list of jobs that ask the same, and with a trace if so told."""
@@ -82,8 +84,8 @@ def run_batch(
 
 
 def answer_here(pipeline: Pipeline, questions: Collection[list[Job]], traces: bool) -> Answered:
-    def row(answer: Answer, inquiry: Inquiry) -> dict[str, Any]:
-        trace = {"trace": inquiry.trace.model_dump(mode="json")} if traces else {}
+    def row(answer: Answer, context: QuestionContext) -> dict[str, Any]:
+        trace = {"trace": context.trace.model_dump(mode="json")} if traces else {}
         return answer.model_dump(mode="json") | trace
 
     return ask_all(pipeline, questions, row)
@@ -94,7 +96,7 @@ def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], shape: Shape) 
         return twins, _ask(pipeline, twins[0], twins[0].images, shape)
 
     if pipeline.concurrency == 1 or not questions:
-        ahead = read_ahead(pipeline, (twins[0] for twins in questions))
+        ahead = prefetch(pipeline, (twins[0] for twins in questions))
         for twins, images in zip(questions, ahead, strict=True):
             yield twins, _ask(pipeline, twins[0], images, shape)
         return
@@ -143,3 +145,43 @@ def hash_file(path: Path) -> str:
             return file_digest(file, "sha256").hexdigest()
     except OSError:
         return ABSENT
+
+
+def prefetch(pipeline: Pipeline, jobs: Iterable[Job]) -> Iterator[Sequence[ImageSource]]:
+    """Each job's images, in order. Jobs about one image are to follow each other."""
+    groups = [list(group) for _, group in groupby(jobs, lambda job: job.images)]
+    size = pipeline.lookahead
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(_decode, groups[:size])
+        for start in range(0, len(groups), size):
+            pictures = coming.result()
+            coming = reader.submit(_decode, groups[start + size : start + 2 * size])
+            pipeline.expect(list(pictures.values()))
+            for group in groups[start : start + size]:
+                for job in group:
+                    yield [pictures.get(path, path) for path in job.images]
+
+
+def _decode(groups: list[list[Job]]) -> dict[Path, Picture]:
+    """A file that cannot be read is left for its own row to report."""
+    pictures = {}
+    for job, *_ in groups:
+        if len(job.images) == 1 and not job.option_images:
+            with suppress(Exception):
+                pictures[job.images[0]] = open_picture(job.images[0])
+    return pictures
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@contextmanager
+def side_by_side(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[Iterator[R]]:
+    """The results in the order in which they are finished."""
+    if threads == 1:
+        yield map(work, items)
+        return
+    # Unlike an executor's, these threads do not hold up an exit while they wait for a server.
+    with ThreadPool(threads) as pool:
+        yield pool.imap_unordered(work, items)

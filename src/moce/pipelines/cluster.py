@@ -18,12 +18,11 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from moce.documents.open import ImageFile, read_image_file
-from moce.models.extras import import_extra
-from moce.models.loading import first_line
+from moce.models.libraries import first_line, import_extra
 from moce.pipelines.batch import Answered, answer_here
 from moce.pipelines.config import Config
+from moce.pipelines.jobs import Job
 from moce.pipelines.pipeline import Pipeline
-from moce.pipelines.rows import Job
 from moce.schema.errors import InputError, MoceError
 
 log = logging.getLogger(__name__)

@@ -12,21 +12,21 @@ from typing import Any
 from moce.documents.open import Images, ImageSource
 from moce.evidence.store import EvidenceStore
 from moce.experts.registry import build_expert
+from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import SentenceEmbedder
-from moce.models.transformers_backend import TransformersBackend
 from moce.pipelines.backends import DELIVERY, build_backend
 from moce.pipelines.config import Config, load_config
-from moce.pipelines.deliberation import Deliberation, cut_short
-from moce.pipelines.focus import Focus
-from moce.pipelines.inquiry import Inquiry, Notes
-from moce.pipelines.intake import check_length, take_in
-from moce.pipelines.perception import Perception
-from moce.pipelines.turns import Turns
+from moce.pipelines.context import Progress, QuestionContext
+from moce.pipelines.gather import Perception
+from moce.pipelines.inputs import check_length, open_inputs
+from moce.pipelines.lock import PipelineLock
+from moce.pipelines.reason import Deliberation, cut_short
+from moce.pipelines.retrieve import Focus
 from moce.reasoning.answerer import Answerer
-from moce.reasoning.language.length import Length, LengthClassifier
 from moce.reasoning.language.question import Question
+from moce.reasoning.length import Length, LengthClassifier
 from moce.reasoning.prompts import list_evidence
-from moce.reasoning.support import Verdict
+from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
@@ -65,7 +65,7 @@ class Pipeline:
             or build_expert(name, settings.experts[name], settings.runtime)
             for name in settings.router.experts
         }
-        self._turns = Turns()
+        self._turns = PipelineLock()
         self._answerer = self._turns.share(self.backend)
         drafter = self._turns.share(self.writer or self.backend)
         self._perception = Perception(settings, self.experts, self._answerer, drafter)
@@ -110,9 +110,9 @@ class Pipeline:
         from moce.report.subject import subject_of
         from moce.report.view import fragment
 
-        answer, inquiry = self.run(image, question, options, option_images, length=length)
-        answer.display_as(partial(fragment, subject_of(inquiry.query, inquiry.trace)))
-        return answer, inquiry.trace
+        answer, context = self.run(image, question, options, option_images, length=length)
+        answer.display_as(partial(fragment, subject_of(context.query, context.trace)))
+        return answer, context.trace
 
     def run(
         self,
@@ -123,46 +123,46 @@ class Pipeline:
         watch: Callable[[str], None] | None = None,
         *,
         length: str | None = None,
-    ) -> tuple[Answer, Inquiry]:
+    ) -> tuple[Answer, QuestionContext]:
         """An answer that keeps no picture for a notebook, and all that gathered on the way."""
         with self._turns.take():
             started = time.perf_counter()
-            inquiry = self.begin(image, question, options, option_images, watch, length=length)
+            context = self.begin(image, question, options, option_images, watch, length=length)
             verdict, steps = (
-                self.deliberation.decide(inquiry)
+                self.deliberation.decide(context)
                 if self.config.mode == "full"
-                else self._ask(inquiry)
+                else self._ask(context)
             )
-            inquiry.warnings += [
+            context.warnings += [
                 f"only page {search.page} of {search.of} was examined"
-                for search in inquiry.searches
+                for search in context.searches
                 if verdict.support != "supported"
             ]
-            inquiry.trace.generated_tokens = self._turns.spent()
-            inquiry.trace.rationale = inquiry.answerer.rationale
-            inquiry.timings["total"] = time.perf_counter() - started
+            context.trace.generated_tokens = self._turns.spent()
+            context.trace.rationale = context.answerer.rationale
+            context.timings["total"] = time.perf_counter() - started
         if verdict.answer == "":
-            inquiry.warnings.append("the model gave an empty reply")
-        inquiry.trace.pages = [picture.frame.page for picture in inquiry.query.pictures]
-        inquiry.trace.tables = [
-            ParsedTable.of(scene.table, scene.index, inquiry.store)
-            for scene in inquiry.store.scenes
+            context.warnings.append("the model gave an empty reply")
+        context.trace.pages = [picture.frame.page for picture in context.query.pictures]
+        context.trace.tables = [
+            ParsedTable.of(scene.table, scene.index, context.store)
+            for scene in context.store.scenes
             if scene.table and scene.table.items
         ]
-        confidence = verdict.confidence if self.calibrated and not inquiry.failed else None
+        confidence = verdict.confidence if self.calibrated and not context.failed else None
         answer = Answer(
             answer=verdict.answer or None,
             support=verdict.support,
             confidence=None if confidence is None else round(confidence, 2),
             alternatives=verdict.alternatives,
-            warnings=list(dict.fromkeys(inquiry.warnings)),
+            warnings=list(dict.fromkeys(context.warnings)),
             steps=steps,
-            evidence=inquiry.store.items,
-            experts=list(inquiry.experts),
-            models={role: model.identity for role, model in self._models.items()} | inquiry.experts,
-            timings={stage: round(seconds, 3) for stage, seconds in inquiry.timings.items()},
+            evidence=context.store.items,
+            experts=list(context.experts),
+            models={role: model.identity for role, model in self._models.items()} | context.experts,
+            timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
-        return answer, inquiry
+        return answer, context
 
     def begin(
         self,
@@ -173,22 +173,25 @@ class Pipeline:
         watch: Callable[[str], None] | None = None,
         *,
         length: str | None = None,
-    ) -> Inquiry:
+    ) -> QuestionContext:
         """Check the input, only then load the models that every question needs, and focus."""
         check_length(length)
-        intake, notes = take_in(image, question, options, option_images), Notes(watch=watch)
-        with notes.timed("load"), self._perception.anticipating(filter(None, intake.pictures)):
+        inputs, progress = (
+            open_inputs(image, question, options, option_images),
+            Progress(watch=watch),
+        )
+        with progress.timed("load"), self._perception.anticipating(filter(None, inputs.pictures)):
             self.load()
         length = length or self.config.answerer.length
-        prose = not (intake.options or intake.option_pictures) and (
-            self._lengths.is_open(intake.question) if length == "auto" else length == "long"
+        prose = not (inputs.options or inputs.option_pictures) and (
+            self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
         )
-        asked = Question(intake.question, self._embedder, prose=prose)
-        pictures, parsed = self._focus.pictures(notes, intake, asked)
-        wording = intake.question if parsed is asked else parsed.text
-        query = Query(pictures, intake.question, intake.options, intake.option_pictures)
-        return Inquiry(
-            **vars(notes),
+        asked = Question(inputs.question, self._embedder, prose=prose)
+        pictures, parsed = self._focus.pictures(progress, inputs, asked)
+        wording = inputs.question if parsed is asked else parsed.text
+        query = Query(pictures, inputs.question, inputs.options, inputs.option_pictures)
+        return QuestionContext(
+            **vars(progress),
             query=query,
             question=parsed,
             answerer=Answerer(
@@ -245,20 +248,20 @@ class Pipeline:
             experts=self.experts,
         )
 
-    def _ask(self, inquiry: Inquiry) -> tuple[Verdict, list[Step]]:
+    def _ask(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
         """The two ablations: the model alone at its defaults, or with the evidence pasted in."""
-        view = inquiry.answerer.view(self.config.answerer.bare_edge or None)
+        view = context.answerer.view(self.config.answerer.bare_edge or None)
         if self.config.mode == "experts":
-            self._perception.first_round(inquiry)
-            self._perception.second_round(inquiry, sure=None)
+            self._perception.first_round(context)
+            self._perception.second_round(context, sure=None)
             evidence, _ = list_evidence(
-                inquiry.store.items, inquiry.query.question, inquiry.warnings
+                context.store.items, context.query.question, context.warnings
             )
-            view = inquiry.answerer.view(self.config.answerer.edge or None, evidence)
-        with inquiry.timed("answerer"):
-            reply = inquiry.answerer.ask(view)
+            view = context.answerer.view(self.config.answerer.edge or None, evidence)
+        with context.timed("answerer"):
+            reply = context.answerer.ask(view)
         if not reply.finished:
-            inquiry.warnings.append(cut_short(self.config.answerer.max_tokens))
+            context.warnings.append(cut_short(self.config.answerer.max_tokens))
         return Verdict(reply.text, "unsupported", None), []
 
 

@@ -1,62 +1,32 @@
 """Choosing experts from the question and the picture, in up to two rounds, with reasons."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-from PIL import Image
-
-from moce.documents.grids import find_tables
-from moce.documents.layout import prose_lines
-from moce.evidence.geometry import Box, area, enclose
+from moce.evidence.geometry import Box
 from moce.evidence.records import Kind
 from moce.evidence.scene import Genre, Scene
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.things import things
 from moce.reasoning.language.words import phrases
+from moce.reasoning.picture_kind import Glance, genre
+from moce.reasoning.planner.label_plans import ask_classifier, cued
 from moce.reasoning.planner.object_plans import link_nouns, read_question
-from moce.reasoning.planner.report_plans import ask_classifier, cued
-from moce.reasoning.prompts import SHORT
+from moce.reasoning.structured import ask_json, record
 from moce.schema.backend import Backend, Prompt
 from moce.schema.expert import Card, Request
-from moce.schema.query import Picture
 
-_GENRE_QUESTION = f"Is this a photo, a chart or a document?\n{SHORT}"
 _READING = phrases(
     """written, write, say, read, text, word, letter, sign, label, brand, name, named, title, logo,
     printed, spelled, price, cost, total, date, license, licence, plate number, what number,
     company, author, website, phone number, address, advertised, street, caption, slogan,
     receipt, invoice"""
 )
-_CHARTING = phrases("chart, graph, plot")
 _COUNTING = phrases("number of")
 UNSURE = 0.4
 _MASK_MAY_DECIDE = 0.6
 """A model that is surer than this of a colour outweighs a mask that disagrees."""
-_FLAT = 0.55
-_COLOURED = 0.002
-_CHART_NUMBERS = 6
-_PAGE_LINES = 12
-_CROWDED = 0.25
-_PROSE_LINES = 16
-"""More than a chart has as its title and notes."""
 _MOST_REGIONS = 3
-
-
-@dataclass(frozen=True)
-class Glance:
-    """A first impression of a picture, which holds for every question about it."""
-
-    chart: float
-    document: float
-    flat: bool
-    """Whether it is mostly even areas, as drawings and scans are and photographs are not."""
-    coloured: bool
-
-    @property
-    def printed(self) -> bool:
-        return self.flat or self.chart + self.document > 0.5
 
 
 @dataclass(frozen=True)
@@ -66,54 +36,10 @@ class Route:
     request: Request = field(default_factory=Request)
 
 
-def glance(picture: Picture, backend: Backend, edge: int | None) -> Glance:
-    """The answerer has to encode the picture anyway, so asking it costs one short pass."""
-    scores = backend.score(Prompt((picture,), _GENRE_QUESTION, edge=edge), ["Chart", "Document"])
-    return Glance(math.exp(scores[0]), math.exp(scores[1]), *texture(picture))
-
-
-def texture(picture: Picture) -> tuple[bool, bool]:
-    """Whether it is flat, and whether it is coloured."""
-    sample = picture.image.resize((128, 128), Image.Resampling.NEAREST)
-    grey = np.asarray(sample.convert("L"), int)
-    coloured = (np.ptp(np.asarray(sample), axis=2) > 20).mean() > _COLOURED
-    even = (np.abs(np.diff(grey, axis=0))[:, 1:] <= 1) & (np.abs(np.diff(grey, axis=1))[1:] <= 1)
-    return bool(even.mean() > _FLAT), bool(coloured)
-
-
 def reason_to_read(question: Question, printed: bool) -> str | None:
     if printed:
         return "the picture looks like a chart or a document"
     return "the question asks for something to be read" if any(question.find(_READING)) else None
-
-
-def genre(look: Glance, scene: Scene, question: Question) -> Genre:
-    """The first impression, checked against the text that was found."""
-    if scene.lines is None:
-        return "chart" if look.flat and look.chart > 0.5 else "photo"
-    if look.printed and (len(prose_lines(scene.lines)) >= _PROSE_LINES or _crowded(look, scene)):
-        return "document"
-    numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
-    tabled = sum(len(table.items) for table in find_tables(scene.lines) if table.sound)
-    if look.printed and tabled > 0.8 * numbers:
-        return "document"
-    drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))
-    # The model takes some photos for charts, so a photographed chart has to show its numbers.
-    if numbers >= (2 if look.flat else _CHART_NUMBERS) and (
-        look.chart > max(look.document, 0.3) or drawn
-    ):
-        return "chart"
-    enough = len(scene.lines) >= (2 if look.flat else _PAGE_LINES)
-    keyed = look.flat and any(":" in line.text for line in scene.lines)
-    return "document" if look.printed and (enough or keyed) else "photo"
-
-
-def _crowded(look: Glance, scene: Scene) -> bool:
-    """Whether the print leaves no room for bars. The model takes some price lists for charts."""
-    boxes = [line.box for line in scene.lines or ()]
-    if look.coloured or len(boxes) < _PAGE_LINES:
-        return False
-    return sum(map(area, boxes)) > _CROWDED * area(enclose(boxes))
 
 
 class Router:
@@ -218,3 +144,32 @@ def _named_boxes(question: Question, scene: Scene) -> tuple[Box, ...]:
     named = link_nouns(question, scene.classes)[:1]
     labels = [label for noun in named for label in noun.value.labels]
     return tuple(found.box for found in scene.objects or () if found.label in labels)
+
+
+_ORDER: tuple[Kind, ...] = ("text", "document", "table", "objects", "masks", "labels", "passages")
+"""A table is checked against text, and masks and labels are for the boxes of objects."""
+_TOKENS_EACH = 24
+
+
+def choose(
+    backend: Backend, view: Prompt, question: Question, cards: Sequence[Card], scene: Scene
+) -> Iterator[Route]:
+    """Raises `Malformed`. As with the rules, each route is to be run before the next is drawn."""
+    text = "\n".join(
+        [
+            "These experts can look at the image:",
+            *(f"{card.name}: {card.summary}" for card in cards),
+            f"Question: {question.text}",
+            "Which experts would help to answer it? Reply in JSON, with true or false for each.",
+        ]
+    )
+    schema = record(**{card.name: {"type": "boolean"} for card in cards})
+    wanted = ask_json(backend, replace(view, text=text), schema, _TOKENS_EACH * (len(cards) + 1))
+    chosen = [card for card in cards if wanted[card.name]]
+    reasons = dict.fromkeys(chosen, "the model chose it")
+    for card in chosen:
+        for kind in set(card.needs) - {other.provides for other in chosen}:
+            for needed in [other for other in cards if other.provides == kind][:1]:
+                reasons[needed] = f"{card.name} needs it"
+    ordered = sorted(reasons, key=lambda card: (bool(card.needs), _ORDER.index(card.provides)))
+    return (one for card in ordered for one in route(card, reasons[card], question, scene))

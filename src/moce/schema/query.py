@@ -15,7 +15,7 @@ from moce.evidence.records import TextLine
 _BAND = 256
 
 
-class Print(NamedTuple):
+class TextSource(NamedTuple):
     """Lines of text, and what read them."""
 
     reader: str
@@ -30,7 +30,7 @@ class Picture:
     digest: str
     """A hash of the size and pixels."""
     frame: Frame
-    print: tuple[Print, ...] = ()
+    text: tuple[TextSource, ...] = ()
     """The text that is known before any expert is routed to."""
     unread: bool = False
     """Whether there may be more text than that, in images on the page."""
@@ -54,7 +54,7 @@ class Picture:
 
     @cached_property
     def lines(self) -> tuple[TextLine, ...]:
-        lines = (line for part in self.print for line in part.lines)
+        lines = (line for part in self.text for line in part.lines)
         return tuple(sorted(lines, key=lambda line: (line.row, line.box[0])))
 
 

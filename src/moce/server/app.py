@@ -15,16 +15,16 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from moce.pipelines.deliberation import cut_short
+from moce.pipelines.reason import cut_short
 from moce.report.subject import subject_of
 from moce.report.view import render, view
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError
 from moce.server import chat
-from moce.server.asking import REQUEST_BODY, Ask, aside, read_ask
-from moce.server.desk import Desk, Event, Result, Stage
+from moce.server.errors import Failure, body_of, invalid, response_for
 from moce.server.guard import Rules
-from moce.server.refusal import Failure, body_of, invalid, response_for
+from moce.server.queue import Desk, Event, Result, Stage
+from moce.server.requests import REQUEST_BODY, Ask, aside, read_ask
 
 _STATIC = Path(__file__).parent / "static"
 _UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}

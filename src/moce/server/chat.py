@@ -10,13 +10,13 @@ from uuid import uuid4
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from moce.reasoning.language.length import Length
+from moce.reasoning.length import Length
 from moce.reasoning.prompts import LETTER
 from moce.schema.answer import Answer, Trace
 from moce.schema.errors import InputError
-from moce.server.asking import LENGTH_HELP, Ask, make_ask
-from moce.server.desk import Event, Result, Stage
-from moce.server.refusal import Refusal, body_of
+from moce.server.errors import Refusal, body_of
+from moce.server.queue import Event, Result, Stage
+from moce.server.requests import LENGTH_HELP, Ask, make_ask
 
 MODEL = "moce"
 

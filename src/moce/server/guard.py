@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from moce.server.refusal import Refusal, response_for
+from moce.server.errors import Refusal, response_for
 
 KEY_VARIABLE = "MOCE_SERVE_KEY"
 

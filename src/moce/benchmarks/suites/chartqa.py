@@ -8,7 +8,7 @@ from moce.benchmarks.items import Answers, Item, Scoring, Suite
 from moce.benchmarks.marking import mark, mean_of
 from moce.benchmarks.sources import ImageStore, find_files, find_image
 from moce.io.rows import read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 
 _HUB = ("data/test-*.parquet",)
 

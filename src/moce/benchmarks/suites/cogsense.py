@@ -10,7 +10,7 @@ from moce.cogsense.puzzle import CATEGORIES, Panel
 from moce.cogsense.sets import QUESTIONS
 from moce.cogsense.sources.rows import parse
 from moce.io.rows import read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.schema.errors import InputError
 
 

@@ -10,8 +10,8 @@ from moce.benchmarks.marking import mean_of
 from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.sources import ImageStore, find_table
 from moce.io.rows import Row
-from moce.pipelines.intake import check_length
-from moce.pipelines.rows import Job, read_questions
+from moce.pipelines.inputs import check_length
+from moce.pipelines.jobs import Job, read_questions
 from moce.reasoning.replies import read_letter
 from moce.schema.errors import InputError
 

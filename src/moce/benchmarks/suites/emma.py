@@ -9,7 +9,7 @@ from moce.benchmarks.items import Answers, Item, Scoring, Suite
 from moce.benchmarks.marking import against_chance, grouped
 from moce.benchmarks.sources import ImageStore, find_files
 from moce.io.rows import Row, read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.schema.errors import InputError
 
 _SUBJECTS = ("Chemistry", "Math")

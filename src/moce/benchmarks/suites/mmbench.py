@@ -11,7 +11,7 @@ from moce.benchmarks.items import Answers, Item, Mark, Scoring, Suite
 from moce.benchmarks.marking import grouped, mark, reading, unreadable
 from moce.benchmarks.sources import ImageStore, find_table
 from moce.io.rows import Row, read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.schema.errors import InputError
 
 _HUB = ("en/dev-*.parquet",)

@@ -9,7 +9,7 @@ from moce.benchmarks.items import Answers, Item, Mark, Scoring, Suite
 from moce.benchmarks.marking import grouped
 from moce.benchmarks.sources import ImageStore, find_image, find_table
 from moce.io.rows import Row, read_json, read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 
 _HUB = ("data/test-*.parquet",)
 

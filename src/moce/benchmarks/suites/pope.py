@@ -13,7 +13,7 @@ from moce.benchmarks.marking import grouped, reading, unreadable
 from moce.benchmarks.sources import ImageStore, find_files, find_image
 from moce.evidence.verbalize import with_article
 from moce.io.rows import Row, read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.schema.errors import InputError
 
 SAMPLINGS = ("random", "popular", "adversarial")

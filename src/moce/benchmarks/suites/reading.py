@@ -8,7 +8,7 @@ from moce.benchmarks.items import Answers, Item, Suite
 from moce.benchmarks.marking import mean_of
 from moce.benchmarks.sources import ImageStore, find_image, find_table
 from moce.io.rows import read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 
 _TEXTVQA_HUB = ("data/validation-*.parquet",)
 _DOCVQA_HUB = ("DocVQA/validation-*.parquet",)

@@ -7,7 +7,7 @@ from moce.benchmarks.items import Item, Suite
 from moce.benchmarks.marking import mean_of
 from moce.benchmarks.sources import ImageStore, find_image, find_table
 from moce.io.rows import read_rows
-from moce.pipelines.rows import Job
+from moce.pipelines.jobs import Job
 from moce.schema.errors import InputError
 
 _HUB = ("data/test-*.parquet",)

@@ -15,7 +15,7 @@ from moce.cogsense.model.tokens import TEXT, Branch, Example, Nodes, ReplyFormat
 from moce.cogsense.model.vision import ImageFeatures, VisionEncoder
 from moce.cogsense.puzzle import Panel
 from moce.models.checkpoint import Checkpoint
-from moce.models.extras import import_extra
+from moce.models.libraries import import_extra
 from moce.models.transformers_model import TransformersModel
 from moce.schema.errors import InputError, MoceError
 

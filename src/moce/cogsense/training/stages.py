@@ -25,8 +25,7 @@ from moce.cogsense.training.tiny import TINY, write_tiny
 from moce.io.atomic import owning
 from moce.models.checkpoint import Checkpoint
 from moce.models.device import placement
-from moce.models.extras import import_extra
-from moce.models.libraries import quiet
+from moce.models.libraries import import_extra, quiet
 from moce.models.transformers_model import TransformersModel
 from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime

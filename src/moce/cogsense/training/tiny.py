@@ -10,9 +10,9 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, train
 
 from moce.cogsense.boards import COLOURS, SHAPES, SIZES
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.tags import BLANK_LINE, tagged
 from moce.cogsense.training.loop import model_input
 from moce.models.libraries import no_bars, quiet
+from moce.schema.tags import BLANK_LINE, tagged
 
 TINY = "tiny"
 

@@ -11,7 +11,8 @@ from moce.experts.got_ocr.align import tie_to_print
 from moce.experts.got_ocr.markup import parse_markup
 from moce.experts.ocr import Ocr, OcrOptions
 from moce.experts.scaling import fitted
-from moce.models.loading import Checkpoint, quiet
+from moce.models.checkpoint import Checkpoint
+from moce.models.libraries import quiet
 from moce.schema.expert import Card, Request
 from moce.schema.runtime import Runtime
 

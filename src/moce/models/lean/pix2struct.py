@@ -13,9 +13,9 @@ from torch import Tensor
 
 from moce.models.checkpoint import Checkpoint
 from moce.models.decoding import decode
+from moce.models.images import with_header
 from moce.models.lean.layers import KVCache, attend, attend_all, join_heads, split_heads
 from moce.models.lean.weights import WeightReader
-from moce.models.views import with_header
 from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
 

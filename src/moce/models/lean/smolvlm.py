@@ -15,9 +15,9 @@ from torch import Tensor
 
 from moce.models.chat import ChatFormat, PromptPrefix
 from moce.models.checkpoint import Checkpoint
+from moce.models.images import fill_tiles, within_limits
 from moce.models.lean.layers import KVCache, Linear, attend, attend_all, join_heads, split_heads
 from moce.models.lean.weights import WeightReader
-from moce.models.views import fill_tiles, within_limits
 from moce.schema.runtime import Runtime
 
 _CHUNK = 256

@@ -6,7 +6,7 @@ from moce.evidence.store import EvidenceStore
 from moce.reasoning.bloom.composed import NOT_IN_PICTURE, compose, without_plan
 from moce.reasoning.bloom.parse import inert, without_citations
 from moce.reasoning.replies import same_answer
-from moce.reasoning.support import Verdict
+from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Draft, Level, Step
 
 

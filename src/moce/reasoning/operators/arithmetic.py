@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from moce.evidence.scene import Scene
 from moce.evidence.values import format_number
-from moce.reasoning.operators.caution import either_reading
+from moce.reasoning.operators.ambiguity import either_reading
 from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator, verdict
 
 _FORMULAS: dict[str, tuple[Callable[[Decimal, Decimal], Decimal], str, str]] = {

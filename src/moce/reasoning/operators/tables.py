@@ -11,8 +11,8 @@ from moce.evidence.order import drawn_order, time_order
 from moce.evidence.records import Absence, Cell, Record, Table
 from moce.evidence.scene import Scene
 from moce.evidence.totals import entries
+from moce.reasoning.operators.ambiguity import either_reading, without_totals
 from moce.reasoning.operators.arithmetic import TESTS, computed, exact
-from moce.reasoning.operators.caution import either_reading, without_totals
 from moce.reasoning.operators.plan import Inapplicable, Result, operator
 from moce.reasoning.operators.selection import derived, listed, selection, table_of
 

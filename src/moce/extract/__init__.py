@@ -1,0 +1,1 @@
+"""The same fields from many files, into one table."""

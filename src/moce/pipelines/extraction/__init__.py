@@ -1,1 +1,0 @@
-"""`moce extract`: the same fields from many files, into one table."""

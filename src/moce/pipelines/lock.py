@@ -1,0 +1,90 @@
+"""Questions take turns at the pipeline, and give theirs up while they wait for an engine.
+
+So a server or vLLM works on many at once, while experts and caches only ever see one thread.
+"""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from moce.schema.backend import Backend, Prompt, Reply
+
+
+class _Question(threading.local):
+    has_turn = False
+    tokens = 0
+
+
+class PipelineLock:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._question = _Question()
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        self._question.tokens = 0
+        self._acquire()
+        try:
+            yield
+        finally:
+            self._release()
+
+    def spent(self) -> int:
+        """The tokens generated for this thread's question."""
+        return self._question.tokens
+
+    def share(self, backend: Backend) -> Backend:
+        return _Shared(backend, self)
+
+    @contextmanager
+    def calling(self, backend: Backend) -> Iterator[None]:
+        before = backend.generated_tokens
+        away = backend.abilities.concurrency > 1 and self._release()
+        try:
+            yield
+        finally:
+            if away:
+                self._acquire()
+        self._question.tokens += backend.generated_tokens - before
+
+    def _acquire(self) -> None:
+        self._lock.acquire()
+        self._question.has_turn = True
+
+    def _release(self) -> bool:
+        had, self._question.has_turn = self._question.has_turn, False
+        if had:
+            self._lock.release()
+        return had
+
+
+class _Shared:
+    def __init__(self, backend: Backend, turns: PipelineLock) -> None:
+        self.abilities = backend.abilities
+        self._backend, self._turns = backend, turns
+
+    @property
+    def identity(self) -> str:
+        return self._backend.identity
+
+    @property
+    def generated_tokens(self) -> int:
+        return self._backend.generated_tokens
+
+    def load(self) -> None:
+        self._backend.load()
+
+    def forget(self) -> None:
+        self._backend.forget()
+
+    def generate(
+        self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
+    ) -> Reply:
+        with self._turns.calling(self._backend):
+            return self._backend.generate(
+                prompt, max_tokens=max_tokens, grammar=grammar, guess=guess
+            )
+
+    def score(self, prompt: Prompt, choices: Sequence[str]) -> list[float]:
+        with self._turns.calling(self._backend):
+            return self._backend.score(prompt, choices)

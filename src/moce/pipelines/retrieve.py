@@ -1,0 +1,226 @@
+"""From a file to the picture that the question is about: one page, upright, and one chart."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from moce.documents.charts.panels import find_panels
+from moce.documents.layout import transcript
+from moce.documents.transforms import cropped, turned, with_text
+from moce.evidence.records import Document, TextLines
+from moce.evidence.scene import Scene
+from moce.pipelines.config import Config
+from moce.pipelines.context import Progress
+from moce.pipelines.gather import Perception
+from moce.pipelines.inputs import Inputs
+from moce.reasoning.language.question import Question
+from moce.reasoning.picture_kind import genre, texture
+from moce.reasoning.planner.planner import search, sound
+from moce.reasoning.planner.ranker import dot
+from moce.reasoning.retrieval import Shortlist, choose_panel, choose_table, named_page, shortlist
+from moce.reasoning.router import Route, reason_to_read
+from moce.reasoning.verdict import Search
+from moce.reasoning.weights import shipped
+from moce.schema.expert import Request
+from moce.schema.query import Pages, Picture, TextSource
+
+_SEARCHING = "the pages are searched by their text"
+
+
+class Focus:
+    def __init__(self, config: Config, perception: Perception) -> None:
+        self._perception = perception
+        self._paging = Paging(lambda progress, picture: self._read(progress, picture, _SEARCHING))
+        self._routed = config.mode != "bare" and config.router.by == "rules"
+        self._crops = self._routed and config.bloom.operators
+
+    def pictures(
+        self, progress: Progress, inputs: Inputs, question: Question
+    ) -> tuple[tuple[Picture, ...], Question]:
+        """Also the question, without any words that only said where to look."""
+        pictures, asked = [], question
+        for file, picture in zip(inputs.files, inputs.pictures, strict=True):
+            if picture is None:
+                picture, question = self._paging.choose(progress, file, asked)
+            if self._routed:
+                picture = self._upright(progress, picture, question)
+            if self._crops and len(inputs.files) == 1 and question.want != "prose":
+                picture, question = self._one_chart(progress, picture, question)
+            pictures.append(picture)
+        return tuple(pictures), question
+
+    def _upright(self, progress: Progress, picture: Picture, question: Question) -> Picture:
+        """The picture with its text, if it seems to have any that matters."""
+        if (picture.text and not picture.unread) or not self._perception.readers("text"):
+            return picture
+        # A glance at a picture that is then turned or cropped would be wasted.
+        reason = reason_to_read(question, picture.unread or texture(picture)[0])
+        reason = reason or reason_to_read(
+            question, self._perception.glance(progress, picture).printed
+        )
+        if not reason:
+            return picture
+        read = self._read(progress, picture, reason)
+        if read.source:
+            scene = Scene(0, read.image.size, lines=read.lines)
+            # Upright books on a shelf have sideways titles, and their left stays their left.
+            if genre(self._perception.glance(progress, read), scene, question) == "photo":
+                return self._read(progress, picture, reason, straighten=False)
+        return read
+
+    def _read(
+        self, progress: Progress, picture: Picture, why: str, straighten: bool = True
+    ) -> Picture:
+        for card in self._perception.readers("text", "document")[:1]:
+            request = Request(straighten=straighten and not picture.text)
+            seen = self._perception.observe(progress, picture, Route(card, why, request))
+            if isinstance(seen, TextLines) and seen.tilt:
+                progress.trace.routing.append(f"the picture is turned by {seen.tilt:g} degrees")
+                with progress.timed("straightening"):
+                    upright = turned(picture, seen.tilt)
+                return self._read(progress, upright, why, straighten=False)
+            if isinstance(seen, TextLines | Document):
+                return with_text(
+                    picture, TextSource(card.name, progress.experts[card.name], seen.items)
+                )
+        return picture
+
+    def _one_chart(
+        self, progress: Progress, picture: Picture, question: Question
+    ) -> tuple[Picture, Question]:
+        if not picture.text or not self._perception.readers("table"):
+            return picture, question
+        with progress.timed("panels"):
+            key = (picture.digest, "panels")
+            panels = self._perception.once(key, lambda: find_panels(picture.image, picture.lines))
+            if not panels:
+                return picture, question
+            panel, sure, question = choose_panel(question, panels, picture.lines)
+        if panel is None:
+            return replace(picture, beside_charts=True), question
+        if not sure:
+            progress.doubts.append(
+                f"the question does not say which of {len(panels)} charts it means"
+            )
+        progress.trace.routing.append(
+            f"the question is about the chart at {picture.frame.box(panel)}"
+        )
+        return cropped(picture, panel), question
+
+
+log = logging.getLogger(__name__)
+
+_AS_GOOD = 0.85
+_RIVAL = 2.0
+"""In the ranker's log-odds."""
+_ANSWERED = 0.25
+"""What it adds to a page's score that a sound plan finds an answer on it."""
+_ALIKE = 0.04
+_REPORT_EVERY = 10
+
+Read = Callable[[Progress, Picture], Picture]
+"""Gives the picture with its text, if anything can read that."""
+
+
+class _Lead(NamedTuple):
+    merit: float
+    answer: str | None
+
+
+class Paging:
+    def __init__(self, read: Read) -> None:
+        self._read = read
+        self._scans: WeakKeyDictionary[Pages, dict[int, str]] = WeakKeyDictionary()
+
+    def choose(
+        self, progress: Progress, file: Pages, question: Question
+    ) -> tuple[Picture, Question]:
+        """Also the question, without any words that only named the page."""
+        index, question = named_page(question, file.count)
+        if index is None:
+            index = self._find(progress, file, question)
+        with progress.timed("pages"):
+            return file.picture(index), question
+
+    def _find(self, progress: Progress, file: Pages, question: Question) -> int:
+        with progress.timed("pages"):
+            layers = file.texts()
+            found = shortlist(question, [text or "" for text in layers])
+        unread = [index for index, text in enumerate(layers) if text is None]
+        # A report's cover or a photo in it is not worth OCR once its own text has all the words.
+        settled = not found.lacking and next(iter(found.pages.values())).share >= _AS_GOOD
+        if unread and (not settled or 2 * len(unread) > file.count):
+            scans = self._scan(progress, file, unread)
+            unread = [index for index in unread if index not in scans]
+            with progress.timed("pages"):
+                found = shortlist(question, [t or scans.get(n, "") for n, t in enumerate(layers)])
+        if unread:
+            progress.warnings.append(
+                f"{len(unread)} of {file.count} pages have no text layer, and were not searched"
+            )
+        index, rivals = self._best(progress, file, question, found)
+        progress.trace.routing.append(
+            f"page {index + 1}: of {file.count}, it fits the question best"
+        )
+        progress.searches.append(Search(index + 1, file.count, rivals))
+        return index
+
+    def _scan(self, progress: Progress, file: Pages, indices: Sequence[int]) -> dict[int, str]:
+        texts = self._scans.setdefault(file, {})
+        for index in indices:
+            if index not in texts:
+                if index and index % _REPORT_EVERY == 0:
+                    log.info("Reading page %d of %d", index + 1, file.count)
+                picture = self._page(progress, file, index)
+                if picture.text:
+                    texts[index] = "\n".join(transcript(picture.lines))
+        return texts
+
+    def _page(self, progress: Progress, file: Pages, index: int) -> Picture:
+        with progress.timed("pages"):
+            picture = file.picture(index)
+        return picture if picture.text else self._read(progress, picture)
+
+    def _best(
+        self, progress: Progress, file: Pages, question: Question, found: Shortlist
+    ) -> tuple[int, dict[int, str]]:
+        """Among pages that have the words, one where they lead to a value. And its rivals."""
+        first, top = next(iter(found.pages.items()))
+        close = [n for n, match in found.pages.items() if match.share >= _AS_GOOD * top.share]
+        if len(close) < 2 or question.want in ("prose", "yesno"):
+            return first, {}
+        leads = {}
+        for index in close:
+            picture = self._page(progress, file, index)
+            with progress.timed("pages"):
+                leads[index] = _lead(question, picture)
+        strongest = max(lead.merit for lead in leads.values())
+        answers = {
+            index: lead.answer
+            for index, lead in leads.items()
+            if lead.answer and lead.merit > strongest - _RIVAL
+        }
+        scores = {n: found.pages[n].score + _ANSWERED * (n in answers) for n in leads}
+        best = max(scores, key=lambda n: scores[n])
+        # Of pages that answer alike the first is taken, so that a file's fields come from one.
+        best = min((n for n in answers if scores[n] > scores[best] - _ALIKE), default=best)
+        return best, {index + 1: answer for index, answer in answers.items() if index != best}
+
+
+def _lead(question: Question, picture: Picture) -> _Lead:
+    """The best sound plan that a page's text allows, with no model asked."""
+    scene = Scene(0, picture.image.size, "document", lines=picture.lines)
+    scene.table = choose_table(question, picture)
+    weights = shipped().ranker
+
+    def merit(domain: str, features: dict[str, float]) -> float:
+        return dot(weights, {f"{domain}: {name}": value for name, value in features.items()})
+
+    leads = [
+        _Lead(merit(c.domain, c.features) - merit(c.domain, {"no plan": 1}), c.result.answer)
+        for c in sound(search(question, scene, ""))
+    ]
+    return max(leads, key=lambda lead: lead.merit, default=_Lead(-math.inf, None))

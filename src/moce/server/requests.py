@@ -1,0 +1,142 @@
+"""A question as it arrives. Images are bytes in the request, and never a path or an address."""
+
+import asyncio
+import base64
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.requests import Request
+
+from moce.documents.limits import MAX_PIXELS
+from moce.documents.open import ImageFile, open_file
+from moce.pipelines.inputs import check_length, check_question, open_inputs
+from moce.reasoning.length import Length
+from moce.schema.errors import InputError
+from moce.server.errors import Refusal, invalid
+
+LENGTH_HELP = "Whichever the question asks for, a word or phrase, or prose."
+
+_DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
+_clerk = ThreadPoolExecutor(1)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Ask:
+    images: Sequence[ImageFile]
+    question: str
+    options: Sequence[str]
+    option_images: Sequence[ImageFile]
+    length: str | None
+    about: bytes
+    """Equal for questions about the same files."""
+
+
+class AnswerRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    image: str | list[str] = Field(description="A base64 data URL, or a list of them.")
+    question: str
+    options: list[str] | None = Field(None, description="With these, the answer is a letter.")
+    option_images: list[str] | None = Field(None, description="Options as data URLs.")
+    length: Length | None = Field(None, description=LENGTH_HELP)
+
+
+_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
+_FORM = {
+    "image": _FILES,
+    "question": {"type": "string"},
+    "options": {"type": "array", "items": {"type": "string"}},
+    "option_images": _FILES,
+    "length": {"type": "string", "enum": list(get_args(Length)), "description": LENGTH_HELP},
+}
+REQUEST_BODY = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": _FORM, "required": ["image", "question"]},
+            "encoding": {"options": {"explode": True}},
+        },
+        "application/json": {"schema": AnswerRequest.model_json_schema()},
+    },
+}
+
+
+async def aside(work: Callable[..., T], *arguments: Any) -> T:
+    """Work on images, off the event loop. On one thread, as each keeps the heap that it needed."""
+    return await asyncio.wrap_future(_clerk.submit(work, *arguments))
+
+
+async def read_ask(request: Request) -> Ask:
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind == "application/json":
+        return await aside(_from_json, await request.body())
+    if kind != "multipart/form-data":
+        raise Refusal(415, "send the body as Content-Type: application/json or multipart/form-data")
+    # The guard has already bounded the whole body.
+    async with request.form(max_part_size=2**62) as form:
+        fields: dict[str, list[Any]] = {name: [] for name in _FORM}
+        for name, value in form.multi_items():
+            if name not in fields:
+                raise InputError(f"unknown field {name!r}; valid: {', '.join(fields)}")
+            # A form sends an empty text for a field that was left blank.
+            if value != "":
+                fields[name].append(value if isinstance(value, str) else await value.read())
+    images, questions, options, option_images, lengths = fields.values()
+    if len(questions) != 1:
+        raise InputError(f"the form needs one question, and has {len(questions)}")
+    if len(lengths) > 1:
+        raise InputError(f"the form takes one length, and has {len(lengths)}")
+    return await aside(make_ask, images, questions[0], options, option_images, *lengths)
+
+
+def _from_json(body: bytes) -> Ask:
+    try:
+        sent = AnswerRequest.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+    images = [sent.image] if isinstance(sent.image, str) else sent.image
+    return make_ask(
+        images, sent.question, sent.options or (), sent.option_images or (), sent.length
+    )
+
+
+def make_ask(
+    images: Sequence[str | bytes],
+    question: str,
+    options: Sequence[str] = (),
+    option_images: Sequence[str | bytes] = (),
+    length: str | None = None,
+) -> Ask:
+    """Bad input is refused here, so that it need not wait in the queue to be told."""
+    check_question(images, question, options, option_images)
+    check_length(length)
+    files = [_file(sent, f"image {n}") for n, sent in enumerate(images, 1)]
+    choices = [_file(sent, f"option image {n}") for n, sent in enumerate(option_images, 1)]
+    if (pixels := sum(open_file(file).pixels for file in files + choices)) > MAX_PIXELS:
+        raise Refusal(413, f"the images have {pixels:,} pixels; the limit is {MAX_PIXELS:,} in all")
+    # Only the files are kept, since the pixels of a full queue might not fit in memory.
+    open_inputs(files, question, options, choices)
+    about = sha256(b"".join(file.data for file in files + choices)).digest()
+    return Ask(files, question, options, choices, length, about)
+
+
+def _file(sent: str | bytes, name: str) -> ImageFile:
+    if isinstance(sent, bytes):
+        return ImageFile(name, sent)
+    if not (opening := _DATA_URL.match(sent)):
+        raise InputError(
+            f"{name}: send it as an upload, or as data:image/png;base64,...; "
+            "the server reads no path and fetches no URL"
+        )
+    try:
+        data = base64.b64decode("".join(sent[opening.end() :].split()), validate=True)
+    except ValueError:
+        raise InputError(f"{name}: the data URL is not valid base64") from None
+    return ImageFile(name, data)

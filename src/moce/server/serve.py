@@ -1,0 +1,51 @@
+"""Taking the address, loading the models, and serving until told to stop."""
+
+import gc
+import logging
+import socket
+from contextlib import closing, suppress
+
+import uvicorn
+
+from moce.pipelines.pipeline import Pipeline
+from moce.schema.errors import InputError
+from moce.server.app import make_app
+from moce.server.guard import KEY_VARIABLE, Guard, Rules, is_loopback
+from moce.server.queue import Desk
+
+log = logging.getLogger(__name__)
+
+
+def run(pipeline: Pipeline, host: str, port: int, rules: Rules) -> None:
+    with listen(host, port, rules) as listener:
+        desk = Desk(pipeline)
+        desk.load()
+        # The models' objects stay. Those of requests hold images, and are to be collected soon.
+        gc.freeze()
+        gc.set_threshold(2_000)
+        # It would warn of each write to a client that has just left.
+        logging.getLogger("asyncio").setLevel(logging.ERROR)
+        name = f"[{host}]" if ":" in host else host
+        log.info("Serving on http://%s:%d", name, listener.getsockname()[1])
+        with closing(desk), suppress(KeyboardInterrupt):
+            make_server(desk, rules).run([listener])
+
+
+def listen(host: str, port: int, rules: Rules) -> socket.socket:
+    if not is_loopback(host) and not rules.key:
+        raise InputError(f"other machines could reach {host!r}, so set a key in {KEY_VARIABLE}")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(f"cannot listen on port {port} of {host}: {error.strerror}") from error
+    # Connections inherit this. Without it, a reply's body waits for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def make_server(desk: Desk, rules: Rules) -> uvicorn.Server:
+    app = Guard(make_app(desk, rules), rules)
+    return uvicorn.Server(
+        uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
+    )
