@@ -1,6 +1,6 @@
 """What experts observe. An observation holds records, and each record is one citeable fact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from moce.evidence.geometry import Box
@@ -45,6 +45,9 @@ class TextLine:
     """Lines that stand side by side share a row. Rows count from the top."""
     flaw: str = ""
     """Why a text layer's line may differ from what the page shows, as in "is partly hidden"."""
+    words: tuple[tuple[int, int], ...] = field(default=(), compare=False, repr=False)
+    """The left and right edge of each word of `text.split()`, if the reader knows them."""
+    bold: bool = field(default=False, compare=False, repr=False)
 
 
 Check = Literal["unchecked", "confirmed", "repaired", "contradicted", "derived"]

@@ -45,9 +45,9 @@ def fit(embedder: Embedder, more_short: Sequence[str] = ()) -> Vector:
     targets = np.where(np.arange(len(rows)) < len(examples["long"]), 1.0, -1.0)
     penalty = _RIDGE * np.eye(rows.shape[1])
     # Drawn towards a negative bias, so that an embedding that says nothing means a short answer.
-    return np.linalg.solve(rows.T @ rows + penalty, rows.T @ (targets + 1)).astype(np.float32) - (
-        np.arange(rows.shape[1]) == rows.shape[1] - 1
-    )
+    weights = np.linalg.solve(rows.T @ rows + penalty, rows.T @ (targets + 1))
+    weights[-1] -= 1
+    return np.asarray(weights, np.float32)
 
 
 def save(embedder: Embedder, weights: Vector) -> None:
