@@ -19,8 +19,7 @@ from rich.progress import track
 from scipy import optimize, special
 
 from moce import Pipeline
-from moce.benchmarks.items import Item
-from moce.benchmarks.marking import grade
+from moce.benchmarks.items import Item, grade
 from moce.benchmarks.metrics import relaxed
 from moce.benchmarks.recording import Recording, recorded
 from moce.benchmarks.scorecard import find_sets

@@ -12,8 +12,7 @@ from statistics import fmean
 from rapidfuzz import fuzz
 
 from moce import Pipeline
-from moce.benchmarks.items import Item
-from moce.benchmarks.marking import grade
+from moce.benchmarks.items import Item, grade
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
 from moce.evidence.scene import Scene

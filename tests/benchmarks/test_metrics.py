@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from moce.benchmarks.intervals import figure
-from moce.benchmarks.items import Mark
+from moce.benchmarks.items import ItemScore
 from moce.benchmarks.metrics import METRICS, normalise
-from moce.benchmarks.report import calibration_error
+from moce.benchmarks.report import calibration_error, estimate
 
 
 @pytest.mark.parametrize(
@@ -62,8 +61,8 @@ def test_vqa_normalisation(text, normal):
 
 
 def test_the_interval_counts_images_not_questions():
-    apart = figure([Mark(str(n), str(n), n % 2) for n in range(400)])
-    together = figure([Mark(str(n), str(n % 4), n % 2) for n in range(400)])
+    apart = estimate([ItemScore(str(n), str(n), n % 2) for n in range(400)])
+    together = estimate([ItemScore(str(n), str(n % 4), n % 2) for n in range(400)])
     assert apart.score == together.score == 50
     assert apart.interval == pytest.approx((45.1, 54.9), abs=0.6)
     assert together.interval == (15, 85)
@@ -72,15 +71,15 @@ def test_the_interval_counts_images_not_questions():
 @pytest.mark.parametrize(("right", "count"), [(0, 1), (0, 5), (5, 5), (4, 5), (30, 30), (70, 99)])
 def test_with_a_question_for_each_image_the_interval_is_wilsons(right, count):
     wilson = 100 * np.array(binomtest(right, count).proportion_ci(method="wilson"))
-    marks = [Mark(str(n), str(n), n < right) for n in range(count)]
-    assert figure(marks).interval == pytest.approx(wilson, abs=0.01)
-    assert figure(marks * 6).interval == pytest.approx(wilson, abs=0.01)
+    marks = [ItemScore(str(n), str(n), n < right) for n in range(count)]
+    assert estimate(marks).interval == pytest.approx(wilson, abs=0.01)
+    assert estimate(marks * 6).interval == pytest.approx(wilson, abs=0.01)
 
 
 def test_a_difference_on_few_images_stays_in_doubt():
-    right, wrong = ([Mark(str(n), str(n), earned) for n in range(3)] for earned in (1, 0))
-    assert figure(right, right).interval == (-56.15, 56.15)
-    assert figure(right, wrong).interval == (-12.3, 100)
+    right, wrong = ([ItemScore(str(n), str(n), earned) for n in range(3)] for earned in (1, 0))
+    assert estimate(right, right).interval == (-56.15, 56.15)
+    assert estimate(right, wrong).interval == (-12.3, 100)
 
 
 @pytest.mark.parametrize("images", [5, 30])
@@ -90,17 +89,20 @@ def test_intervals_cover_the_truth_where_an_images_questions_are_alike(images):
         where = np.repeat(np.arange(images), random.integers(1, 9, images))
         draws, ease = random.random(len(where)), random.beta(1.6, 0.4, images)[where]
         run, base = (
-            [Mark("", str(n), float(right)) for n, right in zip(where, draws < odds, strict=True)]
+            [
+                ItemScore("", str(n), float(right))
+                for n, right in zip(where, draws < odds, strict=True)
+            ]
             for odds in (ease, 0.75 * ease)
         )
-        ends = np.array([figure(run).interval, figure(run, base).interval])
+        ends = np.array([estimate(run).interval, estimate(run, base).interval])
         covered += (ends[:, 0] <= [80, 20]) & (ends[:, 1] >= [80, 20])
     assert min(covered / 400) > 0.92
 
 
 def test_a_paired_difference_cancels_what_the_runs_share():
-    base = [Mark(str(n), str(n), 0.8 * (n % 2)) for n in range(2000)]
-    lead = figure([mark._replace(earned=mark.earned + 0.1) for mark in base], base)
+    base = [ItemScore(str(n), str(n), 0.8 * (n % 2)) for n in range(2000)]
+    lead = estimate([mark._replace(earned=mark.earned + 0.1) for mark in base], base)
     assert (lead.score, lead.interval) == (10, pytest.approx((10, 10), abs=0.25))
 
 

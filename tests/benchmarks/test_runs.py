@@ -6,10 +6,9 @@ from fakes import PHOTO, Model, objects, pipeline
 from PIL import Image
 
 from moce import InputError
-from moce.benchmarks.compare import compare
+from moce.benchmarks.compare import compare, draw_profile
 from moce.benchmarks.diagnose import diagnose
 from moce.benchmarks.evaluate import Evaluation
-from moce.benchmarks.profile import draw_profile
 from moce.benchmarks.report import Run
 from moce.cli.report_views import print_comparison, print_diagnosis, print_report
 

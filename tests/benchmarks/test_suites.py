@@ -13,9 +13,9 @@ from server import serving
 
 from moce import InputError
 from moce.benchmarks.evaluate import Evaluation
-from moce.benchmarks.judge import Judge
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import SUITES
+from moce.benchmarks.suites.mmvet import Judge
 
 PNG = (EXAMPLES / "receipt.png").read_bytes()
 CELL = {"bytes": PNG, "path": None}

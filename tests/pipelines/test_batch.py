@@ -1,10 +1,12 @@
 import json
+import logging
+import os
 
 import pytest
 from fakes import PAGE, PHOTO, Model, pipeline
 from filelock import FileLock
 
-from moce import InputError
+from moce import InputError, Pipeline
 from moce.pipelines.batch import run_batch
 from moce.pipelines.jobs import read_jobs
 
@@ -122,3 +124,61 @@ def test_duplicate_ids_are_refused(batch):
 def test_a_second_writer_is_refused(batch):
     with FileLock(f"{batch.output}.lock"), pytest.raises(InputError, match="another process"):
         batch([row(1)])
+
+
+def test_a_rows_length_takes_the_place_of_the_setting(batch):
+    def asked(*lengths, setting):
+        batch.output.unlink(missing_ok=True)
+        rows = [row(n, question="Why?", length=length) for n, length in enumerate(lengths)]
+        model = Model()
+        tally, _ = batch(rows, model, {"answerer.length": setting, "mode": "experts"})
+        return [prompt.text for prompt in model.prompts], tally.failed
+
+    (short,), (long,) = (asked(None, setting=setting)[0] for setting in ("short", "long"))
+    assert short != long
+    assert asked("Long", "", "brief", setting="short") == (
+        [long, short],
+        {2: "length must be auto, short or long, not 'brief'"},
+    )
+
+
+def test_a_row_with_another_length_is_another_question(batch):
+    batch([row(1, length="short")])
+    assert batch([row(1, length="short")])[0].resumed == 1
+    for rows in ([row(1, length="long")], [row(1)]):
+        with pytest.raises(InputError, match="another question"):
+            batch(rows)
+
+
+def test_rows_of_other_weights_are_kept_and_counted_at_every_run(batch, monkeypatch, caplog):
+    monkeypatch.setattr(logging.getLogger("moce"), "propagate", True)
+    batch([row(1), row(2)], Model("early"))
+    settings = Pipeline.settings
+    monkeypatch.setattr(Pipeline, "settings", lambda self: settings(self) | {"weights": "new"})
+    for count in (3, 4):
+        caplog.clear()
+        _, rows = batch([row(n + 1) for n in range(count)])
+        assert [r["answer"] for r in rows] == ["early", "early", "q3", "q4"][:count]
+        (warning,) = caplog.messages
+        assert "kept 2 rows that an earlier release" in warning
+
+
+def read_only(path):
+    path.touch(0o444)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"), [(os.mkfifo, "not a regular"), (read_only, "read-only")]
+)
+@pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.resume"])
+def test_an_output_that_cannot_be_written_is_refused_at_once(batch, tmp_path, make, cause, name):
+    make(tmp_path / name)
+    with pytest.raises(InputError, match=f"{name}: is {cause}"):
+        batch([row(1)], model := Model())
+    assert not model.loaded
+
+
+def test_an_image_that_is_an_idle_pipe_fails_its_row(batch, tmp_path):
+    os.mkfifo(tmp_path / "idle.png")
+    tally, _ = batch([row(1, image="idle.png"), row(2)])
+    assert (tally.answered, "nothing is writing" in tally.failed[1]) == (1, True)

@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import sys
 from contextlib import suppress
@@ -119,6 +120,22 @@ def test_a_cluster_of_two_nodes_gets_a_worker_for_each_gpu_and_stops_for_what_ca
                 run_batch(workers.build(), jobs, Path("never"), engine=engine)
         finally:
             nodes.shutdown()
+
+
+@pytest.mark.parametrize("before", [None, "1"])
+def test_ray_is_left_as_it_was_found(before, monkeypatch):
+    from ray._private import node, ray_constants
+
+    def state():
+        return ray_constants.ENABLE_RAY_CLUSTER, node.Node.start_api_server, os.environ.get(switch)
+
+    monkeypatch.delenv(switch := ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, raising=False)
+    if before:
+        monkeypatch.setenv(switch, before)
+    found = state()
+    with starting_locally():
+        assert state()[::2] == (False, "0") and state()[1] is not found[1]
+    assert state() == found
 
 
 def test_an_address_with_no_cluster_is_reported_at_once():

@@ -13,7 +13,7 @@ from PIL import Image, ImageColor
 from moce import Answer
 from moce.benchmarks import misses
 from moce.benchmarks.evaluate import Evaluation
-from moce.benchmarks.items import Item, Mark
+from moce.benchmarks.items import Item, ItemScore
 from moce.cli import answering
 from moce.cli.main import main
 from moce.documents.charts.parse import parse_table
@@ -201,4 +201,4 @@ def test_a_circular_miss_shows_the_rotation_that_was_wrong():
     turns = [
         Item(Job(n, options=("x", "y")), (a,), "choice", group="1") for n, a in enumerate("AB")
     ]
-    assert misses.missed(turns, [Mark("0", "", 0.0)], {"0": "A", "1": "A"}) == {"1": 0.0}
+    assert misses.missed(turns, [ItemScore("0", "", 0.0)], {"0": "A", "1": "A"}) == {"1": 0.0}

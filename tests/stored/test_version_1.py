@@ -26,10 +26,8 @@ from moce.cogsense.sets import read_chains, read_set
 STORED = Path(__file__).parent / "v1"
 SETTINGS = "--no-cache --set router.experts=detr,sam,ocr"
 FIELDS = "--field 'total=What is the total?' --field 'policy=What is the policy?'"
-BATCHES = {
-    "answers.jsonl": f"batch questions.jsonl -o answers.jsonl {SETTINGS}",
-    "half-run/answers.jsonl": f"eval custom questions.jsonl -o half-run --flops 0 {SETTINGS}",
-}
+BATCH = f"batch questions.jsonl -o answers.jsonl {SETTINGS}"
+EVAL = f"eval custom questions.jsonl --flops 0 {SETTINGS}"
 TABLES = ["half.csv", "table.xlsx", "rows.jsonl"]
 
 
@@ -57,19 +55,6 @@ def model(monkeypatch, embedder):
     build = partialmethod(Pipeline.__init__, backend=model, embedder=embedder, experts=experts)
     monkeypatch.setattr(Pipeline, "__init__", build)
     return model
-
-
-@pytest.fixture
-def same_weights(monkeypatch):
-    settings = lines("answers.jsonl.resume")[0]["settings"]
-    del settings["traces"]
-    monkeypatch.setattr(Pipeline, "settings", lambda self: settings)
-
-
-@pytest.fixture
-def other_weights(monkeypatch):
-    settings = Pipeline.settings
-    monkeypatch.setattr(Pipeline, "settings", lambda self: settings(self) | {"weights": "refitted"})
 
 
 def lines(path):
@@ -112,45 +97,69 @@ def test_a_config_file_keeps_every_setting():
     assert cut_to(Pipeline(config="config.toml").config.model_dump(mode="json"), stored) == stored
 
 
-@pytest.mark.parametrize("output", BATCHES)
-def test_under_the_same_weights_a_batch_or_a_run_resumes(moce, model, same_weights, output):
-    before = lines(output)
-    moce(BATCHES[output])
-    assert lines(output)[: len(before)] == before
-    assert [row["id"] for row in lines(output)] == [row["id"] for row in lines("questions.jsonl")]
+def test_a_batch_resumes_and_says_what_it_kept(moce, model):
+    before, said = lines("answers.jsonl"), moce(BATCH)
+    assert (after := lines("answers.jsonl"))[:3] == before
+    assert [row["id"] for row in after] == [row["id"] for row in lines("questions.jsonl")]
+    assert said.count("earlier release") == said.count("kept 3 rows") == 1
 
 
-@pytest.mark.parametrize("output", BATCHES)
-def test_under_other_weights_it_is_left_as_it_is_and_can_be_scored(
-    moce, model, other_weights, output
-):
-    with pytest.raises(InputError, match=rf"{output}: holds answers .*another output"):
-        moce(BATCHES[output])
+@pytest.mark.parametrize("command", [BATCH, f"{EVAL} -o run"])
+@pytest.mark.parametrize("setting", ["answerer.length=long", "answerer.model=other"])
+def test_other_settings_are_refused(moce, model, command, setting):
+    with pytest.raises(InputError, match=f"other settings .{setting.partition('=')[0]} was"):
+        moce(f"{command} --set {setting}")
     assert (contents("."), model.loaded) == (contents(STORED), False)
-    report = moce(f"eval custom questions.jsonl --predictions {output} --json")
-    right = report["details"]["right when supported"]
-    assert (right["score"], right["count"]) == (100, len(lines(output)))
+
+
+def test_a_batch_is_not_finished_by_another_revision_of_its_model(moce, model):
+    model.identity = "fake@2"
+    with pytest.raises(InputError, match="another model"):
+        moce(BATCH)
+    assert lines("answers.jsonl") == lines(STORED / "answers.jsonl")
+
+
+def test_an_unfinished_run_is_left_as_it_is_and_can_be_scored(moce, model):
+    advice = "--predictions half-run/answers.jsonl"
+    with pytest.raises(InputError, match=rf"0\.1\.0.*mix two releases.*{advice}"):
+        moce(f"{EVAL} -o half-run")
+    assert (contents("."), model.loaded) == (contents(STORED), False)
+    right = moce(f"eval custom questions.jsonl {advice} --json")["details"]["right when supported"]
+    assert (right["score"], right["count"]) == (100, 2)
+
+
+def test_a_finished_run_gives_its_report_and_takes_no_more_questions(moce, model):
+    stored = json.loads(Path("run/run.json").read_text())["report"]
+    assert cut_to(moce(f"{EVAL} -o run --json"), stored) == stored
+    assert (contents("."), model.loaded) == (contents(STORED), False)
+    with Path("questions.jsonl").open("a") as file:
+        json.dump({"id": "new", "image": "dog.png", "question": "Who?", "answers": ["x"]}, file)
+    with pytest.raises(InputError, match="mix two releases"):
+        moce(f"{EVAL} -o run")
 
 
 @pytest.mark.parametrize("table", TABLES)
-def test_under_the_same_weights_an_extraction_keeps_its_values(moce, model, same_weights, table):
-    said = moce(f"extract bills -o {table} {FIELDS} {SETTINGS}")
-    assert f"{1 if table == 'half.csv' else 2} already done" in said
+def test_an_extraction_keeps_its_values(moce, model, table):
+    """This fails if a new setting is missing from `_LATER_SETTINGS` in `extract/run.py`."""
+    said, kept = moce(f"extract bills -o {table} {FIELDS} {SETTINGS}"), 2 - (table == "half.csv")
+    assert f"{kept} already done" in said
+    assert said.count("earlier release") == said.count(f"kept {kept} row") == 1
     assert totals(table) == [2.5, 10.5]
 
 
-def test_extracted_json_rows_are_written_again_with_every_field(moce, model, same_weights):
+def test_extracted_json_rows_are_written_again_with_every_field(moce, model):
     stored = lines("rows.jsonl")
     Path("rows.jsonl").unlink()
     moce(f"extract bills -o rows.jsonl {FIELDS} {SETTINGS}")
     assert (cut_to(lines("rows.jsonl"), stored), model.loaded) == (stored, False)
 
 
-@pytest.mark.parametrize("table", TABLES)
-def test_under_other_weights_an_extraction_is_worked_out_anew(moce, model, other_weights, table):
-    before = lines(kept := f"{table}.resume/answers.jsonl")
-    assert "2 answered, 0 already done" in moce(f"extract bills -o {table} {FIELDS} {SETTINGS}")
-    assert (totals(table), lines(kept)[: len(before)]) == ([2.5, 10.5], before)
+@pytest.mark.parametrize("setting", ["answerer.length=short", "answerer.edge=256"])
+def test_under_other_settings_an_extraction_is_worked_out_anew(moce, model, setting):
+    before = lines(kept := "table.xlsx.resume/answers.jsonl")
+    said = moce(f"extract bills -o table.xlsx {FIELDS} {SETTINGS} --set {setting}")
+    assert "2 answered, 0 already done" in said and "earlier release" not in said
+    assert (totals("table.xlsx"), lines(kept)[: len(before)]) == ([2.5, 10.5], before)
 
 
 def test_a_run_is_compared_diagnosed_and_turned_into_chains(moce):
@@ -179,7 +188,7 @@ def test_a_puzzle_set(moce):
     assert cut_to(sorted(rows, key=lambda row: row["id"]), stored) == stored
 
 
-def test_chains_are_read_and_their_teacher_is_not_asked_again(moce, model, other_weights):
+def test_chains_are_read_and_their_teacher_is_not_asked_again(moce, model):
     assert [chain.reply for chain in read_chains("chains")] == [
         f"Only one of the options holds the target.\n\n<answer>{letter}</answer>" for letter in "AC"
     ]

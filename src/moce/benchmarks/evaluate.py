@@ -5,23 +5,25 @@ import json
 import logging
 import platform
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
-from hashlib import sha256
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from moce.benchmarks.flops import count_gflops, jobs_to_count
 from moce.benchmarks.items import Item, Suite
-from moce.benchmarks.judge import Judge
-from moce.benchmarks.misses import PAGE, missed, write_misses
+from moce.benchmarks.misses import missed, write_misses
 from moce.benchmarks.predictions import answers_in, read_predictions, whole_rows
 from moce.benchmarks.report import ANSWERS, Cost, Report, Run, make_report
 from moce.benchmarks.sources import ImageStore, locate
-from moce.benchmarks.suites import SUITES, mmbench, mmvet
+from moce.benchmarks.suites import SUITES, mmbench
+from moce.benchmarks.suites.mmvet import Judge
+from moce.io.atomic import replacing
+from moce.io.journal import Tally, digest, release_of
 from moce.io.rows import Row
-from moce.pipelines.batch import Engine, Tally, run_batch
+from moce.pipelines.batch import Engine, batch_journal, run_batch
 from moce.pipelines.jobs import refuse_duplicates
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.errors import InputError
@@ -63,19 +65,21 @@ class Evaluation:
             store = ImageStore(Path(scratch))
             items, absent = self._select(self._read(source, store), store, ())
             self._unpack(items, source, store)
-            earlier = self._claim(folder, pipeline.settings())
+            jobs, settings = [item.job for item in items], pipeline.settings()
+            earlier = self._claim(folder, settings)
+            if earlier and release_of(earlier.config or {}) != release_of(settings):
+                journal = batch_journal(pipeline, jobs, folder / ANSWERS, traces=True)
+                journal.read()
+                if journal.done:
+                    return _earlier_report(earlier, items, folder)
+                self._blank(settings).save(folder)
             tally = run_batch(
-                pipeline,
-                [item.job for item in items],
-                folder / ANSWERS,
-                traces=True,
-                progress=progress,
-                engine=engine,
+                pipeline, jobs, folder / ANSWERS, traces=True, progress=progress, engine=engine
             )
             rows = read_predictions(folder / ANSWERS, ())
             run = self._score(items, absent, store, rows, folder)
-            run.config = pipeline.settings()
-            self._show_misses(run, items, rows, folder)
+            run.config = settings
+            write_misses(folder, run, items, missed(items, run.marks, answers_in(rows)))
             assert run.report is not None
             cost = run.report.cost
             before = earlier.report.cost if earlier and earlier.report else Cost()
@@ -110,7 +114,9 @@ class Evaluation:
         assert run.report is not None
         run.report.unknown_ids = [key for key in rows if key not in ids]
         if folder is not None:
-            self._show_misses(run, items, rows, folder, source)
+            scores = missed(items, run.marks, answers_in(rows))
+            with self.items(scores, source) as shown:
+                write_misses(folder, run, shown, scores)
             run.save(folder)
         return run.report
 
@@ -123,25 +129,6 @@ class Evaluation:
             items = [item for item in self._read(source, store) if item.id in ids]
             self._unpack(items, source, store)
             yield items
-
-    def _show_misses(
-        self,
-        run: Run,
-        items: list[Item],
-        rows: Mapping[str, Row],
-        folder: Path,
-        source: Path | None = None,
-    ) -> None:
-        """With `source`, the images that lie inside its tables are still to be unpacked."""
-        assert run.report is not None
-        if not run.marks:
-            return
-        scores = missed(items, run.marks, answers_in(rows))
-        title = f"{self.benchmark}: {len(scores)} missed of {len(run.marks)}"
-        with self.items(scores, source) if source else nullcontext(items) as shown:
-            whole = {key: row for key, row in whole_rows(folder / ANSWERS, ()) if key in scores}
-            write_misses(folder, title, [i for i in shown if i.id in scores], whole, scores)
-        run.report.files.append(str(folder / PAGE))
 
     def _unpack(self, items: Sequence[Item], source: Path, store: ImageStore) -> None:
         paths = {path for item in items for path in item.job.images + item.job.option_images}
@@ -181,7 +168,7 @@ class Evaluation:
             )
         return chosen, absent
 
-    def _claim(self, folder: Path, config: Mapping[str, object] | None) -> Run | None:
+    def _claim(self, folder: Path, config: dict[str, object] | None) -> Run | None:
         """Refuse a folder that holds anything but an earlier attempt at this run."""
         if Run.exists(folder):
             earlier = Run.load(folder)
@@ -194,16 +181,9 @@ class Evaluation:
         self._blank(config).save(folder)
         return None
 
-    def _blank(self, config: Mapping[str, object] | None = None) -> Run:
-        versions = {"python": platform.python_version()} | {
-            name: version(name) for name in _PACKAGES
-        }
-        return Run(
-            benchmark=self.benchmark,
-            data=self.data,
-            config=config and dict(config),
-            versions=versions,
-        )
+    def _blank(self, config: dict[str, object] | None = None) -> Run:
+        versions = {"python": platform.python_version()} | {n: version(n) for n in _PACKAGES}
+        return Run(benchmark=self.benchmark, data=self.data, config=config, versions=versions)
 
     def _score(
         self,
@@ -215,40 +195,49 @@ class Evaluation:
     ) -> Run:
         answers = answers_in(rows)
         files = [self.suite.export(items, answers, folder)] if folder and self.suite.export else []
-        scoring = (
-            mmvet.score_grades(items, self.judge.grade(items, answers, folder), self.judge.model)
-            if self.judge
-            else self.suite.score(items, answers)
-        )
+        score = partial(self.judge.score, folder=folder) if self.judge else self.suite.score
+        scoring = score(items, answers)
         run = self._blank()
         run.report = report = make_report(self.benchmark, scoring, rows)
         paths = (path for item in absent for path in item.job.images + item.job.option_images)
         report.missing_images = [str(path) for path in dict.fromkeys(paths) if not store.has(path)]
         report.skipped = len({item.group or item.id for item in absent})
         report.unanswered = [item.id for item in items if item.id not in answers]
+        said = (item for item in items if item.id in answers)
+        report.unreadable = scoring.ungraded + [i.id for i in said if i.read(answers[i.id]) is None]
         report.files = [str(path) for path in ([folder, *files] if folder else [])]
         for row in rows.values():
             run.models |= row["models"] if isinstance(row.get("models"), dict) else {}
         run.questions = {item.id: item.job.question for item in items}
-        run.labels = {
-            item.id: sha256(
-                ascii((item.job.question, item.job.options, item.answers, item.metric)).encode()
-            ).hexdigest()[:12]
-            for item in items
-        }
+        run.labels = _labels(items)
         run.marks = scoring.marks
         run.categories = {name: [m.id for m in marks] for name, marks in scoring.categories.items()}
         return run
 
 
+def _earlier_report(run: Run, items: Sequence[Item], folder: Path) -> Report:
+    """What another release scored on these very questions. No answer may be added to its run."""
+    maker = f"another release of moce ({run.versions['moce']}, with its own fitted weights)"
+    if run.report is None or run.labels != _labels(items):
+        raise InputError(
+            f"{folder}: was begun by {maker}, and finishing it would mix two releases in one "
+            f"score; choose another folder to start again, or score the answers that it has "
+            f"with --predictions {folder / ANSWERS}"
+        )
+    log.warning("%s: this is the report of %s; choose another folder to run again", folder, maker)
+    return run.report
+
+
+def _labels(items: Sequence[Item]) -> dict[str, str]:
+    return {i.id: digest((i.job.question, i.job.options, i.answers, i.metric))[:12] for i in items}
+
+
 def _keep(rows: Iterable[tuple[str, Row]], path: Path) -> None:
     """Copy predictions into a run folder, unless it holds others."""
-    draft = path.with_suffix(".partial")
-    with draft.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(row | {"id": key}, default=str) + "\n" for key, row in rows)
-    if path.exists() and not filecmp.cmp(draft, path, shallow=False):
-        draft.unlink()
-        raise InputError(
-            f"{path.parent}: holds other predictions; choose another folder, or delete it"
-        )
-    draft.replace(path)
+    with replacing(path) as draft:
+        with draft.open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(row | {"id": key}, default=str) + "\n" for key, row in rows)
+        if path.exists() and not filecmp.cmp(draft, path, shallow=False):
+            raise InputError(
+                f"{path.parent}: holds other predictions; choose another folder, or delete it"
+            )

@@ -31,8 +31,8 @@ def count_gflops(pipeline: Pipeline, jobs: Sequence[Job]) -> float:
     }
     with FlopCounterMode(display=False, custom_mapping=formulas) as counter:
         for job in jobs:
-            pipeline.answer(
-                job.images, job.question, options=job.options, option_images=job.option_images
+            pipeline.run(
+                job.images, job.question, job.options, job.option_images, length=job.length
             )
     return round(float(counter.get_total_flops()) / len(jobs) / 1e9, 1)
 

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from moce.benchmarks.items import Answers, Item, Mark
-from moce.benchmarks.marking import grade
-from moce.benchmarks.predictions import answers_in
-from moce.benchmarks.report import rightness
+from moce.benchmarks.items import Answers, Item, ItemScore, grade
+from moce.benchmarks.predictions import answers_in, whole_rows
+from moce.benchmarks.report import ANSWERS, Run, rightness
 from moce.documents.open import open_pages
 from moce.io.rows import Row
 from moce.report.subject import Preview, Subject, small_jpeg
@@ -34,7 +33,7 @@ class _Miss(NamedTuple):
     view: str
 
 
-def missed(items: Sequence[Item], marks: Sequence[Mark], answers: Answers) -> dict[str, float]:
+def missed(items: Sequence[Item], marks: Sequence[ItemScore], answers: Answers) -> dict[str, float]:
     """By id, how right each miss is. Of a question's rotations, the first wrong one stands."""
     groups = {item.id: item.group for item in items}
     wrong = {
@@ -46,13 +45,14 @@ def missed(items: Sequence[Item], marks: Sequence[Mark], answers: Answers) -> di
 
 
 def write_misses(
-    folder: Path,
-    title: str,
-    items: Sequence[Item],
-    rows: Mapping[str, Row],
-    scores: Mapping[str, float],
+    folder: Path, run: Run, items: Sequence[Item], scores: Mapping[str, float]
 ) -> None:
-    """Wrong answers that were given with most confidence come first."""
+    """Show the items in `scores`. Wrong answers that were given with most confidence come first."""
+    if run.report is None or not run.marks:
+        return
+    run.report.files.append(str(folder / PAGE))
+    title = f"{run.benchmark}: {len(scores)} missed of {len(run.marks)}"
+    rows = {key: row for key, row in whole_rows(folder / ANSWERS, ()) if key in scores}
     home = (folder / PAGE).parent
     home.mkdir(exist_ok=True)
     for stale in home.glob("[0-9]*1.html"):
@@ -90,7 +90,7 @@ def write_misses(
             view(subject, answer) if given else "",
         )
 
-    ordered = sorted(items, key=sureness, reverse=True)
+    ordered = sorted((item for item in items if item.id in scores), key=sureness, reverse=True)
     starts = range(0, len(ordered) or 1, _PER_PAGE)
     pages = [
         (f"{at + 1}.html" if at else PAGE.name, f"{at + 1} to {min(at + _PER_PAGE, len(ordered))}")

@@ -1,15 +1,16 @@
-"""The result of an evaluation, and the folder that keeps it."""
+"""The result of an evaluation: scores with 95% intervals, and the folder that keeps them."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from moce.benchmarks.intervals import figure
-from moce.benchmarks.items import Figure, Mark, Scoring
+from moce.benchmarks.items import ItemScore, Scoring
 from moce.benchmarks.predictions import answers_in
+from moce.io.atomic import replace_file
 from moce.io.rows import Row, read_json
 from moce.schema.errors import InputError, refuse_newer
 
@@ -17,6 +18,16 @@ VERSION = 1
 ANSWERS = "answers.jsonl"
 _RUN = "run.json"
 _BINS = 10
+_Z = NormalDist().inv_cdf(0.975)
+
+
+class Estimate(BaseModel):
+    """A score from 0 to 100, measured on `count` questions."""
+
+    score: float | None
+    count: int
+    interval: tuple[float, float] | None
+    """95%. `None` if there is no score."""
 
 
 class Cost(BaseModel):
@@ -31,11 +42,11 @@ class Cost(BaseModel):
     gflops_questions: int = 0
 
 
-class Report(Figure):
+class Report(Estimate):
     benchmark: str
     metric: str
-    categories: dict[str, Figure]
-    details: dict[str, Figure]
+    categories: dict[str, Estimate]
+    details: dict[str, Estimate]
     chance: dict[str, float] = Field(default_factory=dict)
     calibration_error: float | None = None
     missing_images: list[str] = Field(default_factory=list)
@@ -62,13 +73,11 @@ class Run(BaseModel):
     """The text of each, by id."""
     labels: dict[str, str] = Field(default_factory=dict)
     """A digest of each question with its labels, so that unlike questions are never paired."""
-    marks: list[Mark] = Field(default_factory=list)
+    marks: list[ItemScore] = Field(default_factory=list)
     categories: dict[str, list[str]] = Field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
-        partial = folder / f"{_RUN}.partial"
-        partial.write_text(self.model_dump_json(), encoding="utf-8")
-        partial.replace(folder / _RUN)
+        replace_file(folder / _RUN, [self.model_dump_json().encode()])
 
     @classmethod
     def load(cls, folder: Path) -> "Run":
@@ -95,20 +104,19 @@ def make_report(benchmark: str, scoring: Scoring, rows: Mapping[str, Row]) -> Re
         if isinstance(row.get("confidence"), float)
     ]
     return Report(
-        **figure(scoring.marks).model_dump(),
+        **estimate(scoring.marks).model_dump(),
         benchmark=benchmark,
         metric=scoring.metric,
-        categories={name: figure(marks) for name, marks in scoring.categories.items()},
-        details={name: figure(marks) for name, marks in scoring.others.items()}
-        | support_figures(scoring.marks, rows),
+        categories={name: estimate(marks) for name, marks in scoring.categories.items()},
+        details={name: estimate(marks) for name, marks in scoring.others.items()}
+        | support_estimates(scoring.marks, rows),
         chance=scoring.chance,
         calibration_error=calibration_error(confident) if confident else None,
-        unreadable=scoring.unreadable,
         cost=_cost([row for row in rows.values() if isinstance(row.get("trace"), dict)]),
     )
 
 
-def support_figures(marks: Sequence[Mark], rows: Mapping[str, Row]) -> dict[str, Figure]:
+def support_estimates(marks: Sequence[ItemScore], rows: Mapping[str, Row]) -> dict[str, Estimate]:
     """The share of answers that are `supported` and how many of those are right; so too for null.
 
     Predictions that say nothing of support have none of these.
@@ -122,16 +130,16 @@ def support_figures(marks: Sequence[Mark], rows: Mapping[str, Row]) -> dict[str,
     groups = {"supported": supported}
     if nulls := {key for key in supported if answers[key] is None}:
         groups["supported null"] = nulls
-    figures = {}
+    estimates = {}
     for name, ids in groups.items():
-        figures[name] = figure([Mark(m.id, m.image, m.id in ids) for m in marks])
-        figures[f"right when {name}"] = figure(
-            [Mark(m.id, m.image, rightness(m)) for m in marks if m.id in ids]
+        estimates[name] = estimate([ItemScore(m.id, m.image, m.id in ids) for m in marks])
+        estimates[f"right when {name}"] = estimate(
+            [ItemScore(m.id, m.image, rightness(m)) for m in marks if m.id in ids]
         )
-    return figures
+    return estimates
 
 
-def rightness(mark: Mark) -> float:
+def rightness(mark: ItemScore) -> float:
     return mark.earned if mark.right is None else mark.right
 
 
@@ -152,3 +160,30 @@ def _cost(rows: Sequence[Mapping[str, Any]]) -> Cost:
         generated_tokens=round(fmean(row["trace"].get("generated_tokens", 0) for row in rows), 2),
         cached_questions=sum(bool(row["trace"].get("cached")) for row in rows),
     )
+
+
+def estimate(marks: Sequence[ItemScore], baseline: Sequence[ItemScore] | None = None) -> Estimate:
+    """The score from 0 to 100, or its lead over a `baseline` on the same questions in order.
+
+    The interval is Wilson's, with the variance measured between images, since the questions on
+    one image are not independent. It has a width even if all images score the same.
+    """
+    images = {image: at for at, image in enumerate(dict.fromkeys(mark.image for mark in marks))}
+    where = [images[mark.image] for mark in marks]
+    score, residuals, sizes = 0.0, np.zeros(len(images)), []
+    for sign, run in [(1, marks), (-1, baseline)] if baseline else [(1, marks)]:
+        if not (total := sum(mark.possible for mark in run)):
+            return Estimate(score=None, count=len(marks), interval=None)
+        earned = np.bincount(where, [mark.earned for mark in run]) / total
+        weights = np.bincount(where, [mark.possible for mark in run]) / total
+        score += sign * earned.sum()
+        residuals += sign * (earned - earned.sum() * weights)
+        # Kish's effective sample size: the number of images, or less if they weigh unequally.
+        sizes.append(1 / (weights @ weights))
+    middle, reach = (0, 1) if baseline else (0.5, 0.5)
+    pull = _Z**2 / min(sizes)
+    centre = (score + pull * middle) / (1 + pull)
+    margin = np.hypot(_Z * np.linalg.norm(residuals), pull * reach) / (1 + pull)
+    ends = np.clip([centre - margin, centre + margin], middle - reach, middle + reach)
+    low, high = (100 * ends).round(2).tolist()
+    return Estimate(score=round(100 * score, 4), count=len(marks), interval=(low, high))

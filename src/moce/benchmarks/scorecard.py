@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from moce.benchmarks.evaluate import Evaluation
 from moce.benchmarks.report import Report
-from moce.pipelines.batch import Tally
+from moce.io.journal import Tally
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.errors import InputError
 

@@ -30,6 +30,16 @@ class ImageStore:
         absent = Path(f"the {column} of {row.place}")
         return tuple(self.put(data) if isinstance(data, bytes) else absent for data in found)
 
+    def images(
+        self, row: Row, table: Path, key: str, *folders: str, suffix: str = ""
+    ) -> tuple[Path, ...]:
+        """Those inside a parquet table, or else the file that `key` names, in one of `folders`."""
+        if table.suffix == ".parquet":
+            return self.embedded(row)
+        name = row.key(key) + suffix
+        places = [table.parent / folder / name for folder in (*folders, ".")]
+        return (next((place for place in places if place.is_file()), places[0]),)
+
     def has(self, path: Path) -> bool:
         return path.parent == self.folder or path.is_file()
 
@@ -67,9 +77,3 @@ def find_table(data: Path, *patterns: str) -> list[Path]:
     if len(tables) > 1:
         raise InputError(f"{data}: holds {', '.join(p.name for p in files[:4])}; name one of them")
     return files
-
-
-def find_image(name: str, root: Path, *folders: str) -> Path:
-    """The image in the first of the folders that has it, or where it was first expected."""
-    places = [root / folder / name for folder in (*folders, ".")]
-    return next((place for place in places if place.is_file()), places[0])

@@ -67,7 +67,7 @@ def evaluate(
 ) -> None:
     """Score the pipeline, or existing predictions, on a benchmark. Run it again to resume."""
     from moce.benchmarks.evaluate import Evaluation
-    from moce.benchmarks.judge import Judge
+    from moce.benchmarks.suites.mmvet import Judge
     from moce.cli.report_views import print_report, warn_of_gaps
     from moce.cli.terminal import batch_progress, show_logs
 
@@ -152,7 +152,7 @@ def compare(
 ) -> None:
     """Compare runs question by question: accuracy, paired differences and cost."""
     from moce.benchmarks.compare import compare as compare_runs
-    from moce.benchmarks.profile import draw_profile
+    from moce.benchmarks.compare import draw_profile
     from moce.cli.report_views import print_comparison
 
     comparison = compare_runs(runs)

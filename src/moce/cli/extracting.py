@@ -29,10 +29,9 @@ def extract(
     """Read the same fields from many files into a table. Run it again to resume."""
     from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
     from moce.extract import run
-    from moce.extract.sources import gather
 
     show_logs()
-    fields, (files, others) = run.parse_fields(field), gather(paths)
+    fields, (files, others) = run.parse_fields(field), run.find_files(paths)
     if others := [
         other for other in others if not str(other.resolve()).startswith(str(output.resolve()))
     ]:

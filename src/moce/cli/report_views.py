@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from moce.benchmarks.compare import Comparison
 from moce.benchmarks.diagnose import Diagnosis
-from moce.benchmarks.items import Figure
-from moce.benchmarks.report import Cost, Report
+from moce.benchmarks.report import Cost, Estimate, Report
 from moce.benchmarks.scorecard import Scorecard, Share
 from moce.cli.terminal import err, out, plain, print_table
 
@@ -166,13 +165,13 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
             out.print(f"    {plain(line)}", soft_wrap=True)
 
 
-def _figure(figure: Figure | None, sign: str = "") -> str:
+def _figure(figure: Estimate | None, sign: str = "") -> str:
     if figure is None or figure.score is None:
         return "-" if figure is None else "n/a"
     return f"{figure.score:{sign}.1f}" + (f" ({_range(figure)})" if figure.interval else "")
 
 
-def _range(figure: Figure) -> str:
+def _range(figure: Estimate) -> str:
     return "{:.1f} to {:.1f}".format(*figure.interval) if figure.interval else ""
 
 

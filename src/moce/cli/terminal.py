@@ -16,7 +16,7 @@ from rich.table import Table
 from typer import Exit
 
 if TYPE_CHECKING:
-    from moce.pipelines.batch import Tally
+    from moce.io.journal import Tally
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)

@@ -1,28 +1,25 @@
 """Stage I: a teacher model writes a chain for each puzzle. Those that pass the checks are kept."""
 
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import FAILED, Outcome, building, image_key, read_set, refuse_occupied
+from moce.cogsense.sets import FAILED, Outcome, building, image_key, read_set
 from moce.cogsense.teacher import checker_prompt, find_false_claims, parse_reply, teacher_prompt
 from moce.documents.open import open_picture
-from moce.io.journal import ledger_path, open_journal
+from moce.io.atomic import refuse_occupied
+from moce.io.journal import Journal, Tally, digest, ledger_path
 from moce.io.rows import read_rows
-from moce.pipelines.batch import Tally, side_by_side
+from moce.pipelines.batch import in_threads
 from moce.pipelines.jobs import refuse_duplicates
 from moce.pipelines.pipeline import Pipeline
 from moce.reasoning.replies import bare, read_letter, same_answer
 from moce.schema.backend import Prompt
 from moce.schema.errors import InputError, ReplyError
-
-log = logging.getLogger(__name__)
 
 REPLIES = "replies.jsonl"
 
@@ -49,29 +46,20 @@ def make_chains(
     if not ledger_path(folder / REPLIES).exists():
         refuse_occupied(folder)
     settings = {key: pipeline.settings()[key] for key in ("answerer", "runtime")}
-    with open_journal(folder / REPLIES, settings | {"recheck": recheck}, digests) as journal:
-        wanted = set(islice(digests, limit))
-        tally = Tally(len(wanted), resumed=len(wanted & journal.done))
-        progress(tally)
+    journal = Journal(folder / REPLIES, settings | {"recheck": recheck}, digests)
+    with journal.open():
+        wanted = {key: (key,) for key in islice(digests, limit)}
         pending = (p for p in islice(read_set(source), limit) if p.id not in journal.done)
-        if tally.resumed < tally.total:
+        if wanted.keys() - journal.done.keys():
             pipeline.backend.load()
         ask = partial(_ask, pipeline, recheck)
-        with side_by_side(ask, pending, pipeline.backend.abilities.concurrency) as rows:
-            for row in rows:
-                journal.write(row, digests[row["id"]])
-                if "error" in row:
-                    tally.failed[row["id"]] = row["error"]
-                    log.warning("Item %s failed: %s", row["id"], row["error"])
-                else:
-                    tally.answered += 1
-                progress(tally)
+        with in_threads(ask, pending, pipeline.backend.abilities.concurrency) as rows:
+            journal.fill(wanted, rows, progress)
         return _write_set(source, folder)
 
 
 def _digest(puzzle: Puzzle) -> str:
-    content = teacher_prompt(puzzle), puzzle.answers, list(map(image_key, puzzle.panels))
-    return sha256(ascii(content).encode()).hexdigest()[:32]
+    return digest((teacher_prompt(puzzle), puzzle.answers, list(map(image_key, puzzle.panels))))
 
 
 def _ask(pipeline: Pipeline, recheck: bool, puzzle: Puzzle) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
 import numpy as np
@@ -18,16 +17,18 @@ from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
 from moce.cogsense.puzzle import VERSION, Panel, Puzzle
+from moce.io.atomic import replacing
+from moce.io.journal import digest
 from moce.io.rows import Row, read_rows
 from moce.schema.errors import InputError, refuse_newer
 
 QUESTIONS = "questions.jsonl"
-
-_IMAGES = ("image", "option_images")
-_STORED = re.compile(r"images/[0-9a-f]{2}/[0-9a-f]{32}\.png")
 DROPPED = "dropped.jsonl"
 FAILED = "failed"
 """The reason given when reading or asking fails, as opposed to a check rejecting the item."""
+
+_IMAGES = ("image", "option_images")
+_STORED = re.compile(r"images/[0-9a-f]{2}/[0-9a-f]{32}\.png")
 
 Progress = Callable[[int], None]
 """Called with the number of items processed so far."""
@@ -84,9 +85,7 @@ def validated_puzzle(place: str, /, **fields: Any) -> Puzzle:
 def image_key(panel: Panel) -> str:
     if isinstance(panel, Path):
         return panel.stem
-    digest = sha256(repr(panel.size).encode())
-    digest.update(panel.tobytes())
-    return digest.hexdigest()[:32]
+    return sha256(repr(panel.size).encode() + panel.tobytes()).hexdigest()[:32]
 
 
 class SetWriter:
@@ -147,58 +146,20 @@ def _link_or_copy(source: Path, path: Path) -> None:
         path.hardlink_to(source.resolve() if source.is_symlink() else source)
     except OSError:
         # Links cannot cross file systems.
-        shutil.copyfile(source, partial := path.with_suffix(".partial"))
-        partial.replace(path)
+        with replacing(path) as draft:
+            shutil.copyfile(source, draft)
 
 
 @contextmanager
 def writing(folder: Path) -> Iterator[SetWriter]:
     """Write a set into a folder that the caller owns. Its questions appear whole or not at all."""
     folder.mkdir(exist_ok=True)
-    partial = folder / f"{QUESTIONS}.partial"
-    with partial.open("w", encoding="utf-8") as rows, closing(sqlite3.connect("")) as seen:
+    with (
+        replacing(folder / QUESTIONS) as draft,
+        draft.open("w", encoding="utf-8") as rows,
+        closing(sqlite3.connect("")) as seen,
+    ):
         yield SetWriter(folder, rows, seen)
-    partial.replace(folder / QUESTIONS)
-
-
-@contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """A scratch folder that becomes `folder` if all goes well. Nothing is ever overwritten."""
-    refuse_occupied(folder)
-    folder = folder.resolve()
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        scratch = TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
-    with scratch:
-        (staging := Path(scratch.name, "set")).mkdir()
-        yield staging
-        refuse_occupied(folder)
-        folder.mkdir(exist_ok=True)
-        # Move the questions last, since a folder counts as a set once it has them.
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == QUESTIONS):
-            shutil.move(path, folder)
-
-
-def refuse_occupied(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: exists and is not empty; choose another output, or delete it")
-
-
-def sorted_on_disk(texts: Iterable[str]) -> Iterator[str]:
-    with closing(sqlite3.connect("")) as database:
-        database.execute("create table texts (text)")
-        database.executemany(
-            "insert into texts values (?)", ([t.encode(errors="surrogateescape")] for t in texts)
-        )
-        for (text,) in database.execute("select text from texts order by text"):
-            yield text.decode(errors="surrogateescape")
-
-
-def shuffle_key(seed: int, name: str) -> str:
-    """A sort key that gives a seeded random order, whatever other names are being sorted."""
-    return sha256(ascii((seed, name)).encode()).hexdigest()[:16]
 
 
 class Outcome(BaseModel):
@@ -229,3 +190,18 @@ def building(folder: Path) -> Iterator[SetBuilder]:
     """Write a set, and list the dropped items in `dropped.jsonl` beside it."""
     with writing(folder) as writer, (folder / DROPPED).open("w", encoding="utf-8") as dropped:
         yield SetBuilder(writer, dropped.write)
+
+
+def sorted_on_disk(texts: Iterable[str]) -> Iterator[str]:
+    with closing(sqlite3.connect("")) as database:
+        database.execute("create table texts (text)")
+        database.executemany(
+            "insert into texts values (?)", ([t.encode(errors="surrogateescape")] for t in texts)
+        )
+        for (text,) in database.execute("select text from texts order by text"):
+            yield text.decode(errors="surrogateescape")
+
+
+def shuffle_key(seed: int, name: str) -> str:
+    """A sort key that gives a seeded random order, whatever other names are being sorted."""
+    return digest((seed, name))[:16]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import image_key, new_folder, read_set, shuffle_key, writing
+from moce.cogsense.sets import image_key, read_set, shuffle_key, writing
+from moce.io.atomic import new_folder
 from moce.schema.errors import InputError
 
 

@@ -7,13 +7,13 @@ from pydantic import ValidationError
 
 from moce.benchmarks.diagnose import evidence_texts, find_faults
 from moce.benchmarks.evaluate import Evaluation
-from moce.benchmarks.items import Item
-from moce.benchmarks.marking import grade
+from moce.benchmarks.items import Item, grade
 from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.report import ANSWERS, Run
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import FAILED, Outcome, Progress, building, new_folder
+from moce.cogsense.sets import FAILED, Outcome, Progress, building
 from moce.documents.open import open_pages
+from moce.io.atomic import new_folder
 from moce.io.journal import recorded_digests
 from moce.io.rows import Row, read_rows
 from moce.pipelines.batch import job_digests

@@ -85,13 +85,23 @@ def open_file(source: ImageSource) -> Pages:
 
 
 def read_image_file(path: Path) -> bytes:
+    """A pipe, such as /dev/stdin, is read to its end if something is writing to it."""
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(f"{path}: the file has {size:,} bytes; the limit is {MAX_BYTES:,}")
-        with path.open("rb") as file:
-            return file.read(size or MAX_BYTES)
+        # Opened in the usual way, a named pipe would wait for a writer for ever.
+        no_wait = getattr(os, "O_NONBLOCK", 0) if (pipe := path.is_fifo()) else 0
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait)) as file:
+            if no_wait:
+                os.set_blocking(file.fileno(), True)
+            data = file.read(MAX_BYTES + 1 if pipe or not size else size)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    if pipe and not data:
+        raise InputError(f"{path}: is a pipe that nothing is writing to")
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: gives more than the limit of {MAX_BYTES:,} bytes")
+    return data
 
 
 @lru_cache(maxsize=2)

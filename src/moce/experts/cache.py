@@ -11,6 +11,7 @@ from uuid import uuid4
 from pydantic import TypeAdapter
 
 from moce.evidence.records import Observation
+from moce.io.atomic import replacing
 
 log = logging.getLogger(__name__)
 
@@ -43,18 +44,17 @@ class ExpertCache:
 
     def put(self, key: str, observation: Observation) -> None:
         body = _OBSERVATION.dump_json(observation)
-        partial = self.folder / f"partial-{uuid4().hex}{_SUFFIX}"
+        # Two processes may write one entry. A draft that a kill leaves is evicted like an entry.
+        draft = self.folder / f"partial-{uuid4().hex}{_SUFFIX}"
         try:
             # Entries hold the text of people's documents.
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            written = partial.write_bytes(_checksum(key, body) + b"\n" + body)
-            partial.replace(self._path(key))
+            with replacing(self._path(key), draft):
+                written = draft.write_bytes(_checksum(key, body) + b"\n" + body)
         except OSError as error:
             if not self._warned:
                 log.warning("Could not write to the cache in %s: %s", self.folder, error.strerror)
             self._warned = True
-            with suppress(OSError):
-                partial.unlink()
             return
         self._size = self.usage()[1] if self._size is None else self._size + written
         if self._size > self._limit:

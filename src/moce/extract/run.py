@@ -1,20 +1,19 @@
-"""Asking each file for each field, but for what an earlier run has answered."""
+"""Finding the files, and asking each for each field that no earlier run has answered."""
 
 import json
-import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from hashlib import sha256
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from moce.extract.output import Table
-from moce.extract.sheets import Row
-from moce.extract.sources import NOT_REGULAR, is_special
+from moce.extract.output import FileRow, OutputFile
 from moce.extract.values import Value, value_of
-from moce.io.journal import ledger_path, open_journal, recorded_digests
+from moce.io.journal import Journal, Tally, digest, ledger_path, recorded_digests, release_of
 from moce.io.rows import read_rows
-from moce.pipelines.batch import ABSENT, Tally, ask_all, hash_file
+from moce.pipelines.batch import ABSENT, ask_all, hash_file
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.inputs import check_question
 from moce.pipelines.jobs import Job
@@ -22,9 +21,15 @@ from moce.pipelines.pipeline import Pipeline
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError
 
-log = logging.getLogger(__name__)
-
 MAX_FIELDS = 1_000
+
+_NOT_REGULAR = "is a pipe, a socket or a device, not a regular file"
+_SUFFIXES = re.compile(
+    r"\.(?:jpe?g|jpe|jfif|png|webp|avif|tiff?|gif|bmp|jp2|p[pgbn]m|hei[cf]|hif|pdf)", re.IGNORECASE
+)
+_KEYED_AS = {"release": "0.1.0", "weights": "6ffd6c25743c"}
+_LATER_SETTINGS = [("answerer", "length", "auto")]
+"""The section, name and default of each setting that 0.1.0 did not have."""
 
 
 def parse_fields(texts: Iterable[str]) -> dict[str, str]:
@@ -40,6 +45,28 @@ def parse_fields(texts: Iterable[str]) -> dict[str, str]:
             raise InputError(f"the field {name!r} is given twice")
         fields[name] = question
     return fields
+
+
+def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """The images and PDFs that the paths stand for, and what else the folders hold.
+
+    Each comes once, in the order given. A folder's are sorted, with 2 before 10.
+    """
+    files: dict[Path, Path] = {}
+    others = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        if _is_special(path):
+            raise InputError(f"{path}: {_NOT_REGULAR}")
+        for found in _walk(path, frozenset()) if path.is_dir() else [path]:
+            if found is path or _SUFFIXES.fullmatch(found.suffix):
+                files.setdefault(Path(os.path.realpath(found)), found)
+            else:
+                others.append(found)
+    if not files:
+        raise InputError("found no image and no PDF there")
+    return list(files.values()), others
 
 
 def extract(
@@ -60,80 +87,95 @@ def extract(
         check_question(files[:1], question, (), ())
     if pipeline.config.mode != "full":
         raise InputError("extract needs --mode full: no other can tell that a field is absent")
-    table = Table(output, list(fields))
+    table = OutputFile(output, list(fields))
     table.check(files)
-    keys = _keys(pipeline, files, fields)
-    answers = table.answers
     table.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    known = recorded_digests(answers) if ledger_path(answers).exists() else {}
-    wanted = {key: key for row in keys.values() for key in row.values()}
-    with open_journal(answers, {}, known | wanted) as journal:
-        values = {
-            row["id"]: Value.model_validate(row)
-            for row in read_rows(answers)
-            if row["id"] in wanted
-        }
-        errors = {
-            key: NOT_REGULAR for file in files if is_special(file) for key in keys[file].values()
-        }
-
-        def row_of(file: Path) -> Row:
-            own = keys[file]
-            faults = (errors.get(key, "not read yet") for key in own.values() if key not in values)
-            found = {name: values[key] for name, key in own.items() if key in values}
-            return Row(str(file), found, "; ".join(dict.fromkeys(faults)) or None)
-
-        left = [file for file in files if row_of(file).error]
-        progress(tally := Tally(len(files), resumed=len(files) - len(left)))
-        jobs = {
-            key: [Job(key, (file,), fields[name])]
-            for file in left
-            for name, key in keys[file].items()
-            if key not in values and key not in errors
-        }
+    keys = _keys(pipeline, files, fields)
+    jobs = {key: Job(key, (f,), fields[name]) for f in files for name, key in keys[f].items()}
+    known = recorded_digests(table.answers) if ledger_path(table.answers).exists() else {}
+    journal = Journal(table.answers, release_of(pipeline.settings()), known | {k: k for k in jobs})
+    with journal.open():
+        left = [
+            [replace(job, error=_NOT_REGULAR) if _is_special(job.images[0]) else job]
+            for key, job in jobs.items()
+            if key not in journal.done
+        ]
+        tasks = {str(file): own.values() for file, own in keys.items()}
+        to_redo = f"delete {output} and {table.folder}"
         try:
-            with closing(ask_all(pipeline, jobs.values(), _shape)) as results:
-                for file in left:
-                    while any(k not in values and k not in errors for k in keys[file].values()):
-                        (job,), result = next(results)
-                        if "error" in result:
-                            errors[str(job.id)] = result["error"].removeprefix(f"{job.images[0]}: ")
-                        else:
-                            journal.write({"id": job.id} | result, str(job.id))
-                            values[str(job.id)] = Value.model_validate(result)
-                    if error := row_of(file).error:
-                        tally.failed[str(file)] = error
-                        log.warning("%s: %s", file, error)
-                    else:
-                        tally.answered += 1
-                    progress(tally)
+            with closing(ask_all(pipeline, left, _value_row)) as results:
+                rows = (_journal_row(job, result) for (job,), result in results)
+                tally = journal.fill(tasks, rows, progress, to_redo)
         except BaseException:
             # What is finished can be used at once. The first failure is the one to report.
-            with suppress(OSError, MoceError):
-                if tally.answered:
-                    table.write_unfinished(list(map(row_of, files)))
+            with suppress(OSError, MoceError, InputError):
+                found = _file_rows(table.answers, keys)
+                if any(row.values for row in found):
+                    table.write_unfinished(found)
             raise
-        table.write(list(map(row_of, files)))
+        table.write(_file_rows(table.answers, keys))
     return tally
 
 
 def _keys(
     pipeline: Pipeline, files: Sequence[Path], fields: Mapping[str, str]
 ) -> dict[Path, dict[str, str]]:
-    settings = json.dumps(pipeline.settings(), sort_keys=True)
-    keys = {}
-    for file in files:
-        # Each file that cannot be read has a reason of its own.
-        content = hash_file(file).replace(ABSENT, str(file))
-        keys[file] = {
-            name: sha256(ascii((settings, content, question)).encode()).hexdigest()[:32]
-            for name, question in fields.items()
-        }
-    return keys
+    """By file and field, the id under which the value is kept. Every release gives the same."""
+    settings = pipeline.settings() | _KEYED_AS
+    for section, name, default in _LATER_SETTINGS:
+        if settings[section].get(name) == default:
+            del settings[section][name]
+    text = json.dumps(settings, sort_keys=True)
+    # Each file that cannot be read has a reason of its own.
+    contents = {file: hash_file(file).replace(ABSENT, str(file)) for file in files}
+    return {
+        file: {name: digest((text, content, question)) for name, question in fields.items()}
+        for file, content in contents.items()
+    }
 
 
-def _shape(answer: Answer, context: QuestionContext) -> dict[str, Any]:
+def _journal_row(job: Job, result: dict[str, Any]) -> dict[str, Any]:
+    if error := result.get("error"):
+        return {"id": job.id, "error": error.removeprefix(f"{job.images[0]}: ")}
+    return {"id": job.id} | result
+
+
+def _file_rows(answers: Path, keys: Mapping[Path, Mapping[str, str]]) -> list[FileRow]:
+    kept = {row["id"]: row for row in read_rows(answers)}
+
+    def file_row(file: Path) -> FileRow:
+        own = {name: kept.get(key, {"error": "not read yet"}) for name, key in keys[file].items()}
+        values = {n: Value.model_validate(row) for n, row in own.items() if "error" not in row}
+        faults = dict.fromkeys(row["error"] for row in own.values() if "error" in row)
+        return FileRow(str(file), values, "; ".join(faults) or None)
+
+    return list(map(file_row, keys))
+
+
+def _value_row(answer: Answer, context: QuestionContext) -> dict[str, Any]:
     if context.failed:
         # Without an expert's evidence, a value would be a guess and an empty cell a claim.
         return {"error": "; ".join(answer.warnings)}
     return value_of(answer, context).model_dump(mode="json")
+
+
+def _is_special(path: Path) -> bool:
+    """Whether it is a pipe, a socket or a device, of which a read might never end."""
+    return os.path.exists(path) and not (path.is_file() or path.is_dir())  # noqa: PTH110
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Hidden files are the system's, such as the `._` twins that macOS leaves."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        entries = sorted(folder.iterdir(), key=_natural)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    for entry in entries:
+        if not entry.name.startswith(".") and entry.name != "__MACOSX":
+            yield from _walk(entry, above | {real}) if entry.is_dir() else [entry]
+
+
+def _natural(path: Path) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name

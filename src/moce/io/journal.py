@@ -1,41 +1,48 @@
-"""An output file that survives a kill, and knows which questions and settings it belongs to."""
+"""The resume journal: an output of JSON Lines that survives a kill, and the loop that fills it.
+
+Beside the output lies its ledger, which holds the settings and a digest of each row's question.
+"""
 
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from moce.io.atomic import owning, replace_file, writing
-from moce.pipelines.config import load_config, merge
+from moce.io.atomic import check_writable, explaining_write_errors, locked, replace_file
 from moce.schema.errors import InputError, refuse_newer
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
 
+RowId = str | int
+
 _ADVICE = "choose another output, or delete it"
 
 
-class Journal:
-    """Rows go to the output; the settings and each row's digest go to a ledger beside it."""
+@dataclass
+class Tally:
+    total: int
+    resumed: int = 0
+    answered: int = 0
+    failed: dict[RowId, str] = field(default_factory=dict)
 
-    def __init__(self, output: Path, rows: BinaryIO, ledger: BinaryIO, done: set[str]) -> None:
-        self._output, self._rows, self._ledger = output, rows, ledger
-        self._models = {k: v for row in _records(output) for k, v in row.get("models", {}).items()}
-        self.done = done
-        """Ids that an earlier run answered."""
 
-    def write(self, row: dict[str, Any], digest: str) -> None:
-        if changed := _difference(self._models, row.get("models", {})):
-            raise InputError(
-                f"{self._output}: holds answers from another model ({changed}); {_ADVICE}"
-            )
-        _append(self._ledger, {"id": str(row["id"]), "digest": digest})
-        _append(self._rows, row)
+def digest(content: object) -> str:
+    """A hash of plain values, the same on every machine."""
+    return sha256(ascii(content).encode()).hexdigest()[:32]
+
+
+def release_of(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that come with the installed moce, and that no user chooses."""
+    return {key: settings[key] for key in ("release", "weights") if key in settings}
 
 
 def ledger_path(output: Path) -> Path:
@@ -43,74 +50,139 @@ def ledger_path(output: Path) -> Path:
 
 
 def recorded_digests(output: Path) -> dict[str, str]:
-    """By id, what each row of an output was asked."""
+    """By id, the digest of what each row of an output was asked."""
     try:
         return {e["id"]: e["digest"] for e in islice(_records(ledger_path(output)), 1, None)}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{ledger_path(output)}: is missing or damaged") from error
 
 
-@contextmanager
-def open_journal(
-    output: Path, settings: dict[str, Any], digests: Mapping[str, str]
-) -> Iterator[Journal]:
-    """Open `output` to add rows, or refuse if it holds anything from another job."""
-    ledger = ledger_path(output)
-    if output.exists() and not output.is_file():
-        raise InputError(f"{output}: is not a regular file")
-    with owning(output, output.with_name(output.name + ".lock"), "writing to"):
-        settings = json.loads(json.dumps(settings))
-        done = _finished(output, settings, digests)
-        entries = [{"id": row_id, "digest": digests[row_id]} for row_id in done]
-        # The output first: the ledger must never vouch for rows that it has not checked.
-        _rewrite(output, lambda: _lines(output, set(done.values())))
-        _rewrite(ledger, lambda: map(_line, [{"version": VERSION, "settings": settings}, *entries]))
-        # Unbuffered, or closing would try again to write what a full disk refused.
-        with output.open("ab", buffering=0) as rows, ledger.open("ab", buffering=0) as notes:
+@dataclass
+class Journal:
+    output: Path
+    settings: dict[str, Any]
+    digests: Mapping[str, str]
+    """By id, for every row that the output may hold."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """What a setting counts as if the release that began the output did not have it."""
+    done: dict[str, int] = field(init=False, default_factory=dict)
+    """By id, the line of each row that an earlier run answered."""
+    _earlier: set[str] = field(init=False, default_factory=set)
+
+    def read(self) -> None:
+        """Find the rows that are done, and refuse an output of other questions or settings."""
+        output, ledger = self.output, ledger_path(self.output)
+        if not output.exists() or not output.stat().st_size:
+            return
+        if not ledger.exists():
+            raise InputError(
+                f"{output}: exists, with no {ledger.name} to say what it holds; {_ADVICE}"
+            )
+        try:
+            header, *entries = _records(ledger)
+            refuse_newer(ledger, header, VERSION)
+            recorded = {entry["id"]: entry["digest"] for entry in entries}
+            rows = enumerate(_records(output))
+            self.done = {str(row["id"]): line for line, row in rows if "error" not in row}
+            before, now = header["settings"], json.loads(json.dumps(self.settings))
+            changed = _difference(before | release_of(now), now, self.defaults)
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{output}: it or {ledger.name} was edited or damaged; {_ADVICE}"
+            ) from error
+        if self.done and changed:
+            raise InputError(
+                f"{output}: holds answers made with other settings ({changed}); {_ADVICE}"
+            )
+        for key in self.done:
+            if key not in self.digests or recorded.get(key) != self.digests[key]:
+                raise InputError(
+                    f"{output}: its row {key!r} answers another question or image; {_ADVICE}"
+                )
+        upgraded = release_of(before) != release_of(now)
+        self._earlier = {e["id"] for e in entries if upgraded or e.get("earlier")} & set(self.done)
+
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        """Lock the output, and rid it of failed rows and a torn last line, to be done again."""
+        output, ledger = self.output, ledger_path(self.output)
+        check_writable(output)
+        check_writable(ledger)
+        with locked(output, output.with_name(output.name + ".lock"), "writing to"):
+            self.read()
+            header = {"version": VERSION, "settings": self.settings}
+            # The output first: the ledger must never vouch for rows that it has not checked.
+            _rewrite(output, lambda: _lines(output, set(self.done.values())))
+            _rewrite(ledger, lambda: map(_line, [header, *map(self._entry, self.done)]))
             try:
-                yield Journal(output, rows, notes, set(done))
+                yield
             except KeyboardInterrupt:
                 log.warning("%s: interrupted; run again to resume", output)
                 raise
 
+    def fill(
+        self,
+        tasks: Mapping[Any, Collection[str]],
+        rows: Iterable[dict[str, Any]],
+        progress: Callable[[Tally], None],
+        to_redo: str = _ADVICE,
+    ) -> Tally:
+        """Add the rows that are not done, while open. The tally counts `tasks`.
 
-def _finished(output: Path, settings: dict[str, Any], digests: Mapping[str, str]) -> dict[str, int]:
-    """The line of each answered row. Failed rows and a torn last line are to be done again."""
-    if not output.exists() or not output.stat().st_size:
-        return {}
-    ledger = ledger_path(output)
-    if not ledger.exists():
-        raise InputError(f"{output}: exists, with no {ledger.name} to say what it holds; {_ADVICE}")
-    try:
-        header, *entries = _records(ledger)
-        refuse_newer(ledger, header, VERSION)
-        recorded = {entry["id"]: entry["digest"] for entry in entries}
-        done = {str(row["id"]): n for n, row in enumerate(_records(output)) if "error" not in row}
-        # A setting that the release which began the batch did not have was at its default.
-        defaults = load_config().model_dump(mode="json")
-        changed = _difference(merge(defaults, header["settings"]), settings)
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{output}: it or {ledger.name} was edited or damaged; {_ADVICE}"
-        ) from error
-    if done and changed:
-        raise InputError(f"{output}: holds answers made with other settings ({changed}); {_ADVICE}")
-    for row_id in done:
-        if row_id not in digests or recorded.get(row_id) != digests[row_id]:
-            raise InputError(
-                f"{output}: its row {row_id!r} answers another question or image; {_ADVICE}"
-            )
-    return done
+        These map a name to the ids of its rows. A task ends with its last row, and has failed if
+        one of them has an `error`.
+        """
+        if kept := sum(not self._earlier.isdisjoint(ids) for ids in tasks.values()):
+            message = "%s: kept %d %s that an earlier release of moce answered; to redo them, %s"
+            log.warning(message, self.output, kept, "rows" if kept > 1 else "row", to_redo)
+        left, waiting = dict.fromkeys(tasks, 0), defaultdict(list)
+        for name, ids in tasks.items():
+            for key in set(ids).difference(self.done):
+                left[name] += 1
+                waiting[key].append(name)
+        progress(tally := Tally(len(tasks), resumed=sum(not count for count in left.values())))
+        errors = {}
+        for row in self._appending(rows):
+            if "error" in row:
+                errors[str(row["id"])] = row["error"]
+            for name in waiting.pop(str(row["id"])):
+                left[name] -= 1
+                if left[name]:
+                    continue
+                if faults := dict.fromkeys(errors[key] for key in tasks[name] if key in errors):
+                    tally.failed[name] = "; ".join(faults)
+                    log.warning("Row %s failed: %s", name, tally.failed[name])
+                else:
+                    tally.answered += 1
+                progress(tally)
+        return tally
+
+    def _appending(self, rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        """Each row, once it is on the disk."""
+        models = {k: v for row in _records(self.output) for k, v in row.get("models", {}).items()}
+        for row in rows:
+            if changed := _difference(models, row.get("models", {}), {}):
+                raise InputError(
+                    f"{self.output}: holds answers from another model ({changed}); {_ADVICE}"
+                )
+            _append(ledger_path(self.output), self._entry(str(row["id"])))
+            _append(self.output, row)
+            yield row
+
+    def _entry(self, key: str) -> dict[str, Any]:
+        earlier = {"earlier": True} if key in self._earlier else {}
+        return {"id": key, "digest": self.digests[key], **earlier}
 
 
-def _difference(old: Any, new: Any, key: str = "") -> str | None:
-    """The first changed setting, among those that both have."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        found = (_difference(old[k], new[k], f"{key}.{k}") for k in old if k in new)
-        return next(filter(None, found), None)
-    return None if old == new else f"{key[1:]} was {old!r}, and is now {new!r}"
+def _difference(old: Any, new: Any, defaults: Any, key: str = "") -> str | None:
+    """The first changed setting in words, among those that are known on both sides."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return None if old == new else f"{key[1:]} was {old!r}, and is now {new!r}"
+    old = (defaults := defaults or {}) | old
+    found = (_difference(old[k], new[k], defaults.get(k), f"{key}.{k}") for k in old if k in new)
+    return next(filter(None, found), None)
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:
@@ -119,36 +191,29 @@ def _records(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _lines(path: Path, numbers: set[int]) -> Iterator[bytes]:
-    if numbers:
-        with path.open("rb") as file:
-            yield from (line for number, line in enumerate(file) if number in numbers)
+    with path.open("rb") as file:
+        yield from (line for number, line in enumerate(file) if number in numbers)
 
 
 def _rewrite(path: Path, lines: Callable[[], Iterable[bytes]]) -> None:
     """Atomically. A file that only has to lose its end needs no room for a copy."""
-    with writing(path):
-        if not _cut_to(path, lines()):
-            replace_file(path, lines())
-
-
-def _cut_to(path: Path, lines: Iterable[bytes]) -> bool:
-    """Cut a file down to these lines, if it begins with them."""
-    with path.open("a+b") as file:
+    with explaining_write_errors(path), path.open("a+b") as file:
         file.seek(0)
-        if not all(file.readline() == line for line in lines):
-            return False
-        file.truncate(file.tell())
-        return True
+        if all(file.readline() == line for line in lines()):
+            file.truncate(file.tell())
+            return
+    replace_file(path, lines())
 
 
 def _line(record: dict[str, Any]) -> bytes:
     return json.dumps(record).encode() + b"\n"
 
 
-def _append(file: BinaryIO, record: dict[str, Any]) -> None:
+def _append(path: Path, record: dict[str, Any]) -> None:
     """The whole line or none of it, so that what a full disk leaves can still be read."""
     rest = _line(record)
-    with writing(file.name):
+    # Unbuffered, or closing would try again to write what a full disk refused.
+    with explaining_write_errors(path), path.open("ab", buffering=0) as file:
         end = file.seek(0, os.SEEK_END)
         try:
             while rest:

@@ -6,10 +6,14 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
-from itertools import count, islice, starmap
+from decimal import Decimal
+from functools import lru_cache, partial
+from io import StringIO
+from itertools import chain, islice, starmap, zip_longest
 from pathlib import Path
 from typing import Any, TextIO
+
+import ijson
 
 from moce.io.workbooks import read_sheets
 from moce.schema.errors import InputError
@@ -19,9 +23,10 @@ TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 _MAX_CELL = 2**30
 _HEADER_SEARCH = 20
-_WINDOW = 2**16
-_LOOK_AHEAD = 256
-_SPACE = re.compile(r"\s*")
+_CHUNK = 2**16
+_OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
+# A list of records, or a value that goes on after its first line.
+_NOT_JSON_LINES = re.compile(r"\s*(?:\[\s*[][{]|(?:\{.*)?[\[{,]\s*\n)")
 
 
 class WrittenNumber(float):
@@ -38,8 +43,12 @@ def _number(text: str) -> float:
     return value if repr(value := float(text)) == text else WrittenNumber(text)
 
 
-_DECODER = json.JSONDecoder(parse_float=_number)
-parse_json = _DECODER.decode
+def _from_decimal(value: Decimal) -> float:
+    # `str` would give 0.0000001 an exponent.
+    return _number(f"{value:f}" if -30 < value.adjusted() < 0 else str(value))
+
+
+parse_json = json.JSONDecoder(parse_float=_number).decode
 
 
 class Row(dict[str, Any]):
@@ -81,16 +90,8 @@ def _column(name: object) -> str:
 
 
 def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        if path.suffix.lower() in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
-            raise InputError(f"{path}: save this workbook as .xlsx or .csv") from error
-        raise InputError(
-            f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8"
-        ) from error
+    with _open_text(path) as file:
+        return file.read()
 
 
 def read_json(path: Path) -> Any:
@@ -113,77 +114,64 @@ def read_rows(
     return starmap(Row, json_values(path, within))
 
 
-def json_values(path: Path, within: str | None = None) -> Iterator[tuple[Any, str]]:
-    """Each value of JSON Lines or of a JSON list, and its place, without holding the file."""
-    with _naming(path), path.open(encoding="utf-8-sig") as file:
-        text = _JsonText(file, path)
-        if within and text.take(rf'\{{\s*"{within}"\s*:\s*\['):
-            yield from text.entries()
-            return
-        while not text.take(r"\Z"):
-            if text.take(r"\["):
-                yield from text.entries()
-                continue
-            place, value = f"{path}, line {text.line}", text.value()
-            value = value.get(within, value) if isinstance(value, dict) else value
-            if isinstance(value, list):
-                yield from ((one, f"{path}, entry {n}") for n, one in enumerate(value, 1))
+def json_values(
+    path: Path, within: str | None = None, *, strict: bool = True
+) -> Iterator[tuple[Any, str]]:
+    """Each value of JSON Lines or of a JSON list, and its place, without holding the file.
+
+    Unless `strict`, a broken line of JSON Lines gives its error as its value.
+    """
+    with _open_text(path) as file:
+        head = file.read(_CHUNK)
+        if _NOT_JSON_LINES.match(head):
+            pieces = chain(StringIO(head), iter(partial(file.readline, _CHUNK), ""))
+            values = _json_entries(pieces, path, listed=head.lstrip().startswith("["))
+        else:
+            values = _json_lines(chain(StringIO(head + file.readline()), file), path, strict)
+        for value, place in values:
+            if isinstance(value, dict) and isinstance(inner := value.get(within), list):
+                yield from ((one, f"{path}, entry {n}") for n, one in enumerate(inner, 1))
             else:
                 yield value, place
 
 
-class _JsonText:
-    """A window on a file that moves on as values are taken, and widens for one that is long."""
-
-    def __init__(self, file: TextIO, path: Path) -> None:
-        self._file, self._path = file, path
-        self._text, self._at = "", 0
-        self.line = 1
-
-    def take(self, pattern: str) -> bool:
-        """Pass over space, and then over `pattern` if it comes next."""
-        while True:
-            self._advance(_SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
-            if len(self._text) - self._at > _LOOK_AHEAD or not self._widen():
-                break
-        if found := re.compile(pattern).match(self._text, self._at):
-            self._advance(found.end())
-        return bool(found)
-
-    def value(self) -> Any:
-        self.take("")
-        while True:
+def _json_lines(lines: Iterable[str], path: Path, strict: bool) -> Iterator[tuple[Any, str]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
             try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                # No token spans lines, so more text cannot mend a fault in a whole line.
-                if "\n" in self._text[error.pos :] or not self._widen():
-                    self._advance(error.pos)
-                    raise self._invalid(error.msg.removesuffix(" at")) from error
-            else:
-                self._advance(end)
-                return value
+                value = parse_json(line)
+            except (ValueError, RecursionError) as error:
+                value = InputError(f"not valid JSON: {getattr(error, 'msg', error)}")
+                if strict:
+                    raise InputError(f"{path}, line {number}: {value}") from error
+            yield value, f"{path}, line {number}"
 
-    def entries(self) -> Iterator[tuple[Any, str]]:
-        """The rest of a list whose opening bracket has been taken."""
-        for number in count(1):
-            if self.take("]"):
-                return
-            if number > 1 and not self.take(","):
-                raise self._invalid("Expecting ',' or ']'")
-            yield self.value(), f"{self._path}, entry {number}"
 
-    def _advance(self, end: int) -> None:
-        self.line += self._text.count("\n", self._at, end)
-        self._at = end
+def _json_entries(pieces: Iterable[str], path: Path, listed: bool) -> Iterator[tuple[Any, str]]:
+    """The entries of one list, or else values that follow each other. No piece spans lines."""
+    # The C back end turns half of a surrogate pair into "?", and crashes on a very long integer.
+    parser, line = ijson.get_backend("python"), 0
 
-    def _widen(self) -> bool:
-        if more := self._file.read(max(_WINDOW, len(self._text) - self._at)):
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
+    def encoded() -> Iterator[bytes]:
+        nonlocal line
+        ended = True
+        for piece in pieces:
+            line, ended = line + ended, piece.endswith("\n")
+            # The parser lets go of its text only when a piece ends outside a string.
+            yield from filter(None, re.split(rb"(?<=[]}])", piece.encode()))
 
-    def _invalid(self, why: str) -> InputError:
-        return InputError(f"{self._path}: not valid JSON: {why}: line {self.line}")
+    events = (
+        (prefix, event, _from_decimal(value) if isinstance(value, Decimal) else value)
+        for prefix, event, value in parser.parse(
+            ijson.from_iter(encoded()), multiple_values=not listed
+        )
+    )
+    try:
+        for number, value in enumerate(parser.items(events, "item" if listed else ""), 1):
+            yield value, f"{path}, entry {number}"
+    except (ijson.JSONError, json.JSONDecodeError) as error:
+        why = getattr(error, "msg", str(error)[:200])
+        raise InputError(f"{path}, line {line}: not valid JSON: {why}") from error
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:
@@ -200,13 +188,21 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
 
 def _delimited_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
     csv.field_size_limit(_MAX_CELL)
-    with _naming(path), path.open(encoding="utf-8-sig", newline="") as file:
+    with _open_text(path, newline="") as file:
         header, delimiter, skipped = _header(file, columns, path)
-        reader = csv.reader(
-            file, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
-        )
+        reader = _csv_reader(file, delimiter, strict=True)
         lines = ((cells, f"{path}, line {skipped + reader.line_num}") for cells in reader)
-        yield from _under(header, lines, f"quote cells that hold {delimiter!r}")
+        try:
+            yield from _under(header, lines, f"quote cells that hold {delimiter!r}")
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {skipped + reader.line_num}: a quoted cell does not end here as it "
+                'should; put a cell that has a " in quotes, and double the " inside it'
+            ) from error
+
+
+def _csv_reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=strict)
 
 
 def _workbook_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
@@ -219,9 +215,9 @@ def _workbook_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
             tables[name] = list(_under(header, lines, "give their column a name"))
     if not tables:
         raise _no_header(path, columns)
-    if len(tables) > 1:
-        raise InputError(f"{path}: has rows on the sheets {', '.join(tables)}; keep one of them")
-    return iter(*tables.values())
+    if len(filled := [name for name in tables if tables[name]]) > 1:
+        raise InputError(f"{path}: has rows on the sheets {', '.join(filled)}; keep one of them")
+    return chain(*tables.values())
 
 
 def _under(header: list[str], lines: Iterable[tuple[list[str], str]], advice: str) -> Iterator[Row]:
@@ -230,7 +226,7 @@ def _under(header: list[str], lines: Iterable[tuple[list[str], str]], advice: st
             raise InputError(f"{place}: has more cells than the header; {advice}")
         # The fence that closes a table pasted from Markdown is no row.
         filled = "".join(cells).strip() not in ("", "```")
-        if filled and list(map(_column, cells)) != header:
+        if filled and any(_column(a) != b for a, b in zip_longest(cells, header, fillvalue="")):
             yield Row(dict(zip(header, cells, strict=False)), place)
 
 
@@ -238,11 +234,9 @@ def _header(
     file: Iterator[str], columns: Collection[str], path: Path
 ) -> tuple[list[str], str, int]:
     """The first line that names the columns, which a title may precede, and its delimiter."""
-    for number, line in zip(range(1, _HEADER_SEARCH), file, strict=False):
+    for number, line in enumerate(islice(file, _HEADER_SEARCH), 1):
         for delimiter in "\t,;|":
-            cells = next(
-                csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), []
-            )
+            cells: list[str] = next(_csv_reader([line], delimiter), [])
             if header := _as_header(cells, columns, path):
                 return header, delimiter, number
     raise _no_header(path, columns)
@@ -264,12 +258,14 @@ def _no_header(path: Path, columns: Collection[str]) -> InputError:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    if path.suffix.lower() in _OTHER_WORKBOOKS:
+        raise InputError(f"{path}: save this workbook as .xlsx or .csv")
     try:
-        yield
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
+            yield file
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
-    except csv.Error as error:
-        raise InputError(f"{path}: not a valid table: {error}") from error
+        form = '"CSV UTF-8" or as .xlsx' if path.suffix.lower() in TABLES else "UTF-8"
+        raise InputError(f"{path}: not UTF-8 text; save it as {form}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

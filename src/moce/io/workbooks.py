@@ -66,7 +66,8 @@ def cell_text(value: Any, number_format: str) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if not isinstance(value, int | float):
-        return "" if value is None else str(value)
+        # Excel saves a carriage return as _x000D_.
+        return "" if value is None else str(value).replace("_x000D_", "\r")
     shown = _DIGITS.fullmatch(_LITERALS.sub("", number_format).partition(";")[0])
     if not shown:
         return str(value) if isinstance(value, int) else f"{value:.15g}"

@@ -4,18 +4,19 @@ import logging
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import cache
-from hashlib import file_digest, sha256
-from itertools import groupby
+from hashlib import file_digest
+from itertools import chain, groupby
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from moce.documents.open import Images, ImageSource, open_picture
-from moce.io.journal import open_journal
+from moce.io.atomic import check_writable
+from moce.io.journal import Journal, Tally, digest
+from moce.pipelines.config import load_config
 from moce.pipelines.context import QuestionContext
-from moce.pipelines.jobs import Job, RowId, refuse_duplicates
+from moce.pipelines.jobs import Job, refuse_duplicates
 from moce.pipelines.pipeline import Pipeline
 from moce.reasoning.length import Length
 from moce.schema.answer import Answer
@@ -25,19 +26,16 @@ from moce.schema.query import Picture
 log = logging.getLogger(__name__)
 
 ABSENT = "absent"
+"""In place of the hash of a file that cannot be read."""
 
-Shape = Callable[[Answer, QuestionContext], dict[str, Any]]
+ToRow = Callable[[Answer, QuestionContext], dict[str, Any]]
 Answered = Generator[tuple[list[Job], dict[str, Any]], None, None]
 Engine = Callable[[Pipeline, Collection[list[Job]], bool], Answered]
 """Gives a row for each list of jobs that ask the same, and with a trace if so told."""
 
 
-@dataclass
-class Tally:
-    total: int
-    resumed: int = 0
-    answered: int = 0
-    failed: dict[RowId, str] = field(default_factory=dict)
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def run_batch(
@@ -54,33 +52,30 @@ def run_batch(
     An image's questions are answered together, so rows may come in another order than the jobs.
     As many are in flight at once as the pipeline's back ends take.
     """
-    refuse_duplicates(job.id for job in jobs)
-    digests = job_digests(jobs)
-    settings = pipeline.settings() | {"traces": traces}
-    with open_journal(output, settings, digests) as journal:
-        tally = Tally(len(jobs), resumed=len(journal.done))
-        progress(tally)
+    # Before the images are hashed, which may take long.
+    check_writable(output)
+    journal = batch_journal(pipeline, jobs, output, traces=traces)
+    with journal.open():
         by_image: dict[tuple[Path, ...], list[Job]] = {}
         for job in jobs:
             if str(job.id) not in journal.done:
                 by_image.setdefault(job.images, []).append(job)
         # A question that is asked twice, as POPE's samplings do, is answered once.
         alike: dict[tuple[Any, ...], list[Job]] = {}
-        for images, group in by_image.items():
-            for job in group:
-                asked = (images, job.option_images, job.length, digests[str(job.id)])
-                alike.setdefault(asked, []).append(job)
+        for job in chain.from_iterable(by_image.values()):
+            asked = (job.images, job.option_images, job.length, journal.digests[str(job.id)])
+            alike.setdefault(asked, []).append(job)
         with closing((engine or answer_here)(pipeline, alike.values(), traces)) as answers:
-            for twins, result in answers:
-                for job in twins:
-                    journal.write({"id": job.id} | result, digests[str(job.id)])
-                    if error := result.get("error"):
-                        tally.failed[job.id] = error
-                        log.warning("Row %s failed: %s", job.id, error)
-                    else:
-                        tally.answered += 1
-                    progress(tally)
-    return tally
+            rows = ({"id": job.id} | row for twins, row in answers for job in twins)
+            return journal.fill({job.id: (str(job.id),) for job in jobs}, rows, progress)
+
+
+def batch_journal(
+    pipeline: Pipeline, jobs: Sequence[Job], output: Path, *, traces: bool
+) -> Journal:
+    refuse_duplicates(job.id for job in jobs)
+    settings = pipeline.settings() | {"traces": traces}
+    return Journal(output, settings, job_digests(jobs), load_config().model_dump(mode="json"))
 
 
 def answer_here(pipeline: Pipeline, questions: Collection[list[Job]], traces: bool) -> Answered:
@@ -91,26 +86,26 @@ def answer_here(pipeline: Pipeline, questions: Collection[list[Job]], traces: bo
     return ask_all(pipeline, questions, row)
 
 
-def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], shape: Shape) -> Answered:
+def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], to_row: ToRow) -> Answered:
     def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
-        return twins, _ask(pipeline, twins[0], twins[0].images, shape)
+        return twins, _ask(pipeline, twins[0], twins[0].images, to_row)
 
     if pipeline.concurrency == 1 or not questions:
-        ahead = prefetch(pipeline, (twins[0] for twins in questions))
+        ahead = _prefetch(pipeline, (twins[0] for twins in questions))
         for twins, images in zip(questions, ahead, strict=True):
-            yield twins, _ask(pipeline, twins[0], images, shape)
+            yield twins, _ask(pipeline, twins[0], images, to_row)
         return
     # Here, so that a model that cannot be loaded is tried once, and not by every thread.
     pipeline.load()
-    with side_by_side(ask, questions, pipeline.concurrency) as answers:
+    with in_threads(ask, questions, pipeline.concurrency) as answers:
         yield from answers
 
 
-def _ask(pipeline: Pipeline, job: Job, images: Images, shape: Shape) -> dict[str, Any]:
+def _ask(pipeline: Pipeline, job: Job, images: Images, to_row: ToRow) -> dict[str, Any]:
     if job.error:
         return {"error": job.error}
     try:
-        return shape(
+        return to_row(
             *pipeline.run(images, job.question, job.options, job.option_images, length=job.length)
         )
     except (InputError, ReplyError) as error:
@@ -126,15 +121,14 @@ def _ask(pipeline: Pipeline, job: Job, images: Images, shape: Shape) -> dict[str
 def job_digests(jobs: Sequence[Job]) -> dict[str, str]:
     """By id, a hash of all that each job asks: its words, its length and its images' bytes."""
     hashed = cache(hash_file)
-    return {str(job.id): _digest(job, hashed) for job in jobs}
 
+    def asked(job: Job) -> tuple[Any, ...]:
+        images = [list(map(hashed, paths)) for paths in (job.images, job.option_images)]
+        # Rows with no length, or with data of their own under that name, keep the digest of 0.1.0.
+        length = [job.length] if job.length in get_args(Length) else []
+        return job.question, job.options, images, job.error, *length
 
-def _digest(job: Job, hash_file: Callable[[Path], str]) -> str:
-    images = [list(map(hash_file, paths)) for paths in (job.images, job.option_images)]
-    # Rows with no length, or with data of their own under that name, keep the digest of 0.1.0.
-    length = [job.length] if job.length in get_args(Length) else []
-    asked = (job.question, job.options, images, job.error, *length)
-    return sha256(ascii(asked).encode()).hexdigest()[:32]
+    return {str(job.id): digest(asked(job)) for job in jobs}
 
 
 def hash_file(path: Path) -> str:
@@ -147,7 +141,7 @@ def hash_file(path: Path) -> str:
         return ABSENT
 
 
-def prefetch(pipeline: Pipeline, jobs: Iterable[Job]) -> Iterator[Sequence[ImageSource]]:
+def _prefetch(pipeline: Pipeline, jobs: Iterable[Job]) -> Iterator[Sequence[ImageSource]]:
     """Each job's images, in order. Jobs about one image are to follow each other."""
     groups = [list(group) for _, group in groupby(jobs, lambda job: job.images)]
     size = pipeline.lookahead
@@ -172,12 +166,8 @@ def _decode(groups: list[list[Job]]) -> dict[Path, Picture]:
     return pictures
 
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-
 @contextmanager
-def side_by_side(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[Iterator[R]]:
+def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[Iterator[R]]:
     """The results in the order in which they are finished."""
     if threads == 1:
         yield map(work, items)

@@ -9,13 +9,12 @@ import socket
 import sys
 import warnings
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import chdir, closing, contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, chdir, closing, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 from moce.documents.open import ImageFile, read_image_file
 from moce.models.libraries import first_line, import_extra
@@ -105,14 +104,26 @@ def plan_workers(
 
 @contextmanager
 def starting_locally() -> Iterator[None]:
-    """A cluster that is started in here listens on loopback only, and contacts nobody."""
-    _import_ray()
-    with (
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
-        # Even with no dashboard and no statistics, it would probe three clouds' metadata services.
-        patch("ray._private.node.Node.start_api_server"),
-    ):
+    """A cluster that is started in here listens on loopback only, and contacts nobody.
+
+    Ray has no setting that does all of this, which is why its version is pinned. It reads its
+    switch for loopback once, on import. Its API server probes three clouds' metadata services,
+    even with the dashboard and the statistics turned off.
+    """
+    ray = _import_ray()
+    constants, node = ray._private.ray_constants, ray._private.node.Node
+    switch = constants.ENABLE_RAY_CLUSTERS_ENV_VAR
+    with ExitStack() as undo:
+        for owner, name, value in (
+            (constants, "ENABLE_RAY_CLUSTER", False),
+            (node, "start_api_server", lambda *_, **__: None),
+        ):
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        if switch in os.environ:
+            undo.callback(os.environ.update, {switch: os.environ[switch]})
+        undo.callback(os.environ.pop, switch)
+        os.environ[switch] = "0"
         yield
 
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from moce.io.rows import TABLES, Row, json_values, parse_json, read_rows, read_text
+from moce.io.journal import RowId
+from moce.io.rows import TABLES, Row, json_values, parse_json, read_rows
 from moce.schema.errors import InputError
-
-RowId = str | int
 
 _NEEDED = ("id", "image", "question")
 _READ = (*_NEEDED, "options", "option_images")
-_LISTS = ("image", "options", "option_images", "answers")
+_LISTS = ("image", "options", "option_images")
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,11 @@ def read_jobs(path: Path) -> list[Job]:
 def read_questions(path: Path) -> Iterator[tuple[Job, Row]]:
     """Each row's job, and the whole row. A bad row gives a job with an `error`."""
     tabular = path.suffix.lower() in TABLES
-    rows = ((row, row.place) for row in read_rows(path, _NEEDED)) if tabular else _json_rows(path)
+    rows = (
+        ((row, row.place) for row in read_rows(path, _NEEDED))
+        if tabular
+        else json_values(path, strict=False)
+    )
     for value, place in rows:
         row = Row(value if isinstance(value, dict) else {}, place)
         # A row that has no id is named after its line or entry.
@@ -60,30 +63,17 @@ def read_questions(path: Path) -> Iterator[tuple[Job, Row]]:
             if isinstance(row.get("id"), bool | list | dict) or not row.text("id"):
                 raise InputError("the row needs an id, as text or a whole number")
             row_id = row.key("id") if isinstance(row["id"], float) else row["id"]
-            for name in _LISTS if tabular else ():
-                _unpack_cell(row, name)
+            if tabular:
+                row_id = row_id.strip() if isinstance(row_id, str) else row_id
+                for name in _LISTS:
+                    unpack_cell(row, name)
             job = _job(row_id, row, path.parent)
         except InputError as error:
             job = Job(row_id, error=str(error))
         yield job, row
 
 
-def _json_rows(path: Path) -> Iterator[tuple[Any, str]]:
-    """Each value and its place. In JSON Lines, a broken line gives an error as its value."""
-    text = read_text(path)
-    if re.match(r"\s*(\[\s*\{|\{\s*\n\s*\")", text):
-        yield from json_values(path)
-        return
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                value = parse_json(line)
-            except (ValueError, RecursionError) as error:
-                value = InputError(f"not valid JSON: {error}")
-            yield value, f"{path}, line {number}"
-
-
-def _unpack_cell(row: Row, name: str) -> None:
+def unpack_cell(row: Row, name: str) -> None:
     """A cell holds several values as a JSON list. Anything else in it is one value."""
     if not isinstance(row.get(name), str):
         return

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from moce.benchmarks.items import Answers, Item, Scoring, Suite
-from moce.benchmarks.marking import against_chance, grouped
+from moce.benchmarks.items import Answers, Item, Scoring, Suite, against_chance, grouped
 from moce.benchmarks.sources import ImageStore, find_files
 from moce.cogsense.puzzle import CATEGORIES, Panel
 from moce.cogsense.sets import QUESTIONS
@@ -37,7 +36,7 @@ def read(data: Path, store: ImageStore) -> Iterator[Item]:
                 _files(puzzle.option_images),
             )
             task = f"{puzzle.task} {puzzle.level}" if puzzle.level else puzzle.task
-            yield Item(job, puzzle.answers, "choice", puzzle.category, notes={"task": task})
+            yield Item(job, puzzle.answers, "choice", puzzle.category, extra={"task": task})
 
 
 def _files(panels: Sequence[Panel]) -> tuple[Path, ...]:
@@ -46,7 +45,7 @@ def _files(panels: Sequence[Panel]) -> tuple[Path, ...]:
 
 def score(items: Sequence[Item], answers: Answers) -> Scoring:
     scoring = against_chance(items, answers, CATEGORIES)
-    tasks = (item.notes["task"] for item in items)
+    tasks = (item.extra["task"] for item in items)
     scoring.others = grouped(zip(tasks, scoring.marks, strict=True))
     return scoring
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
 
-from moce.benchmarks.items import Item, Suite
-from moce.benchmarks.marking import mean_of
+from moce.benchmarks.items import Item, Suite, mean_of
 from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.sources import ImageStore, find_table
-from moce.io.rows import Row
+from moce.io.rows import TABLES, Row
 from moce.pipelines.inputs import check_length
-from moce.pipelines.jobs import Job, read_questions
+from moce.pipelines.jobs import Job, read_questions, unpack_cell
 from moce.reasoning.replies import read_letter
 from moce.schema.errors import InputError
 
@@ -23,6 +22,8 @@ def read(data: Path, store: ImageStore) -> Iterator[Item]:
             if job.error:
                 raise InputError(job.error)
             check_length(job.length)
+            for name in ("answers", "answer") if path.suffix.lower() in TABLES else ():
+                unpack_cell(row, name)
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from None
         job = replace(job, id=row.key("id"))

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from string import ascii_uppercase
 
-from moce.benchmarks.items import Answers, Item, Scoring, Suite
-from moce.benchmarks.marking import against_chance, grouped
+from moce.benchmarks.items import Answers, Item, Scoring, Suite, against_chance, grouped
 from moce.benchmarks.sources import ImageStore, find_files
 from moce.io.rows import Row, read_rows
 from moce.pipelines.jobs import Job
@@ -53,14 +52,14 @@ def _item(row: Row, folder: Path, store: ImageStore) -> Item:
         raise InputError(f"{row.place}: the answer {answer!r} is not a letter of its options")
     lettered = len(options) > 1 and [o.upper() for o in options[:2]] == ["A", "B"]
     form = "image options" if pictured else "options in the figure" if lettered else "text options"
-    notes = {"form": form if options else "open-ended"}
+    extra = {"form": form if options else "open-ended"}
     subject = row.text("subject").capitalize()
-    return Item(job, (answer,), "choice" if options else "strict", subject, notes=notes)
+    return Item(job, (answer,), "choice" if options else "strict", subject, extra=extra)
 
 
 def score(items: Sequence[Item], answers: Answers) -> Scoring:
     scoring = against_chance(items, answers, _SUBJECTS)
-    forms = (f"{item.category}, {item.notes['form']}" for item in items)
+    forms = (f"{item.category}, {item.extra['form']}" for item in items)
     scoring.others = grouped(zip(forms, scoring.marks, strict=True))
     return scoring
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from moce.benchmarks.items import Answers, Item, Mark, Scoring, Suite
-from moce.benchmarks.marking import grouped, mark, reading, unreadable
+from moce.benchmarks.items import Answers, Item, ItemScore, Scoring, Suite, grouped
 from moce.benchmarks.sources import ImageStore, find_table
 from moce.io.rows import Row, read_rows
 from moce.pipelines.jobs import Job
@@ -90,8 +89,8 @@ def _item(row: Row, images: tuple[Path, ...]) -> Item:
     group = _index(row, "g_index") if row.text("g_index") else _index(row) % _OFFSET
     ability = cell("l2_category")
     short = next((short for word, short in _ABILITIES.items() if word in ability.lower()), ability)
-    notes = {"leaf": cell("category"), "question": question, "split": cell("split")}
-    return Item(job, (answer,) if answer else (), "choice", short, str(group), notes)
+    extra = {"leaf": cell("category"), "question": question, "split": cell("split")}
+    return Item(job, (answer,) if answer else (), "choice", short, str(group), extra)
 
 
 def _rotations(item: Item, offset: int) -> Iterator[Item]:
@@ -105,7 +104,7 @@ def _rotations(item: Item, offset: int) -> Iterator[Item]:
         answers = tuple(
             _LETTERS[(_LETTERS.index(a or "") + turn) % len(options)] for a in item.answers
         )
-        yield replace(item, job=job, answers=answers, notes={**item.notes, "made": True})
+        yield replace(item, job=job, answers=answers, extra={**item.extra, "made": True})
 
 
 def score(items: Sequence[Item], answers: Answers) -> Scoring:
@@ -113,32 +112,31 @@ def score(items: Sequence[Item], answers: Answers) -> Scoring:
     for item in sorted((item for item in items if item.answers), key=lambda item: int(item.id)):
         questions.setdefault(item.group, []).append(item)
     firsts = [rows[0] for rows in questions.values()]
-    single = [mark(item, answers) for item in firsts]
+    single = [item.score(answers) for item in firsts]
     circular = [
-        Mark(rows[0].id, rows[0].image, min(mark(row, answers).earned for row in rows))
+        ItemScore(rows[0].id, rows[0].image, min(row.score(answers).earned for row in rows))
         for rows in questions.values()
     ]
-    rotated = not any(item.notes.get("single pass") for item in items)
+    rotated = not any(item.extra.get("single pass") for item in items)
     return Scoring(
         "circular accuracy" if rotated else "single-pass accuracy",
         circular,
         grouped((item.category, one) for item, one in zip(firsts, circular, strict=True)),
         {"single-pass accuracy": single}
         | grouped(
-            (f"leaf: {i.notes['leaf']}", m)
+            (f"leaf: {i.extra['leaf']}", m)
             for i, m in zip(firsts, circular, strict=True)
-            if i.notes["leaf"]
+            if i.extra["leaf"]
         ),
-        unreadable(items, answers),
     )
 
 
 def without_unasked_rotations(items: Sequence[Item], answers: Answers) -> Sequence[Item]:
     """Predictions for a file that has no rotations of its own are scored as a single pass."""
-    made = {item.id for item in items if item.notes.get("made")}
+    made = {item.id for item in items if item.extra.get("made")}
     if not made or made & answers.keys():
         return items
-    return [replace(i, notes={**i.notes, "single pass": True}) for i in items if i.id not in made]
+    return [replace(i, extra={**i.extra, "single pass": True}) for i in items if i.id not in made]
 
 
 def export(items: Sequence[Item], answers: Answers, folder: Path) -> Path:
@@ -161,10 +159,10 @@ def export(items: Sequence[Item], answers: Answers, folder: Path) -> Path:
         reply = answers.get(item.id) or ""
         options = [*item.job.options, "", ""][: len(_LETTERS)]
         cells = [
-            item.notes["question"],
+            item.extra["question"],
             *options,
-            reading(item, reply) or reply,
-            item.notes["split"],
+            item.read(reply) or reply,
+            item.extra["split"],
         ]
         sheet.append([int(item.id), *map(text, [*cells, *item.answers])])
     book.save(path := folder / "submission.xlsx")

@@ -8,9 +8,8 @@ from itertools import permutations, zip_longest
 from pathlib import Path
 from typing import Any
 
-from moce.benchmarks.items import Answers, Item, Mark, Scoring, Suite
-from moce.benchmarks.marking import grouped, reading, unreadable
-from moce.benchmarks.sources import ImageStore, find_files, find_image
+from moce.benchmarks.items import Answers, Item, ItemScore, Scoring, Suite, grouped
+from moce.benchmarks.sources import ImageStore, find_files
 from moce.evidence.verbalize import with_article
 from moce.io.rows import Row, read_rows
 from moce.pipelines.jobs import Job
@@ -41,11 +40,7 @@ def read(data: Path, store: ImageStore) -> Iterator[Item]:
         for source in read_rows(path):
             for row in _build(source) if "annotations" in source else [source]:
                 named = (name for name in SAMPLINGS if name in path.name.lower())
-                images = (
-                    store.embedded(row)
-                    if path.suffix == ".parquet"
-                    else (find_image(str(row.need("image")), path.parent, *_FOLDERS),)
-                )
+                images = store.images(row, path, "image", *_FOLDERS)
                 row["image"] = row.text("image_source") or images[0].name
                 by_sampling.setdefault(row.text("category") or next(named, ""), []).append(
                     (row, images)
@@ -67,7 +62,7 @@ def _item(row: Row, images: tuple[Path, ...], sampling: str, prefixed: bool) -> 
     job = Job(f"{sampling}:{key}" if prefixed else key, images, str(row.need("text", "question")))
     coco = re.match(r"COCO_val2014_0*(\d+)", row["image"])
     return Item(
-        job, (label,), "yesno", sampling, notes={"unseen": bool(coco and coco[1] in UNSEEN)}
+        job, (label,), "yesno", sampling, extra={"unseen": bool(coco and coco[1] in UNSEEN)}
     )
 
 
@@ -103,9 +98,9 @@ def _build(coco: Row) -> Iterator[Row]:
                     yield Row(row | {"text": text, "category": sampling}, coco.place)
 
 
-def _marks(item: Item, answers: Answers) -> dict[str, Mark]:
+def _marks(item: Item, answers: Answers) -> dict[str, ItemScore]:
     """An unreadable or missing reply counts as the wrong one, but never as a yes that was said."""
-    said = reading(item, answers.get(item.id) or "")
+    said = item.read(answers.get(item.id))
     right, positive = said == item.answers[0], item.answers[0] == "yes"
     hit, false_alarm, miss = right and positive, not right and not positive, not right and positive
     shares = {
@@ -116,7 +111,7 @@ def _marks(item: Item, answers: Answers) -> dict[str, Mark]:
         "yes ratio": (said == "yes", 1),
     }
     return {
-        name: Mark(item.id, item.image, float(earned), float(possible), float(right))
+        name: ItemScore(item.id, item.image, float(earned), float(possible), float(right))
         for name, (earned, possible) in shares.items()
     }
 
@@ -130,11 +125,10 @@ def score(items: Sequence[Item], answers: Answers) -> Scoring:
         grouped(
             (f"{part}: {name}", one)
             for item, marks in marked
-            for part in ("all", item.category, "unseen by DETR" * item.notes["unseen"])
+            for part in ("all", item.category, "unseen by DETR" * item.extra["unseen"])
             for name, one in marks.items()
             if part
         ),
-        unreadable(items, answers),
     )
 
 

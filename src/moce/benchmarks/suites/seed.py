@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from moce.benchmarks.items import Item, Suite
-from moce.benchmarks.marking import mean_of
-from moce.benchmarks.sources import ImageStore, find_image, find_table
+from moce.benchmarks.items import Item, Suite, mean_of
+from moce.benchmarks.sources import ImageStore, find_table
 from moce.io.rows import read_rows
 from moce.pipelines.jobs import Job
 from moce.schema.errors import InputError
@@ -29,11 +28,7 @@ def read(data: Path, store: ImageStore) -> Iterator[Item]:
         for row in read_rows(path, within="questions"):
             if (dimension := _DIMENSIONS.get(row.key("question_type_id"))) is None:
                 continue
-            images = (
-                store.embedded(row)
-                if path.suffix == ".parquet"
-                else (find_image(row.key("data_id"), path.parent, "SEED-Bench-image", "images"),)
-            )
+            images = store.images(row, path, "data_id", "SEED-Bench-image", "images")
             options = tuple(str(row.need(f"choice_{letter}")) for letter in "abcd")
             if (answer := row.text("answer").upper()) not in tuple("ABCD"):
                 raise InputError(f"{row.place}: the answer is {answer!r}, not a letter from A to D")

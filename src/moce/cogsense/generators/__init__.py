@@ -15,8 +15,9 @@ from moce.cogsense.boards import draw
 from moce.cogsense.generators import concept, matrix, motion, rotation, search
 from moce.cogsense.inspection import save_contact_sheet
 from moce.cogsense.puzzle import Facts, Puzzle
-from moce.cogsense.sets import Outcome, Progress, building, new_folder, read_set
+from moce.cogsense.sets import Outcome, Progress, building, read_set
 from moce.cogsense.solver import SOLVERS, parse_grid
+from moce.io.atomic import new_folder
 from moce.schema.errors import InputError, MoceError
 
 TASKS = {

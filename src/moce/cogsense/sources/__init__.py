@@ -5,17 +5,10 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 
-from moce.cogsense.sets import (
-    FAILED,
-    Outcome,
-    Progress,
-    building,
-    new_folder,
-    shuffle_key,
-    sorted_on_disk,
-)
+from moce.cogsense.sets import FAILED, Outcome, Progress, building, shuffle_key, sorted_on_disk
 from moce.cogsense.sources import abstract, arc, bongard, rows, simulation
 from moce.cogsense.sources.base import LazyPuzzles, Loader, Source
+from moce.io.atomic import new_folder
 from moce.schema.errors import InputError
 
 SOURCES: dict[str, Source] = {

@@ -18,13 +18,13 @@ from moce.cogsense.model.inference import choose, sample
 from moce.cogsense.model.model import CogSenseModel
 from moce.cogsense.model.tokens import Example, TokenTree
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import new_folder
 from moce.cogsense.training.checkpoints import is_finished, write_record
 from moce.cogsense.training.loop import StepCallback, model_input
 from moce.cogsense.training.recipe import Recipe
 from moce.cogsense.training.stages import StageName, load_model, make_accelerator, train
 from moce.cogsense.training.supervised import lvip_tokens
 from moce.cogsense.training.tiny import TINY, write_tiny
+from moce.io.atomic import new_folder, replace_file
 from moce.io.rows import read_rows
 from moce.models.libraries import quiet
 from moce.schema.errors import InputError, refuse_newer
@@ -98,7 +98,7 @@ def ablate(
         elif recipe.model != TINY:
             return recipe
         elif not (folder / name / "config.json").exists():
-            with new_folder(folder / name) as staging:
+            with new_folder(folder / name, last="config.json") as staging:
                 write_tiny(staging, chains, recipe.edge, recipe.seed)
         return recipe.model_copy(update={"model": str(folder / name)})
 
@@ -107,9 +107,8 @@ def ablate(
         shared = {"questions": len(test), "seed": recipe.seed, "equations": recipe.equations}
         rows[name] = {"version": VERSION, "variant": name} | metrics | shared
         log.info("%s: %.1f", name, metrics["accuracy"])
-        partial = results.with_suffix(".partial")
-        partial.write_text("".join(json.dumps(rows[v]) + "\n" for v in VARIANTS if v in rows))
-        partial.replace(results)
+        lines = (json.dumps(rows[v]).encode() + b"\n" for v in VARIANTS if v in rows)
+        replace_file(results, lines)
     ordered = [rows[name] for name in VARIANTS if name in rows]
     chance = 100 * sum(1 / len(puzzle.letters) for puzzle in test) / len(test)
     _plot(ordered, chance, folder / "results.png")

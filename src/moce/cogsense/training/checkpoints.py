@@ -12,7 +12,7 @@ from torch.distributed.tensor import DTensor, distribute_tensor
 
 from moce.cogsense.model.model import CogSenseModel, lora_factors, lora_layers
 from moce.cogsense.model.storage import HEAD, write_model
-from moce.cogsense.sets import refuse_occupied
+from moce.io.atomic import move_files, refuse_occupied, replace_file
 from moce.io.rows import read_json
 from moce.models.libraries import no_bars, quiet
 from moce.schema.errors import InputError, refuse_newer
@@ -42,7 +42,7 @@ def is_finished(folder: Path, record: dict[str, Any]) -> bool:
 def write_record(folder: Path, record: dict[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (path := folder / _RECORD).exists():
-        path.write_text(json.dumps({"version": VERSION} | record, indent=1))
+        replace_file(path, [json.dumps({"version": VERSION} | record, indent=1).encode()])
 
 
 def checkpoints(folder: Path) -> dict[int, Path]:
@@ -79,8 +79,7 @@ class Checkpointer:
             write_model(staging, self._model.vlm, weights, extras, self._model.info)
         earlier = checkpoints(folder).values()
         if last:
-            for path in sorted(staging.iterdir(), key=lambda path: path.name == _LAST_FILE):
-                path.replace(folder / path.name)
+            move_files(staging, folder, _LAST_FILE)
         else:
             (staging / "resume").mkdir()
             save_file(state, staging / "resume" / _STATE)

@@ -22,7 +22,7 @@ from moce.cogsense.training.loop import Objective, StepCallback, Updater, total_
 from moce.cogsense.training.recipe import Recipe
 from moce.cogsense.training.supervised import feature_statistics, sft_loss
 from moce.cogsense.training.tiny import TINY, write_tiny
-from moce.io.atomic import owning
+from moce.io.atomic import locked
 from moce.models.checkpoint import Checkpoint
 from moce.models.device import placement
 from moce.models.libraries import import_extra, quiet
@@ -51,7 +51,7 @@ def train(
     if stage.batch % accelerator.num_processes:
         raise InputError(f"{name}.batch must be a multiple of the number of processes")
     lock_file = folder.resolve().with_name(f".{folder.resolve().name}.lock")
-    lock = owning(folder, lock_file, "training into")
+    lock = locked(folder, lock_file, "training into")
     with lock if accelerator.is_main_process else nullcontext(), quiet():
         record = _record(name, recipe, chains)
         if is_finished(folder, record):

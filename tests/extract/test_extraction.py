@@ -12,9 +12,8 @@ from openpyxl import load_workbook
 from papers import pdf
 
 from moce import InputError
-from moce.extract.run import extract, parse_fields
-from moce.extract.sheets import WRITERS, Row
-from moce.extract.sources import gather
+from moce.extract.output import WRITERS, FileRow
+from moce.extract.run import extract, find_files, parse_fields
 from moce.extract.values import Value
 
 FIELDS = {"total": "What is the total?", "policy": "What is the policy?"}
@@ -30,7 +29,7 @@ def run(tmp_path, monkeypatch, embedder):
     def run(output="t.csv", fields=FIELDS, own="4111", ocr=page(), **more):  # noqa: B008
         run.model = Model(own, genre="Document" if ocr.items or own == "4111" else "Photo")
         run.pipeline = pipeline(run.model, embedder, ocr=ocr)
-        run.tally = extract(run.pipeline, gather([Path("in")]).files, fields, Path(output), **more)
+        run.tally = extract(run.pipeline, find_files([Path("in")])[0], fields, Path(output), **more)
         return rows() if output == "t.csv" else None
 
     return run
@@ -168,7 +167,7 @@ def test_a_file_that_is_not_regular_is_never_opened(run, make):
     Path("link.pdf").symlink_to("in/3.pdf")
     for name in ("in/3.pdf", "link.pdf"):
         with pytest.raises(InputError, match=f"{name}: .*not a regular file"):
-            gather([Path(name)])
+            find_files([Path(name)])
 
 
 @pytest.mark.parametrize("make", [pipe, unix_socket, device])
@@ -247,7 +246,7 @@ def test_folders_give_their_pictures_once_and_name_what_they_skip(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "b/c/loop").symlink_to(tmp_path / "b")
-    files, others = gather(tmp_path / name for name in ("scan", "b", "b/IMG_9.jpg"))
+    files, others = find_files(tmp_path / name for name in ("scan", "b", "b/IMG_9.jpg"))
     assert [file.name for file in files] == ["scan", "x.pdf", "IMG_9.jpg", "IMG_10.HEIC"]
     assert others == [tmp_path / "b/notes.txt"]
 
@@ -272,7 +271,7 @@ def test_only_a_plain_amount_becomes_a_number_in_a_workbook():
     numbers = {"1.234,50": 1234.5, "(12.00)": -12, "$1,500": 1500, "500 €": 500}
     texts = ["3M", "10k", "4.6 million", "12.00 CR", "€1.234", "4111", "007.50", "7 April"]
     values = [Value(value=text, support="supported") for text in (*numbers, *texts)]
-    book = WRITERS[".xlsx"](["a"], [Row("f", {"a": value}, None) for value in values])
+    book = WRITERS[".xlsx"](["a"], [FileRow("f", {"a": value}, None) for value in values])
     _, *cells = load_workbook(io.BytesIO(book)).active["B"]
     assert [cell.value for cell in cells] == [*numbers.values(), *texts]
     assert [cell.number_format for cell in cells[1:4]] == ["0.00", '0.00 "$"', '0.00 "€"']
