@@ -38,7 +38,7 @@ def test_bad_rows_are_reported_and_the_rest_go_on(batch):
         row(2, image="gone.png"),
         {"id": 3},
         row(4, options="ab"),
-        row(5, Options=["a", "b"]),
+        row(5, option=["a", "b"]),
     ]
     tally, rows = batch([*bad, row(1)])
     assert list(tally.failed) == ["line 1", 3, 4, 5, 2]
