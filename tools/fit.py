@@ -26,12 +26,12 @@ from moce.benchmarks.recording import Recording, recorded
 from moce.benchmarks.scorecard import find_sets
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
-from moce.pipelines.reason import sources
+from moce.pipelines.reason import source_checks
 from moce.reasoning import weights
 from moce.reasoning.confidence import contenders
 from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.planner.ranker import describe, rank
-from moce.reasoning.verdict import Sources, judge
+from moce.reasoning.verdict import SourceChecks, judge
 from moce.schema.backend import Reply
 
 Vector = NDArray[np.float64]
@@ -50,18 +50,18 @@ class Case(NamedTuple):
     item: Item
     plans: list[Candidate]
     direct: Reply
-    sources: Sources
+    sources: SourceChecks
 
 
 def gather(pipeline: Pipeline, name: str, item: Item) -> Case:
     context = pipeline.begin(item.job.images, item.job.question, item.job.options)
-    study = pipeline.deliberation.study(context)
-    known = sources(context)
+    direct, plans = pipeline.propose(context)
+    known = source_checks(context)
     # Keeping the few flaws that can matter lets go of the pictures.
-    best = rank(study.candidates, study.witness, weights.shipped().ranker)[:8]
+    best = rank(plans, direct.reply, weights.shipped().ranker)[:8]
     flaws = {o.candidate.plan: known.flaws(o.candidate) for o in best if o.candidate}
     known = known._replace(flaws=lambda candidate: flaws.get(candidate.plan, []))
-    return Case(name, item, study.candidates, study.witness, known)
+    return Case(name, item, plans, direct.reply, known)
 
 
 def minimise(
@@ -136,7 +136,7 @@ def left_out(cases: Sequence[Case], ranker: dict[str, float]) -> dict[str, Vecto
     found = {}
     for name in dict.fromkeys(one.name for one in cases):
         others = fit_confidence([one for one in cases if one.name != name], ranker)
-        fitted = weights.Weights(ranker=ranker, verdict=others, threshold=0)
+        fitted = weights.FittedWeights(ranker=ranker, verdict=others, threshold=0)
         pairs = []
         for one in (one for one in cases if one.name == name):
             options = rank(one.plans, one.direct, ranker)
@@ -184,7 +184,7 @@ def main() -> None:
         print(f"{name}: {len(kept)} of {asked} supported, and {kept.sum():.1f} of those right")
     if not given.dry_run:
         verdict = fit_confidence(cases, ranker)
-        fitted = weights.Weights(ranker=ranker, verdict=verdict, threshold=threshold)
+        fitted = weights.FittedWeights(ranker=ranker, verdict=verdict, threshold=threshold)
         weights.PATH.write_text(fitted.model_dump_json(indent=1) + "\n")
 
 

@@ -16,7 +16,7 @@ _LENGTH = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class _Numbers(NamedTuple):
     number: float
     rival: float | None = None
     """Its other value, if nothing settles which is meant."""
@@ -85,7 +85,7 @@ def _shown(amount: Amount) -> Mark | None:
     return next(iter(amount.readings)) if len(amount.readings) == 1 else None
 
 
-def _readings(cells: Sequence[Cell], lines: Sequence[TextLine]) -> Iterator[tuple[Cell, Reading]]:
+def _readings(cells: Sequence[Cell], lines: Sequence[TextLine]) -> Iterator[tuple[Cell, _Numbers]]:
     amounts, mark = _amounts(cells), decimal_mark(cells, lines)
     scaled = {cell.column for cell, amount in amounts.items() if amount.scale}
     units: dict[int, set[str]] = {}
@@ -106,4 +106,4 @@ def _readings(cells: Sequence[Cell], lines: Sequence[TextLine]) -> Iterator[tupl
             number, rival = -number, rival and -rival
         elif amount.unit in ("CR", "DR") and beside >= {"CR", "DR"}:
             rival = -number
-        yield cell, Reading(number, rival)
+        yield cell, _Numbers(number, rival)

@@ -38,7 +38,7 @@ def value_of(answer: Answer, context: QuestionContext) -> Value:
     )
     if answer.answer is None:
         return said
-    options = (option for option in context.options if same_answer(option.answer, answer.answer))
+    options = (option for option in context.ranked if same_answer(option.answer, answer.answer))
     plan = next((option.candidate for option in options), None)
     boxes = _boxes(plan) if plan else _printed(answer.answer, context)
     if answer.support != "supported" and _may_be_invented(answer.answer, plan, boxes, context):
@@ -72,7 +72,7 @@ def _may_be_invented(
         return False
     # A key may be misread or mistyped, and a page names its issuer without any key.
     tied = plan and plan.exact
-    absent = sum(option.probability for option in context.options if option.answer is None)
+    absent = sum(option.probability for option in context.ranked if option.answer is None)
     return absent > _MAY_BE_ABSENT or not (tied or 2 * len(printed) > len(terms))
 
 

@@ -1,4 +1,4 @@
-"""Questions take turns at the pipeline, and give theirs up while they wait for an engine.
+"""A lock that each question holds, and releases while it waits for a concurrent back end.
 
 So a server or vLLM works on many at once, while experts and caches only ever see one thread.
 """
@@ -10,31 +10,31 @@ from contextlib import contextmanager
 from moce.schema.backend import Backend, Prompt, Reply
 
 
-class _Question(threading.local):
-    has_turn = False
+class _ThreadState(threading.local):
+    holds_lock = False
     tokens = 0
 
 
 class PipelineLock:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._question = _Question()
+        self._thread = _ThreadState()
 
     @contextmanager
-    def take(self) -> Iterator[None]:
-        self._question.tokens = 0
+    def hold(self) -> Iterator[None]:
+        self._thread.tokens = 0
         self._acquire()
         try:
             yield
         finally:
             self._release()
 
-    def spent(self) -> int:
+    def generated_tokens(self) -> int:
         """The tokens generated for this thread's question."""
-        return self._question.tokens
+        return self._thread.tokens
 
     def share(self, backend: Backend) -> Backend:
-        return _Shared(backend, self)
+        return _SharedBackend(backend, self)
 
     @contextmanager
     def calling(self, backend: Backend) -> Iterator[None]:
@@ -45,23 +45,23 @@ class PipelineLock:
         finally:
             if away:
                 self._acquire()
-        self._question.tokens += backend.generated_tokens - before
+        self._thread.tokens += backend.generated_tokens - before
 
     def _acquire(self) -> None:
         self._lock.acquire()
-        self._question.has_turn = True
+        self._thread.holds_lock = True
 
     def _release(self) -> bool:
-        had, self._question.has_turn = self._question.has_turn, False
+        had, self._thread.holds_lock = self._thread.holds_lock, False
         if had:
             self._lock.release()
         return had
 
 
-class _Shared:
-    def __init__(self, backend: Backend, turns: PipelineLock) -> None:
+class _SharedBackend:
+    def __init__(self, backend: Backend, lock: PipelineLock) -> None:
         self.abilities = backend.abilities
-        self._backend, self._turns = backend, turns
+        self._backend, self._lock = backend, lock
 
     @property
     def identity(self) -> str:
@@ -80,11 +80,11 @@ class _Shared:
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
     ) -> Reply:
-        with self._turns.calling(self._backend):
+        with self._lock.calling(self._backend):
             return self._backend.generate(
                 prompt, max_tokens=max_tokens, grammar=grammar, guess=guess
             )
 
     def score(self, prompt: Prompt, choices: Sequence[str]) -> list[float]:
-        with self._turns.calling(self._backend):
+        with self._lock.calling(self._backend):
             return self._backend.score(prompt, choices)

@@ -11,25 +11,29 @@ from typing import Any
 
 from moce.documents.open import Images, ImageSource
 from moce.evidence.store import EvidenceStore
+from moce.experts.cache import ExpertCache
 from moce.experts.registry import build_expert
+from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import SentenceEmbedder
 from moce.pipelines.backends import DELIVERY, build_backend
 from moce.pipelines.config import Config, load_config
-from moce.pipelines.context import Progress, QuestionContext
-from moce.pipelines.gather import Perception
+from moce.pipelines.context import QuestionContext
+from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import check_length, open_inputs
 from moce.pipelines.lock import PipelineLock
-from moce.pipelines.reason import Deliberation, cut_short
-from moce.pipelines.retrieve import Focus
+from moce.pipelines.reason import Direct, Reasoner, cut_short
+from moce.pipelines.retrieve import Retriever
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.length import Length, LengthClassifier
+from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
+from moce.schema.progress import Progress
 from moce.schema.query import Picture, Query
 
 
@@ -65,12 +69,15 @@ class Pipeline:
             or build_expert(name, settings.experts[name], settings.runtime)
             for name in settings.router.experts
         }
-        self._turns = PipelineLock()
-        self._answerer = self._turns.share(self.backend)
-        drafter = self._turns.share(self.writer or self.backend)
-        self._perception = Perception(settings, self.experts, self._answerer, drafter)
-        self._focus = Focus(settings, self._perception)
-        self.deliberation = Deliberation(settings, drafter, self._perception)
+        self._lock = PipelineLock()
+        self._answerer = self._lock.share(self.backend)
+        drafter = self._lock.share(self.writer or self.backend)
+        cache = settings.cache
+        disk = ExpertCache(cache.folder, cache.megabytes) if cache.enabled else None
+        runner = ExpertRunner(self.experts, settings.experts, settings.runtime, disk)
+        self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
+        self._retriever = Retriever(settings, self.gatherer)
+        self.reasoner = Reasoner(settings, drafter, runner)
         self.replaced = bool(backend or writer or embedder or experts)
         """Whether it has parts that its settings would not build."""
         self.calibrated = not self.replaced and _fitted_part(settings) == _FITTED
@@ -124,45 +131,51 @@ class Pipeline:
         *,
         length: str | None = None,
     ) -> tuple[Answer, QuestionContext]:
-        """An answer that keeps no picture for a notebook, and all that gathered on the way."""
-        with self._turns.take():
+        """The answer, which keeps no picture for a notebook, and the question's whole state."""
+        with self._lock.hold():
             started = time.perf_counter()
             context = self.begin(image, question, options, option_images, watch, length=length)
-            verdict, steps = (
-                self.deliberation.decide(context)
-                if self.config.mode == "full"
-                else self._ask(context)
-            )
-            context.warnings += [
-                f"only page {search.page} of {search.of} was examined"
-                for search in context.searches
-                if verdict.support != "supported"
-            ]
-            context.trace.generated_tokens = self._turns.spent()
-            context.trace.rationale = context.answerer.rationale
+            checked = self.config.mode == "full" and self.config.bloom.operators
+            verdict, steps = self._reason(context) if checked else self._unchecked(context)
+            context.trace.generated_tokens = self._lock.generated_tokens()
             context.timings["total"] = time.perf_counter() - started
-        if verdict.answer == "":
-            context.warnings.append("the model gave an empty reply")
-        context.trace.pages = [picture.frame.page for picture in context.query.pictures]
-        context.trace.tables = [
-            ParsedTable.of(scene.table, scene.index, context.store)
-            for scene in context.store.scenes
-            if scene.table and scene.table.items
-        ]
-        confidence = verdict.confidence if self.calibrated and not context.failed else None
-        answer = Answer(
-            answer=verdict.answer or None,
-            support=verdict.support,
-            confidence=None if confidence is None else round(confidence, 2),
-            alternatives=verdict.alternatives,
-            warnings=list(dict.fromkeys(context.warnings)),
-            steps=steps,
-            evidence=context.store.items,
-            experts=list(context.experts),
-            models={role: model.identity for role, model in self._models.items()} | context.experts,
-            timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
-        )
-        return answer, context
+        return self._as_answer(context, verdict, steps), context
+
+    def _reason(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
+        """Router, experts, evidence, planner, Bloom draft, answerer, verdict."""
+        direct, plans = self.propose(context)
+        direct = self.reasoner.rank(context, plans, direct)
+        draft = self.reasoner.draft(context, direct.prompt)
+        after_draft = self.reasoner.answer_after_draft(context, direct, draft)
+        verdict = self.reasoner.verdict(context, direct.reply, after_draft)
+        return verdict, self.reasoner.steps(context, verdict, draft)
+
+    def propose(self, context: QuestionContext) -> tuple[Direct, list[Candidate]]:
+        """The stages that no fitted weight has a part in: evidence, a direct answer and plans."""
+        self.gatherer.first_round(context)
+        direct = self.reasoner.direct_answer(context, self.config.answerer.edge)
+        sure = 1.0 if context.question.want == "prose" else direct.reply.probability
+        self.gatherer.second_round(context, sure=sure)
+        return direct, self.reasoner.plans(context, direct)
+
+    def _unchecked(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
+        """The model's word is final: alone, on the evidence, or on a draft as in the paper."""
+        mode, options, evidence = self.config.mode, self.config.answerer, ""
+        if mode != "bare":
+            self.gatherer.first_round(context)
+            self.gatherer.second_round(context, sure=None)
+        if mode == "experts":
+            items, question = context.store.items, context.query.question
+            evidence, _ = list_evidence(items, question, context.warnings)
+        edge = options.bare_edge if mode == "bare" else options.edge
+        prompt = context.answerer.view(edge or None, evidence)
+        draft = self.reasoner.draft(context, prompt) if mode == "full" else None
+        with context.timed("answerer"):
+            reply = context.answerer.ask(prompt, draft.text if draft else "")
+        if not reply.finished:
+            context.warnings.append(cut_short(options.max_tokens))
+        verdict = Verdict(reply.text, "unsupported", doubts=["no code checks this answer"])
+        return verdict, self.reasoner.steps(context, verdict, draft) if mode == "full" else []
 
     def begin(
         self,
@@ -174,20 +187,20 @@ class Pipeline:
         *,
         length: str | None = None,
     ) -> QuestionContext:
-        """Check the input, only then load the models that every question needs, and focus."""
+        """Check the input, only then load the models that every question needs, and retrieve."""
         check_length(length)
         inputs, progress = (
             open_inputs(image, question, options, option_images),
             Progress(watch=watch),
         )
-        with progress.timed("load"), self._perception.anticipating(filter(None, inputs.pictures)):
+        with progress.timed("load"), self.gatherer.preloading_ocr(filter(None, inputs.pictures)):
             self.load()
         length = length or self.config.answerer.length
         prose = not (inputs.options or inputs.option_pictures) and (
             self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
         )
         asked = Question(inputs.question, self._embedder, prose=prose)
-        pictures, parsed = self._focus.pictures(progress, inputs, asked)
+        pictures, parsed = self._retriever.pictures(progress, inputs, asked)
         wording = inputs.question if parsed is asked else parsed.text
         query = Query(pictures, inputs.question, inputs.options, inputs.option_pictures)
         return QuestionContext(
@@ -212,7 +225,7 @@ class Pipeline:
 
     def settings(self) -> dict[str, Any]:
         """Every setting that can change an answer."""
-        fitted = sha256(self.deliberation.weights.model_dump_json().encode()).hexdigest()[:12]
+        fitted = sha256(self.reasoner.weights.model_dump_json().encode()).hexdigest()[:12]
         own = {"release": version("moce"), "weights": fitted}
         idle: dict[str, Any] = {"cache": True, "answerer": DELIVERY, "writer": DELIVERY}
         return self.config.model_dump(mode="json", exclude=idle) | own
@@ -220,7 +233,7 @@ class Pipeline:
     @property
     def cards(self) -> list[Card]:
         """What each expert says of itself, under the name that the settings give it."""
-        return self._perception.cards
+        return self.gatherer.runner.cards
 
     @property
     def lookahead(self) -> int:
@@ -232,7 +245,7 @@ class Pipeline:
         options = self.config.answerer
         edge = options.bare_edge if self.config.mode == "bare" else options.edge
         if isinstance(self.backend, TransformersBackend) and len(pictures) > 1:
-            with self._turns.take():
+            with self._lock.hold():
                 self.backend.encode(pictures, edge or None)
 
     def afresh(self, overrides: Mapping[str, Any] | None = None) -> "Pipeline":
@@ -248,21 +261,35 @@ class Pipeline:
             experts=self.experts,
         )
 
-    def _ask(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
-        """The two ablations: the model alone at its defaults, or with the evidence pasted in."""
-        view = context.answerer.view(self.config.answerer.bare_edge or None)
-        if self.config.mode == "experts":
-            self._perception.first_round(context)
-            self._perception.second_round(context, sure=None)
-            evidence, _ = list_evidence(
-                context.store.items, context.query.question, context.warnings
-            )
-            view = context.answerer.view(self.config.answerer.edge or None, evidence)
-        with context.timed("answerer"):
-            reply = context.answerer.ask(view)
-        if not reply.finished:
-            context.warnings.append(cut_short(self.config.answerer.max_tokens))
-        return Verdict(reply.text, "unsupported", None), []
+    def _as_answer(self, context: QuestionContext, verdict: Verdict, steps: list[Step]) -> Answer:
+        """Also completes the trace."""
+        warnings = context.warnings + [
+            f"only page {search.page} of {search.of} was examined"
+            for search in context.searches
+            if verdict.support != "supported"
+        ]
+        if verdict.answer == "":
+            warnings.append("the model gave an empty reply")
+        context.trace.rationale = context.answerer.rationale
+        context.trace.pages = [picture.frame.page for picture in context.query.pictures]
+        context.trace.tables = [
+            ParsedTable.of(scene.table, scene.index, context.store)
+            for scene in context.store.scenes
+            if scene.table and scene.table.items
+        ]
+        confidence = verdict.confidence if self.calibrated and not context.failed else None
+        return Answer(
+            answer=verdict.answer or None,
+            support=verdict.support,
+            confidence=None if confidence is None else round(confidence, 2),
+            alternatives=verdict.alternatives,
+            warnings=list(dict.fromkeys(warnings)),
+            steps=steps,
+            evidence=context.store.items,
+            experts=list(context.experts),
+            models={role: model.identity for role, model in self._models.items()} | context.experts,
+            timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
+        )
 
 
 def _fitted_part(config: Config) -> dict[str, Any]:

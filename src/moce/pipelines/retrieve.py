@@ -1,4 +1,4 @@
-"""From a file to the picture that the question is about: one page, upright, and one chart."""
+"""Retrieval: from a file to the picture that a question is about: one page, upright, one chart."""
 
 import logging
 import math
@@ -13,27 +13,38 @@ from moce.documents.transforms import cropped, turned, with_text
 from moce.evidence.records import Document, TextLines
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
-from moce.pipelines.context import Progress
-from moce.pipelines.gather import Perception
+from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import Inputs
 from moce.reasoning.language.question import Question
 from moce.reasoning.picture_kind import genre, texture
 from moce.reasoning.planner.planner import search, sound
-from moce.reasoning.planner.ranker import dot
+from moce.reasoning.planner.ranker import log_odds
 from moce.reasoning.retrieval import Shortlist, choose_panel, choose_table, named_page, shortlist
-from moce.reasoning.router import Route, reason_to_read
-from moce.reasoning.verdict import Search
+from moce.reasoning.router import reason_to_read
 from moce.reasoning.weights import shipped
-from moce.schema.expert import Request
+from moce.schema.expert import Request, Route
+from moce.schema.progress import PageSearch, Progress
 from moce.schema.query import Pages, Picture, TextSource
 
+log = logging.getLogger(__name__)
+_AS_GOOD = 0.85
+_RIVAL = 2.0
+"""In the ranker's log-odds."""
+_ANSWERED = 0.25
+"""What it adds to a page's score that a sound plan finds an answer on it."""
+_ALIKE = 0.04
+_REPORT_EVERY = 10
+Read = Callable[[Progress, Picture], Picture]
+"""Gives the picture with its text, if anything can read that."""
 _SEARCHING = "the pages are searched by their text"
 
 
-class Focus:
-    def __init__(self, config: Config, perception: Perception) -> None:
-        self._perception = perception
-        self._paging = Paging(lambda progress, picture: self._read(progress, picture, _SEARCHING))
+class Retriever:
+    def __init__(self, config: Config, gatherer: Gatherer) -> None:
+        self._gatherer = gatherer
+        self._pages = _PageChooser(
+            lambda progress, picture: self._read(progress, picture, _SEARCHING)
+        )
         self._routed = config.mode != "bare" and config.router.by == "rules"
         self._crops = self._routed and config.bloom.operators
 
@@ -44,7 +55,7 @@ class Focus:
         pictures, asked = [], question
         for file, picture in zip(inputs.files, inputs.pictures, strict=True):
             if picture is None:
-                picture, question = self._paging.choose(progress, file, asked)
+                picture, question = self._pages.choose(progress, file, asked)
             if self._routed:
                 picture = self._upright(progress, picture, question)
             if self._crops and len(inputs.files) == 1 and question.want != "prose":
@@ -54,12 +65,12 @@ class Focus:
 
     def _upright(self, progress: Progress, picture: Picture, question: Question) -> Picture:
         """The picture with its text, if it seems to have any that matters."""
-        if (picture.text and not picture.unread) or not self._perception.readers("text"):
+        if (picture.text and not picture.unread) or not self._gatherer.providers("text"):
             return picture
         # A glance at a picture that is then turned or cropped would be wasted.
         reason = reason_to_read(question, picture.unread or texture(picture)[0])
         reason = reason or reason_to_read(
-            question, self._perception.glance(progress, picture).printed
+            question, self._gatherer.glance(progress, picture).printed
         )
         if not reason:
             return picture
@@ -67,16 +78,16 @@ class Focus:
         if read.source:
             scene = Scene(0, read.image.size, lines=read.lines)
             # Upright books on a shelf have sideways titles, and their left stays their left.
-            if genre(self._perception.glance(progress, read), scene, question) == "photo":
+            if genre(self._gatherer.glance(progress, read), scene, question) == "photo":
                 return self._read(progress, picture, reason, straighten=False)
         return read
 
     def _read(
         self, progress: Progress, picture: Picture, why: str, straighten: bool = True
     ) -> Picture:
-        for card in self._perception.readers("text", "document")[:1]:
+        for card in self._gatherer.providers("text", "document")[:1]:
             request = Request(straighten=straighten and not picture.text)
-            seen = self._perception.observe(progress, picture, Route(card, why, request))
+            seen = self._gatherer.runner.observe(progress, picture, Route(card, why, request))
             if isinstance(seen, TextLines) and seen.tilt:
                 progress.trace.routing.append(f"the picture is turned by {seen.tilt:g} degrees")
                 with progress.timed("straightening"):
@@ -91,11 +102,13 @@ class Focus:
     def _one_chart(
         self, progress: Progress, picture: Picture, question: Question
     ) -> tuple[Picture, Question]:
-        if not picture.text or not self._perception.readers("table"):
+        if not picture.text or not self._gatherer.providers("table"):
             return picture, question
         with progress.timed("panels"):
             key = (picture.digest, "panels")
-            panels = self._perception.once(key, lambda: find_panels(picture.image, picture.lines))
+            panels = self._gatherer.runner.once(
+                key, lambda: find_panels(picture.image, picture.lines)
+            )
             if not panels:
                 return picture, question
             panel, sure, question = choose_panel(question, panels, picture.lines)
@@ -111,26 +124,12 @@ class Focus:
         return cropped(picture, panel), question
 
 
-log = logging.getLogger(__name__)
-
-_AS_GOOD = 0.85
-_RIVAL = 2.0
-"""In the ranker's log-odds."""
-_ANSWERED = 0.25
-"""What it adds to a page's score that a sound plan finds an answer on it."""
-_ALIKE = 0.04
-_REPORT_EVERY = 10
-
-Read = Callable[[Progress, Picture], Picture]
-"""Gives the picture with its text, if anything can read that."""
-
-
-class _Lead(NamedTuple):
-    merit: float
+class _PageAnswer(NamedTuple):
+    log_odds: float
     answer: str | None
 
 
-class Paging:
+class _PageChooser:
     def __init__(self, read: Read) -> None:
         self._read = read
         self._scans: WeakKeyDictionary[Pages, dict[int, str]] = WeakKeyDictionary()
@@ -165,7 +164,7 @@ class Paging:
         progress.trace.routing.append(
             f"page {index + 1}: of {file.count}, it fits the question best"
         )
-        progress.searches.append(Search(index + 1, file.count, rivals))
+        progress.searches.append(PageSearch(index + 1, file.count, rivals))
         return index
 
     def _scan(self, progress: Progress, file: Pages, indices: Sequence[int]) -> dict[int, str]:
@@ -192,35 +191,30 @@ class Paging:
         close = [n for n, match in found.pages.items() if match.share >= _AS_GOOD * top.share]
         if len(close) < 2 or question.want in ("prose", "yesno"):
             return first, {}
-        leads = {}
+        found_on = {}
         for index in close:
             picture = self._page(progress, file, index)
             with progress.timed("pages"):
-                leads[index] = _lead(question, picture)
-        strongest = max(lead.merit for lead in leads.values())
+                found_on[index] = _page_answer(question, picture)
+        strongest = max(one.log_odds for one in found_on.values())
         answers = {
-            index: lead.answer
-            for index, lead in leads.items()
-            if lead.answer and lead.merit > strongest - _RIVAL
+            index: one.answer
+            for index, one in found_on.items()
+            if one.answer and one.log_odds > strongest - _RIVAL
         }
-        scores = {n: found.pages[n].score + _ANSWERED * (n in answers) for n in leads}
+        scores = {n: found.pages[n].score + _ANSWERED * (n in answers) for n in found_on}
         best = max(scores, key=lambda n: scores[n])
         # Of pages that answer alike the first is taken, so that a file's fields come from one.
         best = min((n for n in answers if scores[n] > scores[best] - _ALIKE), default=best)
         return best, {index + 1: answer for index, answer in answers.items() if index != best}
 
 
-def _lead(question: Question, picture: Picture) -> _Lead:
+def _page_answer(question: Question, picture: Picture) -> _PageAnswer:
     """The best sound plan that a page's text allows, with no model asked."""
     scene = Scene(0, picture.image.size, "document", lines=picture.lines)
     scene.table = choose_table(question, picture)
-    weights = shipped().ranker
-
-    def merit(domain: str, features: dict[str, float]) -> float:
-        return dot(weights, {f"{domain}: {name}": value for name, value in features.items()})
-
-    leads = [
-        _Lead(merit(c.domain, c.features) - merit(c.domain, {"no plan": 1}), c.result.answer)
-        for c in sound(search(question, scene, ""))
-    ]
-    return max(leads, key=lambda lead: lead.merit, default=_Lead(-math.inf, None))
+    answers = (
+        _PageAnswer(log_odds(plan, shipped().ranker), plan.result.answer)
+        for plan in sound(search(question, scene, ""))
+    )
+    return max(answers, key=lambda one: one.log_odds, default=_PageAnswer(-math.inf, None))

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 
 from moce.evidence.records import Cell, Detection, TextLine
 from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.planner.ranker import Option, dot, hypothesis
+from moce.reasoning.planner.ranker import RankedAnswer, dot, hypothesis
 from moce.reasoning.replies import same_answer
 from moce.schema.backend import Reply
 
 
 def choose(
-    options: Sequence[Option],
+    options: Sequence[RankedAnswer],
     direct: Reply,
     after_draft: Reply | None,
     weights: Mapping[str, float],
-) -> tuple[Option, float]:
+) -> tuple[RankedAnswer, float]:
     """The contender that is likeliest to be right, and that probability."""
     scored = [
         (option, 1 / (1 + math.exp(-dot(weights, features))))
@@ -25,20 +25,20 @@ def choose(
 
 
 def contenders(
-    options: Sequence[Option], direct: Reply, after_draft: Reply | None
-) -> list[tuple[Option, Features]]:
+    options: Sequence[RankedAnswer], direct: Reply, after_draft: Reply | None
+) -> list[tuple[RankedAnswer, Features]]:
     """The hypothesis, the direct answer and the answer after the draft, with their features."""
     drafted = hypothesis(options)
     entries = [drafted] if drafted else []
     for reply in filter(None, (direct, after_draft)):
         if not any(same_answer(entry.answer, reply.text) for entry in entries):
             known = (option for option in options if same_answer(option.answer, reply.text))
-            entries.append(next(known, Option(reply.text, 0.0, None)))
+            entries.append(next(known, RankedAnswer(reply.text, 0.0, None)))
     planned = any(option.candidate for option in options)
     return [(entry, _features(entry, direct, planned)) for entry in entries]
 
 
-def _features(option: Option, direct: Reply, planned: bool) -> Features:
+def _features(option: RankedAnswer, direct: Reply, planned: bool) -> Features:
     own = same_answer(option.answer, direct.text)
     if not planned:
         closed = option.answer in ("yes", "no") or len(option.answer or "") == 1

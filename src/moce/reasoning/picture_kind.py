@@ -11,13 +11,13 @@ from moce.documents.layout import prose_lines
 from moce.evidence.geometry import area, enclose
 from moce.evidence.scene import Genre, Scene
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import phrases
+from moce.reasoning.language.words import phrase_list
 from moce.reasoning.prompts import SHORT
 from moce.schema.backend import Backend, Prompt
 from moce.schema.query import Picture
 
 _GENRE_QUESTION = f"Is this a photo, a chart or a document?\n{SHORT}"
-_CHARTING = phrases("chart, graph, plot")
+_CHARTING = phrase_list("questions", "chart")
 _FLAT = 0.55
 _COLOURED = 0.002
 _CHART_NUMBERS = 6

@@ -96,14 +96,16 @@ _RUNNING = 1
 """So many rows outside the margin may be one too, or say that a table is continued."""
 
 
-class Choice(NamedTuple):
+class PanelChoice(NamedTuple):
     panel: Box | None
     """`None` if the question is about the rest of the picture."""
     sure: bool
     question: Question
 
 
-def choose_panel(question: Question, panels: Sequence[Box], lines: Sequence[TextLine]) -> Choice:
+def choose_panel(
+    question: Question, panels: Sequence[Box], lines: Sequence[TextLine]
+) -> PanelChoice:
     if named := _PLACED.search(question.text):
         panels, question = _placed(named[0].lower(), panels), question.without(*named.span())
     parts = [within(lines, panel) for panel in panels]
@@ -115,8 +117,8 @@ def choose_panel(question: Question, panels: Sequence[Box], lines: Sequence[Text
     charted = named or re.search(rf"\b{_CHART}", question.text, re.IGNORECASE)
     unmatched = len(panels) == 1 and not matches[best].score
     if not charted and (outside.share > matches[best].share or unmatched):
-        return Choice(None, True, question)
-    return Choice(panels[best], sure, question)
+        return PanelChoice(None, True, question)
+    return PanelChoice(panels[best], sure, question)
 
 
 def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:

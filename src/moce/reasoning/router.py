@@ -1,39 +1,27 @@
 """Choosing experts from the question and the picture, in up to two rounds, with reasons."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from moce.evidence.geometry import Box
 from moce.evidence.records import Kind
 from moce.evidence.scene import Genre, Scene
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.things import things
-from moce.reasoning.language.words import phrases
+from moce.reasoning.language.words import phrase_list
 from moce.reasoning.picture_kind import Glance, genre
 from moce.reasoning.planner.label_plans import ask_classifier, cued
 from moce.reasoning.planner.object_plans import link_nouns, read_question
 from moce.reasoning.structured import ask_json, record
 from moce.schema.backend import Backend, Prompt
-from moce.schema.expert import Card, Request
+from moce.schema.expert import Card, Request, Route
 
-_READING = phrases(
-    """written, write, say, read, text, word, letter, sign, label, brand, name, named, title, logo,
-    printed, spelled, price, cost, total, date, license, licence, plate number, what number,
-    company, author, website, phone number, address, advertised, street, caption, slogan,
-    receipt, invoice"""
-)
-_COUNTING = phrases("number of")
+_READING = phrase_list("questions", "reading")
+_COUNTING = phrase_list("questions", "counting")
 UNSURE = 0.4
 _MASK_MAY_DECIDE = 0.6
 """A model that is surer than this of a colour outweighs a mask that disagrees."""
 _MOST_REGIONS = 3
-
-
-@dataclass(frozen=True)
-class Route:
-    card: Card
-    reason: str
-    request: Request = field(default_factory=Request)
 
 
 def reason_to_read(question: Question, printed: bool) -> str | None:

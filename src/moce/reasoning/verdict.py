@@ -1,38 +1,30 @@
 """The one rule for `supported`, and the verdict that follows from it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from moce.evidence.values import PATTERNS, parse_number, squash
 from moce.reasoning.confidence import choose
 from moce.reasoning.planner.candidate import Candidate
-from moce.reasoning.planner.ranker import Option, hypothesis
+from moce.reasoning.planner.ranker import RankedAnswer, hypothesis
 from moce.reasoning.replies import same_answer
-from moce.reasoning.weights import Weights
+from moce.reasoning.weights import FittedWeights
 from moce.schema.answer import Support
 from moce.schema.backend import Reply
+from moce.schema.progress import PageSearch
 
 _RIVAL = 0.5
 _SOUND_RIVAL = 0.1
 """A rival's least share of the winner's probability. One with a sound plan needs less."""
 
 
-class Search(NamedTuple):
-    """How one page came to stand for its document. Pages count from 1."""
-
-    page: int
-    of: int
-    rivals: Mapping[int, str]
-    """By page, answers that the question's words lead to about as well."""
-
-
-class Sources(NamedTuple):
+class SourceChecks(NamedTuple):
     """What is known of the files, beyond the evidence in the pictures that were chosen."""
 
     flaws: Callable[[Candidate], list[str]]
     """Gives the reasons why a plan's evidence may not be what a person sees."""
-    searches: Sequence[Search] = ()
+    searches: Sequence[PageSearch] = ()
     doubts: Sequence[str] = ()
     """Why the pictures may not be the ones that were meant."""
 
@@ -49,7 +41,9 @@ class Verdict:
     """What is unconfirmed about that plan."""
 
 
-def objections(option: Option, options: Sequence[Option], sources: Sources) -> Iterator[str]:
+def objections(
+    option: RankedAnswer, options: Sequence[RankedAnswer], sources: SourceChecks
+) -> Iterator[str]:
     """Why a plan does not prove its answer, by the first four conditions for `supported`."""
     plan = option.candidate
     assert plan is not None
@@ -75,11 +69,11 @@ def objections(option: Option, options: Sequence[Option], sources: Sources) -> I
 
 
 def judge(
-    options: Sequence[Option],
+    options: Sequence[RankedAnswer],
     direct: Reply,
     after_draft: Reply | None,
-    sources: Sources,
-    weights: Weights,
+    sources: SourceChecks,
+    weights: FittedWeights,
 ) -> Verdict:
     """`direct` is the model's answer without the draft, so only its agreement is independent."""
     winner, confidence = choose(options, direct, after_draft, weights.verdict)
@@ -118,7 +112,7 @@ def judge(
     return verdict
 
 
-def rivals(options: Sequence[Option], chosen: Option) -> list[Option]:
+def rivals(options: Sequence[RankedAnswer], chosen: RankedAnswer) -> list[RankedAnswer]:
     """Other readings of the evidence that are nearly as likely."""
     return [
         option
@@ -129,14 +123,14 @@ def rivals(options: Sequence[Option], chosen: Option) -> list[Option]:
     ]
 
 
-def _least_share(plan: Candidate, chosen: Option) -> float:
+def _least_share(plan: Candidate, chosen: RankedAnswer) -> float:
     if chosen.candidate and chosen.candidate.exact and not plan.exact:
         return 1
     # Every cut-off for a detector's scores gives a sound count, so that says little there.
     return _SOUND_RIVAL if plan.domain != "objects" and plan.sound else _RIVAL
 
 
-def _elsewhere(search: Search, option: Option) -> dict[int, str]:
+def _elsewhere(search: PageSearch, option: RankedAnswer) -> dict[int, str]:
     return {n: text for n, text in search.rivals.items() if not same_answer(text, option.answer)}
 
 
@@ -154,7 +148,7 @@ def _type(text: str) -> str:
     return "text" if parse_number(text) is None else "number"
 
 
-def _bears_out(reply: str, option: Option) -> bool:
+def _bears_out(reply: str, option: RankedAnswer) -> bool:
     """Asked for a phrase, a model often quotes only part of a long text. That is no dissent."""
     part, whole = squash(reply), squash(option.answer or "")
     copied = option.candidate is not None and option.candidate.domain == "text"

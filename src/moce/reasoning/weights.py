@@ -9,7 +9,7 @@ from pydantic import BaseModel
 PATH = Path(__file__).with_name("weights.json")
 
 
-class Weights(BaseModel):
+class FittedWeights(BaseModel):
     version: Literal[1] = 1
     ranker: dict[str, float]
     verdict: dict[str, float]
@@ -18,5 +18,5 @@ class Weights(BaseModel):
 
 
 @cache
-def shipped() -> Weights:
-    return Weights.model_validate_json(PATH.read_bytes())
+def shipped() -> FittedWeights:
+    return FittedWeights.model_validate_json(PATH.read_bytes())

@@ -70,3 +70,12 @@ class Expert(Protocol):
         """Load the weights, if that has not happened yet."""
 
     def run(self, image: Image.Image, request: Request) -> Observation: ...
+
+
+@dataclass(frozen=True)
+class Route:
+    """A call to an expert, and the router's reason for it."""
+
+    card: Card
+    reason: str
+    request: Request = field(default_factory=Request)

@@ -6,19 +6,12 @@ from typing import Protocol
 
 from moce.evidence.store import EvidenceStore
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import phrases
+from moce.reasoning.language.words import phrase_table
 from moce.reasoning.planner.candidate import Candidate
 from moce.schema.answer import LEVELS, Draft, Level, Step
 from moce.schema.backend import Prompt
 
-_OPENINGS: dict[Level, tuple[tuple[str, ...], ...]] = {
-    "HYPOTHESIZE": phrases(
-        "what if, what would, what will, likely, probably, might, predict, suppose"
-    ),
-    "EXPLAIN": phrases("why, explain, how come, purpose, reason"),
-    "ILLUSTRATE": phrases("example, illustrate, demonstrate"),
-    "COMPARE": phrases("compare, compared, than, versus, vs, difference, ratio, gap, left, right"),
-}
+_OPENINGS = phrase_table("questions", "levels")
 
 
 def levels_for(question: Question) -> tuple[Level, ...]:
@@ -28,7 +21,7 @@ def levels_for(question: Question) -> tuple[Level, ...]:
 
 
 @dataclass(frozen=True)
-class Brief:
+class DraftRequest:
     question: str
     levels: tuple[Level, ...]
     store: EvidenceStore
@@ -41,7 +34,7 @@ class Brief:
 
 
 class Verbalizer(Protocol):
-    def draft(self, brief: Brief) -> Draft | None:
+    def draft(self, request: DraftRequest) -> Draft | None:
         """`None` if there is nothing to tell the answerer."""
 
 

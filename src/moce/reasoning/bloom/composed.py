@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from moce.evidence.records import Record, TextLine
 from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import verbalize
-from moce.reasoning.bloom.base import Brief, as_text
+from moce.reasoning.bloom.base import DraftRequest, as_text
 from moce.reasoning.bloom.parse import inert
 from moce.reasoning.language.lexicon import FILLER
 from moce.reasoning.language.words import stems
@@ -22,10 +22,10 @@ NOT_IN_PICTURE = "not in the picture"
 
 
 class Composed:
-    def draft(self, brief: Brief) -> Draft | None:
-        if brief.candidate is None:
+    def draft(self, request: DraftRequest) -> Draft | None:
+        if request.candidate is None:
             return None
-        steps = compose(brief.levels, brief.store, brief.candidate, brief.rivals)
+        steps = compose(request.levels, request.store, request.candidate, request.rivals)
         return Draft(text=as_text(steps), steps=steps)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from moce.evidence.store import Evidence
-from moce.reasoning.bloom.base import Brief, as_text
+from moce.reasoning.bloom.base import DraftRequest, as_text
 from moce.reasoning.bloom.composed import word_step
 from moce.reasoning.bloom.parse import inert, parse_steps, without_citations
 from moce.reasoning.prompts import list_evidence
@@ -30,25 +30,27 @@ class Generated:
         self._grammar = grammar
         self._max_tokens = max_tokens
 
-    def draft(self, brief: Brief) -> Draft | None:
+    def draft(self, request: DraftRequest) -> Draft | None:
         # First, since citing a relation or an empty search adds it to the store.
-        worked = worked_step(brief)
+        worked = worked_step(request)
         evidence, text, ids = draft_prompt(
-            brief.question, brief.levels, brief.store.items, worked, brief.warnings
+            request.question, request.levels, request.store.items, worked, request.warnings
         )
-        prompt = replace(brief.view, context=evidence, text=text)
+        prompt = replace(request.view, context=evidence, text=text)
         if self._grammar and not self._backend.abilities.grammar:
-            return self._through_json(prompt, brief, ids)
+            return self._through_json(prompt, request, ids)
         reply = self._backend.generate(
             prompt,
             max_tokens=self._max_tokens,
-            grammar=grammar(brief.levels, ids) if self._grammar else None,
+            grammar=grammar(request.levels, ids) if self._grammar else None,
         )
         if not reply.finished:
-            brief.warnings.append(f"the draft was cut at bloom.max_tokens = {self._max_tokens}")
+            request.warnings.append(f"the draft was cut at bloom.max_tokens = {self._max_tokens}")
         return Draft(text=reply.text, steps=parse_steps(reply.text))
 
-    def _through_json(self, prompt: Prompt, brief: Brief, ids: Sequence[str]) -> Draft | None:
+    def _through_json(
+        self, prompt: Prompt, request: DraftRequest, ids: Sequence[str]
+    ) -> Draft | None:
         """Servers differ in the grammars that they take, but all take a JSON schema."""
         form = (
             '\nReply in JSON, with a key for each step. Each but FINAL holds {"text": one sentence'
@@ -57,12 +59,12 @@ class Generated:
         )
         prompt = replace(prompt, text=prompt.text + form)
         try:
-            written = ask_json(self._backend, prompt, schema(brief.levels, ids), self._max_tokens)
+            written = ask_json(self._backend, prompt, schema(request.levels, ids), self._max_tokens)
         except Malformed as error:
-            brief.warnings.append(f"the draft {error}, and was left out")
+            request.warnings.append(f"the draft {error}, and was left out")
             return None
         steps = []
-        for level in brief.levels[:-1]:
+        for level in request.levels[:-1]:
             cites = list(dict.fromkeys(written[level].get("cites", ())))
             words = [inert(without_citations(written[level]["text"])), *(f"[{c}]" for c in cites)]
             steps.append(Step(level=level, text=" ".join(words), cites=cites))
@@ -70,11 +72,11 @@ class Generated:
         return Draft(text=as_text(steps), steps=steps)
 
 
-def worked_step(brief: Brief) -> Step | None:
-    if (candidate := brief.candidate) is None:
+def worked_step(request: DraftRequest) -> Step | None:
+    if (candidate := request.candidate) is None:
         return None
     work = candidate.result.work or (candidate.result.name,)
-    return word_step("ILLUSTRATE", work, brief.store, candidate.image)
+    return word_step("ILLUSTRATE", work, request.store, candidate.image)
 
 
 def draft_prompt(

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from moce.reasoning import vocabulary
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import FIELD_WORDS
 from moce.reasoning.language.nouns import NOUN_WORDS, SEEING
@@ -30,7 +31,7 @@ _SPELLINGS = sorted(
         word + ("es" if word.endswith(("s", "ch", "sh")) else "s")
         for word in NOUN_WORDS | lexicon.QUANTITIES
     }
-    | {"people", "knives", "women", "children", "colour"}
+    | set(vocabulary.load("questions.en")["spellings"])
 )
 # A closing sentence on how to reply says nothing about the picture, unless it lists the choices.
 _FORMAT = re.compile(

@@ -3,28 +3,21 @@
 from collections.abc import Sequence
 
 from moce.evidence.colours import NAMES as COLOURS
+from moce.reasoning import vocabulary
 from moce.reasoning.language import lexicon, nouns
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import Word, stem, stems
+from moce.reasoning.language.words import Word, stem, word_set
 
 _MOST = 8
-_OPENERS = (lexicon.DETERMINERS - {"this", "that"}) | frozenset(
-    stems("many of there see more fewer than and or")
-)
+_OPENERS = (lexicon.DETERMINERS - {"this", "that"}) | word_set("objects", "before_noun")
 _BREAKS = (
     lexicon.FILLER
     | nouns.SEEING
     | frozenset(COLOURS)
     | frozenset(lexicon.CARDINALS)
-    | frozenset(
-        stems(
-            """left right above below under over behind near next beside front top bottom side
-            middle color kind type sort breed species number total count pair piece one no not
-            more fewer all thing object made located positioned placed relative half"""
-        )
-    )
+    | word_set("objects", "after_noun")
 )
-_NO_SINGULAR = frozenset(["glasses", "sunglasses", "scissors", "pants", "jeans", "shorts"])
+_NO_SINGULAR = vocabulary.load("objects.en")["no_singular"]
 
 
 def things(question: Question) -> tuple[str, ...]:

@@ -5,21 +5,18 @@ import unicodedata
 from typing import NamedTuple
 
 from moce.evidence.dates import MONTHS, full_year
-from moce.evidence.dates import is_year as is_year
 from moce.evidence.values import parse_number
+from moce.reasoning import vocabulary
 
 _WORD = re.compile(
     r"(?:[^\W\d_]\.){2,}|(?<![^\W_])'\d\d\b|\d+(?:st|nd|rd|th)\b|q[1-4]"
     r"|(?:(?<![\w%-])-)?\d+(?:[.,]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)?|[#&]",
     re.IGNORECASE,
 )
-_SAME = {
-    **{month: month[:3] for month in MONTHS},
-    **{"sept": "sep", "people": "person", "men": "man", "women": "woman", "children": "child"},
-    **{"mice": "mouse", "knives": "knife", "buses": "bus", "busses": "bus", "skis": "ski"},
-    **{"colour": "color", "grey": "gray", "&": "and", "#": "number", "usa": "us", "tvs": "tv"},
-    **{"ties": "tie", "series": "series", "does": "does", "whats": "what", "died": "death"},
-}
+_SAME: dict[str, str] = {month: month[:3] for month in MONTHS}
+_SAME |= vocabulary.load("questions.en")["same"]
+
+Phrases = tuple[tuple[str, ...], ...]
 
 
 class Word(NamedTuple):
@@ -55,6 +52,20 @@ def stem(word: str) -> str:
     return _SAME.get(word, word)
 
 
-def phrases(text: str) -> tuple[tuple[str, ...], ...]:
+def phrases(text: str) -> Phrases:
     """The stems of each phrase in a list with commas between."""
     return tuple(stems(phrase) for phrase in text.split(","))
+
+
+def word_set(subject: str, name: str) -> frozenset[str]:
+    """The stems of a list of words in the English vocabulary."""
+    return frozenset(stems(" ".join(vocabulary.load(f"{subject}.en")[name])))
+
+
+def phrase_list(subject: str, name: str) -> Phrases:
+    return tuple(map(stems, vocabulary.load(f"{subject}.en")[name]))
+
+
+def phrase_table(subject: str, name: str) -> dict[str, Phrases]:
+    table = vocabulary.load(f"{subject}.en")[name]
+    return {key: tuple(map(stems, wordings)) for key, wordings in table.items()}

@@ -8,7 +8,7 @@ from decimal import Decimal
 from moce.evidence.scene import Scene
 from moce.evidence.values import format_number
 from moce.reasoning.operators.ambiguity import either_reading
-from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator, verdict
+from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator, yes_or_no
 
 _FORMULAS: dict[str, tuple[Callable[[Decimal, Decimal], Decimal], str, str]] = {
     "sum": (python.add, "", " plus "),
@@ -65,7 +65,7 @@ def combine(scene: Scene, formula: str, a: Result, b: Result) -> Result:
 def compare(scene: Scene, test: str, a: Result, b: Result) -> Result:
     function, wording = TESTS[test]
     truth = function(*_numbers(a, b))
-    return verdict(truth, (*a.name, f" is {'' if truth else 'not '}{wording} ", *b.name))
+    return yes_or_no(truth, (*a.name, f" is {'' if truth else 'not '}{wording} ", *b.name))
 
 
 def _numbers(a: Result, b: Result) -> tuple[float, float]:

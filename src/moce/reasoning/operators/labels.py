@@ -2,7 +2,7 @@
 
 from moce.evidence.scene import Scene
 from moce.evidence.verbalize import LIKELY
-from moce.reasoning.operators.plan import Result, operator, verdict
+from moce.reasoning.operators.plan import Result, operator, yes_or_no
 
 
 @operator
@@ -15,7 +15,7 @@ def classified(scene: Scene, expert: str) -> Result:
 
 @operator
 def is_class(scene: Scene, label: Result, name: str) -> Result:
-    return verdict(label.answer == name)
+    return yes_or_no(label.answer == name)
 
 
 @operator

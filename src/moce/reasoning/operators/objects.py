@@ -6,7 +6,7 @@ from moce.evidence.geometry import centre, width
 from moce.evidence.records import Absence, Detection, Record, Relation
 from moce.evidence.scene import OPPOSITE, Scene
 from moce.evidence.verbalize import LIKELY, with_article
-from moce.reasoning.operators.plan import Inapplicable, Result, operator, verdict
+from moce.reasoning.operators.plan import Inapplicable, Result, operator, yes_or_no
 
 _PLAUSIBLE = 0.5
 _CLEAR_MARGIN = 0.2
@@ -38,7 +38,7 @@ def find(scene: Scene, labels: tuple[str, ...], least: float) -> Result:
 def exists(scene: Scene, found: Result) -> Result:
     weak = bool(found.items) and found.items[0].score < LIKELY
     doubts = ("the detector is unsure",) if weak else ()
-    return verdict(bool(found.items), ("the detector found ", *found.name), doubts=doubts)
+    return yes_or_no(bool(found.items), ("the detector found ", *found.name), doubts=doubts)
 
 
 @operator
@@ -78,7 +78,7 @@ def side(scene: Scene, a: Result, b: Result, relation: str) -> Result:
 
 @operator
 def holds(scene: Scene, placed: Result, relation: str) -> Result:
-    return verdict(placed.answer == relation.split()[0])
+    return yes_or_no(placed.answer == relation.split()[0])
 
 
 @operator

@@ -55,7 +55,7 @@ def operator(function: Operator) -> Operator:
     return function
 
 
-class Runner:
+class PlanRunner:
     """Runs plans on one scene. A result inherits its arguments' evidence, work and doubts."""
 
     def __init__(self, scene: Scene) -> None:
@@ -91,6 +91,6 @@ class Runner:
         )
 
 
-def verdict(truth: bool, *work: Phrase, **more: Any) -> Result:
+def yes_or_no(truth: bool, *work: Phrase, **more: Any) -> Result:
     answer = "yes" if truth else "no"
     return Result((answer,), "yesno", answer, work=work, **more)

@@ -35,10 +35,10 @@ def in_english(question: Question, texts: Sequence[str]) -> bool:
     return sum(map(question.embedder.knows, words)) >= _ENGLISH * len(words) > 0
 
 
-def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], heard: str) -> bool:
+def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], direct: str) -> bool:
     """Whether a page has no word like the field's name, and no value that could be the field's.
 
-    `heard` is the model's own answer, which may have found a value that has no key.
+    `direct` is the model's own answer, which may have found a value that has no key.
     """
     field, texts = sought.field, [line.text for line in lines]
     asked = [question.typed[at].stem for at in content_words(question)]
@@ -59,7 +59,7 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], h
         return False
     if kind in (None, "amount"):
         # Such a value has no form to be known by, so the model's find has to be something else.
-        said = re.compile(re.escape(heard), re.IGNORECASE)
+        said = re.compile(re.escape(direct), re.IGNORECASE)
         return bool(telling) and all(map(labelish, _keys_of(said, lines)))
     # "Order date" is known to be another date. "Pay by" may be this one.
     heads = {word for word, other in lexicon.HEADS.items() if other == kind or kind == "code"}

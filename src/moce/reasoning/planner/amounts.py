@@ -10,16 +10,14 @@ from rapidfuzz import fuzz
 from moce.documents.layout import transcript
 from moce.evidence.records import TextLine
 from moce.evidence.values import CURRENCY, PATTERNS, parse_number, read_amount, squash
+from moce.reasoning import vocabulary
 from moce.reasoning.language.fields import FIELDS, Field
 from moce.reasoning.planner.candidate import Features
 from moce.schema.backend import Embedder
 
 _WORDINGS = {
-    r"\b(?:gst|vat|hst|sst)\b": "tax",
-    r"\bincl?\b|\binclusive(?: of)?\b": "including",
-    r"\bexcl?\b|\bexclusive(?: of)?\b": "excluding",
-    r"\bamt\b": "amount",
-    r"\bnett\b": "net",
+    rf"\b(?:{'|'.join(short)})\b": word
+    for word, short in vocabulary.load("fields.en")["abbreviations"].items()
 }
 
 

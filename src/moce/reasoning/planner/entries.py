@@ -12,19 +12,13 @@ from moce.documents.layout import lines_below, lines_beside
 from moce.evidence.geometry import centre, distance, height, overlap_x, overlap_y
 from moce.evidence.records import TextLine
 from moce.evidence.values import squash
-from moce.reasoning.language.words import stems
-from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.language.words import stems, word_set
+from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.operators.text import COLUMN_REACH
 from moce.reasoning.planner.candidate import Features
 from moce.reasoning.planner.text_links import Key
 
-_LABEL_WORDS = frozenset(
-    stems(
-        """name date number no phone telephone fax address code type title signature amount total
-        volume quantity qty description comment page sender recipient subject reference period cost
-        price id by to from of city state zip company department account brand"""
-    )
-)
+_LABEL_WORDS = word_set("fields", "key_words")
 _LONGEST_BLOCK = 12
 _PROSE = 30
 
@@ -39,7 +33,7 @@ def labelish(text: str) -> float:
     return min(1.0, 2 * sum(word in _LABEL_WORDS for word in words) / len(words))
 
 
-def entries(key: Key, runner: Runner, *, whole: bool) -> Iterator[tuple[Plan, Features]]:
+def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan, Features]]:
     """With `whole`, values that run on into further lines are offered too."""
     lines = runner.scene.lines or ()
     anchor = Plan.of("span", *key.places)

@@ -8,27 +8,23 @@ from moce.evidence.scene import Scene
 from moce.evidence.values import squash
 from moce.reasoning.language import lexicon, nouns
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import phrases, stems
-from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.language.words import phrase_list, stems, word_set
+from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.object_plans import link_nouns
 from moce.schema.expert import Card
 
-_NAMING = phrases(
-    """what kind, which kind, what type, which type, what sort, breed, species, what variety,
-    what class, which class, classify, what is this, what is that, what is shown, what is pictured,
-    what object, which object, what animal, which animal"""
-)
-_READING = frozenset(stems("read text content contain hold encode encoded value point link"))
+_NAMING = phrase_list("questions", "naming")
+_READING = word_set("questions", "content")
 _LIKELY = 3.0
 _UNLIKELY = -1.0
 
-Offer = tuple[Plan, set[int], float]
+_Offer = tuple[Plan, set[int], float]
 """A plan, the words that it explains, and its log-odds against the model's own answer."""
 
 
-class Asked(NamedTuple):
+class ClassifierQuestion(NamedTuple):
     """The words of a question that call for an expert, and those of its classes that are named."""
 
     words: set[int]
@@ -39,18 +35,18 @@ def cued(question: Question, card: Card) -> set[int]:
     return {at for words in question.find(map(stems, card.cues)) for at in words}
 
 
-def ask_classifier(question: Question, card: Card) -> Asked | None:
+def ask_classifier(question: Question, card: Card) -> ClassifierQuestion | None:
     named = question.mentions({name: [stems(name)] for name in card.classes or ()})
     words = cued(question, card) | {at for found in question.find(_NAMING) for at in found}
     # A classifier says what a picture is of, and not what else may be in it.
     if named and question.want in ("yesno", "label") and not question.has(*nouns.SEEING):
         words |= {at for mention in named for at in mention.words}
-        return Asked(words, [mention.kind for mention in named])
-    return Asked(words, []) if words and question.want in ("label", "any") else None
+        return ClassifierQuestion(words, [mention.kind for mention in named])
+    return ClassifierQuestion(words, []) if words and question.want in ("label", "any") else None
 
 
 def label_candidates(question: Question, scene: Scene, cards: Iterable[Card]) -> list[Candidate]:
-    runner = Runner(scene)
+    runner = PlanRunner(scene)
     candidates = []
     for card in cards:
         domain, offers = ("objects", _labels) if card.provides == "labels" else ("text", _passages)
@@ -66,7 +62,7 @@ def label_candidates(question: Question, scene: Scene, cards: Iterable[Card]) ->
     return candidates
 
 
-def _labels(question: Question, scene: Scene, card: Card) -> Iterator[Offer]:
+def _labels(question: Question, scene: Scene, card: Card) -> Iterator[_Offer]:
     asked, labels = ask_classifier(question, card), scene.labels.get(card.name)
     if asked is None or not labels:
         return
@@ -82,7 +78,7 @@ def _labels(question: Question, scene: Scene, card: Card) -> Iterator[Offer]:
         yield plan, words, prior
 
 
-def _passages(question: Question, scene: Scene, card: Card) -> Iterator[Offer]:
+def _passages(question: Question, scene: Scene, card: Card) -> Iterator[_Offer]:
     if question.want in ("yesno", "color"):
         return
     reading = {at for at, stem in enumerate(question.stems) if stem in _READING | lexicon.FILLER}

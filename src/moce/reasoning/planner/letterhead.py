@@ -6,28 +6,13 @@ from collections.abc import Iterator, Sequence
 from moce.evidence.geometry import height
 from moce.evidence.records import TextLine
 from moce.evidence.values import PATTERNS, squash
-from moce.reasoning.language.words import stems
+from moce.reasoning.language.words import stems, word_set
 from moce.reasoning.planner.candidate import Features
 from moce.reasoning.planner.text_links import Place
 
-_LEGAL_FORMS = frozenset(
-    stems(
-        """ltd limited inc llc llp plc corp corporation co company gmbh ag sa sarl srl spa bv oy ab
-        pty pte pvt bhd enterprise trading"""
-    )
-)
-_STREET = frozenset(
-    stems(
-        """street st road rd avenue ave lane ln drive boulevard blvd way highway square plaza place
-        floor level suite unit lot block building box mall rue via calle strasse jalan jln"""
-    )
-)
-_PAPERWORK = frozenset(
-    stems(
-        """tel telephone phone fax email www http gst vat tax reg registration id invoice receipt
-        bill cash cashier date order table welcome thank copy"""
-    )
-)
+_LEGAL_FORMS = word_set("fields", "legal_forms")
+_STREET = word_set("fields", "street")
+_PAPERWORK = word_set("fields", "paperwork")
 _POSTCODE = re.compile(
     r"(?<![\w./-])\d{5,6},? ?[^\W\d]{2}|[^\W\d][,.]? ?\d{5,6}(?:-\d{4})?(?![\w/-])"
     r"|\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b[A-Z]{2,3} \d{4}$"

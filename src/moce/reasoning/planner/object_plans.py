@@ -9,31 +9,15 @@ from moce.evidence.scene import Scene
 from moce.evidence.verbalize import LIKELY
 from moce.reasoning.language import lexicon, nouns
 from moce.reasoning.language.question import Mention, Question
-from moce.reasoning.language.words import phrases, stems
-from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.language.words import phrase_list, stems, word_set
+from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.planner.coverage import Links
 
-_NEUTRAL = nouns.SEEING | frozenset(
-    stems("yes true correct actually really even happen instance clearly")
-)
-_COUNTING = frozenset(
-    stems("total altogether overall distinct separate individual amount up digit different")
-)
-_PLACING = frozenset(
-    stems(
-        """side hand located positioned placed situated position lie sit stand relative relation
-        respect compared comparison further farther more toward viewer camera perspective point
-        viewpoint direction half statement horizontally place where relationship"""
-    )
-)
-_IDIOMS = phrases(
-    """at least one, one or more, or not, yes or no, true or false, make out, show up, at all,
-    in all, in total, piece of, pair of, catch sight of, pick out, there one, part of the,
-    field of view, a single,
-    among the objects, among the things, one of the objects, one of the things, any kind of,
-    any sort of, any sign of, some kind of"""
-)
+_NEUTRAL = nouns.SEEING | word_set("objects", "neutral")
+_COUNTING = word_set("objects", "counting")
+_PLACING = word_set("objects", "placing")
+_IDIOMS = phrase_list("objects", "idioms")
 _TAKE_ALL = ("presence", "count")
 _SURE = 0.9
 _UNSEEN = 0.1
@@ -57,17 +41,17 @@ def link_nouns(question: Question, classes: Sequence[str]) -> list[Mention]:
 def _names(classes: tuple[str, ...]) -> dict[Noun, tuple[tuple[str, ...], ...]]:
     names = {}
     for label in classes:
-        names[Noun((label,), "same")] = (stems(label), *phrases(nouns.SYNONYMS.get(label, label)))
+        names[Noun((label,), "same")] = (stems(label), *nouns.SYNONYMS.get(label, ()))
         if label in nouns.NARROWER:
-            names[Noun((label,), "narrower")] = phrases(nouns.NARROWER[label])
+            names[Noun((label,), "narrower")] = nouns.NARROWER[label]
     for name, members in nouns.BROADER.items():
-        if known := tuple(label for label in members.split(", ") if label in classes):
+        if known := tuple(label for label in members if label in classes):
             noun = Noun(known, "broader")
             names[noun] = (*names.get(noun, ()), stems(name))
     return names
 
 
-class Reading(NamedTuple):
+class ObjectQuestion(NamedTuple):
     """What a question asks about objects, and the words that this leaves out."""
 
     task: str
@@ -76,7 +60,7 @@ class Reading(NamedTuple):
     left: list[int]
 
 
-def read_question(question: Question, classes: Sequence[str]) -> Reading | None:
+def read_question(question: Question, classes: Sequence[str]) -> ObjectQuestion | None:
     named = link_nouns(question, classes)
     if not named:
         return None
@@ -117,7 +101,7 @@ def read_question(question: Question, classes: Sequence[str]) -> Reading | None:
         for at, word in enumerate(question.stems)
         if at not in covered and word not in allowed and not _frames(question, at)
     ]
-    return Reading(task, named, sides, left)
+    return ObjectQuestion(task, named, sides, left)
 
 
 def _asks_presence(question: Question, noun: Mention) -> bool:
@@ -157,7 +141,7 @@ def object_candidates(question: Question, scene: Scene) -> list[Candidate]:
     if any(noun.fit == "narrower" and not seen.isdisjoint(noun.labels) for noun in nouns):
         return []
     fits = {noun.fit for noun in nouns}
-    runner = Runner(scene)
+    runner = PlanRunner(scene)
     candidates = []
     for plan, features in _plans(question, reading, scene):
         if result := runner.run(plan):
@@ -183,7 +167,7 @@ def object_candidates(question: Question, scene: Scene) -> list[Candidate]:
     return candidates
 
 
-def _loose_prompts(reading: Reading) -> list[str]:
+def _loose_prompts(reading: ObjectQuestion) -> list[str]:
     """Prompted with "broken vase", a detector finds any vase."""
     labels = (label for mention in reading.nouns for label in mention.value.labels)
     return [
@@ -203,7 +187,9 @@ def _best(scene: Scene, noun: Mention) -> Plan:
     return Plan.of("find", noun.value.labels, min([LIKELY, *_scores(scene, noun)[:1]]))
 
 
-def _plans(question: Question, reading: Reading, scene: Scene) -> Iterator[tuple[Plan, Features]]:
+def _plans(
+    question: Question, reading: ObjectQuestion, scene: Scene
+) -> Iterator[tuple[Plan, Features]]:
     noun = reading.nouns[0]
     scores, best = _scores(scene, noun), _best(scene, noun)
     # "The dog" takes a dog for granted, unlike "the dog's bowl" or "the train station".
@@ -255,7 +241,9 @@ def _count_plans(noun: Mention, scores: list[float]) -> Iterator[tuple[Plan, Fea
         )
 
 
-def _side_plans(question: Question, reading: Reading, scene: Scene, first: Plan) -> Iterator[Plan]:
+def _side_plans(
+    question: Question, reading: ObjectQuestion, scene: Scene, first: Plan
+) -> Iterator[Plan]:
     relation, *others = dict.fromkeys(side.kind for side in reading.sides)
     yes_or_no = question.want == "yesno" and not others
     if len(reading.nouns) == 1:
@@ -292,7 +280,7 @@ def partial_plan(question: Question, scene: Scene) -> Candidate | None:
         return None
     labels = tuple(dict.fromkeys(label for m in reading.nouns for label in m.value.labels))
     plan = Plan.of("find", labels, LIKELY)
-    if (result := Runner(scene).run(plan)) is None:
+    if (result := PlanRunner(scene).run(plan)) is None:
         return None
     left = {at for m in reading.nouns if m.value.fit == "narrower" for at in m.words}
     left.update(reading.left)

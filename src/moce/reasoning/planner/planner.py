@@ -19,17 +19,17 @@ def propose(
     query: Query,
     question: Question,
     scenes: Sequence[Scene],
-    heard: str,
+    direct: str,
     further: Callable[[Question, Scene], list[Candidate]] = lambda question, scene: [],
 ) -> list[Candidate]:
-    """`heard` is the model's own answer. `further` gives plans that no search would find."""
+    """`direct` is the model's own answer. `further` gives plans that no search would find."""
     if question.want == "prose" or query.option_pictures:
         return []
     named, question = _named_picture(question, len(scenes))
     candidates: list[Candidate] = []
     for scene in scenes:
         if named in (None, scene.index):
-            searched = search(question, scene, heard)
+            searched = search(question, scene, direct)
             others = further(question, scene)
             # A search that found nothing says little, once something else has found an answer.
             found = bool(sound(others))
@@ -45,11 +45,11 @@ def propose(
     return _as_letters(query, candidates) if query.options else candidates
 
 
-def search(question: Question, scene: Scene, heard: str) -> list[Candidate]:
+def search(question: Question, scene: Scene, direct: str) -> list[Candidate]:
     tabular = table_candidates(question, scene)
     if tabular and scene.genre != "document":
         return tabular
-    others = object_candidates(question, scene) or text_candidates(question, scene, heard)
+    others = object_candidates(question, scene) or text_candidates(question, scene, direct)
     if scene.genre == "chart" and scene.table is not None and not scene.table.items:
         # A chart that could not be read may well draw what its print lacks.
         return [candidate for candidate in others if candidate.result.answer]

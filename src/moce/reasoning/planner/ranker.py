@@ -11,12 +11,13 @@ from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.replies import same_answer
 from moce.schema.backend import Reply
 
+_NO_PLAN: Features = {"no plan": 1}
 _NEGLIGIBLE = 1e-4
 _WORTH_DRAFTING = 0.1
 
 
 @dataclass
-class Option:
+class RankedAnswer:
     """An answer, with the probability of all the ways that lead to it."""
 
     answer: str | None
@@ -48,23 +49,36 @@ def describe(candidates: Sequence[Candidate], direct: Reply) -> list[Features]:
             features["far from the model's"] = abs(math.log(ratio))
         if answer is not None and candidate.domain == "table":
             features["other type than the model's"] = (parse_number(answer) is not None) != numeric
-        rows.append({f"{candidate.domain}: {name}": float(x) for name, x in features.items() if x})
-    domain = candidates[0].domain
-    own = {"no plan": 1.0, "no plan surely": direct.probability}
-    own["no plan for yes or no"] = float(candidates[0].result.type == "yesno")
-    return [*rows, {f"{domain}: {name}": x for name, x in own.items()}]
+        rows.append(_in_domain(candidate.domain, features))
+    own = _NO_PLAN | {"no plan surely": direct.probability}
+    own["no plan for yes or no"] = candidates[0].result.type == "yesno"
+    return [*rows, _in_domain(candidates[0].domain, own)]
+
+
+def _in_domain(domain: str, features: Features) -> Features:
+    return {f"{domain}: {name}": float(value) for name, value in features.items()}
 
 
 def dot(weights: Mapping[str, float], features: Features) -> float:
-    return sum(weights.get(name, 0.0) * value for name, value in features.items())
+    """A feature that has no weight is an error: it was renamed, or added and never fitted."""
+    try:
+        return sum(weights[name] * value for name, value in features.items())
+    except KeyError as error:
+        raise LookupError(f"the feature {error} has no weight; add it, and refit") from None
+
+
+def log_odds(plan: Candidate, weights: Mapping[str, float]) -> float:
+    """Of a plan against having none, before the model has been asked."""
+    own, none = (_in_domain(plan.domain, features) for features in (plan.features, _NO_PLAN))
+    return dot(weights, own) - dot(weights, none)
 
 
 def rank(
     candidates: Sequence[Candidate], direct: Reply, weights: Mapping[str, float]
-) -> list[Option]:
+) -> list[RankedAnswer]:
     """The distinct answers, likeliest first."""
     if not candidates:
-        return [Option(direct.text, 1.0, None)]
+        return [RankedAnswer(direct.text, 1.0, None)]
     scores = [dot(weights, features) for features in describe(candidates, direct)]
     # A plan with a prior may draw level with a sound plan of the ranker's own, but not pass it.
     own = (s for s, c in zip(scores, candidates, strict=False) if c.prior is None and c.sound)
@@ -75,7 +89,7 @@ def rank(
     top = max(scores)
     masses = [math.exp(score - top) for score in scores]
     total = sum(masses)
-    options: list[Option] = []
+    options: list[RankedAnswer] = []
     ways = sorted(zip(masses, candidates, strict=False), key=lambda way: -way[0])
     for mass, candidate in [*ways, (masses[-1], None)]:
         if candidate and options and mass < _NEGLIGIBLE * ways[0][0]:
@@ -83,7 +97,7 @@ def rank(
         answer = candidate.result.answer if candidate else direct.text
         option = next((o for o in options if same_answer(o.answer, answer)), None)
         if option is None:
-            options.append(option := Option(answer, 0.0, candidate))
+            options.append(option := RankedAnswer(answer, 0.0, candidate))
         elif (
             candidate
             and candidate.sound
@@ -97,7 +111,7 @@ def rank(
     return sorted(options, key=lambda option: -option.probability)
 
 
-def hypothesis(options: Sequence[Option]) -> Option | None:
+def hypothesis(options: Sequence[RankedAnswer]) -> RankedAnswer | None:
     """The likeliest answer that some plan gives, if it is worth putting to the answerer."""
     best = next((option for option in options if option.candidate), None)
     return best if best and best.probability >= _WORTH_DRAFTING else None

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from moce.documents.layout import paragraphs, prose_lines
+from moce.evidence.dates import is_year
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, SIGNS, squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import is_year, stems
-from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.language.words import stems
+from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.matching import Term, found_in, terms_of
@@ -35,13 +36,13 @@ _SOUND, _DOUBTFUL = 3.0, 0.5
 """Log-odds against the model's own answer."""
 
 
-def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Candidate]:
-    """`heard` is the model's own answer. Sharing words proves little, so it has to agree."""
+def sentence_candidates(question: Question, scene: Scene, direct: str) -> list[Candidate]:
+    """`direct` is the model's own answer. Sharing words proves little, so it has to agree."""
     terms = terms_of(question)
     ranked = sorted(_sentences(scene.lines or (), terms), key=lambda sentence: len(sentence[0]))
-    runner, candidates = Runner(scene), []
+    runner, candidates = PlanRunner(scene), []
     for missing, text, place in ranked[:_MOST]:
-        values, quote = _values(question, text), _quote(question, text, heard)
+        values, quote = _values(question, text), _quote(question, text, direct)
         agreed = [v for v in values if quote and v[0] < quote[1] and quote[0] < v[1]]
         offered = agreed if len(agreed) == 1 else [quote] if quote else values
         if len(offered) != 1 or len(missing) > len(ranked[0][0]):
@@ -59,9 +60,9 @@ def sentence_candidates(question: Question, scene: Scene, heard: str) -> list[Ca
     return candidates
 
 
-def _quote(question: Question, text: str, heard: str) -> tuple[int, int] | None:
-    found = re.search(rf"(?<!\w){re.escape(heard)}(?!\w)", text, re.IGNORECASE)
-    return found.span() if found and squash(heard) not in squash(question.text) else None
+def _quote(question: Question, text: str, direct: str) -> tuple[int, int] | None:
+    found = re.search(rf"(?<!\w){re.escape(direct)}(?!\w)", text, re.IGNORECASE)
+    return found.span() if found and squash(direct) not in squash(question.text) else None
 
 
 def _plain(question: Question, text: str, end: int) -> bool:

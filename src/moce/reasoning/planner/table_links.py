@@ -10,22 +10,19 @@ import numpy as np
 from rapidfuzz import fuzz
 
 from moce.evidence.colours import NAMES, lightness
+from moce.evidence.dates import is_year
 from moce.evidence.records import Swatch, Table
+from moce.reasoning import vocabulary
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Mention, Question
-from moce.reasoning.language.words import is_year, phrases, split_words, stems
+from moce.reasoning.language.words import phrase_list, split_words, stems
 
 _MOST_LINKS = 6
 _LEAST_QUALITY = 0.25
 _RELATED = 0.66
-_SHADES = {"dark": -1, "darker": -1, "darkest": -1, "navy": -1, "deep": -1}
-_SHADES |= {"light": 1, "lighter": 1, "lightest": 1, "pale": 1, "sky": 1}
-_OTHER_NAMES = {"navy": "blue", "violet": "purple", "gold": "yellow", "teal": "green"}
-_OTHER_NAMES |= {"maroon": "red", "magenta": "pink", "cyan": "blue", "silver": "gray"}
-_NEIGHBOURS = phrases(
-    """black blue, black gray, red orange, red brown, red pink, orange yellow, orange brown,
-    green blue, blue purple, purple pink, gray blue, yellow brown, yellow green"""
-)
+_SHADES: dict[str, int] = vocabulary.load("objects.en")["shades"]
+_OTHER_NAMES: dict[str, str] = vocabulary.load("objects.en")["colours"]
+_NEIGHBOURS = phrase_list("objects", "neighbouring_colours")
 
 
 class Target(NamedTuple):

@@ -4,16 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from moce.evidence.dates import moment
+from moce.evidence.dates import MONTHS, is_year, moment
 from moce.evidence.notation import decimal_mark
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
 from moce.evidence.totals import entries, totals
-from moce.evidence.values import MONTHS, read_amount
+from moce.evidence.values import read_amount
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Mention, Question
-from moce.reasoning.language.words import is_year, stems
-from moce.reasoning.operators import Plan, Result, Runner
+from moce.reasoning.language.words import stems, word_set
+from moce.reasoning.operators import Plan, PlanRunner, Result
 from moce.reasoning.operators.arithmetic import TESTS
 from moce.reasoning.planner.absence import missing_entry
 from moce.reasoning.planner.candidate import Candidate, Features
@@ -30,9 +30,7 @@ FITTING = {
     "any": {"number", "count", "label"},
 }
 # Words such as "total" and "number of" are as often part of a quantity's name as an operation.
-_LOOSE = frozenset(
-    stems("total overall many number change growth increase product last first top share")
-)
+_LOOSE = word_set("questions", "loose_hints")
 
 
 def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
@@ -45,7 +43,7 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
     links = link_table(question, table)
     mentions = [*links, *question.hints, *colour_words(question), *_numbers(question, scene)]
     judge = _Judge(question, table, mentions, printed)
-    runner = Runner(scene)
+    runner = PlanRunner(scene)
     candidates = []
     for part in TableSearch(question, mentions, runner).plans():
         result = runner.run(part.plan)

@@ -5,11 +5,11 @@ from functools import cache
 from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
-from moce.evidence.dates import moment
+from moce.evidence.dates import is_year, moment
 from moce.evidence.totals import across, entries, totals
 from moce.reasoning.language.question import Mention, Question
-from moce.reasoning.language.words import is_year, stems
-from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.language.words import stems
+from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.operators.arithmetic import TESTS
 from moce.reasoning.planner.table_links import Target
 
@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 
 class TableSearch:
-    def __init__(self, question: Question, mentions: Sequence[Mention], runner: Runner) -> None:
+    def __init__(self, question: Question, mentions: Sequence[Mention], runner: PlanRunner) -> None:
         self._question = question
         self._mentions = sorted(mentions, key=lambda mention: mention.start)[:_MOST_MENTIONS]
         self._runner = runner

@@ -16,26 +16,14 @@ from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import ASKED_BY, FIELDS, Field
 from moce.reasoning.language.lexicon import DOCUMENT
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import stems
+from moce.reasoning.language.words import stems, word_set
 from moce.reasoning.planner.coverage import gist, quoted_key
 
 Place = tuple[int, int, int]
 """A line's number, and a start and an end within it."""
 
-# These turn a field into another one, however close they are to its own words.
-_CONTRASTS = frozenset(
-    stems(
-        """customer buyer client shipping delivery due birth expiry expiration start end return my
-        approved authorized authorised signed checked witnessed served delivered"""
-    )
-)
-# These ask about the page as a whole, which needs no key to have an answer.
-_GENERAL = frozenset(
-    stems(
-        """title heading header item product purpose type kind topic currency language city country
-        first last second top bottom main name word logo brand payment method most largest"""
-    )
-)
+_CONTRASTS = word_set("fields", "contrasts")
+_GENERAL = word_set("fields", "general")
 _RELATED = 0.55
 _ALIKE = 78
 _FIELD_LIKENESS = 0.5

@@ -13,7 +13,7 @@ from moce.evidence.values import PATTERNS, parse_number, squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
-from moce.reasoning.operators import Plan, Result, Runner
+from moce.reasoning.operators import Plan, PlanRunner, Result
 from moce.reasoning.operators.text import COLUMN_REACH
 from moce.reasoning.planner.absence import key_before, lacks_field, left_blank
 from moce.reasoning.planner.amounts import key_fit, larger_below, spelt_out, total_features
@@ -28,15 +28,15 @@ from moce.reasoning.replies import same_answer
 _MOST_VALUES = 20
 _QUOTE_LIKENESS = 80
 
-Offer = tuple[Plan, Features, frozenset[int], Key | None]
+_Offer = tuple[Plan, Features, frozenset[int], Key | None]
 """A plan, its features, the words of the question that it may explain, and its key."""
 
 
-def text_candidates(question: Question, scene: Scene, heard: str) -> list[Candidate]:
-    """`heard` is the model's own answer. Only a page has keys, and can lack a field."""
+def text_candidates(question: Question, scene: Scene, direct: str) -> list[Candidate]:
+    """`direct` is the model's own answer. Only a page has keys, and can lack a field."""
     if not scene.lines or question.want in ("yesno", "color"):
         return []
-    lines, runner = scene.lines, Runner(scene)
+    lines, runner = scene.lines, PlanRunner(scene)
     sought = read_sought(question)
     page, candidates = scene.genre != "photo", []
 
@@ -69,16 +69,16 @@ def text_candidates(question: Question, scene: Scene, heard: str) -> list[Candid
                 blank = Plan.of("blank", Plan.of("span", *key.places))
                 offer(blank, {"absent": 1, "absent named field": 1}, Links(names=(key.text,)))
         if not answered:
-            candidates += sentence_candidates(question, scene, heard)
-            if not discussed(question, scene) and lacks_field(question, sought, lines, heard):
+            candidates += sentence_candidates(question, scene, direct)
+            if not discussed(question, scene) and lacks_field(question, sought, lines, direct):
                 features = {"absent": 1, "absent named field": 1}
                 offer(Plan.of("no_text", sought.text), features, Links(everything))
-    if quote := _quote(heard, lines):
+    if quote := _quote(direct, lines):
         plan, features = quote
-        echo = squash(heard) in squash(question.text)
+        echo = squash(direct) in squash(question.text)
         features |= {"quote on a page": page, "quote of the question": echo}
         untied = "the text is in the picture, but nothing ties it to the question"
-        offer(plan, features, Links(value=heard), [untied])
+        offer(plan, features, Links(value=direct), [untied])
     return candidates
 
 
@@ -154,7 +154,7 @@ def _standing_out(keys: list[Key], sought: Sought, lines: tuple[TextLine, ...]) 
             yield key
 
 
-def _by_key(question: Question, sought: Sought, key: Key, runner: Runner) -> Iterator[Offer]:
+def _by_key(question: Question, sought: Sought, key: Key, runner: PlanRunner) -> Iterator[_Offer]:
     field = sought.field
     kind = field.value if field and field.value in PATTERNS else None
     shared: Features = {
@@ -182,7 +182,7 @@ def _by_key(question: Question, sought: Sought, key: Key, runner: Runner) -> Ite
             yield plan, shared | features, key.words, key
 
 
-def _by_kind(sought: Sought, lines: Sequence[TextLine]) -> Iterator[Offer]:
+def _by_kind(sought: Sought, lines: Sequence[TextLine]) -> Iterator[_Offer]:
     """Values that are known by their form or their place, with no key."""
     kind = sought.field.value if sought.field else None
     if kind in ("heading", "address"):
@@ -201,9 +201,9 @@ def _by_kind(sought: Sought, lines: Sequence[TextLine]) -> Iterator[Offer]:
             yield plan, features, sought.field_words, None
 
 
-def _quote(heard: str, lines: Sequence[TextLine]) -> tuple[Plan, Features] | None:
+def _quote(direct: str, lines: Sequence[TextLine]) -> tuple[Plan, Features] | None:
     """The text that the model's answer was copied from, perhaps with slips."""
-    wanted = heard.lower()
+    wanted = direct.lower()
     matches = []
     for at, line in enumerate(lines if len(squash(wanted)) > 1 else ()):
         text = line.text.lower()

@@ -11,7 +11,7 @@ from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import LIKELY
 from moce.reasoning.language import nouns
 from moce.reasoning.language.question import Question
-from moce.reasoning.operators import Plan, Runner
+from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.object_plans import link_nouns
@@ -169,7 +169,7 @@ class _Compiler:
             return
         question, scene = self._question, self._scene
         plan = self._plan(len(self._steps))
-        result = Runner(scene).run(plan)
+        result = PlanRunner(scene).run(plan)
         if result is None or not result.used or result.type not in FITTING[question.want]:
             raise Malformed("gives no answer to this question")
         caveats = [f'the question does not ask for "{name}"' for name in self._unasked]
