@@ -81,7 +81,6 @@ def reasons(result):
         (("1000000000000.1", "0.2", "0.4"), SUM, "1000000000000.7"),
         (("987654321098.76", "987654321098.75", "1"), GAP, "0.01"),
         (("3.2M", "900k", "2.5M"), "In how many regions were sales above 2 million?", "2"),
-        (("3.2", "0.9", "2.5"), "In how many regions were sales above 2 million?", "2"),
         (("1.734,5", "900", "1.600"), "In how many regions were sales above 1.500?", "2"),
     ],
 )
@@ -93,6 +92,7 @@ def test_amounts_are_reckoned_with(ask, values, question, answer):
 @pytest.mark.parametrize(
     ("values", "question", "doubt"),
     [
+        (("3.2", "0.9", "2.5"), "In how many regions were sales above 2 million?", '"million"'),
         (("1.234", "987", "500"), SUM, "whether 1.234 means"),
         (("1.234", "987", "500"), TOP, "whether 1.234 means"),
         (("1.234", "987", "500"), MORE, "whether 1.234 means"),

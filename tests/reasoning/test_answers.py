@@ -155,7 +155,9 @@ def test_text_is_copied_as_printed(receipt, question, answer):
 def test_what_boxes_cannot_show_is_left_to_the_model(photo, question):
     for own in ("yes", "no"):
         result = photo(question, own)
-        assert (result.answer, result.support, result.cited) == (own, "unsupported", [])
+        assert (result.answer, result.support) == (own, "unsupported")
+        assert result.cited
+        assert any("nconfirmed" in step.text for step in result.steps)
 
 
 @pytest.mark.parametrize("question", ["What is the sum of exports?", "What is the highest export?"])

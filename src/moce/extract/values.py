@@ -1,23 +1,19 @@
-"""From an answer to a table's cell, in which a guess would pass for something that was read."""
+"""From an answer to a field's value and place. A guess that is printed nowhere is left out."""
 
 import re
 
 from pydantic import BaseModel
 
-from moce.documents.layout import transcript
 from moce.evidence.geometry import Box, enclose
 from moce.evidence.records import Cell
 from moce.evidence.verbalize import verbalize
 from moce.pipelines.context import QuestionContext
 from moce.reasoning.operators.text import Span
 from moce.reasoning.planner.candidate import Candidate
-from moce.reasoning.planner.matching import found_in, terms_of
 from moce.reasoning.planner.text_links import read_sought
 from moce.reasoning.replies import same_answer
 from moce.reasoning.router import reason_to_read
 from moce.schema.answer import Answer, Support
-
-_MAY_BE_ABSENT = 0.1
 
 
 class Value(BaseModel):
@@ -41,39 +37,25 @@ def value_of(answer: Answer, context: QuestionContext) -> Value:
     options = (option for option in context.ranked if same_answer(option.answer, answer.answer))
     plan = next((option.candidate for option in options), None)
     boxes = _boxes(plan) if plan else _printed(answer.answer, context)
-    if answer.support != "supported" and _may_be_invented(answer.answer, plan, boxes, context):
+    if not (plan or boxes) and _has_to_be_read(context):
+        # A model names something even when there is nothing. This leaves the mark as it is.
         others = [text for text in (answer.answer, *answer.alternatives) if _printed(text, context)]
-        return said.model_copy(
-            update={"value": None, "support": "unsupported", "alternatives": others}
-        )
+        return said.model_copy(update={"value": None, "alternatives": others})
     frame = context.query.pictures[0].frame
     return said.model_copy(
         update={"page": frame.page, "bbox": frame.box(enclose(boxes)) if boxes else None}
     )
 
 
-def _may_be_invented(
-    text: str, plan: Candidate | None, boxes: list[Box], context: QuestionContext
-) -> bool:
-    """A model names something even when there is nothing, and often something else on the page."""
+def _has_to_be_read(context: QuestionContext) -> bool:
+    """Whether the answer is one that the picture would print, unlike a colour or a count."""
     question = context.question
-    if question.want in ("yesno", "color", "prose") or (plan and plan.domain == "objects"):
+    if question.want in ("yesno", "color", "prose"):
         return False
-    if context.store.scenes[0].genre == "photo":
-        figure = any(map(str.isdigit, text)) and not question.has("many")
-        to_read = figure or reason_to_read(question, False) or read_sought(question).field
-        return bool(to_read) and not boxes
-    if not boxes:
+    if context.store.scenes[0].genre != "photo":
         return True
-    terms = terms_of(question)
-    terms = [term for term in terms if term.needed] or terms
-    printed = found_in(terms, "\n".join(transcript(context.store.scenes[0].lines or ())))
-    if len(printed) == len(terms):
-        return False
-    # A key may be misread or mistyped, and a page names its issuer without any key.
-    tied = plan and plan.exact
-    absent = sum(option.probability for option in context.ranked if option.answer is None)
-    return absent > _MAY_BE_ABSENT or not (tied or 2 * len(printed) > len(terms))
+    to_read = reason_to_read(question, False) or read_sought(question).field
+    return bool(to_read) and not question.has("many")
 
 
 def _boxes(plan: Candidate) -> list[Box]:

@@ -126,6 +126,9 @@ def rivals(options: Sequence[RankedAnswer], chosen: RankedAnswer) -> list[Ranked
 def _least_share(plan: Candidate, chosen: RankedAnswer) -> float:
     if chosen.candidate and chosen.candidate.exact and not plan.exact:
         return 1
+    if chosen.candidate and {plan.result.type, chosen.candidate.result.type} == {"label", "number"}:
+        # A value and the name of its row are one reading of the evidence.
+        return 1
     # Every cut-off for a detector's scores gives a sound count, so that says little there.
     return _SOUND_RIVAL if plan.domain != "objects" and plan.sound else _RIVAL
 

@@ -12,7 +12,7 @@ from moce.reasoning import vocabulary
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import FIELD_WORDS
 from moce.reasoning.language.nouns import NOUN_WORDS, SEEING
-from moce.reasoning.language.words import Word, phrases, split_words, stem
+from moce.reasoning.language.words import Word, phrases, split_words, stem, word_set
 from moce.schema.backend import Embedder
 
 Want = Literal["yesno", "number", "label", "color", "prose", "any"]
@@ -33,11 +33,8 @@ _SPELLINGS = sorted(
     }
     | set(vocabulary.load("questions.en")["spellings"])
 )
-# A closing sentence on how to reply says nothing about the picture, unless it lists the choices.
-_FORMAT = re.compile(
-    r"(?<=[?.])\s+\(?(?:please |just |only )?(?:answer|reply|respond)\b(?!.*\bleft\b)[^?]{0,80}$",
-    re.IGNORECASE,
-)
+_CLOSING = re.compile(r"(?<=[?.])\s+[^?]{1,80}$")
+_REPLY_FORM = word_set("questions", "reply_form")
 _REQUEST = re.compile(
     r"\W*(?:(?:can|could|would|will|do) you (?:please )?"
     r"(?:tell|give|say|count|read|find out|know|list|state|provide|extract|identify|describe)\b)",
@@ -61,7 +58,7 @@ class Mention(NamedTuple):
 class Question:
     def __init__(self, text: str, embedder: Embedder, *, prose: bool = False) -> None:
         """`prose` marks an open request, whose words on how to reply are part of it."""
-        self.text = text = text if prose else _FORMAT.sub("", text)
+        self.text = text = text if prose else _CLOSING.sub(_unless_on_form, text)
         self._prose = prose
         self.embedder = embedder
         self.typed = split_words(text)
@@ -131,6 +128,12 @@ class Question:
     @cached_property
     def want(self) -> Want:
         return "prose" if self._prose else _want(self)
+
+
+def _unless_on_form(closing: re.Match[str]) -> str:
+    """ "Answer in one word" says nothing about the picture, and "Answer in millions" does."""
+    said = {word.stem for word in split_words(closing[0])}
+    return "" if said & _REPLY_FORM and said <= _REPLY_FORM | lexicon.FILLER else closing[0]
 
 
 def find_phrases(

@@ -26,7 +26,7 @@ _RELATED = 0.5
 _SAME_CLASS = 0.3
 _SAME_THING = 0.65
 """Cosines between embeddings."""
-_CODE = re.compile(r"(?<![\w.,])(?=[\w/-]*\d{3})[\w/-]{4,}(?![.,]?\w)")
+_CODE = re.compile(r"(?<![\w.,])(?=[\w/-]*\d{3})[\w/-]{4,}(?: \d+)*(?![.,]?\w)")
 
 
 def in_english(question: Question, texts: Sequence[str]) -> bool:

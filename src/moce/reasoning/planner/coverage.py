@@ -88,7 +88,7 @@ def content_words(question: Question) -> tuple[int, ...]:
 def gist(text: str) -> frozenset[str]:
     """The roots of a text's content words, which two wordings of one phrase share."""
     words = split_words(text)
-    kept = (at for at in range(len(words)) if _is_content(words, at))
+    kept = (at for at in range(len(words)) if _is_content(words, at) or words[at].stem == "where")
     return frozenset(_root(words[at].stem) for at in kept if not _describes(words, at, "1"))
 
 

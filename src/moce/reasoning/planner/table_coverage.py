@@ -7,7 +7,7 @@ from functools import lru_cache
 from moce.evidence.dates import moment, read_date
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
-from moce.evidence.totals import totals
+from moce.evidence.totals import entries, totals
 from moce.evidence.values import parse_number
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
@@ -51,6 +51,10 @@ def table_links(
         value += "%"
     if len(cells) == 1 and not any("total" in stems(n) for n in table.labels + table.series):
         operations |= {at for at, stem in enumerate(question.stems) if stem == "total"}
+    grand = len(named) == 2 and all(at not in entries(table, axis) for axis, at in named)
+    if grand or "'sum'" in str(plan):
+        # "The combined total" is one sum.
+        operations = operations.union(*(hint.words for hint in question.hinted("sum")))
     return Links(operations, tuple(dict.fromkeys(names)), tuple(context), value)
 
 
@@ -83,7 +87,8 @@ def table_caveats(
         yield "the question does not say which value it means"
     if table.label_boxes and any(cell.check == "unchecked" for cell in cells):
         yield "a value is estimated from the drawing, and was not found in print"
-    if result.type == "count" and any(total.likely for total in totals(table)):
+    drawn = question.has("bar", "slice", "segment", "row", "column", "line")
+    if result.type == "count" and drawn and any(total.likely for total in totals(table)):
         yield "the question does not say whether a total is to be counted"
     if any(_steps(part.plan, "given")) and has_scale([*links.names, *links.context]):
         yield "the table has a scale, which the number in the question may not share"

@@ -130,6 +130,9 @@ def _caveats(
     keyed = lines[key.places[-1][0]]
     if not result.answer or result.answer.endswith(":") or labelish(result.answer) == 1:
         yield f'"{result.answer}" looks like another key'
+    own = key_before(lines, first, result.items[0].start)
+    if first.row != keyed.row and own.endswith(":") and own not in keyed.text:
+        yield f'"{result.answer}" stands beside "{own}"'
     if number is not None:
         if first.row == keyed.row:
             row = (line.text for line in lines_beside(lines, last.line))
