@@ -121,7 +121,7 @@ def _keys(
     pipeline: Pipeline, files: Sequence[Path], fields: Mapping[str, str]
 ) -> dict[Path, dict[str, str]]:
     """By file and field, the id under which the value is kept. Every release gives the same."""
-    settings = pipeline.settings() | _KEYED_AS
+    settings: dict[str, Any] = pipeline.settings() | _KEYED_AS
     for section, name, default in _LATER_SETTINGS:
         if settings[section].get(name) == default:
             del settings[section][name]
