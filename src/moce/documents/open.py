@@ -45,6 +45,9 @@ class _InMemory:
     def texts(self) -> Sequence[str | None]:
         return [None]
 
+    def page(self, index: int) -> None:
+        return None
+
     def picture(self, index: int) -> Picture:
         return self.image if isinstance(self.image, Picture) else picture_of(self.image, self.name)
 

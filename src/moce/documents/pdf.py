@@ -13,9 +13,10 @@ import pypdfium2.raw as raw
 from PIL import Image
 
 from moce.documents.limits import MAX_SIDE, check_pages
-from moce.documents.text_layer import Placement, legible, read_lines
+from moce.documents.text_layer import Placement, legible, paths, plain_lines, read_lines
 from moce.evidence.frame import Frame
 from moce.evidence.geometry import area, shared_area
+from moce.evidence.page import Page
 from moce.schema.errors import InputError
 from moce.schema.query import Picture, TextSource
 
@@ -59,6 +60,21 @@ class Pdf:
                         texts.append(_text(page, page.get_textpage()))
             self._texts = texts
         return self._texts
+
+    def page(self, index: int) -> Page | None:
+        with self._opened() as document:
+            page = _page(document, index)
+            if _text(page, page.get_textpage()) is None:
+                return None
+            width, height = page.get_size()
+            scale = min(
+                _SCALE, math.sqrt(_MOST_PIXELS / (width * height)), MAX_SIDE / max(width, height)
+            )
+            size = math.ceil(width * scale), math.ceil(height * scale)
+            placement = Placement(page, size)
+            return Page(
+                index + 1, size, plain_lines(page, placement, size), *paths(page, placement)
+            )
 
     def picture(self, index: int) -> Picture:
         with _lock:

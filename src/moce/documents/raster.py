@@ -43,6 +43,9 @@ class Raster:
     def texts(self) -> Sequence[str | None]:
         return [None] * self.count
 
+    def page(self, index: int) -> None:
+        return None
+
     def picture(self, index: int) -> Picture:
         page = index + 1 if self.count > 1 else None
         with self._lock, _reading(f"{self.name}, page {page}" if page else self.name):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from ctypes import c_int
+from ctypes import c_float, c_int, create_string_buffer
 from itertools import islice, pairwise
 from typing import Any
 
@@ -160,3 +160,51 @@ def _piece(text: str, corners: Corners, numbers: list[int]) -> Iterator[_Piece]:
     text = _MEANINGLESS.sub("", re.sub(f"[{_SOFT_HYPHENS}]", "-", text)).strip()
     if text:
         yield unicodedata.normalize("NFC", text), corners, numbers
+
+
+def plain_lines(
+    page: pdfium.PdfPage, placement: Placement, size: tuple[int, int]
+) -> tuple[TextLine, ...]:
+    layer = page.get_textpage()
+    letters = [chr(raw.FPDFText_GetUnicode(layer, at)) for at in range(layer.count_chars())]
+    places = placement.corners([layer.get_charbox(at, loose=True) for at in range(len(letters))])
+    lines, name = [], create_string_buffer(128)
+    for text, corners, numbers in _pieces(letters, places):
+        words = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+        edges = tuple((round(places[word[0]][0]), round(places[word[-1]][2])) for word in words)
+        raw.FPDFText_GetFontInfo(layer, numbers[0], name, 128, None)
+        edges = edges if len(edges) == len(text.split()) else ()
+        lines.append(
+            TextLine(
+                text, clip(corners, size), 1.0, words=edges, bold=b"bold" in name.value.lower()
+            )
+        )
+    return reading_order(lines)
+
+
+def paths(page: pdfium.PdfPage, placement: Placement) -> tuple[tuple[Box, ...], tuple[Box, ...]]:
+    rules, fills = [], []
+    fill, stroke, x, y = c_int(), c_int(), c_float(), c_float()
+    for path in page.get_objects([raw.FPDF_PAGEOBJ_PATH]):
+        matrix, within = path.get_matrix(), path.container
+        while within is not None:
+            matrix, within = matrix.multiply(within.get_matrix()), within.container
+        raw.FPDFPath_GetDrawMode(path, fill, stroke)
+        parts: list[list[tuple[float, float]]] = []
+        for at in range(raw.FPDFPath_CountSegments(path)):
+            segment = raw.FPDFPath_GetPathSegment(path, at)
+            raw.FPDFPathSegment_GetPoint(segment, x, y)
+            if raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_LINETO or not parts:
+                parts.append([])
+            parts[-1].append(matrix.on_point(x.value, y.value))
+        for part in parts:
+            if stroke:
+                rules += [
+                    placement.box((*a, *b))
+                    for a, b in pairwise(part)
+                    if min(abs(a[0] - b[0]), abs(a[1] - b[1])) < 0.5
+                ]
+            if fill and len(part) > 3:
+                box = placement.box((*np.min(part, 0), *np.max(part, 0)))
+                (rules if min(width(box), height(box)) <= 6 else fills).append(box)
+    return tuple(rules), tuple(fills)

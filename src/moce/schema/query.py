@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol, Self
 from PIL import Image
 
 from moce.evidence.frame import Frame
+from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 
 _BAND = 256
@@ -69,6 +70,9 @@ class Pages(Protocol):
 
     def texts(self) -> Sequence[str | None]:
         """Each page's text layer, or `None` where only OCR can tell."""
+
+    def page(self, index: int) -> Page | None:
+        """What the text layer prints, placed as in `picture`, or `None` where only OCR can tell."""
 
     def picture(self, index: int) -> Picture: ...
 
