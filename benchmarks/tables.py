@@ -1,0 +1,157 @@
+"""How well and how fast printed tables are found, beside camelot and pdfplumber.
+
+    python benchmarks/tables.py DATA SPLIT [--part held-out] [--only SET]... [--rivals] [--scans N]
+
+DATA holds `tables/` and `documents/structure`; SPLIT is what `tools/split.py` made of it. Half of
+`structure` is held out, by a hash of each document's name.
+
+The score is the ICDAR 2013 competition's: F1 over pairs of neighbouring cells that hold text,
+here as the mean over files. Case and white space do not count, and a merged cell stands in its
+first row and column. Times are CPU times, and include reading the file. `--rivals` needs camelot-py
+and pdfplumber. `--scans` reads the first N files of each set by OCR, as pictures.
+"""
+
+import argparse
+import json
+import time
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from hashlib import sha256
+from itertools import pairwise
+from pathlib import Path
+from statistics import mean
+
+from moce.documents.pdf import Pdf
+from moce.documents.tables import document_grids, find_grids
+from moce.evidence.grid import Grid
+from moce.evidence.page import Page
+
+Rows = list[list[str]]
+Files = dict[Path, list[dict]]
+
+
+def read(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def labelled(data: Path, split: Path, part: str) -> dict[str, Files]:
+    """The true tables of each file, by set."""
+    sets: dict[str, Files] = {}
+    for labels in [
+        *sorted(data.glob("tables/*/tables.jsonl")),
+        data / "documents/structure/tables.jsonl",
+    ]:
+        folder = labels.parent
+        questions = split / "develop" / folder.relative_to(data) / "questions.jsonl"
+        seen = {Path(row["image"]).name for row in read(questions)} if questions.exists() else ()
+        for table in read(labels):
+            path = folder / table["file"]
+            even = sha256(path.name.encode()).digest()[0] % 2 == 0
+            if (even if folder.name == "structure" else path.name in seen) == (part == "develop"):
+                sets.setdefault(folder.name, {}).setdefault(path, []).append(table)
+    return sets
+
+
+def plain(text: str | None) -> str:
+    return "".join(unicodedata.normalize("NFKC", text or "").casefold().split())
+
+
+def neighbours(tables: list[Rows]) -> Counter:
+    pairs: Counter = Counter()
+    for rows in tables:
+        for way, lines in (("across", rows), ("down", zip(*rows))):
+            for line in lines:
+                pairs.update((way, *pair) for pair in pairwise(filter(None, map(plain, line))))
+    return pairs
+
+
+def f1(found: list[Rows], true: list[Rows]) -> float:
+    ours, theirs = neighbours(found), neighbours(true)
+    return 2 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
+
+
+def without_blanks(rows: Rows) -> Rows:
+    filled = [row for row in ([plain(text) for text in row] for row in rows) if any(row)]
+    return [list(row) for row in zip(*filter(any, zip(*filled)))]
+
+
+def text_layer(path: Path) -> Iterator[Page]:
+    pdf = Pdf(path.read_bytes(), path.name)
+    return filter(None, map(pdf.page, range(pdf.count)))
+
+
+def moce(pages: Iterable[Page], by_page: bool) -> list[Grid]:
+    if by_page:
+        return [grid for page in pages for grid in find_grids(page)]
+    return list(document_grids(pages))
+
+
+def camelot(flavor: str, path: Path) -> list[Rows]:
+    import camelot
+
+    return [table.data for table in camelot.read_pdf(str(path), pages="all", flavor=flavor)]
+
+
+def pdfplumber(across: str, down: str, path: Path) -> list[Rows]:
+    import pdfplumber
+
+    settings = {"vertical_strategy": across, "horizontal_strategy": down}
+    with pdfplumber.open(path) as pdf:
+        return [rows for page in pdf.pages for rows in page.extract_tables(settings)]
+
+
+RIVALS = {
+    f"camelot {flavor}": partial(camelot, flavor)
+    for flavor in ("stream", "network", "lattice", "hybrid")
+} | {f"pdfplumber {way}": partial(pdfplumber, way, way) for way in ("lines", "text")}
+
+
+def report(name: str, files: Files, find: Callable[[Path], list]) -> None:
+    scores, claims, failures, started = [], [], 0, time.process_time()
+    for path, tables in files.items():
+        true = [table["rows"] for table in tables]
+        try:
+            found = find(path)
+        except Exception:
+            found, failures = [], failures + 1
+        scores.append(f1([one.texts if isinstance(one, Grid) else one for one in found], true))
+        claims += [
+            (grid.sound and grid.complete, without_blanks(grid.texts) in map(without_blanks, true))
+            for grid in found
+            if isinstance(grid, Grid)
+        ]
+    speed = sum(Pdf(p.read_bytes(), p.name).count for p in files) / (time.process_time() - started)
+    line = f"  {name:18} F1 {100 * mean(scores):5.1f}  {speed:6.1f} pages/s  {failures} failed"
+    if claims:
+        trusted = [exact for claimed, exact in claims if claimed]
+        line += f"  {len(claims)} grids, {sum(exact for _, exact in claims)} exact;"
+        line += f" {len(trusted)} sound and complete, {sum(trusted)} of them exact"
+    print(line, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("split", type=Path)
+    parser.add_argument("--part", choices=["develop", "held-out"], default="develop")
+    parser.add_argument("--only", action="append", metavar="SET")
+    parser.add_argument("--limit", type=int, help="files of each set")
+    parser.add_argument("--rivals", action="store_true")
+    given = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name, files in labelled(given.data, given.split, given.part).items():
+        if given.only and name not in given.only:
+            continue
+        files = dict(list(files.items())[: given.limit])
+        print(f"{name}: {len(files)} files, {sum(map(len, files.values()))} tables")
+        by_page = "page" in next(iter(files.values()))[0]
+        report("moce", files, lambda path, by_page=by_page: moce(text_layer(path), by_page))
+        for rival, find in RIVALS.items() if given.rivals else ():
+            report(rival, files, find)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""Rows and columns, both called tracks: where to cut a table, and which tracks a cell spans."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import numpy as np
+
+from moce.documents.tables.borders import FAR, Floats, Ints
+
+
+def cuts(extents: Floats, gaps: Floats, weights: Floats, enough: float) -> Floats:
+    """The places that part the most neighbours while running through the fewest cells.
+
+    `extents` has each cell's start and stop, and `gaps` those of the space between neighbours.
+    To leave a gap uncut costs its weight, and to cross a cell costs one. A space that no cell
+    crosses is cut in any case if it is wider than `enough`.
+    """
+    order = np.argsort(extents.T.ravel(), kind="stable")
+    edges, opens = extents.T.ravel()[order], order < len(extents)
+    spaces = np.flatnonzero(~opens[:-1] & opens[1:])
+    crossed = np.cumsum(np.where(opens, 1, -1))[spaces]
+    wide, places = np.diff(edges)[spaces], (edges[spaces] + edges[spaces + 1]) / 2
+    costs = crossed + 0.5 - 0.2 * wide / wide.max(initial=1) - (wide > enough) * (crossed == 0)
+    # Places count from one here, between the table's two edges.
+    before, after = np.searchsorted(places, gaps[:, 0]), np.searchsorted(places, gaps[:, 1]) + 1
+    order = np.argsort(after)
+    bounds = np.searchsorted(after[order], np.arange(len(places) + 3))
+    totals, came_from = np.zeros(len(places) + 2), [0]
+    for place, cost in enumerate([*costs, 0], 1):
+        passed = order[bounds[place] : bounds[place + 1]]
+        missed = np.bincount(before[passed].clip(max=place - 1), weights[passed], place)
+        totals[:place] += np.cumsum(missed[::-1])[::-1]
+        came_from.append(int(totals[:place].argmin()))
+        totals[place] = totals[came_from[-1]] + cost
+    chosen = [came_from[-1]]
+    while chosen[-1]:
+        chosen.append(came_from[chosen[-1]])
+    return places[np.array(chosen[-2::-1], int) - 1]
+
+
+@dataclass
+class Slots:
+    """Cells laid into tracks. Axis 0 is across, so its tracks are the columns."""
+
+    boxes: Floats
+    spans: Ints
+    """By cell and axis, the first track and the one after the last."""
+    owners: Ints
+    """By column and row, the cell that is there, or -1."""
+    tracks: list[Floats]
+    """By axis and track, where the text of its own cells starts and stops."""
+
+    def area(self, cell: int, axis: int, span: tuple[int, int]) -> Ints:
+        across = slice(*self.spans[cell, 1 - axis])
+        return self.owners[(slice(*span), across)[:: 1 - 2 * axis]]
+
+    def room(self, cell: int, axis: int) -> tuple[int, int]:
+        """A cell's span with the blank tracks on both sides of it."""
+        first, stop = self.spans[cell, axis].tolist()
+        while first and self.area(cell, axis, (first - 1, first)).max() < 0:
+            first -= 1
+        while stop < len(self.tracks[axis]) and self.area(cell, axis, (stop, stop + 1)).max() < 0:
+            stop += 1
+        return first, stop
+
+    def widen(self, cell: int, axis: int, span: tuple[int, int]) -> bool:
+        """Whether the cell could take that span, which must hold its own and no other cell."""
+        first, stop = self.spans[cell, axis]
+        area = self.area(cell, axis, span)
+        if span[0] > first or span[1] < stop or ((area >= 0) & (area != cell)).any():
+            return False
+        area[:], self.spans[cell, axis] = cell, span
+        return True
+
+    def between(self, axis: int, start: float, stop: float) -> tuple[int, int]:
+        """The tracks whose middles lie between two places."""
+        first, last = np.searchsorted(self.tracks[axis].mean(1), (start, stop)).tolist()
+        return first, last
+
+    def beside_blanks(self, axis: int) -> list[int]:
+        a, b = (np.moveaxis(self.owners, axis, 0)[part] for part in (slice(-1), slice(1, None)))
+        return list(np.unique(np.maximum(a, b)[(a < 0) != (b < 0)]).tolist())
+
+
+def lay(boxes: Floats, cores: Floats, places: list[Floats]) -> tuple[Slots, Ints]:
+    """The slots, and for each cell the one that it is now part of: itself unless its slot was taken.
+
+    A cell's core is the part of its box that must lie within its tracks.
+    """
+    spans = np.stack([np.searchsorted(places[a], cores[:, a::2]) + (0, 1) for a in (0, 1)], 1)
+    owners, hosts = np.full([len(one) + 1 for one in places], -1), np.arange(len(boxes))
+    for cell in np.argsort(np.diff(spans).prod(1).ravel(), kind="stable").tolist():
+        (left, right), (top, bottom) = spans[cell].tolist()
+        area = owners[left:right, top:bottom]
+        if area.max() < 0:
+            area[:] = cell
+        elif area.min() < 0:
+            x, y = np.argwhere(area < 0)[0] + (left, top)
+            owners[x, y], spans[cell] = cell, ((x, x + 1), (y, y + 1))
+        else:
+            hosts[cell] = area[0, 0]
+    tracks = []
+    for axis, inner in enumerate(places):
+        bounds = [boxes[:, axis].min(), *inner, boxes[:, axis + 2].max()]
+        found = np.array(list(pairwise(bounds)))
+        alone = np.diff(spans[:, axis]).ravel() == 1
+        own = spans[alone, axis, 0]
+        found[own] = FAR, -FAR
+        np.minimum.at(found[:, 0], own, boxes[alone, axis])
+        np.maximum.at(found[:, 1], own, boxes[alone, axis + 2])
+        tracks.append(found)
+    return Slots(boxes, spans, owners, tracks), hosts
+
+
+def span_by_rules(slots: Slots, axis: int, before: Floats, after: Floats) -> set[int]:
+    """Widens cells across rules that stop short of them. Returns the cells that rules enclose.
+
+    `before` and `after` are the rules nearest to each cell.
+    """
+    middles = slots.tracks[axis].mean(1)
+    ruled = set(np.searchsorted(middles, np.concatenate([before, after])).tolist())
+    enclosed = set()
+    for cell in slots.beside_blanks(axis):
+        first, stop = slots.between(axis, before[cell], after[cell])
+        closed = min(abs(before[cell]), abs(after[cell])) < FAR and ruled.issuperset(
+            range(first, stop + 1)
+        )
+        if closed and slots.widen(cell, axis, (first, stop)):
+            enclosed.add(cell)
+    return enclosed
+
+
+def span_by_centre(slots: Slots, cell: int, axis: int, least: int, tolerance: float) -> bool:
+    """Widens a cell to the blank tracks, from `least` on, whose middle it is in."""
+    (first, stop), (low, high) = slots.spans[cell, axis].tolist(), slots.room(cell, axis)
+    tracks, middle = slots.tracks[axis], slots.boxes[cell, axis::2].mean()
+
+    def offset(span: tuple[int, int]) -> float:
+        return float(abs((tracks[span[0], 0] + tracks[span[1] - 1, 1]) / 2 - middle))
+
+    def spans() -> Iterator[tuple[int, int]]:
+        starts = range(max(low, min(least, first), first - 20), first + 1)
+        return product(starts, range(stop, min(high, stop + 20) + 1))
+
+    nearest = min(map(offset, spans()))
+    good = [span for span in spans() if offset(span) <= nearest + tolerance]
+    widest = max(good, key=lambda span: span[1] - span[0])
+    return nearest < 3 * tolerance and slots.widen(cell, axis, widest)
