@@ -1,4 +1,4 @@
-"""How large a file may be. Each of these is checked before anything is decoded."""
+"""How large a file may be, what reading it may take, and how much of it is kept."""
 
 from moce.schema.errors import InputError
 
@@ -6,6 +6,18 @@ MAX_PIXELS = 150_000_000
 MAX_SIDE = 65_535
 MAX_BYTES = 500_000_000
 MAX_PAGES = 5_000
+
+MAX_PDF_SECONDS = 20.0
+"""Of processor time, to open a PDF or to read or draw one page."""
+MAX_PDF_MEMORY = 1_000_000_000
+"""Bytes, for the same."""
+MAX_PDF_OBJECTS = 300_000
+"""Paths, images and runs of text on one page."""
+
+KEPT_BYTES = 300_000_000
+"""For the latest files and their pictures, since the next question is often about the same."""
+KEPT_PICTURE_BYTES = 64_000_000
+"""Of that, for the pictures of one PDF."""
 
 
 def check_size(size: tuple[int, int], name: str) -> None:

@@ -1,18 +1,20 @@
 """Opening a path, bytes, a PIL image or an array as pages, or refusing it in one line."""
 
 import os
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import chain, repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from PIL import Image
 
-from moce.documents.limits import MAX_BYTES
+from moce.documents.limits import KEPT_BYTES, KEPT_PICTURE_BYTES, MAX_BYTES
 from moce.documents.pixels import from_array
 from moce.documents.raster import Raster, picture_of
 from moce.schema.errors import InputError
@@ -43,6 +45,9 @@ class _InMemory:
     pixels: int = 0
 
     def texts(self) -> Sequence[str | None]:
+        return [None]
+
+    def labels(self) -> Sequence[str | None]:
         return [None]
 
     def page(self, index: int) -> None:
@@ -97,14 +102,24 @@ def read_image_file(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-@lru_cache(maxsize=2)
 def _open(data: bytes, name: str) -> Pages:
+    return _kept(data, name)[0]
+
+
+@cached(LRUCache(KEPT_BYTES, itemgetter(1)), lock=threading.Lock())
+def _kept(data: bytes, name: str) -> tuple[Pages, int]:
+    """Also the bytes that the file may come to hold. One that is over the budget is not kept."""
+    file = _pages(data, name)
+    return file, len(data) + max(4 * file.pixels, KEPT_PICTURE_BYTES)
+
+
+def _pages(data: bytes, name: str) -> Pages:
     if not data:
         raise InputError(f"{name}: the file is empty")
     # Mail programs and web servers leave a few bytes of text before some PDFs.
     before, mark, _ = data[:1024].partition(b"%PDF-")
     if mark and b"\0" not in before:
-        from moce.documents.pdf import Pdf
+        from moce.documents.pdf.file import Pdf
 
         return Pdf(data, name)
     return Raster(data, name)

@@ -43,6 +43,9 @@ class Raster:
     def texts(self) -> Sequence[str | None]:
         return [None] * self.count
 
+    def labels(self) -> Sequence[str | None]:
+        return [None] * self.count
+
     def page(self, index: int) -> None:
         return None
 

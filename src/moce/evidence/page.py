@@ -19,3 +19,5 @@ class Page:
     """Level and upright strokes, each as a thin box."""
     fills: tuple[Box, ...] = ()
     """Shaded rectangles, such as a table's stripes."""
+    watermarks: tuple[TextLine, ...] = ()
+    """Text behind or across the lines that is no part of them, such as "DRAFT"."""

@@ -71,6 +71,9 @@ class Pages(Protocol):
     def texts(self) -> Sequence[str | None]:
         """Each page's text layer, or `None` where only OCR can tell."""
 
+    def labels(self) -> Sequence[str | None]:
+        """The number that each page goes by, such as "iv" or "59", where that is known."""
+
     def page(self, index: int) -> Page | None:
         """What the text layer prints, placed as in `picture`, or `None` where only OCR can tell."""
 

@@ -1,0 +1,33 @@
+"""What the process that runs PDFium sends back."""
+
+from typing import NamedTuple
+
+from moce.evidence.page import Page
+
+
+class Summary(NamedTuple):
+    pages: int
+    identity: str
+    """Of PDFium."""
+
+
+class Reading(NamedTuple):
+    page: Page
+    turn: int
+    """Degrees anticlockwise from the page as it is shown to the page upright."""
+    whole: bool
+    """False if lines with unknown glyphs were left for OCR."""
+    unread: bool
+    """Whether OCR may find more text, in those lines or in images."""
+
+
+class Drawing(NamedTuple):
+    pixels: bytes
+    """In RGB."""
+    size: tuple[int, int]
+    points: tuple[int, int]
+    """The size of the page."""
+
+
+class NotOpenError(Exception):
+    """The request must be sent again, with the file."""

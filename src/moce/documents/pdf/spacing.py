@@ -1,0 +1,121 @@
+"""Where a chain of glyphs has the ends of its words and lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median_low
+
+from moce.documents.pdf.glyphs import Glyph
+
+Word = list[Glyph]
+
+_COLUMN = 0.9
+"""In ems, like all gaps here. Justified text stays below it."""
+_GUTTER = 0.65
+"""Enough to part texts that were not printed one after the other."""
+_SPACE = 0.2
+_LIKELY_SPACE = 0.11
+_LOOSE = 0.06
+_WIDEST_TRACKING = 0.85
+_LEADER = re.compile(r"[._·…]{4,}")
+_SPELT_OUT = re.compile(r"[^\W\d_]{4}|\w[.,/-]\d\d")
+"""What a row of separate letters or digits would hardly spell."""
+
+
+def split_chains(chains: Sequence[list[Glyph]]) -> list[list[Word]]:
+    """Lines, each as its words."""
+    parts = [part for chain in chains for part in _without_leaders(chain)]
+    gaps = [[_gap(*pair) for pair in pairwise(part)] for part in parts]
+    stretches = [list(_stretches(own)) for own in gaps]
+    # Letter-spacing is a style, so where a page shows it plainly it explains the like gaps too.
+    styles = {
+        round(tracking, 2)
+        for part, own, found in zip(parts, gaps, stretches, strict=True)
+        for start, end, tracking in found
+        if _spells(part[start : end + 1], own[start:end], tracking)
+    }
+    lines = []
+    for part, own, found in zip(parts, gaps, stretches, strict=True):
+        trackings = [0.0] * len(part)
+        for start, end, tracking in found:
+            if any(abs(tracking - style) < 0.03 for style in styles):
+                trackings[start : end + 1] = [tracking] * (end + 1 - start)
+        lines += _split(part, own, trackings)
+    return lines
+
+
+def _without_leaders(chain: list[Glyph]) -> Iterator[list[Glyph]]:
+    start = 0
+    for leader in _LEADER.finditer("".join([glyph.text[0] for glyph in chain])):
+        if leader.start() > start:
+            yield chain[start : leader.start()]
+        start = leader.end()
+    if start < len(chain):
+        yield chain[start:]
+
+
+def _gap(before: Glyph, after: Glyph) -> float:
+    return (after.left - before.right) / max(before.run.size, after.run.size)
+
+
+def _stretches(gaps: Sequence[float]) -> Iterator[tuple[int, int, float]]:
+    """The first and last glyph of each stretch whose letters stand apart, and by how much."""
+    kinds = "".join(
+        ["|" if gap > _WIDEST_TRACKING else "-" if gap > _LOOSE else "." for gap in gaps]
+    )
+    for cell in re.finditer(r"[^|]+", kinds):
+        # Kerning may close a few of the gaps.
+        if 5 * cell[0].count(".") < len(cell[0]):
+            spans = [cell.span()]
+        else:
+            spans = [
+                (
+                    cell.start() + run.start() + (run.start() > 0),
+                    cell.start() + run.end() - (run.end() < len(cell[0])),
+                )
+                for run in re.finditer("-{4,}", cell[0])
+            ]
+        for start, end in spans:
+            yield start, end, median_low(gaps[start:end])
+
+
+def _spells(glyphs: Sequence[Glyph], gaps: Sequence[float], tracking: float) -> bool:
+    joined = [gap < tracking + _LIKELY_SPACE for gap in gaps]
+    text = glyphs[0].text + "".join(
+        glyph.text if close else f" {glyph.text}"
+        for glyph, close in zip(glyphs[1:], joined, strict=True)
+    )
+    typed = any(glyph.spaced for glyph, close in zip(glyphs[1:], joined, strict=True) if close)
+    # No space is as narrow as the least tracking, and typed text would have spaces in its gaps.
+    return bool(_SPELT_OUT.search(text)) or (
+        not typed and len(glyphs) > 2 and (text.isalpha() or (tracking < _SPACE and text.isalnum()))
+    )
+
+
+def _split(
+    glyphs: Sequence[Glyph], gaps: Sequence[float], trackings: Sequence[float]
+) -> list[list[Word]]:
+    lines = [[[glyphs[0]]]]
+    for at, gap in enumerate(gaps):
+        before, after = glyphs[at], glyphs[at + 1]
+        tracking = min(trackings[at], trackings[at + 1])
+        if tracking:
+            space = gap - tracking > 0.14
+        elif _is_backwards(before, after):
+            space = gap > _LIKELY_SPACE
+        else:
+            space = gap > (0.02 if after.spaced else _LIKELY_SPACE if after.apart else _SPACE)
+        strangers = abs(after.run.order - before.run.order) > 4
+        ends = gap > (_GUTTER if strangers else _COLUMN) + 2 * tracking
+        if ends or ((before.cut or after.cut) and before.run is not after.run and space):
+            lines.append([[after]])
+        elif space:
+            lines[-1].append([after])
+        else:
+            lines[-1][-1].append(after)
+    return lines
+
+
+def _is_backwards(before: Glyph, after: Glyph) -> bool:
+    """PDFium lists right-to-left text in reverse, so that its spaces are on the wrong glyphs."""
+    return not 0 < after.number - before.number < 8
