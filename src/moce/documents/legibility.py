@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from moce.documents.checkboxes import EMPTY, MARKED
 from moce.documents.ink import Ink, stray_words
 from moce.documents.layout import printed_over
 from moce.evidence.records import TextLine
 from moce.schema.query import Picture
 
-_CHOICE = re.compile(r"[□☐-☒▢◻○◯◉⊠⊗]|\[[ xX✓✔]?\]|\( \)|\([xX•]\) ")
+_CHOICE = re.compile(r"[□▢◻○◯◉⊠⊗]|\[[ xX✓✔]?\]|\( \)|\([xX•]\) ")
 _LEGIBLE = 0.85
 """OCR gives less than this to much of what it makes of a script that it does not know."""
 _MISFITS = 0.2
@@ -28,7 +29,7 @@ def unread(picture: Picture) -> list[str]:
         return ["the text of the picture was not read"]
     lines = picture.lines
     misfits = sum(
-        bool(line.flaw) or line.score < _LEGIBLE or Ink(picture.image, line, lines).exceeds_text()
+        bool(line.flaw) or line.score < _LEGIBLE or _ink(picture, line).exceeds_text()
         for line in lines
     )
     reasons = {
@@ -40,6 +41,10 @@ def unread(picture: Picture) -> list[str]:
     return [reason for reason, holds in reasons.items() if holds]
 
 
+def _ink(picture: Picture, line: TextLine) -> Ink:
+    return Ink(picture.image, line, (other.box for other in picture.lines))
+
+
 def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
     if line.flaw:
         yield line.flaw
@@ -47,11 +52,12 @@ def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
         yield "is written from right to left, and may be out of order"
     if line in picture.lines and printed_over(picture.lines, line):
         yield "is printed in the same place as other text"
-    ink = Ink(picture.image, line, picture.lines)
+    ink = _ink(picture, line)
     # A lone letter may have such a stroke of its own.
     if (len(line.text) > 1 or line.text.isdigit()) and ink.struck():
         yield "seems to be struck out"
-    if _CHOICE.search(line.text) or ink.check_box():
+    known = line.text.count(MARKED) + line.text.count(EMPTY)
+    if _CHOICE.search(line.text) or ink.check_boxes(within=known > 0) > known:
         yield "has a check box, and the text does not say whether it is ticked"
     if ink.lost_minus():
         yield "may have lost a minus sign"

@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
 from PIL import Image
 
 from moce.documents.layout import reading_order, within
 from moce.evidence.geometry import Box, area, clip, shared_area
+from moce.evidence.records import TextLine
 from moce.schema.query import Picture, TextSource
 
 
@@ -45,16 +47,11 @@ def cropped(picture: Picture, box: Box) -> Picture:
     x, y = box[:2]
     crop = Picture.of(picture.image.crop(box), picture.frame.after((1, 0, x, 0, 1, y)), picture)
 
-    def moved(part: TextSource) -> TextSource:
-        lines = (
-            replace(
-                line,
-                box=clip(
-                    [a - b for a, b in zip(line.box, (x, y) * 2, strict=True)], crop.image.size
-                ),
-            )
-            for line in within(part.lines, box)
-        )
-        return part._replace(lines=tuple(lines))
+    def moved(line: TextLine) -> TextLine:
+        x0, y0, x1, y1 = line.box
+        new = clip((x0 - x, y0 - y, x1 - x, y1 - y), crop.image.size)
+        edges = np.clip(np.subtract(line.words, x), new[0], new[2]).tolist()
+        return replace(line, box=new, words=tuple(map(tuple, edges)))
 
-    return replace(crop, text=tuple(map(moved, picture.text)))
+    parts = (p._replace(lines=tuple(map(moved, within(p.lines, box)))) for p in picture.text)
+    return replace(crop, text=tuple(parts))

@@ -14,7 +14,7 @@ from moce.evidence.records import Observation
 
 log = logging.getLogger(__name__)
 
-VERSION = 3
+VERSION = 4
 """Part of every key. Raise it when an expert's output changes for the same options."""
 
 _OBSERVATION: TypeAdapter[Observation] = TypeAdapter(Observation)

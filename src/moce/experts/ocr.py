@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from PIL import Image
 from pydantic import Field
 
 from moce.documents.layout import reading_order
+from moce.documents.proofread import Character, RawLine, proofread
 from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
-from moce.evidence.records import TextLine, TextLines
+from moce.evidence.records import TextLines
 from moce.experts.tilt import Bearing, Quad, bearing, rounded, slope
 from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
@@ -71,6 +73,7 @@ class Ocr:
             "Global.log_level": "critical",
             "Global.use_preprocess_img": False,
             "Global.use_vertical_padding": False,
+            "Global.return_word_box": True,
             "Det.limit_side_len": _STRIDE,
             "Det.max_candidates": 10_000,
             # One line at a time and little padding: on a CPU, batches only add blank pixels.
@@ -100,7 +103,7 @@ class Ocr:
         check_lines(len(quads))
         with ThreadPoolExecutor(self._threads) as pool:
 
-            def read(numbers: Sequence[int]) -> dict[int, tuple[TextLine, bool]]:
+            def read(numbers: Sequence[int]) -> dict[int, tuple[RawLine, bool]]:
                 lines = pool.map(lambda at: self._line(image, quads[at]), numbers)
                 return dict(zip(numbers, lines, strict=True))
 
@@ -113,18 +116,26 @@ class Ocr:
             if tilt and len(over) > 1 and not upright:
                 return TextLines((), tilt=tilt)
             done |= read([at for at in range(len(quads)) if at not in done])
-        lines = (line for _, (line, _) in sorted(done.items()))
-        kept = [line for line in lines if line.text and line.score >= self.options.threshold]
+        lines = proofread(image, [line for _, (line, _) in sorted(done.items())])
+        kept = [line for line in lines if line.score >= self.options.threshold]
         return TextLines(reading_order(kept, slope(quads)))
 
-    def _line(self, image: Image.Image, quad: Quad) -> tuple[TextLine, bool]:
+    def _line(self, image: Image.Image, quad: Quad) -> tuple[RawLine, bool]:
         """Also whether it had to be turned over."""
         from rapidocr.utils.process_img import get_rotate_crop_image
 
         box = _bounds(quad, image.size)
         corners = quad - np.array(box[:2], np.float32)
-        text, score, turned = self._read(get_rotate_crop_image(_bgr(image.crop(box)), corners))
-        return TextLine(text, box, round(score, 3)), turned
+        crop = get_rotate_crop_image(_bgr(image.crop(box)), corners)
+        left, right = quad[[0, 3], 0].mean(), quad[[1, 2], 0].mean()
+        across, down = np.linalg.norm(quad[[1, 3]] - quad[0], axis=1)
+        line = RawLine(box, self._recognise(crop, left, right), bool(down < 1.5 * across))
+        # A line that reads badly may run upwards, as on a chart's axis.
+        if line.score < _SURE and crop.shape[1] > 3 * crop.shape[0]:
+            turned = RawLine(box, self._recognise(crop[::-1, ::-1], left, right), level=False)
+            if turned.score > line.score + 0.05 and len(turned.text) >= len(line.text):
+                return turned, True
+        return line, False
 
     def _find(self, image: Image.Image) -> list[Quad]:
         """Search window by window along the longer side, so that a long page stays legible."""
@@ -145,21 +156,22 @@ class Ocr:
                 quads = _join(quads, list(placed.astype(np.float32)), image.size)
         return [quad for quad in quads if np.linalg.norm(quad[0] - quad[[1, 3]], axis=1).min() >= 2]
 
-    def _read(self, crop: NDArray[np.uint8]) -> tuple[str, float, bool]:
-        """A line that reads badly may run upwards, as on a chart's axis, so try it turned over."""
-        text, score = self._recognise(crop)
-        if score < _SURE and crop.shape[1] > 3 * crop.shape[0]:
-            turned = self._recognise(crop[::-1, ::-1])
-            if turned[1] > score + 0.05 and len(turned[0]) >= len(text):
-                return *turned, True
-        return text, score, False
-
-    def _recognise(self, crop: NDArray[np.uint8]) -> tuple[str, float]:
+    def _recognise(
+        self, crop: NDArray[np.uint8], left: float, right: float
+    ) -> tuple[Character, ...]:
+        """The characters of a line that reaches from `left` to `right` in the picture."""
         result = self._reader.recognize_txt([np.ascontiguousarray(crop)])
-        return " ".join(result.txts[0].split()), float(result.scores[0])
+        (text,), (found,) = result.txts, result.word_results
+        columns = chain.from_iterable(found.word_cols)
+        characters, x = [], float(left)
+        for letter, score in zip(text, found.confs, strict=False):
+            if not letter.isspace():
+                x = float(left + (right - left) * (next(columns) + 0.5) / found.line_txt_len)
+            characters.append(Character(letter, x, score))
+        return tuple(characters)
 
 
-def _legible(line: TextLine) -> bool:
+def _legible(line: RawLine) -> bool:
     return line.score >= _LEGIBLE and len(line.text) > 1
 
 

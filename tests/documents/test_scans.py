@@ -1,0 +1,143 @@
+"""Scans are read as they are printed."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from scans import STYLES, Scan
+
+from moce.documents.legibility import flaws
+from moce.documents.open import open_picture
+from moce.documents.proofread import Character, RawLine, proofread
+from moce.documents.rulings import rules_in
+from moce.documents.transforms import cropped, with_text
+from moce.experts.ocr import Ocr, OcrOptions
+from moce.schema.expert import Request
+from moce.schema.query import TextSource
+from moce.schema.runtime import Runtime
+
+styles = pytest.mark.parametrize(("font", "size"), STYLES)
+
+
+@pytest.fixture(scope="module")
+def read():
+    ocr = Ocr(OcrOptions(), Runtime())
+
+    def picture(scan):
+        lines = ocr.run(image := scan.image, Request()).items
+        return with_text(open_picture(image), TextSource("ocr", "", lines))
+
+    return picture
+
+
+def texts(picture):
+    return [line.text for line in picture.lines]
+
+
+def recognised(font, size, printed, lost="", unsure=""):
+    """What comes of a printed text whose recogniser drops some characters or doubts them."""
+    scan, x, characters = Scan(font, size, (16, 3)), 2, []
+    for letter in printed:
+        start, x = x, scan.text(x, 2, letter)
+        if letter not in lost:
+            text, score = (unsure, 0.6) if unsure and not letter.isascii() else (letter, 1.0)
+            characters.append(Character(text, (start + x) / 2 * size, score))
+    box = characters[0].x - size / 2, size, characters[-1].x + size / 2, 2.3 * size
+    (line,) = proofread(scan.image, [RawLine(tuple(map(round, box)), tuple(characters))])
+    return line
+
+
+@styles
+def test_words_have_their_edges_which_a_crop_moves(read, font, size):
+    scan, x, edges = Scan(font, size, (20, 3)), 1.6, []
+    for word in ["Oak", "shelves", "12", "1,540.80"]:
+        start, x = x + 0.4, scan.text(x + 0.4, 2, word)
+        edges.append((start * size, x * size))
+    picture = read(scan)
+    found = np.array([word for line in picture.lines for word in line.words])
+    assert found == pytest.approx(np.array(edges), abs=0.25 * size)
+    crop = cropped(picture, (size, 0, *picture.image.size))
+    assert [word for line in crop.lines for word in line.words] == [*map(tuple, found - size)]
+
+
+@styles
+@pytest.mark.parametrize("printed", ["-4.5", "\N{MINUS SIGN}$18.00", "Net \N{EN DASH}7", "4.50-"])
+def test_a_minus_sign_that_was_not_read_is_put_back(font, size, printed):
+    dashes = "-\N{MINUS SIGN}\N{EN DASH}"
+    expected = printed.translate(dict.fromkeys(map(ord, dashes), "-"))
+    assert recognised(font, size, printed, lost=dashes).text == expected
+
+
+@styles
+@pytest.mark.parametrize(
+    ("printed", "lost"), [("-4.5", ""), ("----4.5", "-"), ("_4.5", "_"), ("=4.5", "=")]
+)
+def test_no_other_stroke_becomes_a_minus_sign(font, size, printed, lost):
+    assert recognised(font, size, printed, lost).text == printed.strip(lost)
+
+
+@styles
+def test_footnote_marks_are_no_digits_of_their_numbers(read, font, size):
+    scan = Scan(font, size, (24, 5))
+    for at, (text, mark) in enumerate([("318", "1"), ("1,204.5", "12"), ("86%", "3")]):
+        scan.text(scan.text(1 + 8 * at, 2, text), 1.64, mark, 0.65)
+    for at, text in enumerate(["3181", "16%", "(42)"]):
+        scan.text(1 + 8 * at, 4, text)
+    picture = read(scan)
+    assert texts(picture) == ["318¹", "1,204.5¹²", "86%³", "3181", "16%", "(42)"]
+    assert flaws(picture, picture.lines) == []
+
+
+@styles
+def test_accents_are_read(read, font, size):
+    scan, names = Scan(font, size, (24, 3)), ["Zoë Müller", "São João", "Peña Núñez"]
+    for at, name in enumerate(names):
+        scan.text(1 + 7.5 * at, 2, name)
+    assert [(line.text, line.flaw) for line in read(scan).lines] == [(name, "") for name in names]
+
+
+@pytest.mark.parametrize(("font", "size"), STYLES[1:])
+def test_an_accent_over_a_letter_that_was_read_as_plain_is_a_flaw(font, size):
+    assert "accent" in recognised(font, size, "Tomé Silva", unsure="e").flaw
+    assert not recognised(font, size, "Tomé Silva", unsure="é").flaw
+
+
+@styles
+def test_check_boxes_and_radio_buttons_start_their_labels(read, font, size):
+    scan = Scan(font, size, (26, 9))
+    scan.text(1, 2, "Service:")
+    for x, mark, label in [(7, "", "Standard"), (16, "cross", "Express")]:
+        scan.text(scan.choice(x, 2, mark) + 0.4, 2, label)
+    for x, mark, label in [(7, "dot", "Small"), (14, "", "Medium")]:
+        scan.text(scan.choice(x, 4, mark, round_=True) + 0.4, 4, label)
+    for x, mark, label in [(7, "", "Paid"), (13, "tick", "Unpaid")]:
+        scan.choice(scan.text(x, 6, label) + 0.4, 6, mark)
+    scan.text(1, 8, "Insured:")
+    scan.choice(16, 8, "cross")
+    picture = read(scan)
+    assert "|".join(texts(picture)) == (
+        "Service:|☐ Standard|☒ Express|☒ Small|☐ Medium|☐ Paid|☒ Unpaid|Insured:|☒"
+    )
+    assert flaws(picture, picture.lines) == []
+
+
+@styles
+def test_lone_letters_and_framed_digits_are_no_check_boxes(read, font, size):
+    scan = Scan(font, size, (22, 7))
+    scan.text(1, 2, "O Globo © 2024 Block D")
+    scan.text(1, 4, "O Dia 0 items")
+    scan.text(scan.choice(1, 6, "", side=1.3) + 0.5, 6, "Floor")
+    scan.text(1.35, 6, "7")
+    assert not {"☐", "☒"} & set("".join(texts(read(scan))))
+
+
+@styles
+def test_rulings_are_found_and_letters_and_shading_are_not(font, size):
+    scan = Scan(font, size, (30, 12))
+    scan.line(1, 2, 29, 2, width=0.05)
+    scan.line(1, 5, 15, 5)
+    scan.line(15, 2, 15, 7)
+    scan.line(1, 9, 29, 9, width=1.5)
+    scan.text(2, 4, "TTTT Hill |I \N{EN DASH} 1")
+    expected = np.multiply([(1, 2, 29, 2), (1, 5, 15, 5), (15, 2, 15, 7)], size)
+    assert np.array(rules_in(scan.image)) == pytest.approx(expected, abs=3)
+    assert rules_in(Image.new("RGB", (1, 1))) == ()
