@@ -24,7 +24,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 
-from moce.documents.pdf import Pdf
+from moce.documents.pdf.file import Pdf
 from moce.documents.tables import document_grids, find_grids
 from moce.evidence.grid import Grid
 from moce.evidence.page import Page

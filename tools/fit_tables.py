@@ -19,7 +19,7 @@ import torch
 from table_contents import Contents
 from table_pages import made_up
 
-from moce.documents.pdf import Pdf
+from moce.documents.pdf.file import Pdf
 from moce.documents.tables.graph import Graph, graph_of
 from moce.documents.tables.network import PATH, POOLED, ROUNDS, forward
 from moce.documents.tables.pieces import layout_of
