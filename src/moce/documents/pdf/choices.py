@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -53,7 +54,8 @@ def find_choices(
     if not (fields or symbols or drawn):
         return [], glyphs
     letters = Index((middle(glyph.core) * 2, glyph) for glyph in glyphs)
-    shapes = [_of_glyph(glyph, layer.ink(glyph), view) for glyph in symbols]
+    coded = _in_codes(glyphs) if symbols else set()
+    shapes = [_of_glyph(glyph, layer.ink(glyph), view) for glyph in symbols if glyph not in coded]
     if len(drawn) <= _MOST:
         others = Index((rect, rect) for rect in drawn)
         shapes += [
@@ -61,7 +63,7 @@ def find_choices(
             for rect in drawn
             if _stands_alone(rect, others, letters, view) and (shape := _of_drawing(rect, view))
         ]
-    choices = _outermost([*fields, *_meant_as_choices(shapes)], len(fields))
+    choices = _outermost([*fields, *_meant_as_choices(shapes, view)], len(fields))
     inside = {
         glyph
         for choice in choices
@@ -166,6 +168,20 @@ def _stands_alone(rect: Rect, others: Index[Rect], letters: Index[Glyph], view: 
     return bool(letters.meeting((0, y - side, view.size[0], y + side)))
 
 
+def _in_codes(glyphs: Sequence[Glyph]) -> set[Glyph]:
+    """The shapes that touch a sign or a like shape, as in "□-12" and "○○", and so are text."""
+    return {
+        shape
+        for pair in pairwise(glyphs)
+        for shape, other in (pair, pair[::-1])
+        if shape.text in _SHAPES
+        and shape.text not in TICKED + EMPTY + "☑"
+        and not other.text.isalnum()
+        and abs(pair[1].left - pair[0].right) < 0.1 * shape.run.size
+        and pair[0].base == pair[1].base
+    }
+
+
 def _of_glyph(glyph: Glyph, ink: Rect, view: View) -> _Shape:
     inside = "marked"
     if glyph.text in _SOLID_SQUARES + _SOLID_CIRCLES:
@@ -221,17 +237,19 @@ def _extremes(image: Image.Image) -> tuple[int, int]:
     return darkest, lightest
 
 
-def _meant_as_choices(shapes: Sequence[_Shape]) -> Iterator[Choice]:
-    """Circles and solid squares are also bullets, so they count only beside their opposites."""
-    kinds = {(shape.round, shape.inside, round(sides(shape.rect)[1])) for shape in shapes}
+def _meant_as_choices(shapes: Sequence[_Shape], view: View) -> Iterator[Choice]:
+    """Circles and solid squares are also bullets, so they count only in line with opposites."""
+    index = Index((middle(shape.rect) * 2, shape) for shape in shapes)
     for rect, circle, inside in shapes:
-        side = sides(rect)[1]
-        alike = {
-            state
-            for kind, state, size in kinds
-            if kind == circle and abs(size - side) < 0.15 * side
-        }
-        if ("empty" in alike and len(alike) > 1) or not (circle or inside == "solid"):
+        (x, y), side = middle(rect), sides(rect)[1]
+        row = 0, y - side / 4, view.size[0], y + side / 4
+        column = x - side / 4, y - 12 * side, x + side / 4, y + 12 * side
+        if not (circle or inside == "solid") or any(
+            other.round == circle
+            and abs(sides(other.rect)[1] - side) < 0.2 * side
+            and (other.inside == "empty") != (inside == "empty")
+            for other in index.meeting(row) + index.meeting(column)
+        ):
             yield Choice(rect, inside != "empty")
 
 

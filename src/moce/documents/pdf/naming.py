@@ -16,11 +16,14 @@ _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _DINGBATS = {
     "dingbats": dict(zip("345678lmnopqrH", "✓✓✗✗✗✗●○■☐☐☐☐★", strict=True)),
     "wingdings2": dict(zip("*\xa3QRSTOP\x98\x99\x9a\x9c\x9d\x9e", "☐☐☒☒☒☒✗✓●○○◉◉◉", strict=True)),
+    "wingdings3": {},
+    "webdings": {},
     "wingdings": dict(
         zip("opqr\xa8x\xfd\xfe\xfb\xfc\xa1\xa2\xa4\xa5ln\xa7", "☐☐☐☐☐☒☒☒✗✓○○◉◉●■▪", strict=True)
     ),
 }
-"""The boxes and ticks in the usual symbol fonts, by a part of the font's name."""
+"""The boxes and ticks in the usual symbol fonts, by a part of the font's name.
+Their other glyphs are ornaments, and are left out."""
 
 _ACCENTS = {
     "`": "\u0300",
@@ -69,8 +72,8 @@ def _name(glyph: Glyph, layer: Layer, unmapped: bool) -> str:
     text = glyph.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     font = re.sub(r"[\W_]", "", glyph.run.font.lower())
     symbols = next((table for name, table in _DINGBATS.items() if name in font), None)
-    if symbols and (text[0] <= "\xff" or "\uf000" <= text[0] <= "\uf0ff"):
-        return symbols.get(chr(ord(text[0]) & 0xFF), UNNAMED)
+    if symbols is not None and (text[0] <= "\xff" or "\uf000" <= text[0] <= "\uf0ff"):
+        return symbols.get(chr(ord(text[0]) & 0xFF), " ")
     if unmapped or text == "\xad" or MEANINGLESS.search(text):
         return UNNAMED
     # Fonts of mathematical signs often give their minus the code of a digit or a letter.

@@ -10,9 +10,9 @@ from moce.documents.pdf.glyphs import Glyph
 Word = list[Glyph]
 
 _COLUMN = 0.9
-"""In ems, like all gaps here. Justified text stays below it."""
-_GUTTER = 0.65
-"""Enough to part texts that were not printed one after the other."""
+"""In ems, like all gaps here."""
+_GUTTER = 0.7
+"""Enough to part two texts, unless one follows the other in the file with a space between."""
 _SPACE = 0.2
 _LIKELY_SPACE = 0.11
 _LOOSE = 0.06
@@ -95,25 +95,50 @@ def _spells(glyphs: Sequence[Glyph], gaps: Sequence[float], tracking: float) -> 
 def _split(
     glyphs: Sequence[Glyph], gaps: Sequence[float], trackings: Sequence[float]
 ) -> list[list[Word]]:
-    lines = [[[glyphs[0]]]]
+    condensed = min(median_low(gaps), 0) if len(gaps) > 3 else 0
+    words, spaces, ends = [[glyphs[0]]], [], []
     for at, gap in enumerate(gaps):
         before, after = glyphs[at], glyphs[at + 1]
         tracking = min(trackings[at], trackings[at + 1])
-        if tracking:
-            space = gap - tracking > 0.14
-        elif _is_backwards(before, after):
-            space = gap > _LIKELY_SPACE
-        else:
-            space = gap > (0.02 if after.spaced else _LIKELY_SPACE if after.apart else _SPACE)
-        strangers = abs(after.run.order - before.run.order) > 4
-        ends = gap > (_GUTTER if strangers else _COLUMN) + 2 * tracking
-        if ends or ((before.cut or after.cut) and before.run is not after.run and space):
-            lines.append([[after]])
-        elif space:
-            lines[-1].append([after])
-        else:
-            lines[-1][-1].append(after)
+        if gap - (tracking or condensed) > (0.14 if tracking else _least_space(before, after)):
+            words.append([])
+            spaces.append(gap)
+            ends.append(gap > _widest_space(before, after) + 2 * tracking)
+        words[-1].append(after)
+    if any(ends):
+        for at in _justified(words, spaces):
+            ends[at] = False
+    lines = [[words[0]]]
+    for word, end in zip(words[1:], ends, strict=True):
+        if end:
+            lines.append([])
+        lines[-1].append(word)
     return lines
+
+
+def _least_space(before: Glyph, after: Glyph) -> float:
+    if _is_backwards(before, after):
+        return _LIKELY_SPACE
+    return 0.02 if after.spaced else _LIKELY_SPACE if after.apart else _SPACE
+
+
+def _widest_space(before: Glyph, after: Glyph) -> float:
+    if before.run is after.run:
+        return _COLUMN
+    if before.cut or after.cut:
+        return 0
+    return _COLUMN if after.spaced and abs(after.run.order - before.run.order) <= 4 else _GUTTER
+
+
+def _justified(words: Sequence[Word], spaces: Sequence[float]) -> Iterator[int]:
+    """The spaces that were stretched to fill a line: several alike, between words of prose."""
+    start = 0
+    for end in range(1, len(spaces) + 1):
+        if end == len(spaces) or abs(spaces[end] - spaces[start]) > 0.03:
+            lower = sum(word[0].text.islower() for word in words[start : end + 1])
+            if end - start >= 3 and 2 * lower > end - start + 1:
+                yield from range(start, end)
+            start = end
 
 
 def _is_backwards(before: Glyph, after: Glyph) -> bool:
