@@ -5,9 +5,10 @@ import pytest
 from PIL import Image
 from scans import STYLES, Scan
 
+from moce.documents.characters import Character, RawLine
 from moce.documents.legibility import flaws
 from moce.documents.open import open_picture
-from moce.documents.proofread import Character, RawLine, proofread
+from moce.documents.proofread import proofread
 from moce.documents.rulings import rules_in
 from moce.documents.transforms import cropped, with_text
 from moce.experts.ocr import Ocr, OcrOptions
@@ -42,7 +43,7 @@ def recognised(font, size, printed, lost="", unsure=""):
             text, score = (unsure, 0.6) if unsure and not letter.isascii() else (letter, 1.0)
             characters.append(Character(text, (start + x) / 2 * size, score))
     box = characters[0].x - size / 2, size, characters[-1].x + size / 2, 2.3 * size
-    (line,) = proofread(scan.image, [RawLine(tuple(map(round, box)), tuple(characters))])
+    (line,) = proofread(scan.image, [RawLine(tuple(map(round, box)), tuple(characters))], 0.6)
     return line
 
 

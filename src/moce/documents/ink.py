@@ -82,6 +82,29 @@ class Ink:
         edges = (np.flatnonzero(np.diff(columns)) / self._scale + self._left).tolist()
         return list(zip(edges[::2], edges[1::2], strict=True))
 
+    def letters(self, narrow: bool = False) -> list[tuple[float, float]]:
+        """The left and right of each mark as tall as a small letter. An "l" counts if `narrow`."""
+        tall = [b for b in self._letters if height(b) > 0.55 * self._size]
+        return [self._span(b) for b in tall if narrow or width(b) > 0.35 * self._size]
+
+    def broken(self) -> bool:
+        """Whether its letters have crumbled: several pieces float between their tops and feet."""
+        foot = median_low([b[3] for b in self._letters] or [0])
+        pieces = [b for b in self._own if 0.12 * self._size < foot - b[3] < 0.6 * self._size]
+        return len(pieces) > 0.1 * len(self._letters)
+
+    def crisp(self) -> bool:
+        """Whether it is strong print on even paper, as against a photo's texture or a smudge."""
+        left, top, right, bottom = self._box
+        grey, inked = (plane[top:bottom, left:right] for plane in (self._grey, self._pixels))
+        if not 0.05 < inked.mean() < 0.45:
+            return False
+        ink, paper = grey[inked > 0], grey[inked == 0]
+        contrast = abs(np.median(ink) - np.median(paper))
+        return bool(
+            contrast > 2 * _CONTRAST and np.median(abs(paper - np.median(paper))) < 0.06 * contrast
+        )
+
     def dashes(self) -> list[tuple[float, float]]:
         """The left and right of each dash that is no part of a broken rule or a row of dashes."""
         dashes = self._dashes()

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
-from statistics import fmean, median
-from typing import NamedTuple
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 from PIL import Image
 
+from moce.documents.characters import Character, RawLine
 from moce.documents.checkboxes import EMPTY, MARKED, CheckBox, check_boxes
 from moce.documents.ink import DASH, Ink, count_wide
+from moce.documents.scripts import signs_of_other_script, with_unknown_letters
 from moce.evidence.geometry import Box, centre, enclose, height, overlap_x, overlap_y, width
 from moce.evidence.records import TextLine
 from moce.evidence.values import SIGNS
@@ -24,62 +25,39 @@ _LABEL_GAP = 3.0
 _LOOKALIKE = re.compile(r"[^\w©®@]|[口ロ回区凶図☒]")
 
 
-class Character(NamedTuple):
-    text: str
-    x: float
-    """Roughly its middle."""
-    score: float
+def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) -> list[TextLine]:
+    """The lines with their words' edges, their minus signs, raised marks and check boxes.
 
-
-class RawLine(NamedTuple):
-    """A line as the recogniser gives it."""
-
-    box: Box
-    characters: tuple[Character, ...]
-    """From left to right, with the spaces."""
-    level: bool = True
-    """False if it runs up, down or backwards, so that `x` means nothing."""
-    flaw: str = ""
-
-    @property
-    def text(self) -> str:
-        return " ".join("".join(character.text for character in self.characters).split())
-
-    @property
-    def score(self) -> float:
-        return fmean([character.score for character in self.characters] or [0])
-
-
-def proofread(image: Image.Image, lines: Sequence[RawLine]) -> list[TextLine]:
-    """The lines with their words' edges, their minus signs, raised marks and check boxes."""
-    level = [line for line in lines if line.level and line.text]
-    if level:
+    Those read with less confidence than `threshold` are dropped, unless they are in another script.
+    """
+    if level := [line for line in lines if line.level and line.text]:
         boxes = check_boxes(image, median(height(line.box) for line in level))
-        level = _with_check_boxes(level, _not_letters(boxes, level))
-    corners = np.array([line.box for line in level]).reshape(-1, 4)
-    done = [_plain(line) for line in lines if not line.level and line.text]
-    for line in level:
+        others = [line for line in lines if not (line.level and line.text)]
+        lines = _with_check_boxes(level, _not_letters(boxes, level)) + others
+    corners = np.array([line.box for line in lines]).reshape(-1, 4)
+    done, signs = [], []
+    for line in lines:
         near = (corners[:, 1] < line.box[3] + height(line.box)) & (corners[:, 3] > line.box[1])
-        ink = Ink(image, _plain(line), [level[at].box for at in np.flatnonzero(near)])
-        mended = _with_raised_marks(_with_minus_signs(line, ink), ink)
-        if _lost_accent(mended, ink):
-            mended = mended._replace(flaw="may have lost an accent")
-        done.append(replace(_plain(mended), words=_word_edges(mended, ink.spans())))
-    return done
+        ink = Ink(image, _plain(line), [lines[at].box for at in np.flatnonzero(near)])
+        signs.append(signs_of_other_script(line, ink))
+        done.append(_mended(line, ink) if line.level and line.text else _plain(line))
+    return with_unknown_letters(done, signs, threshold)
+
+
+def _mended(line: RawLine, ink: Ink) -> TextLine:
+    line = _with_raised_marks(_with_minus_signs(line, ink), ink)
+    if _lost_accent(line, ink):
+        line = line._replace(flaw="may have lost an accent")
+    return replace(_plain(line), words=_word_edges(line, ink.spans()))
 
 
 def _plain(line: RawLine) -> TextLine:
     return TextLine(line.text, line.box, round(line.score, 3), flaw=line.flaw)
 
 
-def _words(line: RawLine) -> list[list[Character]]:
-    runs = groupby(line.characters, lambda character: character.text.isspace())
-    return [list(run) for space, run in runs if not space]
-
-
 def _word_edges(line: RawLine, spans: Sequence[tuple[float, float]]) -> tuple[tuple[int, int], ...]:
     """Words part at the widest blank between their characters, and end where their ink does."""
-    words, reach = _words(line), 0.6 * height(line.box)
+    words, reach = line.words, 0.6 * height(line.box)
     blanks = [(a[1], b[0]) for a, b in pairwise(spans)]
     edges = [max(line.box[0], words[0][0].x - reach), min(line.box[2], words[-1][-1].x + reach)]
     if inked := [span for span in spans if span[1] > edges[0] and span[0] < edges[1]]:
@@ -144,7 +122,7 @@ def _lost_accent(line: RawLine, ink: Ink) -> bool:
     return any(
         min(unsure + dotted, key=lambda c: abs(c.x - x)) in unsure
         and any(abs(c.x - x) < 0.4 * ink.letter_height for c in unsure)
-        for x in (ink.accents() if unsure else ())
+        for x in (ink.accents() if unsure and not ink.broken() else ())
     )
 
 
@@ -228,7 +206,7 @@ def _cut(line: RawLine, boxes: Sequence[Box]) -> Iterator[RawLine]:
     for left, right in zip([x0, *(b[2] for b in met)], [*(b[0] for b in met), x1], strict=True):
         part = RawLine((left, y0, right, y1), tuple(c for c in rest if left <= c.x < right))
         if any(map(str.isalnum, part.text)):
-            words, margin = _words(part), 0.5 * (y1 - y0)
+            words, margin = part.words, 0.5 * (y1 - y0)
             left, right = (
                 max(left, int(words[0][0].x - margin)),
                 min(right, round(words[-1][-1].x + margin)),
@@ -241,7 +219,7 @@ def _label(box: Box, lines: Sequence[RawLine], right: bool) -> tuple[float, RawL
     found: tuple[float, RawLine | None] = _LABEL_GAP, None
     for line in lines:
         if _same_row(line.box, box) and (centre(line.box)[0] > centre(box)[0]) == right:
-            words = _words(line)
+            words = line.words
             gap = (words[0][0].x - box[2] if right else box[0] - words[-1][-1].x) / height(box)
             if gap < found[0]:
                 found = gap, line

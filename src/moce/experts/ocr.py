@@ -4,21 +4,26 @@ import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
+from hashlib import sha256
 from importlib.metadata import version
 from itertools import chain
-from typing import Any
+from typing import Any, Literal, Self
+from unicodedata import bidirectional
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydantic import Field
+from platformdirs import user_cache_path
+from pydantic import Field, FilePath, model_validator
 
+from moce.documents.characters import Character, RawLine
 from moce.documents.layout import reading_order
-from moce.documents.proofread import Character, RawLine, proofread
+from moce.documents.proofread import proofread
 from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.records import TextLines
 from moce.experts.tilt import Bearing, Quad, bearing, rounded, slope
+from moce.schema.errors import MoceError
 from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
 
@@ -33,12 +38,48 @@ _STRIDE = 32
 _SURE = 0.9
 _LEGIBLE = 0.8
 
+Language = Literal[
+    "arabic",
+    "cyrillic",
+    "devanagari",
+    "greek",
+    "hebrew",
+    "korean",
+    "tamil",
+    "telugu",
+    "thai",
+    "vietnamese",
+]
+_CODES = {
+    "greek": "el",
+    "tamil": "ta",
+    "telugu": "te",
+    "thai": "th",
+    "hebrew": "arabic",
+    "vietnamese": "latin",
+}
+"""RapidOCR's names, where they differ. It puts "arabic" lines in order from right to left."""
+
 
 class OcrOptions(Options):
     threshold: float = Field(0.6, ge=0, le=1)
     """Lines read with less confidence are dropped."""
     side: int = Field(1280, ge=_MIN_SIDE, le=2560)
     """The limit on the shorter side while lines are sought. They are read at full size."""
+    language: Language | None = None
+    """The script to read, for which a recogniser is downloaded. The bundled one has Latin, Chinese
+    and Japanese."""
+    recogniser: FilePath | None = None
+    """A PP-OCR recogniser to use in place of either, as an ONNX file that lists its characters."""
+
+    @model_validator(mode="after")
+    def _has_recogniser(self) -> Self:
+        if self.language in ("hebrew", "vietnamese") and not self.recogniser:
+            raise ValueError(
+                f"RapidOCR has no recogniser for {self.language}; name a file in "
+                "experts.ocr.recogniser, or leave the text to the answerer"
+            )
+        return self
 
 
 class Ocr:
@@ -54,9 +95,12 @@ class Ocr:
         self.options = options
         self._finder: Any = None
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        return f"rapidocr@{version('rapidocr')}"
+        name, file = f"rapidocr@{version('rapidocr')}", self.options.recogniser
+        if file:
+            return f"{name}+{sha256(file.read_bytes()).hexdigest()[:12]}"
+        return f"{name}+{self.options.language}" if self.options.language else name
 
     def load(self) -> None:
         if self._finder is not None:
@@ -82,13 +126,19 @@ class Ocr:
             "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
         }
         # A line is too small to share among cores, so each core reads lines of its own.
-        reader, finder = (
-            RapidOCR(params=params | {"EngineConfig.onnxruntime.intra_op_num_threads": threads})
-            for threads in (1, self._threads)
-        )
-        # RapidOCR opens each of its models at first use.
+        threads = "EngineConfig.onnxruntime.intra_op_num_threads"
+        reader = RapidOCR(params=params | self._recogniser() | {threads: 1})
+        finder = RapidOCR(params=params | {threads: self._threads})
+        # RapidOCR opens each of its models at first use, and raises errors of many classes.
         blank = np.zeros((_STRIDE, _STRIDE, 3), np.uint8)
-        reader.recognize_txt([blank])
+        try:
+            reader.recognize_txt([blank])
+        except Exception as error:
+            name = self.options.recogniser or self.options.language or "Latin"
+            raise MoceError(
+                f"could not load OCR's recogniser for {name}: {error}. "
+                "experts.ocr.recogniser can name an ONNX file on this machine"
+            ) from error
         finder(blank, use_det=True, use_cls=False, use_rec=False)
         # Otherwise the finder holds on to what its largest window needed.
         shrink = RunOptions()
@@ -96,6 +146,23 @@ class Ocr:
         session = finder.text_det.session.session
         session.run = partial(session.run, run_options=shrink)
         self._reader, self._finder = reader, finder
+
+    def _recogniser(self) -> dict[str, Any]:
+        """RapidOCR's settings for a recogniser other than the bundled one."""
+        from rapidocr import LangRec, ModelType, OCRVersion
+
+        params: dict[str, Any] = {}
+        if language := self.options.language:
+            params = {
+                "Rec.lang_type": LangRec(_CODES.get(language, language)),
+                "Rec.ocr_version": OCRVersion.PPOCRV5,
+                "Rec.model_type": ModelType.MOBILE,
+                # RapidOCR would download into its own package, which may be read-only.
+                "Global.model_root_dir": str(user_cache_path("rapidocr")),
+            }
+        if self.options.recogniser:
+            params["Rec.model_path"] = str(self.options.recogniser)
+        return params
 
     def run(self, image: Image.Image, request: Request) -> TextLines:
         self.load()
@@ -116,8 +183,8 @@ class Ocr:
             if tilt and len(over) > 1 and not upright:
                 return TextLines((), tilt=tilt)
             done |= read([at for at in range(len(quads)) if at not in done])
-        lines = proofread(image, [line for _, (line, _) in sorted(done.items())])
-        kept = [line for line in lines if line.score >= self.options.threshold]
+        lines = [line for _, (line, _) in sorted(done.items())]
+        kept = proofread(image, lines, self.options.threshold)
         return TextLines(reading_order(kept, slope(quads)))
 
     def _line(self, image: Image.Image, quad: Quad) -> tuple[RawLine, bool]:
@@ -130,6 +197,8 @@ class Ocr:
         left, right = quad[[0, 3], 0].mean(), quad[[1, 2], 0].mean()
         across, down = np.linalg.norm(quad[[1, 3]] - quad[0], axis=1)
         line = RawLine(box, self._recognise(crop, left, right), bool(down < 1.5 * across))
+        if any(bidirectional(letter) in ("R", "AL") for letter in line.text):
+            line = line._replace(level=False)
         # A line that reads badly may run upwards, as on a chart's axis.
         if line.score < _SURE and crop.shape[1] > 3 * crop.shape[0]:
             turned = RawLine(box, self._recognise(crop[::-1, ::-1], left, right), level=False)
