@@ -25,7 +25,6 @@ from moce.benchmarks.recording import Recording, recorded
 from moce.benchmarks.scorecard import find_sets
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
-from moce.pipelines.reason import source_checks
 from moce.reasoning import weights
 from moce.reasoning.confidence import contenders
 from moce.reasoning.planner.candidate import Candidate, Features
@@ -54,8 +53,9 @@ class Case(NamedTuple):
 
 def gather(pipeline: Pipeline, name: str, item: Item) -> Case:
     context = pipeline.begin(item.job.images, item.job.question, item.job.options)
+    pipeline.gatherer.first_round(context)
     direct, plans = pipeline.propose(context)
-    known = source_checks(context)
+    known = pipeline.reasoner.source_checks(context)
     # Keeping the few flaws that can matter lets go of the pictures.
     best = rank(plans, direct.reply, weights.shipped().ranker)[:8]
     flaws = {o.candidate.plan: known.flaws(o.candidate) for o in best if o.candidate}

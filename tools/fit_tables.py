@@ -7,7 +7,6 @@ pages are made up, from the tables in `tables/fit`. The rest are the labelled PD
 `benchmarks/tables.py` does not hold out. It needs reportlab.
 """
 
-import argparse
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,13 +18,11 @@ import torch
 from table_contents import Contents
 from table_pages import made_up
 
-from moce.documents.pdf.file import Pdf
 from moce.documents.tables.graph import Graph, graph_of
-from moce.documents.tables.network import PATH, POOLED, ROUNDS, forward
+from moce.documents.tables.network import POOLED, ROUNDS, forward
 from moce.documents.tables.pieces import layout_of
 
 sys.path.append(str(Path(__file__).parent.parent / "benchmarks"))
-from tables import labelled, plain
 
 STATE, HIDDEN, BATCH = 40, 64, 8
 UNKNOWN = -1

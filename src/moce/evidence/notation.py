@@ -7,13 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
-from moce.evidence.records import Cell, TextLine
-from moce.evidence.values import MAYBE_SCALES, Amount, Mark, read_amount
+from moce.evidence.records import Cell, Table, TextLine
+from moce.evidence.values import MAYBE_SCALES, Amount, Mark, read_amount, stated_scale
 
 _MOSTLY = 0.8
+_UNSCALED = re.compile(r"(?i)%|\b(?:per|percent\w*|rate|ratio|number of)\b")
 _LENGTH = re.compile(
     r"(?i)\b(?:height|length|width|depth|distance|altitude|elevation|met(?:re|er))s?\b"
 )
+_MISSING = {"", "-", "nan", "none", "n/a", "n.a.", "nan%", "\N{EN DASH}", "\N{EM DASH}"}
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell only says that it has no value."""
+    return text.lower() in _MISSING
 
 
 class _Numbers(NamedTuple):
@@ -107,3 +114,18 @@ def _readings(cells: Sequence[Cell], lines: Sequence[TextLine]) -> Iterator[tupl
         elif amount.unit in ("CR", "DR") and beside >= {"CR", "DR"}:
             rival = -number
         yield cell, _Numbers(number, rival)
+
+
+def scale_of(table: Table, cell: Cell) -> int | None:
+    """The power of ten that the headings give a cell's number. `None` if it may be exempt."""
+    amount = read_amount(cell.text)
+    if amount is None or amount.scale or amount.unit == "%":
+        return 0
+    names = f"{cell.series} {cell.label} {table.sections[cell.row] if table.sections else ''}"
+    if own := stated_scale(names):
+        return own
+    if not (scale := stated_scale(heading := f"{table.corner} {table.title}")):
+        return 0
+    excepted = set(re.findall(r"\w{3,}", heading.lower().partition("except")[2].partition(")")[0]))
+    exempt = _UNSCALED.search(names) or excepted & set(re.findall(r"\w+", names.lower())) - {"and"}
+    return None if exempt else scale

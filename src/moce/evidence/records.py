@@ -66,6 +66,8 @@ class Cell:
     box: Box | None = None
     check: Check = "unchecked"
     """How the value compares with the text printed in the picture."""
+    page: int | None = None
+    """Only if it is on another page than the picture. `box` is then in that page's pixels."""
 
 
 @dataclass(frozen=True)
@@ -145,12 +147,16 @@ class TextLines:
 
 @dataclass(frozen=True)
 class Table:
+    """Values by row and column, whether a chart draws them or a page prints them."""
+
     items: tuple[Cell, ...]
     title: str
     corner: str
     """The header of the labels, such as "Year"."""
     labels: tuple[str, ...]
+    """A name for each row. One that several rows share is given with its section."""
     series: tuple[str, ...]
+    """A name for each column: its headers, from the top."""
     complete: bool
     """False if a row or a cell may be lost."""
     swatches: tuple[Swatch, ...] = ()
@@ -160,7 +166,9 @@ class Table:
     sound: bool = True
     """False if even one cell may have the wrong label or heading, or only a part of it."""
     sections: tuple[str, ...] = ()
-    """In a printed table, the subheading that each row stands under, or an empty text."""
+    """In a printed table, the subheadings and outer rows that each row stands under, if any."""
+    printed: tuple[tuple[str, ...], ...] = ()
+    """A printed table's rows as they stand, headers first."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ class Scene:
     prompted: bool = False
     lines: tuple[TextLine, ...] | None = None
     table: Table | None = None
+    """The one that plans read: a chart's, or the printed one that the question is about."""
+    printed_tables: tuple[Table, ...] = ()
     masks: tuple[Mask, ...] = ()
     labels: dict[str, tuple[Label, ...]] = field(default_factory=dict)
     passages: dict[str, tuple[Passage, ...]] = field(default_factory=dict)

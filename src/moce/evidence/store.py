@@ -1,6 +1,6 @@
 """The evidence store (Eq. 3): every statement, under an id that a draft can cite."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
@@ -66,6 +66,7 @@ class EvidenceStore:
     def __init__(self, sizes: Sequence[tuple[int, int]], frames: Sequence[Frame]) -> None:
         self.scenes = [Scene(index, size) for index, size in enumerate(sizes)]
         self._frames = frames
+        self._other_frames: dict[tuple[int, int], Frame] = {}
         self._items: dict[tuple[int, Record], Evidence] = {}
         self._experts: dict[tuple[int, Kind], str] = {}
 
@@ -107,10 +108,16 @@ class EvidenceStore:
         for record in records:
             self.cite(image, record)
 
+    def add_printed(self, image: int, table: Table, frames: Mapping[int, Frame]) -> None:
+        """A table that the lines form. `frames` are those of the other pages that it is on."""
+        self._other_frames |= {(image, page): frame for page, frame in frames.items()}
+        self.add(image, self._experts[image, "text"], table)
+
     def cite(self, image: int, record: Record) -> Evidence:
         """The evidence for a record. A relation or an empty search is added when first cited."""
         if (image, record) not in self._items:
-            said, frame = verbalize(record), self._frames[image]
+            said = verbalize(record)
+            frame = self._other_frames[image, said.page] if said.page else self._frames[image]
             self._items[image, record] = Evidence(
                 id=f"E{len(self._items) + 1}",
                 type=said.type,

@@ -55,7 +55,7 @@ def _totals(table: Table, axis: str, names: Sequence[str]) -> Iterator[Total]:
             lines.setdefault(getattr(cell, across(axis)), {})[getattr(cell, axis)] = _exact(cell)
     summing = set(named)
     for at, name in enumerate(names):
-        if at not in named and not _POSSIBLE.search(name):
+        if at not in named and name and not _POSSIBLE.search(name):
             continue
         others = [other for other in range(len(names)) if other not in summing and other != at]
         bare = bool(_BARE.fullmatch(name))

@@ -10,7 +10,6 @@ from babel import Locale
 from babel.core import get_global
 
 from moce.evidence.dates import DATE, ORDINAL, is_year, read_date
-from moce.evidence.dates import MONTHS as MONTHS
 
 Mark = Literal[".", ","]
 """The decimal mark. The other of the two may group thousands."""
@@ -96,6 +95,10 @@ PATTERNS = {
     "phone": re.compile(r"(?<![\w.])\+?\(?\d(?=(?:[-.() /]{0,2}\d){6})[-.() /\d]{5,18}\d(?!\w)"),
     "email": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"),
 }
+HEADING_SCALE = re.compile(
+    rf"(?<![\d,.])(?<!\d )(?i:\b(?:{'|'.join(_ENGLISH | _CONTINENTAL)}|000)s?"
+    rf"|(?<=[{SIGNS}])(?:[km]|mm))\b"
+)
 
 
 def squash(text: str) -> str:
@@ -182,3 +185,17 @@ def format_number(number: float, places: int = 4) -> str:
         places += 1
     text = f"{Decimal(repr(float(number))):.{places}f}".rstrip("0").rstrip(".")
     return "0" if text == "-0" else text
+
+
+def scale_named(word: str) -> int | None:
+    """The power of ten that a word such as "millions" stands for."""
+    return (_ENGLISH | _CONTINENTAL).get(word.lower().removesuffix("s"))
+
+
+@lru_cache(maxsize=4096)
+def stated_scale(heading: str) -> int:
+    """The power of ten in a heading such as "(in thousands)", "$m" or "EUR '000", or else 0."""
+    if not (found := HEADING_SCALE.search(heading)):
+        return 0
+    word = found[0].lower().removesuffix("s")
+    return 3 if word in ("000", "k") else scale_named(word) or MAYBE_SCALES[word]

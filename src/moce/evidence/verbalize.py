@@ -43,6 +43,7 @@ class Statement(NamedTuple):
     score: float | None = None
     cell: tuple[int, int] | None = None
     mask: RunLengths | None = None
+    page: int | None = None
 
 
 def verbalize(record: Record) -> Statement:
@@ -63,9 +64,8 @@ def verbalize(record: Record) -> Statement:
             name, *rest = [part for part in (record.label, record.series) if part] or ["The value"]
             text = f"{name} is {record.text}" + "".join(f" ({series})" for series in rest)
             # The published column index counts the labels as column 0.
-            return Statement(
-                "table", "TABLE", text, record.box, cell=(record.row, record.column + 1)
-            )
+            place = record.row, record.column + 1
+            return Statement("table", "TABLE", text, record.box, cell=place, page=record.page)
         case Swatch():
             return Statement(
                 "table", "CHART", f"{record.name} is drawn in {record.colour}", record.box

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from moce.evidence.values import CURRENCY, PATTERNS, Amount, read_amount
-from moce.extract.values import Value
+from moce.extract.values import FieldValue
 from moce.io.atomic import check_writable, replace_file
 from moce.io.journal import ledger_path
 from moce.io.rows import read_json
@@ -31,7 +31,7 @@ _LONGEST = 32_767
 
 class FileRow(NamedTuple):
     file: str
-    values: Mapping[str, Value]
+    values: Mapping[str, FieldValue]
     """By field. One that failed is left out."""
     error: str | None
 
@@ -133,12 +133,12 @@ def _grid(fields: Sequence[str], rows: Sequence[FileRow]) -> Iterator[list[str]]
         yield [_UNWRITABLE.sub(" ", text) for text in cells]
 
 
-def _place(found: Value) -> str:
+def _place(found: FieldValue) -> str:
     parts = (found.page and f"page {found.page}", found.bbox and str(list(found.bbox)))
     return " ".join(part for part in parts if part)
 
 
-def _notes(name: str, found: Value) -> Iterator[str]:
+def _notes(name: str, found: FieldValue) -> Iterator[str]:
     if found.alternatives:
         lead = "also possible" if found.value else "left empty, though it may be"
         yield f"{name}: {lead}: {' or '.join(found.alternatives)}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from moce.extract.output import FileRow, OutputFile
-from moce.extract.values import Value, value_of
+from moce.extract.values import FieldValue, value_of
 from moce.io.journal import Journal, Tally, digest, ledger_path, recorded_digests, release_of
 from moce.io.rows import read_rows
 from moce.pipelines.batch import ABSENT, ask_all, hash_file
@@ -145,7 +145,7 @@ def _file_rows(answers: Path, keys: Mapping[Path, Mapping[str, str]]) -> list[Fi
 
     def file_row(file: Path) -> FileRow:
         own = {name: kept.get(key, {"error": "not read yet"}) for name, key in keys[file].items()}
-        values = {n: Value.model_validate(row) for n, row in own.items() if "error" not in row}
+        values = {n: FieldValue.model_validate(row) for n, row in own.items() if "error" not in row}
         faults = dict.fromkeys(row["error"] for row in own.values() if "error" in row)
         return FileRow(str(file), values, "; ".join(faults) or None)
 

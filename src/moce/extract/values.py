@@ -16,7 +16,7 @@ from moce.reasoning.router import reason_to_read
 from moce.schema.answer import Answer, Support
 
 
-class Value(BaseModel):
+class FieldValue(BaseModel):
     value: str | None
     support: Support
     page: int | None = None
@@ -25,8 +25,8 @@ class Value(BaseModel):
     warnings: list[str] = []
 
 
-def value_of(answer: Answer, context: QuestionContext) -> Value:
-    said = Value(
+def value_of(answer: Answer, context: QuestionContext) -> FieldValue:
+    said = FieldValue(
         value=answer.answer,
         support=answer.support,
         alternatives=answer.alternatives,
@@ -42,6 +42,10 @@ def value_of(answer: Answer, context: QuestionContext) -> Value:
         others = [text for text in (answer.answer, *answer.alternatives) if _printed(text, context)]
         return said.model_copy(update={"value": None, "alternatives": others})
     frame = context.query.pictures[0].frame
+    cells = [item for item in plan.result.items if isinstance(item, Cell)] if plan else []
+    if cells and cells[0].page:
+        ref = context.store.cite(0, cells[0]).ref
+        return said.model_copy(update={"page": ref.page, "bbox": ref.bbox})
     return said.model_copy(
         update={"page": frame.page, "bbox": frame.box(enclose(boxes)) if boxes else None}
     )
@@ -66,7 +70,9 @@ def _boxes(plan: Candidate) -> list[Box]:
         for item in items
         if isinstance(item, Span | Cell)
     ]
-    return [box for record in own or plan.result.used if (box := verbalize(record).bbox)]
+    statements = [verbalize(record) for record in own or plan.result.used]
+    here = [said for said in statements if said.page is None] or statements
+    return [said.bbox for said in here if said.bbox]
 
 
 def _printed(text: str, context: QuestionContext) -> list[Box]:

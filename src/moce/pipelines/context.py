@@ -1,5 +1,6 @@
 """The state of one question, which each stage adds to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from moce.evidence.store import EvidenceStore
@@ -8,11 +9,12 @@ from moce.reasoning.language.question import Question
 from moce.reasoning.planner.ranker import RankedAnswer
 from moce.schema.expert import Request
 from moce.schema.progress import Progress
-from moce.schema.query import Query
+from moce.schema.query import Pages, Query
 
 
 @dataclass(kw_only=True)
 class QuestionContext(Progress):
+    files: Sequence[Pages]
     query: Query
     question: Question
     answerer: Answerer

@@ -3,10 +3,15 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 
+from cachetools import LRUCache
+
 from moce.documents.charts.ground import ground
-from moce.evidence.records import Kind, Table, TextLines
+from moce.documents.document import PageTables, ParsedDocument, Read
+from moce.documents.transforms import turned, with_text
+from moce.evidence.records import Document, Kind, Table, TextLines
 from moce.experts.ocr import Ocr
 from moce.experts.runner import ExpertRunner
 from moce.pipelines.config import Config
@@ -16,9 +21,9 @@ from moce.reasoning.retrieval import choose_table
 from moce.reasoning.router import Router, choose
 from moce.reasoning.structured import Malformed
 from moce.schema.backend import Backend, Prompt
-from moce.schema.expert import Card, Route
+from moce.schema.expert import Card, Request, Route
 from moce.schema.progress import Progress
-from moce.schema.query import Picture
+from moce.schema.query import Pages, Picture, TextSource
 
 
 class Gatherer:
@@ -28,6 +33,7 @@ class Gatherer:
         self._config, self.runner = config, runner
         self._answerer, self._writer = answerer, writer
         self._ocr_loaded = False
+        self._documents: LRUCache[Pages, ParsedDocument] = LRUCache(1)
 
     @cached_property
     def _router(self) -> Router:
@@ -58,6 +64,40 @@ class Gatherer:
                 (picture.digest,), partial(glance, picture, self._answerer, edge)
             )
 
+    def read(
+        self, progress: Progress, picture: Picture, why: str, straighten: bool = True
+    ) -> Picture:
+        """The picture with its text, if an expert can read that. It is turned upright first."""
+        for card in self.providers("text", "document")[:1]:
+            request = Request(straighten=straighten and not picture.text)
+            seen = self.runner.observe(progress, picture, Route(card, why, request))
+            if isinstance(seen, TextLines) and seen.tilt:
+                progress.trace.routing.append(f"the picture is turned by {seen.tilt:g} degrees")
+                with progress.timed("straightening"):
+                    upright = turned(picture, seen.tilt)
+                return self.read(progress, upright, why, straighten=False)
+            if isinstance(seen, TextLines | Document):
+                return with_text(
+                    picture, TextSource(card.name, progress.experts[card.name], seen.items)
+                )
+        return picture
+
+    def reader(self, progress: Progress) -> Read:
+        return lambda picture: self.read(progress, picture, "a page has no text layer")
+
+    def document(self, file: Pages) -> ParsedDocument:
+        if file not in self._documents:
+            self._documents[file] = ParsedDocument(file)
+        return self._documents[file]
+
+    def tables(self, progress: Progress, file: Pages, picture: Picture) -> PageTables:
+        with progress.timed("tables"):
+            return self.document(file).tables(picture, self.reader(progress))
+
+    def use_table(self, context: QuestionContext, image: int, table: Table) -> None:
+        """Make one of a picture's printed tables its evidence."""
+        context.store.add_printed(image, table, self._tables_in(context, image).frames)
+
     def first_round(self, context: QuestionContext) -> None:
         self.runner.trimmer.tidy()
         for scene, picture in zip(context.store.scenes, context.query.pictures, strict=True):
@@ -66,11 +106,14 @@ class Gatherer:
                 context.experts[part.reader] = part.identity
                 scene.lines = picture.lines
             look = self.glance(context, picture)
+            if scene.lines and (look.printed or picture.frame.page):
+                scene.printed_tables = self._tables_in(context, scene.index).tables
             self._run_routes(context, scene.index, self._first_routes(context, scene.index, look))
             scene.genre = genre(look, scene, context.question)
-            unread = scene.genre == "document" and scene.table is None
-            if unread and (table := choose_table(context.question, picture)):
-                context.store.add(scene.index, picture.text[0].reader, table)
+            if scene.genre == "document" and scene.lines and scene.table is None:
+                scene.printed_tables = self._tables_in(context, scene.index).tables
+                if table := choose_table(context.question, scene.printed_tables):
+                    self.use_table(context, scene.index, table)
 
     def second_round(self, context: QuestionContext, *, sure: float | None) -> None:
         for scene in context.store.scenes if self._config.router.rounds > 1 else ():
@@ -79,6 +122,13 @@ class Gatherer:
                 scene.index,
                 self._router.second_round(context.question, scene, sure=sure),
             )
+
+    def _tables_in(self, context: QuestionContext, image: int) -> PageTables:
+        picture, lines = context.query.pictures[image], context.store.scenes[image].lines or ()
+        if lines != picture.lines:
+            # An expert that the router called has read it since.
+            picture = replace(picture, text=(TextSource("", "", lines),))
+        return self.tables(context, context.files[image], picture)
 
     def _first_routes(self, context: QuestionContext, image: int, look: Glance) -> Iterable[Route]:
         config, question, scene = self._config, context.question, context.store.scenes[image]

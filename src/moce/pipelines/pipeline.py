@@ -9,7 +9,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
 
-from moce.documents.open import Images, ImageSource
+from moce.documents.open import Images, ImageSource, open_file
 from moce.evidence.store import EvidenceStore
 from moce.experts.cache import ExpertCache
 from moce.experts.registry import build_expert
@@ -24,6 +24,7 @@ from moce.pipelines.inputs import check_length, open_inputs
 from moce.pipelines.lock import PipelineLock
 from moce.pipelines.reason import Direct, Reasoner, cut_short
 from moce.pipelines.retrieve import Retriever
+from moce.pipelines.tables import printed_tables
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.length import Length, LengthClassifier
@@ -35,6 +36,7 @@ from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
 from moce.schema.progress import Progress
 from moce.schema.query import Picture, Query
+from moce.schema.tables import PrintedTable
 
 
 class Pipeline:
@@ -77,7 +79,7 @@ class Pipeline:
         runner = ExpertRunner(self.experts, settings.experts, settings.runtime, disk)
         self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
         self._retriever = Retriever(settings, self.gatherer)
-        self.reasoner = Reasoner(settings, drafter, runner)
+        self.reasoner = Reasoner(settings, drafter, self.gatherer)
         self.replaced = bool(backend or writer or embedder or experts)
         """Whether it has parts that its settings would not build."""
         self.calibrated = not self.replaced and _fitted_part(settings) == _FITTED
@@ -121,6 +123,20 @@ class Pipeline:
         answer.display_as(partial(fragment, subject_of(context.query, context.trace)))
         return answer, context.trace
 
+    def tables(
+        self,
+        file: ImageSource,
+        *,
+        page: int | None = None,
+        watch: Callable[[int, int], None] | None = None,
+    ) -> list[PrintedTable]:
+        """The tables that a file prints, or that one page does. Only a scan needs a model: OCR.
+
+        `watch` is told how many of how many pages are done.
+        """
+        with self._lock.hold():
+            return printed_tables(self.gatherer, open_file(file), page, watch)
+
     def run(
         self,
         image: Images,
@@ -143,6 +159,9 @@ class Pipeline:
 
     def _reason(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
         """Router, experts, evidence, planner, Bloom draft, answerer, verdict."""
+        self.gatherer.first_round(context)
+        if copied := self.reasoner.copied_table(context):
+            return copied, self.reasoner.steps(context, copied, None)
         direct, plans = self.propose(context)
         direct = self.reasoner.rank(context, plans, direct)
         draft = self.reasoner.draft(context, direct.prompt)
@@ -151,8 +170,7 @@ class Pipeline:
         return verdict, self.reasoner.steps(context, verdict, draft)
 
     def propose(self, context: QuestionContext) -> tuple[Direct, list[Candidate]]:
-        """The stages that no fitted weight has a part in: evidence, a direct answer and plans."""
-        self.gatherer.first_round(context)
+        """The model's direct answer, any evidence that its doubt calls for, and the plans."""
         direct = self.reasoner.direct_answer(context, self.config.answerer.edge)
         sure = 1.0 if context.question.want == "prose" else direct.reply.probability
         self.gatherer.second_round(context, sure=sure)
@@ -205,6 +223,7 @@ class Pipeline:
         query = Query(pictures, inputs.question, inputs.options, inputs.option_pictures)
         return QuestionContext(
             **vars(progress),
+            files=inputs.files,
             query=query,
             question=parsed,
             answerer=Answerer(

@@ -1,15 +1,18 @@
 """The stages after the evidence: plans, a Bloom draft, the answerer and the verdict."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from moce.documents.legibility import flaws, unread
+from moce.evidence.geometry import Box, area, shared_area
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.scene import Scene
-from moce.experts.runner import ExpertRunner
 from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
+from moce.pipelines.gather import Gatherer
 from moce.reasoning.bloom.base import DraftRequest, Verbalizer, as_text, levels_for
 from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
@@ -20,11 +23,12 @@ from moce.reasoning.planner.label_plans import label_candidates
 from moce.reasoning.planner.object_plans import partial_plan
 from moce.reasoning.planner.planner import propose
 from moce.reasoning.planner.ranker import RankedAnswer, hypothesis, rank
+from moce.reasoning.planner.table_copy import copy_plan
 from moce.reasoning.planner.written_plans import PlanWriter
 from moce.reasoning.prompts import list_evidence, printed_text
 from moce.reasoning.replies import same_answer
 from moce.reasoning.router import UNSURE
-from moce.reasoning.verdict import SourceChecks, Verdict, judge, objections, rivals
+from moce.reasoning.verdict import SourceChecks, Verdict, judge, judge_copy, objections, rivals
 from moce.reasoning.weights import FittedWeights, shipped
 from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
@@ -41,8 +45,8 @@ class Direct(NamedTuple):
 
 
 class Reasoner:
-    def __init__(self, config: Config, writer: Backend, runner: ExpertRunner) -> None:
-        self._options, self._runner = config.answerer, runner
+    def __init__(self, config: Config, writer: Backend, gatherer: Gatherer) -> None:
+        self._options, self._gatherer = config.answerer, gatherer
         self._bloom = bloom = config.bloom
         self._composed = bloom.verbalizer == "composed"
         writes_plans = bloom.plans and not self._composed
@@ -53,6 +57,18 @@ class Reasoner:
             else Generated(writer, grammar=bloom.grammar, max_tokens=bloom.max_tokens)
         )
         self.weights: FittedWeights = shipped()
+
+    def copied_table(self, context: QuestionContext) -> Verdict | None:
+        """The answer to a request for a whole table. A model could only miscopy it."""
+        (scene, *others), question = context.store.scenes, context.question
+        if others or context.query.letters or not (found := copy_plan(question, scene)):
+            return None
+        plan, tables = found
+        for table in tables:
+            if table.printed:
+                self._gatherer.use_table(context, scene.index, table)
+        context.trace.plan = str(plan.plan)
+        return judge_copy(plan, self.source_checks(context))
 
     def direct_answer(self, context: QuestionContext, edge: int) -> Direct:
         prompt = context.answerer.view(edge or None, _evidence_for_prompt(context))
@@ -66,7 +82,9 @@ class Reasoner:
             plans = propose(context.query, context.question, scenes, said, further)
         with context.timed("answerer"):
             return [
-                p for p in plans if p.result.answer or _may_be_absent(context, direct.prompt, p)
+                p
+                for p in plans
+                if p.result.answer or self._may_be_absent(context, direct.prompt, p)
             ]
 
     def rank(self, context: QuestionContext, plans: list[Candidate], direct: Direct) -> Direct:
@@ -118,7 +136,7 @@ class Reasoner:
     def verdict(
         self, context: QuestionContext, direct: Reply, after_draft: Reply | None
     ) -> Verdict:
-        checks = source_checks(context)
+        checks = self.source_checks(context)
         if context.question.want == "prose":
             verdict = Verdict((after_draft or direct).text, "unsupported")
         else:
@@ -139,6 +157,29 @@ class Reasoner:
         question, written = context.question, None if self._composed else draft
         return settle(verdict, question.text, levels_for(question), context.store, written)
 
+    def source_checks(self, context: QuestionContext) -> SourceChecks:
+        return SourceChecks(partial(self._flaws, context), context.searches, context.doubts)
+
+    def _flaws(self, context: QuestionContext, plan: Candidate) -> list[str]:
+        """Why the text that a plan rests on may be misread. Absence rests on the whole picture."""
+        picture, scene = context.query.pictures[plan.image], context.store.scenes[plan.image]
+        if plan.domain == "objects" or scene.genre == "chart" or not picture.text:
+            return []
+        document, found = self._gatherer.document(context.files[plan.image]), []
+        for page, boxes in _boxes_read(plan, scene).items():
+            shown = document.picture(page - 1, self._gatherer.reader(context)) if page else picture
+            found += flaws(shown, _lines_in(shown.lines, boxes))
+        return found if plan.result.answer else found + unread(picture)
+
+    def _may_be_absent(self, context: QuestionContext, prompt: Prompt, plan: Candidate) -> bool:
+        """Whether all was seen that could hold what a plan says is not there."""
+        if context.query.pictures[plan.image].frame.pages > 1:
+            return False
+        if plan.domain == "objects":
+            # The detector misses things, so it takes the model's word too.
+            return not context.answerer.sees(prompt, plan.result.items[0])
+        return not self._flaws(context, plan)
+
     def _to_read(self, draft: Draft) -> str:
         """A composed draft says a long answer four times over. Its first and last steps suffice."""
         if self._composed and len(draft.steps[-1].text) > _LONG_ANSWER:
@@ -148,7 +189,7 @@ class Reasoner:
     def _further_plans(
         self, context: QuestionContext, view: Prompt, question: Question, scene: Scene
     ) -> list[Candidate]:
-        plans = label_candidates(question, scene, self._runner.cards)
+        plans = label_candidates(question, scene, self._gatherer.runner.cards)
         if self._plan_writer:
             view = self._for_writer(view)
             plans += self._plan_writer.candidates(
@@ -182,29 +223,27 @@ def _evidence_for_prompt(context: QuestionContext) -> str:
     return printed_text(pages, question, context.warnings)
 
 
-def source_checks(context: QuestionContext) -> SourceChecks:
-    return SourceChecks(partial(_flaws, context), context.searches, context.doubts)
+def _boxes_read(plan: Candidate, scene: Scene) -> dict[int | None, set[Box]]:
+    """Where a plan's lines, cells and row labels are. The picture's own page is `None`."""
+    boxes: dict[int | None, set[Box]] = defaultdict(set)
+    labels = scene.table.label_boxes if scene.table else ()
+    for record in plan.result.used:
+        if isinstance(record, TextLine):
+            boxes[None].add(record.box)
+        elif isinstance(record, Cell) and record.box:
+            boxes[record.page].add(record.box)
+            boxes[None].update(filter(None, labels[record.row : record.row + 1]))
+    return boxes
 
 
-def _flaws(context: QuestionContext, plan: Candidate) -> list[str]:
-    """Why the text that a plan rests on may be misread. Absence rests on the whole picture."""
-    picture, scene = context.query.pictures[plan.image], context.store.scenes[plan.image]
-    if plan.domain == "objects" or scene.genre == "chart" or not picture.text:
-        return []
-    boxes = {r.box for r in plan.result.used if isinstance(r, TextLine | Cell)}
-    if scene.table and (rows := {r.row for r in plan.result.used if isinstance(r, Cell)}):
-        boxes |= {box for row, box in enumerate(scene.table.label_boxes) if row in rows}
-    found = flaws(picture, [line for line in picture.lines if line.box in boxes])
-    return found if plan.result.answer else found + unread(picture)
-
-
-def _may_be_absent(context: QuestionContext, view: Prompt, plan: Candidate) -> bool:
-    """Whether all was seen that could hold what a plan says is not there."""
-    picture = context.query.pictures[plan.image]
-    if plan.domain == "objects":
-        # The detector misses things, so it takes the model's word too.
-        return picture.frame.pages == 1 and not context.answerer.sees(view, plan.result.items[0])
-    return picture.frame.pages == 1 and not _flaws(context, plan)
+def _lines_in(lines: Sequence[TextLine], boxes: Collection[Box]) -> list[TextLine]:
+    """A cell may have several lines, and a line may run through several cells."""
+    return [
+        line
+        for line in lines
+        if line.box in boxes
+        or any(2 * shared_area(line.box, box) > min(area(line.box), area(box)) for box in boxes)
+    ]
 
 
 def _as_said(option: RankedAnswer | None) -> str:

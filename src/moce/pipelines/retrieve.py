@@ -2,29 +2,30 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from moce.documents.charts.panels import find_panels
 from moce.documents.layout import transcript
-from moce.documents.transforms import cropped, turned, with_text
-from moce.evidence.records import Document, TextLines
+from moce.documents.transforms import cropped
+from moce.evidence.records import Table
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import Inputs
 from moce.reasoning.language.question import Question
 from moce.reasoning.picture_kind import genre, texture
+from moce.reasoning.planner.matching import match, terms_of
 from moce.reasoning.planner.planner import search, sound
 from moce.reasoning.planner.ranker import log_odds
-from moce.reasoning.retrieval import Shortlist, choose_panel, choose_table, named_page, shortlist
+from moce.reasoning.replies import same_answer
+from moce.reasoning.retrieval import Shortlist, choose_panel, choose_table, named_pages, shortlist
 from moce.reasoning.router import reason_to_read
 from moce.reasoning.weights import shipped
-from moce.schema.expert import Request, Route
 from moce.schema.progress import PageSearch, Progress
-from moce.schema.query import Pages, Picture, TextSource
+from moce.schema.query import Pages, Picture
 
 log = logging.getLogger(__name__)
 _AS_GOOD = 0.85
@@ -34,17 +35,13 @@ _ANSWERED = 0.25
 """What it adds to a page's score that a sound plan finds an answer on it."""
 _ALIKE = 0.04
 _REPORT_EVERY = 10
-Read = Callable[[Progress, Picture], Picture]
-"""Gives the picture with its text, if anything can read that."""
 _SEARCHING = "the pages are searched by their text"
 
 
 class Retriever:
     def __init__(self, config: Config, gatherer: Gatherer) -> None:
         self._gatherer = gatherer
-        self._pages = _PageChooser(
-            lambda progress, picture: self._read(progress, picture, _SEARCHING)
-        )
+        self._pages = _PageChooser(gatherer)
         self._routed = config.mode != "bare" and config.router.by == "rules"
         self._crops = self._routed and config.bloom.operators
 
@@ -74,30 +71,13 @@ class Retriever:
         )
         if not reason:
             return picture
-        read = self._read(progress, picture, reason)
+        read = self._gatherer.read(progress, picture, reason)
         if read.source:
             scene = Scene(0, read.image.size, lines=read.lines)
             # Upright books on a shelf have sideways titles, and their left stays their left.
             if genre(self._gatherer.glance(progress, read), scene, question) == "photo":
-                return self._read(progress, picture, reason, straighten=False)
+                return self._gatherer.read(progress, picture, reason, straighten=False)
         return read
-
-    def _read(
-        self, progress: Progress, picture: Picture, why: str, straighten: bool = True
-    ) -> Picture:
-        for card in self._gatherer.providers("text", "document")[:1]:
-            request = Request(straighten=straighten and not picture.text)
-            seen = self._gatherer.runner.observe(progress, picture, Route(card, why, request))
-            if isinstance(seen, TextLines) and seen.tilt:
-                progress.trace.routing.append(f"the picture is turned by {seen.tilt:g} degrees")
-                with progress.timed("straightening"):
-                    upright = turned(picture, seen.tilt)
-                return self._read(progress, upright, why, straighten=False)
-            if isinstance(seen, TextLines | Document):
-                return with_text(
-                    picture, TextSource(card.name, progress.experts[card.name], seen.items)
-                )
-        return picture
 
     def _one_chart(
         self, progress: Progress, picture: Picture, question: Question
@@ -121,7 +101,7 @@ class Retriever:
         progress.trace.routing.append(
             f"the question is about the chart at {picture.frame.box(panel)}"
         )
-        return cropped(picture, panel), question
+        return replace(cropped(picture, panel), is_part=True), question
 
 
 class _PageAnswer(NamedTuple):
@@ -130,19 +110,47 @@ class _PageAnswer(NamedTuple):
 
 
 class _PageChooser:
-    def __init__(self, read: Read) -> None:
-        self._read = read
+    def __init__(self, gatherer: Gatherer) -> None:
+        self._gatherer = gatherer
         self._scans: WeakKeyDictionary[Pages, dict[int, str]] = WeakKeyDictionary()
 
     def choose(
         self, progress: Progress, file: Pages, question: Question
     ) -> tuple[Picture, Question]:
         """Also the question, without any words that only named the page."""
-        index, question = named_page(question, file.count)
-        if index is None:
-            index = self._find(progress, file, question)
+        named, question = named_pages(question, file.count, file.labels)
+        index = (
+            self._named(progress, file, question, named)
+            if named
+            else self._find(progress, file, question)
+        )
         with progress.timed("pages"):
             return file.picture(index), question
+
+    def _named(self, progress: Progress, file: Pages, question: Question, named: list[int]) -> int:
+        """Where labels and count disagree, the page that has more of the question's words."""
+        if len(named) == 1:
+            return named[0]
+        texts = ["\n".join(transcript(self._page(progress, file, n).lines)) for n in named]
+        shares = dict(
+            zip(named, (m.share for m in match(terms_of(question), texts)[0]), strict=True)
+        )
+        answers = {n: self._answer_on(progress, file, n, question).answer for n in named}
+        best = max(named, key=lambda n: (answers[n] is not None, shares[n]))
+        others = [n for n in named if n != best]
+        numbers = " or ".join(str(n + 1) for n in others)
+        said = f"page {best + 1} of the file was read; the number may also mean its page {numbers}"
+        rival = any(answers[n] and not same_answer(answers[n], answers[best]) for n in others)
+        (progress.doubts if rival else progress.warnings).append(said)
+        return best
+
+    def _answer_on(
+        self, progress: Progress, file: Pages, index: int, question: Question
+    ) -> _PageAnswer:
+        picture = self._page(progress, file, index)
+        tables = self._gatherer.tables(progress, file, picture).tables
+        with progress.timed("pages"):
+            return _page_answer(question, picture, tables)
 
     def _find(self, progress: Progress, file: Pages, question: Question) -> int:
         with progress.timed("pages"):
@@ -181,7 +189,7 @@ class _PageChooser:
     def _page(self, progress: Progress, file: Pages, index: int) -> Picture:
         with progress.timed("pages"):
             picture = file.picture(index)
-        return picture if picture.text else self._read(progress, picture)
+        return picture if picture.text else self._gatherer.read(progress, picture, _SEARCHING)
 
     def _best(
         self, progress: Progress, file: Pages, question: Question, found: Shortlist
@@ -191,11 +199,7 @@ class _PageChooser:
         close = [n for n, match in found.pages.items() if match.share >= _AS_GOOD * top.share]
         if len(close) < 2 or question.want in ("prose", "yesno"):
             return first, {}
-        found_on = {}
-        for index in close:
-            picture = self._page(progress, file, index)
-            with progress.timed("pages"):
-                found_on[index] = _page_answer(question, picture)
+        found_on = {index: self._answer_on(progress, file, index, question) for index in close}
         strongest = max(one.log_odds for one in found_on.values())
         answers = {
             index: one.answer
@@ -209,10 +213,10 @@ class _PageChooser:
         return best, {index + 1: answer for index, answer in answers.items() if index != best}
 
 
-def _page_answer(question: Question, picture: Picture) -> _PageAnswer:
+def _page_answer(question: Question, picture: Picture, tables: Sequence[Table]) -> _PageAnswer:
     """The best sound plan that a page's text allows, with no model asked."""
     scene = Scene(0, picture.image.size, "document", lines=picture.lines)
-    scene.table = choose_table(question, picture)
+    scene.table = choose_table(question, tables)
     answers = (
         _PageAnswer(log_odds(plan, shipped().ranker), plan.result.answer)
         for plan in sound(search(question, scene, ""))

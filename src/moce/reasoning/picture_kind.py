@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from moce.documents.grids import find_tables
 from moce.documents.layout import prose_lines
 from moce.evidence.geometry import area, enclose
 from moce.evidence.scene import Genre, Scene
@@ -64,7 +63,9 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     if look.printed and (len(prose_lines(scene.lines)) >= _PROSE_LINES or _crowded(look, scene)):
         return "document"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
-    tabled = sum(len(table.items) for table in find_tables(scene.lines) if table.sound)
+    tabled = sum(
+        len(table.items) for table in scene.printed_tables if table.sound or len(table.series) > 1
+    )
     if look.printed and tabled > 0.8 * numbers:
         return "document"
     drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))

@@ -1,12 +1,10 @@
-"""The pages of a document that a question may be about, from their text alone."""
+"""Choosing the page, the chart or the table that a question is about, by their text alone."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from moce.documents.grids import extent, find_tables
 from moce.documents.layout import transcript, within
 from moce.evidence.geometry import Box, centre, enclose, height, width
 from moce.evidence.records import Table, TextLine
@@ -14,10 +12,10 @@ from moce.reasoning.language.lexicon import ORDINALS
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.matching import Match, match, terms_of
 from moce.schema.errors import InputError
-from moce.schema.query import Picture
 
 _NAMED = re.compile(
-    r'"[^"]*"|(?:\b(?:on|in|of|from|at) +)?(?:\b(?:page|slide|p\.) ?(?P<number>\d{1,6})\b'
+    r'"[^"]*"|(?:\b(?:on|in|of|from|at) +)?(?:\b(?:page|slide|p\.) ?'
+    r"(?P<number>\d{1,6}|(?<= )[ivxl]{1,7})\b"
     rf"|\b(?:the )?(?P<word>{'|'.join(ORDINALS)}|last|final|front|cover) (?:page|slide)\b),?",
     re.IGNORECASE,
 )
@@ -25,6 +23,17 @@ _SHORTLIST = 8
 _CLOSE = 0.7
 _MEANING = 0.5
 _ENTRIES = 5
+_SIDES = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "upper": (1, -1)}
+_SIDES |= {"bottom": (1, 1), "lower": (1, 1)}
+_SIDE = rf"(?:{'|'.join(_SIDES)}|middle|cent(?:re|er))(?:[- ]?most|[- ]hand)?"
+_CHART = r"(?:(?:bar|line|pie) )?(?:chart|graph|plot|subplot|panel|diagram|figure)"
+_PLACED = re.compile(
+    rf"(?:\b(?:in|on|of|from|according to) +)?(?:\bthe +)?\b(?:"
+    rf"(?:{_SIDE}(?:[- ]{_SIDE})?|{'|'.join(ORDINALS)}|last) {_CHART}"
+    rf"|{_CHART} (?:on|at|in|to) (?:the )?{_SIDE}(?:[- ]{_SIDE})?(?: side| corner)?)\b,?",
+    re.IGNORECASE,
+)
+_CLEARLY = 1.15
 
 
 class Shortlist(NamedTuple):
@@ -34,18 +43,26 @@ class Shortlist(NamedTuple):
     """Whether some word of the question is on no page."""
 
 
-def named_page(question: Question, count: int) -> tuple[int | None, Question]:
-    """The index meant by "on page 3" or "the last page", and the question without those words."""
+def named_pages(
+    question: Question, count: int, labels: Callable[[], Sequence[str | None]]
+) -> tuple[list[int], Question]:
+    """What "on page 3" or "the last page" may mean, and the question without those words.
+
+    The indices are of the page that is labelled so, and then of the page that is so by count.
+    """
     found = [m for m in _NAMED.finditer(question.text) if m["number"] or m["word"]]
     if len(found) != 1:
-        return None, question
-    word = (found[0]["word"] or "").lower()
-    number = int(
-        found[0]["number"] or (count if word in ("last", "final") else ORDINALS.get(word, 1))
-    )
-    if not 1 <= number <= count:
-        raise InputError(f"the question names page {number}, and the document has {count}")
-    return number - 1, question.without(*found[0].span())
+        return [], question
+    name, word = (found[0]["number"] or "").lower(), (found[0]["word"] or "").lower()
+    if word:
+        name = str(count if word in ("last", "final") else ORDINALS.get(word, 1))
+    labelled = [] if word else [n for n, own in enumerate(labels()) if (own or "").lower() == name]
+    counted = [int(name) - 1] if name.isdecimal() and 1 <= int(name) <= count else []
+    if not labelled + counted:
+        if not name.isdecimal():
+            return [], question
+        raise InputError(f"the question names page {name}, and the document has {count}")
+    return list(dict.fromkeys(labelled + counted)), question.without(*found[0].span())
 
 
 def shortlist(question: Question, texts: Sequence[str]) -> Shortlist:
@@ -77,23 +94,6 @@ def _lists_pages(text: str, count: int) -> bool:
     dotted = sum(bool(re.search(r"(?: ?\.){4}", row[-16:])) for row, _ in ends)
     rising = all(a <= b for a, b in pairwise(numbers[1:-1])) and len(set(numbers)) > 3
     return len(numbers) >= max(_ENTRIES, len(rows) / 2) and (rising or dotted > len(numbers) / 2)
-
-
-_SIDES = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "upper": (1, -1)}
-_SIDES |= {"bottom": (1, 1), "lower": (1, 1)}
-_SIDE = rf"(?:{'|'.join(_SIDES)}|middle|cent(?:re|er))(?:[- ]?most|[- ]hand)?"
-_CHART = r"(?:(?:bar|line|pie) )?(?:chart|graph|plot|subplot|panel|diagram|figure)"
-_PLACED = re.compile(
-    rf"(?:\b(?:in|on|of|from|according to) +)?(?:\bthe +)?\b(?:"
-    rf"(?:{_SIDE}(?:[- ]{_SIDE})?|{'|'.join(ORDINALS)}|last) {_CHART}"
-    rf"|{_CHART} (?:on|at|in|to) (?:the )?{_SIDE}(?:[- ]{_SIDE})?(?: side| corner)?)\b,?",
-    re.IGNORECASE,
-)
-_CLEARLY = 1.15
-_MARGIN = 0.15
-"""Of a page's height. What stands in it may be a running header or footer."""
-_RUNNING = 1
-"""So many rows outside the margin may be one too, or say that a table is continued."""
 
 
 class PanelChoice(NamedTuple):
@@ -138,28 +138,17 @@ def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:
     return panels
 
 
-def choose_table(question: Question, picture: Picture) -> Table | None:
-    """The printed table that has most of the question's words, if one has clearly most."""
-    tables = list(find_tables(picture.lines))
-    texts = ["\n".join([t.title, t.corner, *t.series, *t.labels]) for t in tables]
+def choose_table(question: Question, tables: Sequence[Table]) -> Table | None:
+    """The table that has most of the question's words, if one has clearly most.
+
+    Keys with their values, which have no header, are left to the planner for text.
+    """
+    tables = [table for table in tables if table.items and any(table.series)]
     if not tables:
         return None
+    texts = ["\n".join([t.title, t.corner, *t.series, *t.sections, *t.labels]) for t in tables]
     best, sure = _leader(match(terms_of(question), texts)[0])
-    if not sure:
-        return None
-    table = tables[best]
-    return replace(table, complete=False) if _runs_on(table, picture) else table
-
-
-def _runs_on(table: Table, picture: Picture) -> bool:
-    """Whether too little text parts it from the page before or after to show that it ends here."""
-    _, top, _, bottom = extent(table)
-    page, margin = picture.frame.page or 1, _MARGIN * picture.image.height
-    above = {o.row for o in picture.lines if margin < o.box[3] <= top}
-    below = {o.row for o in picture.lines if bottom <= o.box[1] < picture.image.height - margin}
-    # One of the rows above is the table's header.
-    begun = page > 1 and len(above) <= _RUNNING + 1
-    return begun or (page < picture.frame.pages and len(below) <= _RUNNING)
+    return tables[best] if sure else None
 
 
 def _leader(matches: Sequence[Match]) -> tuple[int, bool]:

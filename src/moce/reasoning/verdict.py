@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from moce.evidence.values import PATTERNS, parse_number, squash
+from moce.evidence.value import read_value
+from moce.evidence.values import squash
 from moce.reasoning.confidence import choose
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.ranker import RankedAnswer, hypothesis
@@ -112,6 +113,14 @@ def judge(
     return verdict
 
 
+def judge_copy(plan: Candidate, sources: SourceChecks) -> Verdict:
+    """A copy has no other reading to weigh, so the first four conditions decide."""
+    doubts = list(dict.fromkeys(objections(RankedAnswer(plan.result.answer, 1, plan), (), sources)))
+    return Verdict(
+        plan.result.answer, "unsupported" if doubts else "supported", None, plan, [], doubts
+    )
+
+
 def rivals(options: Sequence[RankedAnswer], chosen: RankedAnswer) -> list[RankedAnswer]:
     """Other readings of the evidence that are nearly as likely."""
     return [
@@ -146,9 +155,7 @@ def _alternatives(answer: str | None, others: Sequence[str | None]) -> list[str]
 def _type(text: str) -> str:
     if text in ("yes", "no"):
         return "yes or no"
-    if PATTERNS["date"].search(text):
-        return "date"
-    return "text" if parse_number(text) is None else "number"
+    return read_value(text).kind.replace("money", "number")
 
 
 def _bears_out(reply: str, option: RankedAnswer) -> bool:

@@ -37,6 +37,8 @@ class Picture:
     """Whether there may be more text than that, in images on the page."""
     beside_charts: bool = False
     """Whether it holds charts, and the question is about the text around them."""
+    is_part: bool = False
+    """Whether it is one chart or one sheet that was cut out of a page."""
     source: "Picture | None" = None
     """The picture as the user sees it, if this one was turned or cut out of that."""
 

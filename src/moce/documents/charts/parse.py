@@ -1,13 +1,10 @@
 """Parsing a table that a model wrote as lines of cells between bars."""
 
 import re
-from collections.abc import Sequence
 
-from moce.evidence.notation import settled
+from moce.evidence.notation import is_missing, settled
 from moce.evidence.records import Cell, Table
 from moce.evidence.values import read_amount
-
-_MISSING = {"", "-", "nan", "none", "n/a", "n.a.", "nan%", "\N{EN DASH}", "\N{EM DASH}"}
 
 
 def parse_table(text: str, *, finished: bool = True) -> Table:
@@ -20,28 +17,22 @@ def parse_table(text: str, *, finished: bool = True) -> Table:
         rows = rows[:-1]
     if not rows:
         return Table((), title, "", (), (), finished)
-    header = rows.pop(0) if _is_header(rows[0]) else [""] * len(rows[0])
-    distinct = list(dict.fromkeys(map(tuple, rows)))
-    return table_from(header, distinct, title, finished and len(distinct) == len(rows))
-
-
-def table_from(
-    header: Sequence[str], rows: Sequence[Sequence[str]], title: str, complete: bool
-) -> Table:
-    """The first text of each row is its label. Ragged rows make the table incomplete."""
+    header = rows.pop(0) if is_header(rows[0]) else [""] * len(rows[0])
+    distinct = [list(row) for row in dict.fromkeys(map(tuple, rows))]
+    rows, complete = distinct, finished and len(distinct) == len(rows)
     series = tuple(_without_markup(name) for name in header[1:])
     labels = tuple(_without_markup(row[0]) for row in rows)
     cells = tuple(
         Cell(r, c, labels[r], series[c], value, None)
         for r, row in enumerate(rows)
         for c, value in enumerate(row[1 : len(header)])
-        if value.lower() not in _MISSING
+        if not is_missing(value)
     )
     regular = all(len(row) == len(header) for row in rows)
     return Table(settled(cells), title, header[0], labels, series, complete and regular)
 
 
-def _is_header(row: list[str]) -> bool:
+def is_header(row: list[str]) -> bool:
     """Headers may be years; any other numbers in the first row are already data."""
     years = all(re.fullmatch(r"(1[89]|20)\d\d([-/]\d+)?", cell) for cell in row[1:])
     return years or not all(_is_value(cell, labelled=bool(row[0])) for cell in row[1:])

@@ -10,8 +10,10 @@ from itertools import groupby
 
 from rapidfuzz import fuzz, process
 
-from moce.documents.charts.parse import parse_table
+from moce.documents.charts.parse import is_header
+from moce.documents.tables.meaning import table_of
 from moce.evidence.geometry import Box, enclose, overlap_x, overlap_y
+from moce.evidence.grid import Grid, GridCell
 from moce.evidence.records import Document, Table, TextLine
 from moce.experts.got_ocr.markup import Row
 
@@ -59,7 +61,7 @@ def tie_to_print(rows: Sequence[Row], printed: Sequence[TextLine], *, finished: 
     for number, group in groupby(enumerate(rows), lambda entry: entry[1].table):
         grid = [[cells.get((r, c), []) for c in range(len(row.cells))] for r, row in group]
         cut = not finished and number == rows[-1].table
-        if number is not None and (table := _table(grid, skipped, cut=cut)).items:
+        if number is not None and (table := _table(grid, skipped, cut=cut)) and table.items:
             tables.append(table)
     return Document(
         tuple(spelt.get(line, line) for line in printed), tuple(tables), tuple(warnings)
@@ -103,26 +105,27 @@ def _respelt(line: TextLine, run: Sequence[_Word]) -> TextLine:
     return replace(line, text=text, score=round(line.score * agreement, 3))
 
 
-def _table(grid: list[list[list[_Word]]], skipped: Sequence[TextLine], *, cut: bool) -> Table:
+def _table(
+    grid: list[list[list[_Word]]], skipped: Sequence[TextLine], *, cut: bool
+) -> Table | None:
     """Only the cells that are in print. A table that loses any is not complete."""
 
     def text(cell: list[_Word]) -> str:
         whole = all(word.box for word in cell)
-        return " ".join(word.text for word in cell).replace("|", "/") if whole else ""
+        return " ".join(word.text for word in cell) if whole else ""
 
     def box(cell: list[_Word]) -> Box:
         return enclose(word.box for word in cell if word.box)
 
     kept = [row for row in grid if any(map(text, row)) and (text(row[0]) or not row[0])]
-    table = parse_table("\n".join(" | ".join(map(text, row)) for row in kept))
-    if not table.items:
-        return table
-    boxes = {
-        (text(row[0]), column, text(cell)): box(cell)
-        for row in kept
-        for column, cell in enumerate(row[1:])
+    cells = tuple(
+        GridCell(text(cell), r, c, 1, box(cell))
+        for r, row in enumerate(kept)
+        for c, cell in enumerate(row)
         if text(cell)
-    }
+    )
+    if not cells:
+        return None
     x0, y0, x1, y1 = frame = enclose(box(cell) for row in kept for cell in row if text(cell))
     pitch = (y1 - y0) // len(kept)
     # A row that the transcript skipped lies within the table, or just over or under it.
@@ -131,11 +134,6 @@ def _table(grid: list[list[list[_Word]]], skipped: Sequence[TextLine], *, cut: b
         for line in skipped
     )
     lost = any(cell and not text(cell) for row in grid for cell in row)
-    return replace(
-        table,
-        items=tuple(
-            replace(cell, box=boxes.get((cell.label, cell.column, cell.text)), check="confirmed")
-            for cell in table.items
-        ),
-        complete=table.complete and not (cut or lost or missed),
-    )
+    widths, head = {len(row) for row in kept}, int(is_header([text(cell) for cell in kept[0]]))
+    complete = not (cut or lost or missed or len(widths) > 1)
+    return table_of(Grid(cells, (len(kept), max(widths)), head, complete=complete))

@@ -50,7 +50,8 @@ def compose(
     weighed += [f"unconfirmed: {'; '.join(doubts)}"] if doubts else []
     source = _SOURCES[candidate.domain]
     relevance = f"{source} may bear on this" if doubts else _SETTLES[candidate.domain]
-    conclusion = f"the evidence {'may point' if doubts else 'points'} to {answer}"
+    brief = "the table as copied" if "\n" in answer else answer
+    conclusion = f"the evidence {'may point' if doubts else 'points'} to {brief}"
     wording: dict[Level, list[Phrase]] = {
         "LIST": list(listed),
         "EXPLAIN": [(relevance, *basis)],

@@ -1,5 +1,7 @@
-"""Lookups, filters, extremes and totals over a chart's table."""
+"""Lookups, filters, extremes and totals over a table."""
 
+import csv
+import io
 import math
 import statistics
 from collections.abc import Callable, Sequence
@@ -7,6 +9,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 
+from moce.evidence.notation import scale_of
 from moce.evidence.order import drawn_order, time_order
 from moce.evidence.records import Absence, Cell, Record, Table
 from moce.evidence.scene import Scene
@@ -48,6 +51,8 @@ def cells(scene: Scene, rows: Indices, columns: Indices, swatches: tuple[int, ..
     ]
     if len(chosen) > 1 and not table.complete and (rows is None or len(rows) > 2):
         doubts.append("the table was not read whole")
+    if rows is None and table.sections and len({table.sections[cell.row] for cell in chosen}) > 1:
+        doubts.append("the table has sections or levels, and the question may mean only one")
     used: list[Record] = [*(table.swatches[index] for index in swatches), *chosen]
     return replace(selection(scene, chosen), used=tuple(used), doubts=tuple(doubts))
 
@@ -168,6 +173,57 @@ def drawn_in(scene: Scene, values: Result) -> Result:
     first = swatches[0]
     work = ((f"{first.name} is drawn in {first.colour} ", first),)
     return Result((first.colour,), "color", first.colour, used=tuple(swatches), work=work)
+
+
+@operator
+def in_units(scene: Scene, value: Result, power: int) -> Result:
+    """A number in thousands, millions or the like, or with a `power` of 0 in full."""
+    used = [record for record in value.used if isinstance(record, Cell)]
+    scales = {scale_of(table_of(scene), cell) for cell in used}
+    if value.number is None or len(scales) != 1 or (scale := scales.pop()) is None:
+        raise Inapplicable
+    if not scale and max(abs(cell.number or 0) for cell in used) < 10**power:
+        # Small figures with no scale in sight may be in that scale already.
+        raise Inapplicable
+    units = f"in units of {10**power:,}" if power else "in full"
+    working = (*value.name, f", which counts in {10**scale:,}s, " if scale else " ", units)
+    return computed(exact(value.number).scaleb(scale - power), working)
+
+
+@operator
+def copy_of(scene: Scene, numbers: tuple[int, ...], form: str) -> Result:
+    """Whole tables as CSV, TSV or Markdown, with an empty line between them."""
+    tables = [copyable(scene)[number] for number in numbers]
+    text = "\n\n".join(_written(table, form) for table in tables)
+    used = tuple(cell for table in tables for cell in table.items)
+    doubts = [] if all(t.complete for t in tables) else ["the table was not read whole"]
+    if any(cell.check not in ("confirmed", "repaired") for cell in used):
+        doubts.append("a value is estimated from the drawing, and was not found in print")
+    work = ((f"the table is copied as {form}",),)
+    return Result(("the table",), "text", text, used=used, work=work, doubts=tuple(doubts))
+
+
+def copyable(scene: Scene) -> Sequence[Table]:
+    drawn = scene.table and scene.table.items and not scene.table.printed
+    return [scene.table] if scene.table and drawn else scene.printed_tables
+
+
+def _written(table: Table, form: str) -> str:
+    texts = {(cell.row, cell.column): cell.text for cell in table.items}
+    rows = table.printed or [
+        (table.corner, *table.series),
+        *(
+            (label, *(texts.get((r, c), "") for c in range(len(table.series))))
+            for r, label in enumerate(table.labels)
+        ),
+    ]
+    if form == "markdown":
+        rows = [rows[0], ("---",) * len(rows[0]), *rows[1:]]
+        escaped = ([text.replace("|", r"\|") for text in row] for row in rows)
+        return "\n".join(f"| {' | '.join(row)} |" for row in escaped)
+    file = io.StringIO()
+    csv.writer(file, delimiter="\t" if form == "tsv" else ",", lineterminator="\n").writerows(rows)
+    return file.getvalue().removesuffix("\n")
 
 
 @operator

@@ -12,15 +12,23 @@ from typing import NamedTuple
 from rapidfuzz.distance import OSA
 
 from moce.evidence.dates import is_year, moment, read_date
-from moce.evidence.values import CURRENCY, PATTERNS, SIGNS, currency_sign, read_amount
+from moce.evidence.value import same_unit
+from moce.evidence.values import (
+    CURRENCY,
+    HEADING_SCALE,
+    PATTERNS,
+    SIGNS,
+    currency_sign,
+    read_amount,
+)
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question, find_phrases
 from moce.reasoning.language.words import Word, split_words
 
 _QUOTED = re.compile(r"""["\u201c`](.+)["\u201d`]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
 _ASIDE = re.compile(r"\([^()]*\)")
-_SCALE = r"(?i:(?:thousand|(?:m|b|tr)illion|lakh|crore|(?<![\d,.])000)s?|(?<=[$€£])(?:[km]|bn))\b"
-_UNIT = re.compile(rf"\([^()]*?{_SCALE}[^()]*\)|(?<!\d ){_SCALE}[^,;()]*")
+_SCALE = HEADING_SCALE.pattern
+_UNIT = re.compile(rf"\([^()]*?{_SCALE}[^()]*\)|{_SCALE}[^,;()]*")
 """A scale with the unit that it applies to, as in "(in thousands of euros)"."""
 _INFLECTION = re.compile(r"(?<=...)(?:(?<=(.))\1)?(?:ed|ing)$|(?<=...)e$")
 
@@ -63,9 +71,12 @@ def near_names(question: Question, links: Links) -> list[str]:
     return [name for name in links.names if _match(question, _without_asides(name))[1]]
 
 
-def has_scale(texts: Sequence[str]) -> bool:
-    """Whether a heading says that the figures under it are in thousands, millions or the like."""
-    return any(_UNIT.search(text) for text in texts)
+def unit_words(question: Question, texts: Sequence[str]) -> frozenset[int]:
+    """The question's words that name a unit in some headings, or a currency that they show."""
+    units = [found[0] for text in texts for found in _UNIT.finditer(text)]
+    signs = {currency_sign(found[0]) for text in texts for found in CURRENCY.finditer(text)}
+    named = (at for at, w in enumerate(question.typed) if any(same_unit(w.text, s) for s in signs))
+    return frozenset(named).union(*(_match(question, unit)[0] for unit in units))
 
 
 def quoted_key(question: Question) -> re.Match[str] | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from moce.evidence.dates import moment, read_date
+from moce.evidence.notation import scale_of
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
 from moce.evidence.totals import entries, totals
@@ -13,7 +14,7 @@ from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import split_words, stems
 from moce.reasoning.operators import Plan, Result
-from moce.reasoning.planner.coverage import Links, has_scale
+from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.table_search import Part
 
 _OF_THE_CLASS = 0.25
@@ -35,8 +36,9 @@ def table_links(
     distinct = {"row": _distinct(table.labels), "column": _distinct(table.series)}
     named = sorted(named)
     names, context = [distinct[axis][at] for axis, at in named], list(headings(scene))
-    context += [table.sections[at] for axis, at in named if axis == "row" and table.sections]
     cells = [record for record in result.used if isinstance(record, Cell)]
+    sections = {table.sections[cell.row] for cell in cells if table.sections}
+    context += sorted(sections) if len(sections) == 1 or len(cells) == 2 else []
     texts = [*(cell.text for cell in cells), *names, *context]
     percent = "percent change" in str(plan) or any(map(_PERCENT.search, texts))
     value = result.answer or ""
@@ -90,7 +92,10 @@ def table_caveats(
     drawn = question.has("bar", "slice", "segment", "row", "column", "line")
     if result.type == "count" and drawn and any(total.likely for total in totals(table)):
         yield "the question does not say whether a total is to be counted"
-    if any(_steps(part.plan, "given")) and has_scale([*links.names, *links.context]):
+    assumed = {
+        table_scale(table) if len(m.words) > 1 else 0 for m in part.mentions if m.kind == "number"
+    }
+    if any(_steps(part.plan, "given")) and len(assumed | {scale_of(table, c) for c in cells}) > 1:
         yield "the table has a scale, which the number in the question may not share"
     if len(cells) > 1 and all((cell.number or 0) < 0 for cell in cells):
         yield "the figures are negative, and the question may mean their size"
@@ -101,6 +106,13 @@ def table_caveats(
     in_points = question.has("point") and "percent change" not in str(part.plan)
     if len(cells) > 1 and "%" in cells[0].text and question.hinted("change") and not in_points:
         yield "a change in a percentage may be meant in points or in percent"
+
+
+@lru_cache(maxsize=16)
+def table_scale(table: Table) -> int:
+    """The power of ten that a number in the question is brought to. 0 if there is no one scale."""
+    scales = {scale for cell in table.items if (scale := scale_of(table, cell))}
+    return scales.pop() if len(scales) == 1 else 0
 
 
 def _steps(plan: Plan, operator: str) -> Iterator[Plan]:

@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from moce.evidence.dates import MONTHS, is_year, moment
 from moce.evidence.notation import decimal_mark
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
 from moce.evidence.totals import entries, totals
-from moce.evidence.values import read_amount
+from moce.evidence.values import read_amount, scale_named
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import stems, word_set
@@ -17,7 +18,8 @@ from moce.reasoning.operators import Plan, PlanRunner, Result
 from moce.reasoning.operators.arithmetic import TESTS
 from moce.reasoning.planner.absence import missing_entry
 from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.planner.table_coverage import table_caveats, table_links
+from moce.reasoning.planner.coverage import unit_words
+from moce.reasoning.planner.table_coverage import table_caveats, table_links, table_scale
 from moce.reasoning.planner.table_links import colour_words, link_table, printed_stems
 from moce.reasoning.planner.table_search import ORDERS, Part, TableSearch
 
@@ -57,11 +59,10 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
             found = table_links(question, scene, part.plan, result, rest, named)
             caveats = list(table_caveats(question, table, part, result, found))
             features = judge.weigh(part, result)
-            candidates.append(
-                Candidate(
-                    "table", scene.index, question, part.plan, result, found, features, caveats
-                )
+            candidate = Candidate(
+                "table", scene.index, question, part.plan, result, found, features, caveats
             )
+            candidates.append(_in_asked_units(candidate, runner))
     sought = missing_entry(question, table, printed)
     if sought and (result := runner.run(plan := Plan.of("no_entry", question.quote(sought)))):
         # The rest of the question has to be about this table, or its silence means nothing.
@@ -70,6 +71,27 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
         absent = Candidate("table", scene.index, question, plan, result, about, {"absent": 1})
         candidates += [absent] if absent.exact else []
     return candidates
+
+
+def _in_asked_units(candidate: Candidate, runner: PlanRunner) -> Candidate:
+    """With its number converted, if that accounts for words such as "in millions"."""
+    question, links, plan = candidate.question, candidate.links, candidate.plan
+    unitless = any(name in str(plan) for name in ("ratio", "percent change", "product", "given"))
+    if candidate.result.type != "number" or unitless or not candidate.unexplained:
+        return candidate
+    asked = {
+        at: power
+        for at, word in enumerate(question.words)
+        if (power := scale_named(word.text)) and question.words[at - 1].number is None
+    }
+    printed = [record.text for record in candidate.result.used if isinstance(record, Cell)]
+    words = unit_words(question, [*links.names, *links.context, *printed[:1]]) | asked.keys()
+    plan = Plan.of("in_units", plan, next(iter(asked.values()), 0))
+    if not words - links.operations or not (result := runner.run(plan)):
+        return candidate
+    links = links._replace(operations=links.operations | words)
+    converted = replace(candidate, plan=plan, result=result, links=links)
+    return converted if len(converted.unexplained) < len(candidate.unexplained) else candidate
 
 
 def _is_name(mention: Mention) -> bool:
@@ -101,6 +123,8 @@ def _number(question: Question, at: int, scene: Scene) -> Mention:
     options = [(frozenset([at]), amount.value())]
     scaled = following and read_amount(question.text[word.start : following[0].end])
     if scaled and scaled.scale:
+        if scene.table and (power := table_scale(scene.table)):
+            return Mention("number", scaled.value() / 10**power, frozenset([at, at + 1]))
         options.append((frozenset([at, at + 1]), scaled.value()))
     if amount.open and decimal_mark(cells, scene.lines or ()) == ",":
         options.append((frozenset([at]), amount.value(",")))
