@@ -12,8 +12,8 @@ from itertools import count
 
 from fakes import Model, page, pipeline
 
-from moce.cli import answering, extracting
 from moce.cli.main import main
+from moce.cli.options import PipelineFlags
 from moce.pipelines.gather import Perception
 
 kind, *when = sys.argv.pop(1).split(":")
@@ -51,5 +51,5 @@ if kind == "full":
 elif len(when) == 2:
     interrupted(when[0], int(when[1]))
 Perception._precision = "known without torch"
-answering.build_pipeline = extracting.build_pipeline = build
+PipelineFlags.build = build
 main()

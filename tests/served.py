@@ -10,8 +10,8 @@ from dataclasses import replace
 import httpx
 from fakes import PHOTO, Model
 
-from moce.server.guard import Rules
-from moce.server.queue import Desk
+from moce.server.guard import AccessRules
+from moce.server.queue import RequestQueue
 from moce.server.serve import listen, make_server
 
 
@@ -26,17 +26,17 @@ def data_url(data=None):
 
 @contextmanager
 def served(pipeline, **changes):
-    """A client of the server, with its address as `url` and its queue as `desk`."""
-    rules = replace(Rules("", 64, 2_000_000), **changes)
-    with listen("127.0.0.1", 0, rules) as listener, closing(Desk(pipeline)) as desk:
-        desk.load()
+    """A client of the server, with its address as `url` and its `RequestQueue` as `queue`."""
+    rules = replace(AccessRules("", 64, 2_000_000), **changes)
+    with listen("127.0.0.1", 0, rules) as listener, closing(RequestQueue(pipeline)) as queue:
+        queue.load()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = make_server(desk, rules)
+        server = make_server(queue, rules)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-                client.url, client.desk = url, desk
+                client.url, client.queue = url, queue
                 yield client
         finally:
             if isinstance(pipeline.backend, Held):

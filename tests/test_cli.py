@@ -6,8 +6,8 @@ import sys
 import pytest
 from fakes import EXAMPLES, PHOTO, Model, objects, pipeline
 
-from moce.cli import answering, evaluating
 from moce.cli.main import main
+from moce.cli.options import PipelineFlags
 from moce.pipelines.config import parse_assignments
 
 
@@ -54,7 +54,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(model, *arguments):
         seen = objects(("dog", (1, 2, 30, 40), 0.999), ("cat", (50, 2, 80, 40), 0.999))
-        monkeypatch.setattr(answering, "build_pipeline", lambda *_: pipeline(model, detr=seen))
+        monkeypatch.setattr(PipelineFlags, "build", lambda *_: pipeline(model, detr=seen))
         monkeypatch.setattr(sys, "argv", ["moce", *arguments])
         with pytest.raises(SystemExit) as stop:
             main()
@@ -105,7 +105,7 @@ def test_puzzles_go_from_generator_to_table_with_one_tile_an_image(run, monkeypa
     def bare(preset, config, sets, *_):
         return pipeline(model, settings={"mode": "bare"} | parse_assignments(sets or ()))
 
-    monkeypatch.setattr(evaluating, "build_pipeline", bare)
+    monkeypatch.setattr(PipelineFlags, "build", bare)
     model = Model("A")
     made = run(model, "cogsense", "generate", "-o", "set", "-n", "30", "--size", "64")
     assert made == (0, "set: 30 kept\n")

@@ -11,7 +11,7 @@ from moce.benchmarks.diagnose import diagnose
 from moce.benchmarks.evaluate import Evaluation
 from moce.benchmarks.profile import draw_profile
 from moce.benchmarks.report import Run
-from moce.cli.report_views import print_comparison, print_diagnosis, print_report
+from moce.cli.evaluate_output import print_comparison, print_diagnosis, print_report
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from moce import InputError
 from moce.benchmarks.evaluate import Evaluation
 from moce.benchmarks.judge import Judge
 from moce.benchmarks.sources import ImageStore
-from moce.benchmarks.suites import SUITES
+from moce.benchmarks.suites import load_suite
 
 PNG = (EXAMPLES / "receipt.png").read_bytes()
 CELL = {"bytes": PNG, "path": None}
@@ -100,7 +100,7 @@ def test_pope_from_coco_annotations(write, tmp_path):
         },
     )
     items = [
-        i for i in SUITES["pope"].read(data, ImageStore(tmp_path)) if i.image.endswith("1.jpg")
+        i for i in load_suite("pope").read(data, ImageStore(tmp_path)) if i.image.endswith("1.jpg")
     ]
     asked = {(item.category, *item.answers): item.job.question.split()[3] for item in items}
     assert (asked["popular", "no"], asked["adversarial", "no"], asked["random", "yes"]) == (

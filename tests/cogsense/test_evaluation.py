@@ -9,7 +9,7 @@ from PIL import Image
 
 from moce import InputError
 from moce.benchmarks.evaluate import Evaluation
-from moce.cli.report_views import print_report
+from moce.cli.evaluate_output import print_report
 from moce.cogsense.puzzle import CATEGORIES
 from moce.cogsense.sets import read_set
 from moce.cogsense.splits import split

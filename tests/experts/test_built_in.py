@@ -78,7 +78,7 @@ def test_every_built_in_expert_conforms(name, tmp_path):
 
 def test_cards_need_no_download_and_no_model_library():
     script = (
-        "import sys; from moce.cli.upkeep import experts; experts(every=True);"
+        "import sys; from moce.cli.experts import experts; experts(every=True);"
         "assert not {'torch', 'transformers', 'huggingface_hub', 'openai'} & sys.modules.keys()"
     )
     listed = subprocess.check_output([sys.executable, "-c", script], text=True)

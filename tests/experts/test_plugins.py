@@ -11,7 +11,7 @@ from fakes import EXAMPLES, PAGE, PHOTO, Expert, Model, NoEmbedder, objects, pag
 from PIL import Image
 
 from moce import InputError, MoceError, Pipeline
-from moce.cli.upkeep import experts
+from moce.cli.experts import experts
 from moce.evidence.records import Detection, Detections, Label, Labels
 from moce.experts.conformance import check_expert
 from moce.schema.expert import Card

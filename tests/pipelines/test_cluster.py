@@ -13,8 +13,8 @@ from fakes import PHOTO
 
 from moce import InputError, MoceError, Pipeline
 from moce.benchmarks.evaluate import Evaluation
-from moce.cli import answering
 from moce.cli.main import main
+from moce.cli.options import PipelineFlags
 from moce.pipelines import cluster
 from moce.pipelines.batch import run_batch
 from moce.pipelines.cluster import Cluster, plan_workers, starting_locally
@@ -195,7 +195,7 @@ def test_the_address_is_optional(line, expected, monkeypatch):
 
     jobs_of([{"image": "0.png", "question": "What?"}])
     monkeypatch.setattr(Cluster, "__call__", engine)
-    monkeypatch.setattr(answering, "build_pipeline", lambda *_: workers.build())
+    monkeypatch.setattr(PipelineFlags, "build", lambda *_: workers.build())
     monkeypatch.setattr(sys, "argv", ["moce", "batch", *line.split()])
     with pytest.raises(SystemExit) as stop:
         main()

@@ -19,7 +19,7 @@ from moce.evidence.records import (
     Passages,
     RunLengths,
 )
-from moce.experts.scaling import detection
+from moce.experts.base import detection
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.things import things
 from moce.schema.backend import JsonGrammar, Reply

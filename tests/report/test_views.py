@@ -14,14 +14,14 @@ from moce import Answer
 from moce.benchmarks import misses
 from moce.benchmarks.evaluate import Evaluation
 from moce.benchmarks.items import Item, Mark
-from moce.cli import answering
 from moce.cli.main import main
+from moce.cli.options import PipelineFlags
 from moce.documents.charts.parse import parse_table
 from moce.evidence.masks import describe_mask
 from moce.evidence.records import Detection, Detections
 from moce.experts.detr import COCO_CLASSES
 from moce.pipelines.jobs import Job
-from moce.report.marks import colours, tinted
+from moce.report.images import colours, tinted
 
 DOG, CAT = (40, 60, 200, 240), (260, 30, 380, 120)
 PETS = objects(("dog", DOG, 0.999), ("cat", CAT, 0.999))
@@ -31,7 +31,7 @@ PETS = objects(("dog", DOG, 0.999), ("cat", CAT, 0.999))
 def report(tmp_path, monkeypatch):
     def report(asked, question, name="out.html", *more, image=PHOTO, status=0, **saving):
         image.save(tmp_path / "in.png", **saving)
-        monkeypatch.setattr(answering, "build_pipeline", lambda *_: asked)
+        monkeypatch.setattr(PipelineFlags, "build", lambda *_: asked)
         arguments = [tmp_path / "in.png", question, "--report", tmp_path / name, *more]
         monkeypatch.setattr(sys, "argv", ["moce", "answer", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:

@@ -19,7 +19,7 @@ from moce.cli.main import main
 from moce.schema.backend import Reply
 from moce.schema.errors import ReplyError
 from moce.server.chat import split_options
-from moce.server.guard import Rules
+from moce.server.guard import AccessRules
 from moce.server.serve import listen
 
 DOG = objects(("dog", (1, 2, 30, 40), 0.999))
@@ -56,7 +56,7 @@ def raw(client, body, length=None):
 
 
 def test_uploads_and_data_urls_get_the_librarys_result(client):
-    direct = client.desk.pipeline.answer(PHOTO, "Is there a dog?").model_dump(mode="json")
+    direct = client.queue.pipeline.answer(PHOTO, "Is there a dog?").model_dump(mode="json")
     form = {"question": "Is there a dog?"}
     for reply in (ask(client), client.post("/v1/answer", data=form, files={"image": png()})):
         assert reply.json() | {"timings": {}} == direct | {"timings": {}}
@@ -195,12 +195,12 @@ def test_only_loopback_is_bound_without_a_key(monkeypatch, capsys):
 def test_the_command_serves_and_finishes_its_questions_when_told_to_stop():
     script = """if True:
         import os, signal, time, fakes
-        from moce.cli import main, serving
+        from moce.cli import main, options
         def own(prompt):
             os.kill(os.getpid(), signal.SIGTERM)
             time.sleep(1)
             return "late"
-        serving.build_pipeline = lambda *_: fakes.pipeline(fakes.Model(own))
+        options.PipelineFlags.build = lambda *_: fakes.pipeline(fakes.Model(own))
         main.main()"""
     command = [sys.executable, "-c", script, "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=EXAMPLES.parent / "tests", stderr=subprocess.PIPE) as server:
@@ -216,7 +216,7 @@ def test_the_command_serves_and_finishes_its_questions_when_told_to_stop():
 
 def test_a_port_in_use_is_named(client):
     with pytest.raises(InputError, match="in use"):
-        listen("127.0.0.1", client.base_url.port, Rules("", 1, 1))
+        listen("127.0.0.1", client.base_url.port, AccessRules("", 1, 1))
 
 
 def test_a_full_queue_refuses_and_a_client_that_leaves_frees_its_place():
@@ -259,7 +259,7 @@ def test_questions_on_a_picture_in_hand_go_first_but_starve_nobody():
     with served(pipeline(model := Held(), settings=BARE)) as client, ThreadPoolExecutor(12) as pool:
         for n, image in enumerate([URL, other, *[URL] * 10]):
             pool.submit(ask, client, f"q{n}", image)
-            until(lambda n=n: model.heard and client.desk.waiting == n)
+            until(lambda n=n: model.heard and client.queue.waiting == n)
         model.go.set()
     assert [int(word[1:]) for word in model.heard] == [0, *range(2, 10), 1, 10, 11]
 

@@ -60,7 +60,7 @@ def test_progress_is_shown_by_stage_and_a_question_can_be_stopped(web):
         ask(web, "second")
         expect(web.locator("#stages li")).to_have_text(["Waiting"])
         web.click("#stop")
-        until(lambda: not client.desk.waiting)
+        until(lambda: not client.queue.waiting)
         assert (model.heard, web.inner_text("#error")) == (["Is"], "")
 
 

@@ -19,7 +19,7 @@ from moce.benchmarks.misses import PAGE, missed, write_misses
 from moce.benchmarks.predictions import answers_in, read_predictions, whole_rows
 from moce.benchmarks.report import ANSWERS, Cost, Report, Run, make_report
 from moce.benchmarks.sources import ImageStore, locate
-from moce.benchmarks.suites import SUITES, mmbench, mmvet
+from moce.benchmarks.suites import SUITES, load_suite, mmbench, mmvet
 from moce.io.rows import Row
 from moce.pipelines.batch import Engine, Tally, run_batch
 from moce.pipelines.jobs import refuse_duplicates
@@ -46,7 +46,7 @@ class Evaluation:
 
     @property
     def suite(self) -> Suite:
-        return SUITES[self.benchmark]
+        return load_suite(self.benchmark)
 
     def run(
         self,

@@ -14,9 +14,8 @@ from moce.benchmarks.predictions import answers_in
 from moce.benchmarks.report import rightness
 from moce.documents.open import open_pages
 from moce.io.rows import Row
-from moce.report.subject import Preview, Subject, small_jpeg
-from moce.report.view import render, view
-from moce.schema.answer import Answer, Trace, spelt_out
+from moce.report.view import PicturePreview, QueryPreview, render, small_jpeg, view
+from moce.schema.answer import Answer, Trace, answer_text
 from moce.schema.errors import InputError
 
 PAGE = Path("misses", "index.html")
@@ -75,14 +74,14 @@ def write_misses(
             pictures = [preview(job.images, tuple(trace.pages)), preview(job.option_images, ())]
         except InputError as error:
             notes, pictures = [*notes, str(error)], [[], []]
-        subject = Subject(job.question, job.options, pictures[0], pictures[1], trace.tables)
+        subject = QueryPreview(job.question, job.options, pictures[0], pictures[1], trace.tables)
         given = item.id in answers
         support = answer.support if given else "no answer"
         score = f"scores {scores[item.id]:.2f}" if scores[item.id] else ""
         return _Miss(
             job.question,
-            " or ".join(spelt_out(label, job.options) for label in dict.fromkeys(item.answers)),
-            spelt_out(said, job.options) if given else None,
+            " or ".join(answer_text(label, job.options) for label in dict.fromkeys(item.answers)),
+            answer_text(said, job.options) if given else None,
             item.category,
             support,
             list(filter(None, (support * given, score, item.category, f"id {item.id}"))),
@@ -117,10 +116,12 @@ def _result(row: Row | None) -> tuple[Answer, Trace] | None:
         return None
 
 
-def _previews(home: Path, paths: Sequence[Path], pages: Sequence[int | None]) -> list[Preview]:
+def _previews(
+    home: Path, paths: Sequence[Path], pages: Sequence[int | None]
+) -> list[PicturePreview]:
     previews = []
     for picture in open_pages(paths, pages):
         name = f"{picture.digest[:16]}.jpg"
         (home / name).write_bytes(small_jpeg(picture))
-        previews.append(Preview(name, picture.frame.size, picture.frame.page))
+        previews.append(PicturePreview(name, picture.frame.size, picture.frame.page))
     return previews

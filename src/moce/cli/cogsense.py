@@ -1,18 +1,44 @@
-"""`moce cogsense`: making puzzle sets and chains."""
+"""`moce cogsense`: making puzzle sets and chains, and training on them."""
 
+import json
+import time
+from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from moce.cli.options import AsJson, ConfigFile, Preset, Sets, build_pipeline
+from moce.cli.options import (
+    AsJson,
+    PipelineFlags,
+    Sets,
+    with_pipeline_flags,
+)
+from moce.cli.terminal import batch_progress, err, print_table, show_logs
 from moce.schema.errors import InputError
+
+if TYPE_CHECKING:
+    from moce.cogsense.training.recipe import Recipe
 
 app = Typer(help="Make visual puzzles, and chains to train on.", no_args_is_help=True)
 
 NewFolder = Annotated[Path, Option("--output", "-o", metavar="OUT", help="A new or empty folder.")]
 SetSeed = Annotated[int, Option(metavar="N", help="The same seed gives the same set.")]
 PuzzleSet = Annotated[Path, Argument(metavar="SET", help="A set's folder.")]
+ChainSets = Annotated[
+    list[Path], Argument(metavar="CHAINS...", help="Sets whose items have rationales.")
+]
+TrainingFolder = Annotated[
+    Path, Option("--output", "-o", metavar="OUT", help="A new folder, or a run to resume.")
+]
+RecipeName = Annotated[
+    str | None, Option("--recipe", metavar="tiny|8b|FILE.toml", help="Settings.")
+]
+StartingModel = Annotated[str | None, Option(metavar="NAME", help="The checkpoint to start from.")]
+TrainingSeed = Annotated[int | None, Option(metavar="N")]
+
+_PROGRESS_SECONDS = 10
 
 
 @app.command()
@@ -29,13 +55,13 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Draw new puzzles with true rationales, and a contact sheet."""
-    from moce.cli.puzzle_views import counting, print_outcome
+    from moce.cli.cogsense_output import count_progress, print_outcome
     from moce.cogsense import generators
 
     puzzles = generators.generate(
         task or tuple(generators.TASKS), level or generators.LEVELS, seed=seed, size=size
     )
-    with counting() as progress:
+    with count_progress() as progress:
         outcome = generators.write(puzzles, count, output, progress)
     print_outcome(outcome, output, as_json)
 
@@ -58,11 +84,11 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Turn a public data set into multiple-choice puzzles."""
-    from moce.cli.puzzle_views import counting, print_outcome
+    from moce.cli.cogsense_output import count_progress, print_outcome
     from moce.cogsense import sources
     from moce.documents.open import open_picture
 
-    with counting() as progress:
+    with count_progress() as progress:
         outcome = sources.build(
             source,
             folder,
@@ -86,7 +112,7 @@ def split(
     as_json: AsJson = False,
 ) -> None:
     """Write OUT/train and OUT/test, stratified, with no problem or image on both sides."""
-    from moce.cli.puzzle_views import print_split
+    from moce.cli.cogsense_output import print_split
     from moce.cogsense import splits
 
     print_split(splits.split(sets, output, test, seed), output, as_json)
@@ -101,7 +127,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Count a set's items, and how many are solved by looking at the options alone."""
-    from moce.cli.puzzle_views import print_audit
+    from moce.cli.cogsense_output import print_audit
     from moce.cogsense.inspection import audit, save_contact_sheet
     from moce.cogsense.sets import read_set
 
@@ -113,7 +139,9 @@ def inspect(
 
 
 @app.command()
+@with_pipeline_flags(without=["no_cache", "mode"])
 def chains(
+    flags: PipelineFlags,
     source: PuzzleSet,
     output: NewFolder,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N items.")] = None,
@@ -121,17 +149,13 @@ def chains(
         bool, Option(help="Have the teacher confirm each chain against the images.")
     ] = True,
     as_json: AsJson = False,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
 ) -> None:
     """Have the configured model write a chain for each puzzle. Run it again to resume."""
-    from moce.cli.puzzle_views import print_outcome
-    from moce.cli.terminal import batch_progress, show_logs
+    from moce.cli.cogsense_output import print_outcome
     from moce.cogsense.chains import make_chains
 
     show_logs()
-    pipeline = build_pipeline(preset, config, sets)
+    pipeline = flags.build()
     with batch_progress() as progress:
         outcome = make_chains(
             pipeline, source, output, limit=limit, recheck=recheck, progress=progress
@@ -149,9 +173,94 @@ def traces(
     as_json: AsJson = False,
 ) -> None:
     """Turn the right and supported Bloom traces of runs into chains."""
-    from moce.cli.puzzle_views import counting, print_outcome
+    from moce.cli.cogsense_output import count_progress, print_outcome
     from moce.cogsense.traces import collect_traces
 
-    with counting() as progress:
+    with count_progress() as progress:
         outcome = collect_traces(runs, output, data, progress)
     print_outcome(outcome, output, as_json)
+
+
+@app.command()
+def sft(
+    chains: ChainSets,
+    output: TrainingFolder,
+    model: StartingModel = None,
+    recipe: RecipeName = None,
+    seed: TrainingSeed = None,
+    sets: Sets = None,
+) -> None:
+    """Train a model to write the chains, and its LVIP head to imagine the right option."""
+    _train("sft", chains, output, _recipe(recipe, sets, model=model, seed=seed))
+
+
+@app.command()
+def rl(
+    chains: ChainSets,
+    output: TrainingFolder,
+    model: Annotated[str, Option(metavar="NAME", help="The output of sft.")],
+    recipe: RecipeName = None,
+    seed: TrainingSeed = None,
+    sets: Sets = None,
+) -> None:
+    """Train a model to draw rationales by their reward, as a GFlowNet or with GRPO."""
+    _train("rl", chains, output, _recipe(recipe, sets, model=model, seed=seed))
+
+
+@app.command()
+def ablate(
+    output: TrainingFolder,
+    recipe: RecipeName = "tiny",
+    variant: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this one. May be repeated.")
+    ] = None,
+    seed: TrainingSeed = None,
+    sets: Sets = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train and test six variants on generated puzzles, from the base model to CogSense."""
+    settings = _recipe(recipe, sets, seed=seed)
+    from moce.cogsense.training import ablation
+
+    rows = ablation.ablate(settings, output, variant or tuple(ablation.VARIANTS), _progress)
+    if as_json:
+        print(json.dumps(rows))
+        return
+    columns = ("variant", "accuracy", "greedy", "sampled", "diversity", "lvip_nearest")
+    cells = [["-" if row[key] is None else str(row[key]) for key in columns] for row in rows]
+    print_table(columns, cells)
+
+
+def _recipe(name: str | None, sets: list[str] | None, **named: object) -> "Recipe":
+    from moce.cogsense.training.recipe import load_recipe
+    from moce.pipelines.config import parse_assignments
+
+    show_logs()
+    given = {key: value for key, value in named.items() if value is not None}
+    return load_recipe(name, parse_assignments(sets or ()) | given)
+
+
+def _train(stage: Literal["sft", "rl"], sets: list[Path], output: Path, recipe: "Recipe") -> None:
+    from moce.cogsense.sets import read_chains
+
+    chains = [chain for source in sets for chain in read_chains(source)]
+    from moce.cogsense.training.stages import train
+
+    train(stage, recipe, chains, output, _progress(stage))
+
+
+def _progress(name: str) -> Callable[[int, int, dict[str, float]], None]:
+
+    times: dict[str, tuple[int, float]] = {}
+
+    def show(done: int, total: int, metrics: dict[str, float]) -> None:
+        now = time.monotonic()
+        first, started = times.setdefault("first", (done, now))
+        if done in (first, total) or now - times["shown"][1] > _PROGRESS_SECONDS:
+            times["shown"] = done, now
+            seconds = round((now - started) / max(done - first, 1) * (total - done))
+            left = f", {timedelta(seconds=seconds)} left" if seconds else ""
+            values = ", ".join(f"{key} {value:.3g}" for key, value in metrics.items())
+            err.print(f"{name} {done}/{total}{left}: {values}")
+
+    return show

@@ -9,8 +9,9 @@ import warnings
 
 import typer
 
-from moce.cli import answering, cogsense, evaluating, extracting, serving, training, upkeep
+from moce.cli import answer, cogsense, evaluate, experts, extract, serve
 from moce.cli.options import WithRay
+from moce.cli.terminal import plain
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -20,24 +21,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(answering.answer)
-app.command()(extracting.extract)
-app.command(cls=WithRay)(answering.batch)
-app.command()(serving.serve)
-app.command("eval", cls=WithRay)(evaluating.evaluate)
-app.command()(evaluating.scorecard)
-app.command()(evaluating.compare)
-app.command()(evaluating.diagnose)
-app.command()(upkeep.experts)
-app.command()(upkeep.cache)
-for command in (training.sft, training.rl, training.ablate):
-    cogsense.app.command()(command)
+app.command()(answer.answer)
+app.command()(extract.extract)
+app.command(cls=WithRay)(answer.batch)
+app.command()(serve.serve)
+app.command("eval", cls=WithRay)(evaluate.evaluate)
+app.command()(evaluate.scorecard)
+app.command()(evaluate.compare)
+app.command()(evaluate.diagnose)
+app.command()(experts.experts)
+app.command()(experts.cache)
 app.add_typer(cogsense.app, name="cogsense")
 
 
 def main() -> None:
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -52,14 +52,13 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("MOCE_DEBUG"):
             raise
-        from moce.cli.terminal import plain
 
         print(f"moce: {plain(_message(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 
 def _flush_results() -> None:
-    """Left to the interpreter's exit, a full disk would give a traceback and the status 120."""
+    """Flush standard output now. At exit, a full disk would give a traceback and status 120."""
     try:
         if sys.stdout:
             sys.stdout.flush()

@@ -25,7 +25,7 @@ _PLAIN_PROGRESS_SECONDS = 15
 
 
 def plain(text: str) -> str:
-    """Text on one line, with nothing in it that a terminal would obey."""
+    """The text on one line, without control characters that a terminal would obey."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", " ", text)
 
 
@@ -58,7 +58,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def report_tally(output: Path, tally: "Tally") -> None:
-    """And end with status 1 if a row failed."""
+    """Print a batch's counts, and exit with status 1 if a row failed."""
     counts = f"{tally.answered} answered, {tally.resumed} already done, {len(tally.failed)} failed"
     err.print(plain(f"{output}: {counts}"))
     if tally.failed:

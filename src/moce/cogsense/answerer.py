@@ -2,15 +2,14 @@
 
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import Field
 
-from moce.cogsense.model.storage import Equations, read_training_info
+from moce.cogsense.model.storage import read_training_info
 from moce.models.backends.transformers import TransformersBackend
-from moce.models.checkpoint import Checkpoint
 from moce.models.libraries import quiet
+from moce.pipelines.backends import CogSenseOptions
 from moce.schema.backend import Prompt, Reply
 from moce.schema.runtime import Runtime
 from moce.schema.tags import untagged
@@ -20,16 +19,6 @@ if TYPE_CHECKING:
 
 _EDGE = 512
 _CACHE_MEGABYTES = 128
-
-
-class CogSenseOptions(Checkpoint):
-    backend: Literal["cogsense"] = "cogsense"
-    model: str = "PediaMedAI/CogSense-8B"
-    samples: int = Field(5, ge=1, le=64)
-    """Rationales for each question. A single one is decoded greedily."""
-    temperature: float = Field(0.7, gt=0, le=2)
-    equations: Equations = "repaired"
-    seed: int = Field(0, ge=0)
 
 
 class CogSenseBackend(TransformersBackend):
@@ -76,11 +65,10 @@ class CogSenseBackend(TransformersBackend):
         shape = (1, options.samples)
         uniforms = np.random.default_rng([options.seed, *digest]).random((*shape, max_tokens))
         temperatures = np.full(shape, options.temperature if options.samples > 1 else 0.0)
-        with quiet():
-            examples = model.examples([ModelInput([p.image for p in prompt.pictures], text)])
-            self._check_length(len(examples[0].tokens) + max_tokens)
-            rationales = sample(model, examples, temperatures, uniforms)
-            (choice,) = choose(model, examples, [prompt.letters], rationales, options.equations)
+        examples = model.examples([ModelInput([p.image for p in prompt.pictures], text)])
+        self._check_length(len(examples[0].tokens) + max_tokens)
+        rationales = sample(model, examples, temperatures, uniforms)
+        (choice,) = choose(model, examples, [prompt.letters], rationales, options.equations)
         self.generated_tokens += sum(len(tokens) + 1 for tokens in rationales[0])
         return Reply(
             choice.letter,

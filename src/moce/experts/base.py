@@ -1,19 +1,41 @@
-"""What the experts that run a transformers checkpoint have in common."""
+"""What the built-in experts share: loading a checkpoint, and scaling pictures and scores."""
 
 from typing import Any, ClassVar, Generic, TypeVar
 
+from PIL import Image
+
+from moce.evidence.geometry import Box
+from moce.evidence.records import Detection
 from moce.models.checkpoint import Checkpoint
 from moce.models.loading import load
 from moce.schema.runtime import Runtime
 
-OptionsT = TypeVar("OptionsT", bound=Checkpoint)
+CheckpointT = TypeVar("CheckpointT", bound=Checkpoint)
+
+_SURE_ODDS = 9
+_MIN_SIDE = 32
+_MAX_ASPECT = 16
 
 
-class CheckpointExpert(Generic[OptionsT]):
+def fitted(image: Image.Image, longest: int) -> Image.Image:
+    """The image with no side above `longest`. A tiny or narrow one is stretched, not padded."""
+    scale = min(1.0, longest / max(image.size))
+    least = max(_MIN_SIDE, round(max(image.size) * scale) // _MAX_ASPECT)
+    across, down = (max(round(side * scale), least) for side in image.size)
+    return image.resize((across, down), Image.Resampling.BILINEAR)
+
+
+def detection(label: str, box: Box, score: float, sure: float) -> Detection:
+    """A detection whose score is rescaled, so that `sure` becomes DETR's 0.9."""
+    favour, against = _SURE_ODDS * score * (1 - sure), (1 - score) * sure
+    return Detection(label, box, round(favour / (favour + against), 3), round(score, 3))
+
+
+class CheckpointExpert(Generic[CheckpointT]):
     model_class: ClassVar[str]
     processor_class: ClassVar[str]
 
-    def __init__(self, options: OptionsT, runtime: Runtime) -> None:
+    def __init__(self, options: CheckpointT, runtime: Runtime) -> None:
         self.options = options
         self.runtime = runtime
         self.model: Any = None
@@ -31,7 +53,7 @@ class CheckpointExpert(Generic[OptionsT]):
         return load(self.options, self.model_class, self.processor_class, self.runtime)
 
 
-class Pix2StructExpert(CheckpointExpert[OptionsT]):
+class Pix2StructExpert(CheckpointExpert[CheckpointT]):
     def _load(self) -> tuple[Any, Any]:
         from moce.models.lean.pix2struct import Pix2StructReader
 

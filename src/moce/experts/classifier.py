@@ -8,11 +8,10 @@ from pydantic import Field
 
 from moce.evidence.geometry import Box
 from moce.evidence.records import Label, Labels
-from moce.experts.base import CheckpointExpert
-from moce.experts.scaling import fitted
+from moce.experts.base import CheckpointExpert, fitted
 from moce.models.checkpoint import Checkpoint
 from moce.models.libraries import quiet
-from moce.models.loading import announce
+from moce.models.loading import check_fits
 from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request
 
@@ -54,7 +53,7 @@ class Classifier(CheckpointExpert[ClassifierOptions]):
         from moce.models.device import placement
 
         device, dtype = placement(self.runtime)
-        announce(self.options, device, dtype)
+        check_fits(self.options, device, dtype)
         with quiet():
             from timm import create_model, data
 

@@ -1,4 +1,4 @@
-"""What every expert has to do. Authors of their own can run `check_expert` in a test."""
+"""Checks that an expert keeps to the protocol. Authors can run `check_expert` in a test."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from moce.schema.expert import Card, Expert, Request
 
 
 def faults(observation: object, card: Card, size: tuple[int, int]) -> Iterator[str]:
-    """Why an observation cannot become evidence. The pipeline asks this of every one."""
+    """Yield the reasons why an observation cannot become evidence. The pipeline checks each."""
     if not isinstance(observation, Observation) or observation.kind != card.provides:
         yield f"it gave {type(observation).__name__}, and its card promises {card.provides}"
         return
@@ -32,7 +32,7 @@ def faults(observation: object, card: Card, size: tuple[int, int]) -> Iterator[s
 def check_expert(expert: Expert, images: Sequence[Image.Image] = ()) -> int:
     """Raise `AssertionError` at the first breach, or return the number of records checked.
 
-    The expert runs on a page, a blank, a speck and a strip. Add `images` on which it finds things.
+    The expert runs on text, and on blank images of odd sizes. Add `images` with things to find.
     """
     card = expert.card
     _require(isinstance(card, Card), "its card is not a moce.schema.expert.Card")

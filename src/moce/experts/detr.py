@@ -10,7 +10,6 @@ from moce.evidence.geometry import Box, area, clip, iou, shared_area
 from moce.evidence.records import Detection, Detections
 from moce.experts.base import CheckpointExpert
 from moce.models.checkpoint import Checkpoint
-from moce.models.libraries import quiet
 from moce.models.loading import load
 from moce.schema.expert import Card, Request
 
@@ -89,9 +88,8 @@ class Detr(CheckpointExpert[DetrOptions]):
             image = image.resize(size, Image.Resampling.BILINEAR)
         if self.processor is None:
             return tuple(self.model(image))
-        with quiet():
-            inputs = self.processor(image, do_resize=fixed, return_tensors="pt")
-            output = self.model(**inputs.to(self.model.device))
+        inputs = self.processor(image, do_resize=fixed, return_tensors="pt")
+        output = self.model(**inputs.to(self.model.device))
         return output.logits[0], output.pred_boxes[0]
 
     def run(self, image: Image.Image, request: Request) -> Detections:

@@ -8,10 +8,8 @@ from pydantic import Field
 from moce.evidence.geometry import clip
 from moce.evidence.records import Detections
 from moce.evidence.verbalize import with_article
-from moce.experts.base import CheckpointExpert
-from moce.experts.scaling import detection, fitted
+from moce.experts.base import CheckpointExpert, detection, fitted
 from moce.models.checkpoint import Checkpoint
-from moce.models.libraries import quiet
 from moce.models.loading import load
 from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request
@@ -53,20 +51,19 @@ class Owl(CheckpointExpert[OwlOptions]):
         from torchvision.ops import batched_nms
 
         small = fitted(image, _MAX_SIDE)
-        with quiet():
-            words = self.processor.tokenizer(
-                [f"a photo of {with_article(noun)}" for noun in request.nouns],
-                padding="max_length",
-                truncation=True,
-                max_length=self.model.config.text_config.max_position_embeddings,
-                return_tensors="pt",
-            )
-            pixels = self.processor.image_processor(small, return_tensors="pt")
-            output = self.model(**words.to(self.model.device), **pixels.to(self.model.device))
-            # OWLv2 pads the picture to a square, which its own processor knows to undo.
-            (found,) = self.processor.post_process_grounded_object_detection(
-                output, threshold=self.options.threshold, target_sizes=[small.size[::-1]]
-            )
+        words = self.processor.tokenizer(
+            [f"a photo of {with_article(noun)}" for noun in request.nouns],
+            padding="max_length",
+            truncation=True,
+            max_length=self.model.config.text_config.max_position_embeddings,
+            return_tensors="pt",
+        )
+        pixels = self.processor.image_processor(small, return_tensors="pt")
+        output = self.model(**words.to(self.model.device), **pixels.to(self.model.device))
+        # OWLv2 pads the picture to a square, which its own processor knows to undo.
+        (found,) = self.processor.post_process_grounded_object_detection(
+            output, threshold=self.options.threshold, target_sizes=[small.size[::-1]]
+        )
         kept = batched_nms(found["boxes"], found["scores"], found["labels"], _SAME_OBJECT)
         across, down = image.width / small.width, image.height / small.height
         rows = zip(

@@ -42,14 +42,14 @@ def options_class(name: str, settings: Any) -> type[Options] | None:
 
 
 def build_expert(name: str, options: Options, runtime: Runtime) -> Expert:
-    """Nothing is downloaded or loaded until an expert is first run."""
+    """The expert for these settings. It downloads and loads nothing until it first runs."""
     path = getattr(options, _PATH, None) or _registered(name)
     expert: Expert = _imported(str(path))(options, runtime)
     return expert
 
 
 def _registered(name: str) -> str | None:
-    """An installed package is imported only when the settings name its expert."""
+    """The import path of a built-in or installed expert, found without importing it."""
     if name in _BUILT_IN:
         return _BUILT_IN[name]
     paths = sorted({point.value for point in entry_points(group=GROUP, name=name)})

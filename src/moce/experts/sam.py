@@ -8,7 +8,6 @@ from moce.evidence.masks import describe_mask
 from moce.evidence.records import Masks
 from moce.experts.base import CheckpointExpert
 from moce.models.checkpoint import Checkpoint
-from moce.models.libraries import quiet
 from moce.schema.expert import Card, Request
 
 _SIDE = 1024
@@ -57,22 +56,21 @@ class Sam(CheckpointExpert[SamOptions]):
             (max(round(image.width * scale), 1), max(round(image.height * scale), 1)),
             Image.Resampling.BILINEAR,
         )
-        with quiet():
-            inputs = self.processor(
-                small,
-                input_boxes=[[[side * scale for side in box] for box in request.boxes]],
-                return_tensors="pt",
-            )
-            pixels, boxes = (
-                inputs[key].to(self.model.dtype).to(self.model.device)
-                for key in ("pixel_values", "input_boxes")
-            )
-            if self._encoded is None or self._encoded[0] != small:
-                self._encoded = small, self._encode(pixels)
-            output = self.model(**self._encoded[1], input_boxes=boxes, multimask_output=False)
-            # SAM pads the image to a square, and SAM 2 stretches it.
-            sizes = [inputs[key] for key in _SIZES if key in inputs]
-            (masks,) = self.processor.post_process_masks(output.pred_masks.float().cpu(), *sizes)
+        inputs = self.processor(
+            small,
+            input_boxes=[[[side * scale for side in box] for box in request.boxes]],
+            return_tensors="pt",
+        )
+        pixels, boxes = (
+            inputs[key].to(self.model.dtype).to(self.model.device)
+            for key in ("pixel_values", "input_boxes")
+        )
+        if self._encoded is None or self._encoded[0] != small:
+            self._encoded = small, self._encode(pixels)
+        output = self.model(**self._encoded[1], input_boxes=boxes, multimask_output=False)
+        # SAM pads the image to a square, and SAM 2 stretches it.
+        sizes = [inputs[key] for key in _SIZES if key in inputs]
+        (masks,) = self.processor.post_process_masks(output.pred_masks.float().cpu(), *sizes)
         found = (
             describe_mask(box, mask[0].numpy(), float(score), small, image.size)
             for box, mask, score in zip(request.boxes, masks, output.iou_scores[0], strict=True)

@@ -13,8 +13,8 @@ from pydantic import Field
 from moce.evidence.geometry import clip
 from moce.evidence.masks import describe_mask
 from moce.evidence.records import Detections
+from moce.experts.base import detection, fitted
 from moce.experts.detr import COCO_CLASSES
-from moce.experts.scaling import detection, fitted
 from moce.models.checkpoint import locate
 from moce.models.libraries import first_line, import_extra, quiet
 from moce.schema.errors import InputError, MoceError
@@ -102,16 +102,15 @@ class Yolo:
 
         side = self.options.side or self._model.overrides.get("imgsz", 640)
         small = fitted(image, side if isinstance(side, int) else max(side))
-        with quiet():
-            # Given a device by name, ultralytics would change torch's threads for every model.
-            (result,) = self._model.predict(
-                small,
-                imgsz=side,
-                conf=self.options.threshold,
-                device=placement(self.runtime)[0],
-                retina_masks=True,
-                verbose=False,
-            )
+        # Given a device by name, ultralytics would change torch's threads for every model.
+        (result,) = self._model.predict(
+            small,
+            imgsz=side,
+            conf=self.options.threshold,
+            device=placement(self.runtime)[0],
+            retina_masks=True,
+            verbose=False,
+        )
         names = {index: name.replace("_", " ") for index, name in result.names.items()}
         boxes = result.boxes
         items = tuple(

@@ -1,4 +1,4 @@
-"""A checkpoint: where its files are, what they say, and their download."""
+"""A model's checkpoint: finding or downloading its files, and reading their settings."""
 
 import json
 import logging

@@ -1,5 +1,6 @@
 """Which device and precision to run on, chosen by what the machine can do."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,11 @@ from moce.schema.runtime import Runtime
 
 
 def placement(runtime: Runtime) -> tuple[torch.device, torch.dtype]:
-    """Resolve `auto` in the settings, and refuse a device that this machine lacks."""
+    """The device and precision, with `auto` resolved. Call it before a model first runs."""
+    # oneDNN and PyTorch each cache a compiled kernel for every prompt length, and read these
+    # limits on first use. At their default of 1,024 each, the caches fill a gigabyte.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "128")
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),

@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from moce.models.checkpoint import Checkpoint
-from moce.models.libraries import quiet
 from moce.models.loading import load
 from moce.schema.runtime import Runtime
 
@@ -23,7 +23,7 @@ class SentenceEmbedder:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
-        self._vectors: dict[str, NDArray[np.float32]] = {}
+        self._cache = LRUCache[str, NDArray[np.float32]](_CACHED_TEXTS)
 
     @cached_property
     def _loaded(self) -> tuple[Any, Tokenizer]:
@@ -53,13 +53,13 @@ class SentenceEmbedder:
         return word in self._vocabulary
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        if len(self._vectors) > _CACHED_TEXTS:
-            self._vectors.clear()
-        new = sorted(set(texts) - self._vectors.keys(), key=lambda text: (len(text), text))
+        vectors = {text: self._cache[text] for text in texts if text in self._cache}
+        new = sorted(set(texts) - vectors.keys(), key=lambda text: (len(text), text))
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
-            self._vectors.update(zip(batch, self._run(batch), strict=True))
-        return np.stack([self._vectors[text] for text in texts])
+            for text, vector in zip(batch, self._run(batch), strict=True):
+                vectors[text] = self._cache[text] = vector
+        return np.stack([vectors[text] for text in texts])
 
     def _run(self, texts: list[str]) -> NDArray[np.float32]:
         import torch
@@ -67,7 +67,6 @@ class SentenceEmbedder:
         model, tokenizer = self._loaded
         encoded = tokenizer.encode_batch(texts)
         visible = torch.tensor([text.attention_mask for text in encoded], dtype=torch.bool)
-        with quiet():
-            states = model(torch.tensor([text.ids for text in encoded]), visible)
+        states = model(torch.tensor([text.ids for text in encoded]), visible)
         pooled = (states * visible[..., None]).sum(1)
         return np.asarray(pooled / pooled.norm(dim=1, keepdim=True))

@@ -9,13 +9,13 @@ _SLACK = 100_000_000
 
 
 class MemoryTrimmer:
-    """The C allocator's heap. glibc keeps freed blocks between live ones: in time, a gigabyte."""
+    """Trims glibc's heap, which otherwise keeps up to a gigabyte of freed blocks."""
 
     def __init__(self) -> None:
         self._libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
         self._trimmed = 0
 
-    def tidy(self) -> None:
+    def trim(self) -> None:
         """Release free pages, but only if the process has grown, since refilling them is slow."""
         if self._libc and _resident() > self._trimmed + _SLACK:
             self._libc.malloc_trim(0)

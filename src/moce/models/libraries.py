@@ -1,13 +1,29 @@
-"""Keeping the warnings, progress bars and long errors of model libraries from the user."""
+"""Using model libraries: importing optional ones, and hiding their noise while they load."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
 from moce.schema.errors import MoceError
+
+_LOGGERS = ("transformers", "huggingface_hub", "timm")
+
+_quiet_lock = threading.Lock()
+_quiet_blocks = 0
+_quiet_undo = ExitStack()
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MoceError(
+            f"{error.name} is not installed; add the extra with: pip install 'moce[{extra}]'"
+        ) from error
 
 
 def first_line(error: Exception) -> str:
@@ -16,18 +32,26 @@ def first_line(error: Exception) -> str:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Hide libraries' warnings. Problems that matter, such as missing weights, are checked for."""
-    loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub", "timm")]
-    levels = [logger.level for logger in loggers]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for logger in loggers:
-            logger.setLevel(logging.ERROR)
-        try:
-            yield
-        finally:
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)
+    """Hide warnings while a model loads. Callers check for real faults, such as missing weights.
+
+    Filters and log levels belong to the process. So where threads overlap, the first to enter
+    sets them and the last to leave restores them.
+    """
+    global _quiet_blocks
+    with _quiet_lock:
+        if not _quiet_blocks:
+            _quiet_undo.enter_context(warnings.catch_warnings(action="ignore"))
+            for logger in map(logging.getLogger, _LOGGERS):
+                _quiet_undo.callback(logger.setLevel, logger.level)
+                logger.setLevel(logging.ERROR)
+        _quiet_blocks += 1
+    try:
+        yield
+    finally:
+        with _quiet_lock:
+            _quiet_blocks -= 1
+            if not _quiet_blocks:
+                _quiet_undo.close()
 
 
 @contextmanager
@@ -42,12 +66,3 @@ def no_bars() -> Iterator[None]:
     finally:
         if shown:
             library.enable_progress_bar()
-
-
-def import_extra(module: str, extra: str) -> Any:
-    try:
-        return import_module(module)
-    except ModuleNotFoundError as error:
-        raise MoceError(
-            f"{error.name} is not installed; add the extra with: pip install 'moce[{extra}]'"
-        ) from error

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def announce(checkpoint: Checkpoint, device: "torch.device", dtype: "torch.dtype") -> None:
-    """Say that a model is being loaded, or refuse one whose weights alone would not fit."""
+def check_fits(checkpoint: Checkpoint, device: "torch.device", dtype: "torch.dtype") -> None:
+    """Raise if the weights alone exceed the free memory, and otherwise log that they load."""
     from moce.models.device import free_memory
 
     needed = sum(map(math.prod, checkpoint.tensor_shapes.values())) * dtype.itemsize
@@ -37,7 +37,7 @@ def load(
     from moce.models.device import placement
 
     device, dtype = placement(runtime)
-    announce(checkpoint, device, dtype)
+    check_fits(checkpoint, device, dtype)
     with quiet():
         import transformers
 

@@ -1,26 +1,40 @@
-"""The settings of an answerer or a draft writer, and the back end that they choose."""
+"""The settings of each back end, as answerer or as draft writer, and building one from them."""
 
-from typing import Annotated, Any, Literal
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Discriminator, Field, Tag
 
-from moce.cogsense.answerer import CogSenseBackend, CogSenseOptions
 from moce.models.backends.openai import OpenAIBackend, OpenAIOptions
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.backends.vllm import VllmBackend, VllmOptions
-from moce.models.checkpoint import LoraCheckpoint
+from moce.models.checkpoint import Checkpoint, LoraCheckpoint
 from moce.reasoning.length import Length
 from moce.schema.backend import Backend
 from moce.schema.runtime import Options, Runtime
 
 _SMALL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+_COGSENSE_BACKEND = "moce.cogsense.answerer:CogSenseBackend"
+
+Equations = Literal["repaired", "paper"]
+"""CogSense's equations: corrected, or as its paper prints them."""
 
 
 class TransformersOptions(LoraCheckpoint):
     backend: Literal["transformers"] = "transformers"
 
 
-class Answering(Options):
+class CogSenseOptions(Checkpoint):
+    backend: Literal["cogsense"] = "cogsense"
+    model: str = "PediaMedAI/CogSense-8B"
+    samples: int = Field(5, ge=1, le=64)
+    """Rationales for each question. A single one is decoded greedily."""
+    temperature: float = Field(0.7, gt=0, le=2)
+    equations: Equations = "repaired"
+    seed: int = Field(0, ge=0)
+
+
+class AnswererOptions(Options):
     edge: int = Field(512, ge=0, le=8192)
     """The longest side at which the model sees a picture. 0 is the model's own default."""
     closer_edge: int = Field(1024, ge=0, le=8192)
@@ -32,69 +46,66 @@ class Answering(Options):
     """A word or phrase, prose, or whichever the question asks for. A question may set its own."""
 
 
-class OneLook(Answering):
-    """An engine tiles pictures in its own way, so a small first look would save little."""
+class SinglePassOptions(AnswererOptions):
+    """Defaults for back ends that tile pictures themselves, and gain little from a small one."""
 
     edge: int = Field(1024, ge=0, le=8192)
     closer_edge: int = Field(0, ge=0, le=8192)
 
 
-class AnswererOptions(Answering, TransformersOptions):
+class TransformersAnswerer(AnswererOptions, TransformersOptions):
     model: str = _SMALL
 
 
-class VllmAnswerer(OneLook, VllmOptions):
+class VllmAnswerer(SinglePassOptions, VllmOptions):
     model: str = _SMALL
 
 
-class OpenAIAnswerer(OneLook, OpenAIOptions):
+class OpenAIAnswerer(SinglePassOptions, OpenAIOptions):
     pass
 
 
-class CogSenseAnswerer(OneLook, CogSenseOptions):
+class CogSenseAnswerer(SinglePassOptions, CogSenseOptions):
     pass
 
 
-def _backend(settings: Any) -> Any:
+def _backend_name(settings: Any) -> Any:
     if isinstance(settings, dict):
         return str(settings.get("backend", "transformers"))
     return getattr(settings, "backend", "transformers")
 
 
 AnyAnswerer = Annotated[
-    Annotated[AnswererOptions, Tag("transformers")]
+    Annotated[TransformersAnswerer, Tag("transformers")]
     | Annotated[VllmAnswerer, Tag("vllm")]
     | Annotated[OpenAIAnswerer, Tag("openai")]
     | Annotated[CogSenseAnswerer, Tag("cogsense")],
-    Discriminator(_backend),
+    Discriminator(_backend_name),
 ]
 AnyWriter = Annotated[
     Annotated[TransformersOptions, Tag("transformers")]
     | Annotated[VllmOptions, Tag("vllm")]
     | Annotated[OpenAIOptions, Tag("openai")],
-    Discriminator(_backend),
+    Discriminator(_backend_name),
 ]
-SECTIONS: dict[str, dict[str, type[Options]]] = {
-    "answerer": {
-        "transformers": AnswererOptions,
-        "vllm": VllmAnswerer,
-        "openai": OpenAIAnswerer,
-        "cogsense": CogSenseAnswerer,
-    },
-    "writer": {"transformers": TransformersOptions, "vllm": VllmOptions, "openai": OpenAIOptions},
+BACKEND_OPTIONS: dict[str, dict[str, type[Options]]] = {
+    role: {tag.tag: options for options, tag in map(get_args, get_args(get_args(union)[0]))}
+    for role, union in (("answerer", AnyAnswerer), ("writer", AnyWriter))
 }
-DELIVERY = {"key_variable", "timeout", "retries", "concurrency", "memory"}
+"""The classes in those unions, by role and then by the back end's name."""
+UNRECORDED = {"key_variable", "timeout", "retries", "concurrency", "memory"}
 """Settings that change no answer. They are not recorded, so a batch resumes under other ones."""
 
 
 def build_backend(
     options: TransformersOptions | VllmOptions | OpenAIOptions | CogSenseOptions, runtime: Runtime
 ) -> Backend:
-    """Nothing is imported, downloaded or contacted until the first question."""
+    """The back end for these settings. It downloads or contacts nothing until it is used."""
     if isinstance(options, OpenAIOptions):
         return OpenAIBackend(options)
     if isinstance(options, CogSenseOptions):
-        return CogSenseBackend(options, runtime)
+        backend: Backend = resolve_name(_COGSENSE_BACKEND)(options, runtime)
+        return backend
     if isinstance(options, VllmOptions):
         return VllmBackend(options, runtime)
     return TransformersBackend(options, runtime)

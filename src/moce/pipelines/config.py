@@ -1,4 +1,4 @@
-"""The settings of a pipeline, and its presets."""
+"""A pipeline's settings and presets, and reading settings from TOML and `key=value` texts."""
 
 import os
 import re
@@ -21,9 +21,11 @@ from pydantic import (
 from moce.experts.registry import DEFAULT, expert_names, options_class
 from moce.io.rows import read_text
 from moce.models.checkpoint import Checkpoint
-from moce.pipelines.backends import SECTIONS, AnswererOptions, AnyAnswerer, AnyWriter
+from moce.pipelines.backends import BACKEND_OPTIONS, AnyAnswerer, AnyWriter, TransformersAnswerer
 from moce.schema.errors import InputError
 from moce.schema.runtime import Options, Runtime
+
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 class EmbedderOptions(Checkpoint):
@@ -50,7 +52,7 @@ class BloomOptions(Options):
     plans: bool = False
     """Whether `generated` also writes an operator plan."""
     operators: bool = True
-    """Without them no plan is run, nothing is weighed, and the answerer's word is final."""
+    """If false, no plan is run or ranked, and the answerer's reply is the answer."""
     pictures: bool = True
     """Whether the model that writes sees the pictures, or only the question and the evidence."""
 
@@ -68,7 +70,7 @@ class Config(Options):
     preset: str = "small"
     mode: Literal["full", "experts", "bare"] = "full"
     runtime: Runtime = Runtime()
-    answerer: AnyAnswerer = AnswererOptions()
+    answerer: AnyAnswerer = TransformersAnswerer()
     writer: AnyWriter | None = None
     embedder: EmbedderOptions = EmbedderOptions()
     router: RouterOptions = RouterOptions()
@@ -89,7 +91,7 @@ class Config(Options):
             own = given.get(name, {})
             model = options_class(name, own) or (Options if name in (info.context or ()) else None)
             if model is None:
-                raise ValueError(unknown("expert", name, expert_names()))
+                raise ValueError(unknown_name("expert", name, expert_names()))
             experts[name] = validate(model, own, "experts", name)
         return settings | {"experts": experts}
 
@@ -133,23 +135,22 @@ def load_config(
     preset: str | None = None,
     file: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
-    own: Collection[str] = (),
+    custom_experts: Collection[str] = (),
 ) -> Config:
-    """`overrides` has dotted keys, such as `experts.detr.threshold`.
+    """The preset, then the file, then `overrides` with keys such as `experts.detr.threshold`.
 
-    `own` names experts that the caller has built, and that need not be known here.
+    `custom_experts` names experts that the caller has built, which need not be registered.
     """
-    settings = layered(file, dict(overrides or {}) | ({"preset": preset} if preset else {}))
+    settings = read_settings(file, dict(overrides or {}) | ({"preset": preset} if preset else {}))
     name = settings.get("preset", "small")
     if not isinstance(name, str) or name not in PRESETS:
-        raise InputError(unknown("preset", name, PRESETS))
-    return validate(Config, merge(PRESETS[name], settings), context=own)
+        raise InputError(unknown_name("preset", name, PRESETS))
+    return validate(Config, merge(PRESETS[name], settings), context=custom_experts)
 
 
-OptionsT = TypeVar("OptionsT", bound=Options)
-
-
-def layered(file: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+def read_settings(
+    file: str | os.PathLike[str] | None, overrides: Mapping[str, Any]
+) -> dict[str, Any]:
     """A file's settings, with those of dotted keys on top."""
     settings = _read_toml(Path(file)) if file is not None else {}
     for key, value in overrides.items():
@@ -174,24 +175,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}{_lookalike(text, error)}") from error
-
-
-def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """Text pasted from a web page may stop at a no-break space or a curly quote, and look right."""
-    place = re.search(r"at line (\d+), column (\d+)", str(error))
-    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
-    return (
-        "" if found.isascii() else f"; retype the {unicodedata.name(found, 'sign').lower()} there"
-    )
-
-
 def merge(base: Any, top: Any) -> Any:
+    """`base` with the values of `top`, merged at every depth."""
     if not (isinstance(base, dict) and isinstance(top, dict)):
         return top
     return base | {key: merge(base.get(key), value) for key, value in top.items()}
@@ -204,25 +189,42 @@ def validate(model: type[OptionsT], settings: Any, *within: str, context: Any = 
         raise InputError(_explain(error, model, within)) from None
 
 
+def unknown_name(what: str, name: object, valid: Iterable[str]) -> str:
+    return f"unknown {what} {name!r}; valid here: {', '.join(valid)}"
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}{_lookalike(text, error)}") from error
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """A hint if parsing stopped at a character that only looks right, such as a curly quote."""
+    place = re.search(r"at line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return (
+        "" if found.isascii() else f"; retype the {unicodedata.name(found, 'sign').lower()} there"
+    )
+
+
 def _explain(error: ValidationError, section: Any, within: tuple[str, ...]) -> str:
-    """A misspelt key comes first, since it is often the reason that another is missing."""
+    """One line for the first error. An unknown key goes first, as it may explain a missing one."""
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     path = [str(part) for part in problem["loc"]]
     if problem["type"] == "union_tag_invalid":
-        return unknown("back end", problem["ctx"]["tag"], SECTIONS[path[0]])
-    if not within and len(path) > 1 and path[0] in SECTIONS:
-        section, within, path = SECTIONS[path[0]][path[1]], (path[0],), path[2:]
+        return unknown_name("back end", problem["ctx"]["tag"], BACKEND_OPTIONS[path[0]])
+    if not within and len(path) > 1 and path[0] in BACKEND_OPTIONS:
+        section, within, path = BACKEND_OPTIONS[path[0]][path[1]], (path[0],), path[2:]
     key = ".".join([*within, *path])
     if problem["type"] == "extra_forbidden":
         for part in path[:-1]:
             section = section.model_fields[part].annotation
-        return unknown("setting", key, section.model_fields)
+        return unknown_name("setting", key, section.model_fields)
     if problem["type"] == "missing":
         return f"{key} has to be set"
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
     return f"{key} is {problem['input']!r}: {problem['msg']}"
-
-
-def unknown(what: str, name: object, valid: Iterable[str]) -> str:
-    return f"unknown {what} {name!r}; valid here: {', '.join(valid)}"

@@ -85,7 +85,7 @@ class Perception:
             return self.once((picture.digest,), partial(glance, picture, self._backend, edge))
 
     def first_round(self, context: QuestionContext) -> None:
-        self._heap.tidy()
+        self._heap.trim()
         for scene, picture in zip(context.store.scenes, context.query.pictures, strict=True):
             for part in picture.text:
                 context.store.add(scene.index, part.reader, TextLines(part.lines))
@@ -168,7 +168,7 @@ class Perception:
             return stored
         with progress.timed("load"):
             try:
-                self._heap.tidy()
+                self._heap.trim()
                 expert.load()
             except MoceError:
                 raise

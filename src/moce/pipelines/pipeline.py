@@ -14,7 +14,7 @@ from moce.evidence.store import EvidenceStore
 from moce.experts.registry import build_expert
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import SentenceEmbedder
-from moce.pipelines.backends import DELIVERY, build_backend
+from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.context import Progress, QuestionContext
 from moce.pipelines.gather import Perception
@@ -107,11 +107,10 @@ class Pipeline:
         length: Length | None = None,
     ) -> tuple[Answer, Trace]:
         """The answer, and how it came about: the router's reasons, the plan and the draft."""
-        from moce.report.subject import subject_of
-        from moce.report.view import fragment
+        from moce.report.view import fragment, preview_query
 
         answer, context = self.run(image, question, options, option_images, length=length)
-        answer.display_as(partial(fragment, subject_of(context.query, context.trace)))
+        answer.display_as(partial(fragment, preview_query(context.query, context.trace)))
         return answer, context.trace
 
     def run(
@@ -214,7 +213,7 @@ class Pipeline:
         """Every setting that can change an answer."""
         fitted = sha256(self.deliberation.weights.model_dump_json().encode()).hexdigest()[:12]
         own = {"release": version("moce"), "weights": fitted}
-        idle: dict[str, Any] = {"cache": True, "answerer": DELIVERY, "writer": DELIVERY}
+        idle: dict[str, Any] = {"cache": True, "answerer": UNRECORDED, "writer": UNRECORDED}
         return self.config.model_dump(mode="json", exclude=idle) | own
 
     @property

@@ -9,9 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from moce.evidence.geometry import Box, shared_area
 from moce.evidence.store import Evidence
-from moce.report.marks import UNCITED, colours, tinted
-from moce.report.subject import captions, fitted
-from moce.schema.answer import Answer, spelt_out
+from moce.report.images import UNCITED, captions, colours, size_within, tinted
+from moce.schema.answer import Answer, answer_text
 from moce.schema.query import Query
 
 _EDGE = 1600
@@ -27,7 +26,7 @@ def annotate(query: Query, answer: Answer) -> Image.Image:
     palette = colours(answer)
     tiles = [
         _marked(
-            picture.image.resize(fitted(picture.image.size, _TILE if pictures[1:] else _EDGE)),
+            picture.image.resize(size_within(picture.image.size, _TILE if pictures[1:] else _EDGE)),
             picture.frame.size,
             [item for item in answer.cited if item.ref.image == index],
             palette,
@@ -81,7 +80,7 @@ def _marked(
 
 
 def _place(name: str, box: Box, taken: Sequence[Box], frame: tuple[int, int]) -> Box:
-    """For a box's tag, the side at which it hides least."""
+    """The place for a box's label, at the side where it covers least of `taken`."""
     w, h = round(_font(_SMALL).getlength(name)) + 6, _SMALL + 4
     corners = (box[0], box[1] - h), (box[0] - w, box[1]), (box[2], box[1]), (box[0], box[3])
     inside = ((max(min(x, frame[0] - w), 0), max(min(y, frame[1] - h), 0)) for x, y in corners)
@@ -92,12 +91,12 @@ def _place(name: str, box: Box, taken: Sequence[Box], frame: tuple[int, int]) ->
 
 
 def _legend(query: Query, answer: Answer, palette: dict[str, str]) -> list[tuple[str, int, str]]:
-    notes = [answer.standing, *(f"Warning: {w}" for w in answer.warnings)]
+    notes = [answer.support_text, *(f"Warning: {w}" for w in answer.warnings)]
     if answer.alternatives:
         notes.append(f"Also possible: {'; '.join(answer.alternatives)}")
     return [
         (query.question, 17, _INK),
-        (spelt_out(answer.answer, query.options), 24, _INK),
+        (answer_text(answer.answer, query.options), 24, _INK),
         *((note, _SMALL, UNCITED) for note in notes),
         *((f"{e.id}: {e.text} ({e.expert})", _SMALL, palette[e.id]) for e in answer.cited),
     ]
@@ -115,5 +114,5 @@ def _wrapped(text: str, size: int, width: int) -> Iterator[str]:
 
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Pillow's own font has hardly more than ASCII."""
+    """DejaVu Sans, since Pillow's own font has little more than ASCII."""
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from moce.report.subject import encoded, subject_of
-from moce.report.view import page
+from moce.report.images import encoded
+from moce.report.view import page, preview_query
 from moce.schema.answer import Answer, Trace
 from moce.schema.errors import InputError
 from moce.schema.query import Query
@@ -24,6 +24,6 @@ def save_report(path: Path, query: Query, answer: Answer, trace: Trace) -> None:
 
         data = encoded(annotate(query, answer), "PNG")
     else:
-        data = page(subject_of(query, trace), answer).encode()
+        data = page(preview_query(query, trace), answer).encode()
     with path.open("xb") as file:
         file.write(data)

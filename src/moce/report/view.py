@@ -1,41 +1,93 @@
 """The view of an answer as HTML. It needs no script, so it also works in a notebook."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING, Any
+
+from cachetools import LRUCache, cached
 
 from moce.evidence.geometry import area
 from moce.evidence.store import Evidence
-from moce.report.marks import UNCITED, colours, tinted
-from moce.report.subject import Subject, captions, data_url, encoded, fitted
-from moce.schema.answer import MEANINGS, Answer, Step, spelt_out
+from moce.report.images import UNCITED, captions, colours, data_url, encoded, size_within, tinted
+from moce.schema.answer import SUPPORT_MEANINGS, Answer, ParsedTable, Step, Trace, answer_text
+from moce.schema.query import Picture, Query
+
+_EDGE = 1280
+_MASK_EDGE = 640
+_CACHED_PREVIEWS = 8
+
+
+@dataclass(frozen=True)
+class PicturePreview:
+    url: str
+    size: tuple[int, int]
+    """The size of the original picture, in whose pixels boxes are given."""
+    page: int | None = None
+
+
+@dataclass(frozen=True)
+class QueryPreview:
+    """What is shown beside an answer: the question, small copies of its pictures, and tables."""
+
+    question: str
+    options: Sequence[str] = ()
+    pictures: Sequence[PicturePreview] = ()
+    option_pictures: Sequence[PicturePreview] = ()
+    tables: Sequence[ParsedTable] = ()
+
+
+def preview_query(query: Query, trace: Trace) -> QueryPreview:
+    return QueryPreview(
+        query.question,
+        query.options,
+        [_preview(picture) for picture in query.pictures],
+        [_preview(picture) for picture in query.option_pictures],
+        trace.tables,
+    )
+
+
+def _preview(picture: Picture) -> PicturePreview:
+    shown = picture.shown
+    return PicturePreview(_jpeg_url(shown), shown.frame.size, shown.frame.page)
+
+
+@cached(LRUCache(_CACHED_PREVIEWS), key=lambda picture: picture.digest, lock=Lock())
+def _jpeg_url(picture: Picture) -> str:
+    return data_url(small_jpeg(picture), "jpeg")
+
+
+def small_jpeg(picture: Picture) -> bytes:
+    small = picture.image.resize(size_within(picture.image.size, _EDGE), reducing_gap=1.5)
+    return encoded(small, "JPEG", quality=85, subsampling=0)
+
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-_MASK_EDGE = 640
+
+def page(query: QueryPreview, answer: Answer) -> str:
+    """A whole HTML document that needs no other file."""
+    return render("report.html", title=query.question, view=view(query, answer))
 
 
-def page(subject: Subject, answer: Answer) -> str:
-    """A whole document that loads nothing."""
-    return render("report.html", title=subject.question, view=view(subject, answer))
-
-
-def fragment(subject: Subject, answer: Answer) -> str:
+def fragment(query: QueryPreview, answer: Answer) -> str:
     """The view with its styles, to be put into another page."""
-    return render("fragment.html", view=view(subject, answer))
+    return render("fragment.html", view=view(query, answer))
 
 
-def view(subject: Subject, answer: Answer) -> str:
+def view(query: QueryPreview, answer: Answer) -> str:
     """The view alone, for a page that includes `view.css`."""
-    previews = [*subject.pictures, *subject.option_pictures]
-    names = captions([preview.page for preview in subject.pictures], len(subject.option_pictures))
+    previews = [*query.pictures, *query.option_pictures]
+    names = captions([preview.page for preview in query.pictures], len(query.option_pictures))
     return render(
         "view.html",
-        subject=subject,
+        query=query,
         answer=answer,
-        said=spelt_out(answer.answer, subject.options),
-        meaning=MEANINGS[answer.support],
+        said=answer_text(answer.answer, query.options),
+        meaning=SUPPORT_MEANINGS[answer.support],
         colours=colours(answer),
         uncited=UNCITED,
         figures=list(zip(names, previews, strict=True)),
@@ -51,7 +103,7 @@ def view(subject: Subject, answer: Answer) -> str:
 
 
 def render(template: str, **values: Any) -> str:
-    """Every value is escaped, but for what another call of this has returned."""
+    """The filled template. Every value is escaped, except HTML that this function returned."""
     from markupsafe import Markup
 
     return Markup(_templates().get_template(template).render(values))
@@ -81,5 +133,5 @@ def _pieces(step: Step) -> list[tuple[str, list[str]]]:
 def _mask_url(item: Evidence, colour: str) -> str:
     assert item.ref.mask is not None
     height, width = item.ref.mask.size
-    layer = tinted(item.ref.mask, colour, fitted((width, height), _MASK_EDGE))
+    layer = tinted(item.ref.mask, colour, size_within((width, height), _MASK_EDGE))
     return data_url(encoded(layer, "PNG"), "png")

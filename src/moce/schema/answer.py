@@ -13,14 +13,14 @@ from moce.evidence.store import Evidence, EvidenceStore
 Level = Literal["LIST", "EXPLAIN", "ILLUSTRATE", "COMPARE", "HYPOTHESIZE", "FINAL"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 Support = Literal["supported", "conflict", "unsupported"]
-MEANINGS: dict[Support, str] = {
+SUPPORT_MEANINGS: dict[Support, str] = {
     "supported": "it follows from the cited evidence",
     "conflict": "the evidence and the model disagree",
     "unsupported": "the evidence does not confirm it",
 }
 
 
-def spelt_out(answer: str | None, options: Sequence[str] = ()) -> str:
+def answer_text(answer: str | None, options: Sequence[str] = ()) -> str:
     """An answer for a person to read: a letter comes with its option."""
     if answer is None:
         return "(not in the picture)"
@@ -44,7 +44,7 @@ class Draft(BaseModel):
 
 @dataclass(frozen=True)
 class _Display:
-    """No part of a result's value, so a result still equals its copy from JSON."""
+    """A notebook's renderer. Equality ignores it, so an answer equals its copy from JSON."""
 
     html: Callable[["Answer"], str] | None = field(default=None, compare=False)
 
@@ -70,13 +70,13 @@ class Answer(BaseModel):
         return [item for item in self.evidence if item.id in ids]
 
     @property
-    def standing(self) -> str:
+    def support_text(self) -> str:
         """The support and the confidence, in words."""
         confidence = "" if self.confidence is None else f" (confidence {self.confidence:.2f})"
-        return f"{self.support}: {MEANINGS[self.support]}{confidence}"
+        return f"{self.support}: {SUPPORT_MEANINGS[self.support]}{confidence}"
 
     def display_as(self, html: Callable[["Answer"], str]) -> None:
-        """Say how a notebook is to show this result."""
+        """Set the function that renders this answer in a notebook."""
         self._display = _Display(html)
 
     def _repr_html_(self) -> str | None:
@@ -85,7 +85,7 @@ class Answer(BaseModel):
 
 class ParsedCell(BaseModel):
     id: str
-    """Of its evidence."""
+    """The id of the cell's evidence."""
     text: str
     check: Check
 
@@ -118,19 +118,19 @@ class ParsedTable(BaseModel):
 
 
 class Trace(BaseModel):
-    """How an answer came about, beyond what `Answer` promises."""
+    """How an answer came about. Unlike those of `Answer`, these fields are for diagnosis."""
 
     routing: list[str] = Field(default_factory=list)
     """Why each expert was called."""
     plan: str | None = None
     worked: Step | None = None
-    """The plan's result, as a model that writes the draft is told of it."""
+    """The plan's result, as it is shown to a model that writes the draft."""
     draft: str | None = None
-    """As the verbalizer wrote it, before the verdict."""
+    """The draft as the verbalizer wrote it, before the verdict changed any step."""
     rationale: str = ""
     """The answerer's own latest reasoning, if it is a CogSense model."""
     generated_tokens: int = 0
-    """By the vision-language model, over all its calls."""
+    """The tokens that the vision-language model wrote, over all its calls."""
     cached: list[str] = Field(default_factory=list)
     """Experts whose output came from the disk cache, and so cost no time."""
     pages: list[int | None] = Field(default_factory=list)

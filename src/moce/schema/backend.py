@@ -31,7 +31,7 @@ class Prompt:
 class Reply:
     text: str
     probability: float
-    """Of the whole reply under the model."""
+    """The model's probability of the whole reply."""
     finished: bool = True
     """False if the token limit ended it."""
     rationale: str = ""
@@ -43,13 +43,13 @@ class Abilities:
     grammar: bool
     """Whether it follows any Lark grammar. If not, it is given only a `JsonGrammar`."""
     scores: bool
-    """Whether `score` is exact. If not, a choice that it has no figure for gets minus infinity."""
+    """Whether `score` is exact. If not, a choice that the engine omits gets minus infinity."""
     concurrency: int = 1
     """How many threads gain by calling it at once. Above 1, it must be safe to do so."""
 
 
 class JsonGrammar(str):
-    """The Lark grammar of a JSON schema, which also gives the schema to those that take one."""
+    """The Lark grammar of a JSON schema. Back ends that take no grammar read its `schema`."""
 
     schema: dict[str, Any]
 
@@ -77,7 +77,7 @@ class Backend(Protocol):
         """Load the weights, if that has not happened yet."""
 
     def forget(self) -> None:
-        """Drop what was kept of earlier pictures."""
+        """Clear the cached encodings of earlier pictures."""
 
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""

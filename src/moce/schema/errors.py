@@ -1,4 +1,4 @@
-"""The failures that moce reports in one line."""
+"""The errors that moce reports in one line, and the check of a stored file's version."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +17,6 @@ class InputError(MoceError, ValueError):
 
 
 def refuse_newer(place: object, record: Mapping[str, Any], known: int) -> None:
-    """Call this before any other check, since a later format may fail those too."""
+    """Raise if a record's `version` is above `known`. Call it before checking other fields."""
     if isinstance(found := record.get("version"), int) and found > known:
         raise InputError(f"{place}: has format version {found}; upgrade moce")

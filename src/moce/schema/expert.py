@@ -1,4 +1,4 @@
-"""What an expert says of itself, what it is asked, and how it answers."""
+"""The protocol of an expert: its card, the request that it gets, and `run`."""
 
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -28,7 +28,7 @@ class Card(BaseModel):
     classes: tuple[str, ...] | None = None
     """The labels that a detector or classifier can give, where they are known beforehand."""
     prompt: Literal["nouns", "question"] | None = None
-    """What it is told of the question, in the field of `Request` that has this name."""
+    """Which field of `Request` it needs: the question's nouns, or the whole question."""
     cues: tuple[str, ...] = ()
     """If there are any, it is called exactly when the question holds one of these phrases."""
 
@@ -46,7 +46,7 @@ class Request:
     """Whether a reader that finds the picture crooked may give its `tilt` in place of lines."""
 
     def __str__(self) -> str:
-        """All that can change an observation. It is part of the cache's keys."""
+        """The fields that can change an observation, as part of the cache's key."""
         prompt = f" {self.nouns} {self.question!a}" if self.nouns or self.question else ""
         return f"Request(boxes={self.boxes}){prompt}{' straighten' * self.straighten}"
 

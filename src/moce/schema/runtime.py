@@ -1,4 +1,4 @@
-"""Settings that every model shares."""
+"""The base class of all settings, and the device and precision that every model shares."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The server's routes: the API under /v1, and the web page."""
 
 import json
 import time
@@ -16,76 +16,74 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from moce.pipelines.reason import cut_short
-from moce.report.subject import subject_of
-from moce.report.view import render, view
+from moce.report.view import preview_query, render, view
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError
 from moce.server import chat
-from moce.server.errors import Failure, body_of, invalid, response_for
-from moce.server.guard import Rules
-from moce.server.queue import Desk, Event, Result, Stage
-from moce.server.requests import REQUEST_BODY, Ask, aside, read_ask
+from moce.server.errors import ErrorBody, error_body, error_response
+from moce.server.guard import AccessRules
+from moce.server.queue import Event, RequestQueue, ResultEvent, StageEvent
+from moce.server.requests import REQUEST_BODY, ParsedRequest, in_thread, parse_request
 
 _STATIC = Path(__file__).parent / "static"
 _UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-_FAILURES: dict[int | str, dict[str, Any]] = {
-    413: {"model": Failure, "description": "The body or its images are too large"},
-    429: {"model": Failure, "description": "The queue is full"},
-    "default": {"model": Failure, "description": "Any other failure"},
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    413: {"model": ErrorBody, "description": "The body or its images are too large"},
+    429: {"model": ErrorBody, "description": "The queue is full"},
+    "default": {"model": ErrorBody, "description": "Any other failure"},
 }
 
-Asked = Annotated[Ask, Depends(read_ask)]
+ParsedBody = Annotated[ParsedRequest, Depends(parse_request)]
 
 
-def make_app(desk: Desk, rules: Rules) -> FastAPI:
-    """To be put behind a `Guard`."""
+def make_app(queue: RequestQueue, rules: AccessRules) -> FastAPI:
+    """The application. It checks neither key nor size, so wrap it in a `Guard`."""
     app: FastAPI = FastAPIOffline(
         title="moce",
         summary="Answers questions about images, and shows its evidence.",
         version=version("moce"),
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={
-            HTTPException: lambda _, error: response_for(error),
-            InputError: lambda _, error: response_for(error),
-            RequestValidationError: lambda _, error: response_for(invalid(error.errors())),
-        },
+        exception_handlers=dict.fromkeys(
+            (HTTPException, InputError, RequestValidationError),
+            lambda _, error: error_response(error),
+        ),
     )
     app.include_router(
-        _api(desk),
+        _api(queue),
         prefix="/v1",
-        responses=_FAILURES,
+        responses=_ERRORS,
         # This only describes the key, which the guard checks.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if rules.key else [],
     )
-    app.include_router(_page(desk), include_in_schema=False)
+    app.include_router(_page(queue), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:
         """Answers once the models are loaded, however busy they are. It needs no key."""
-        return {"status": "ok", "waiting": desk.waiting}
+        return {"status": "ok", "waiting": queue.waiting}
 
     return app
 
 
-def _api(desk: Desk) -> APIRouter:
+def _api(queue: RequestQueue) -> APIRouter:
     api = APIRouter()
-    cut = cut_short(desk.pipeline.config.answerer.max_tokens)
+    limit_warning = cut_short(queue.pipeline.config.answerer.max_tokens)
     card = {"id": chat.MODEL, "object": "model", "created": int(time.time()), "owned_by": "moce"}
 
     @api.post("/answer", openapi_extra={"requestBody": REQUEST_BODY})
-    async def answer(ask: Asked) -> Answer:
+    async def answer(parsed: ParsedBody) -> Answer:
         """The answer, with its support, steps and evidence."""
-        return (await desk.answer(ask)).answer
+        return (await queue.answer(parsed)).answer
 
     @api.post("/chat/completions", response_model=chat.Completion)
     async def chat_completion(request: chat.ChatRequest) -> chat.Completion | Response:
         """The last message is the question, about the latest images that the user sent."""
-        ask = await aside(chat.ask_in, request)
+        parsed = await in_thread(chat.parse_chat, request)
         if not request.stream:
-            return chat.completion(request, await desk.answer(ask), cut)
-        chunks = chat.chunks(request, desk.events(ask), cut)
+            return chat.completion(request, await queue.answer(parsed), limit_warning)
+        chunks = chat.chunks(request, queue.events(parsed), limit_warning)
         return StreamingResponse(chunks, headers=_UNBUFFERED, media_type="text/event-stream")
 
     @api.get("/models")
@@ -100,7 +98,7 @@ def _api(desk: Desk) -> APIRouter:
     return api
 
 
-def _page(desk: Desk) -> APIRouter:
+def _page(queue: RequestQueue) -> APIRouter:
     page = APIRouter()
 
     @page.get("/")
@@ -112,8 +110,8 @@ def _page(desk: Desk) -> APIRouter:
         return Response(render("view.css"), media_type="text/css")
 
     @page.post("/view")
-    async def shown(ask: Asked) -> Response:
-        lines = _lines(desk.events(ask))
+    async def answer_view(parsed: ParsedBody) -> Response:
+        lines = _lines(queue.events(parsed))
         return StreamingResponse(lines, headers=_UNBUFFERED, media_type="application/jsonl")
 
     return page
@@ -121,14 +119,14 @@ def _page(desk: Desk) -> APIRouter:
 
 async def _lines(events: AsyncIterator[Event]) -> AsyncIterator[str]:
     async for event in events:
-        if isinstance(event, Stage):
+        if isinstance(event, StageEvent):
             line: dict[str, Any] = {"stage": event.name, "ahead": event.ahead}
-        elif isinstance(event, Result):
-            line = {"html": await aside(_view, event)}
+        elif isinstance(event, ResultEvent):
+            line = {"html": await in_thread(_view, event)}
         else:
-            line = body_of(event)
+            line = error_body(event)
         yield json.dumps(line) + "\n"
 
 
-def _view(result: Result) -> str:
-    return view(subject_of(result.query, result.trace), result.answer)
+def _view(result: ResultEvent) -> str:
+    return view(preview_query(result.query, result.trace), result.answer)

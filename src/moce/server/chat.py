@@ -9,14 +9,15 @@ from typing import Annotated, Any, Literal
 from uuid import uuid4
 
 from pydantic import BaseModel, BeforeValidator, Field
+from starlette.exceptions import HTTPException
 
 from moce.reasoning.length import Length
 from moce.reasoning.prompts import LETTER
 from moce.schema.answer import Answer, Trace
 from moce.schema.errors import InputError
-from moce.server.errors import Refusal, body_of
-from moce.server.queue import Event, Result, Stage
-from moce.server.requests import LENGTH_HELP, Ask, make_ask
+from moce.server.errors import error_body
+from moce.server.queue import Event, ResultEvent, StageEvent
+from moce.server.requests import LENGTH_HELP, ParsedRequest, checked_request
 
 MODEL = "moce"
 
@@ -76,18 +77,18 @@ class ChatRequest(BaseModel):
     length: Length | None = Field(None, description=LENGTH_HELP)
 
 
-class Traced(Answer):
+class TracedAnswer(Answer):
     trace: Trace
 
 
-class Reply(BaseModel):
+class ChatReply(BaseModel):
     role: Literal["assistant"] = "assistant"
     content: str = Field(description="The bare answer. Empty if it is not in the picture.")
 
 
-class Choice(BaseModel):
+class ChatChoice(BaseModel):
     index: Literal[0] = 0
-    message: Reply
+    message: ChatReply
     finish_reason: Literal["stop", "length"]
 
 
@@ -96,24 +97,26 @@ class Completion(BaseModel):
     object: Literal["chat.completion"] = "chat.completion"
     created: int = Field(default_factory=lambda: int(time.time()))
     model: str = MODEL
-    choices: list[Choice]
-    moce: Traced | None = Field(None, description="The full result, and how it came about.")
+    choices: list[ChatChoice]
+    moce: TracedAnswer | None = Field(None, description="The full result, and how it came about.")
 
 
 def check_model(name: str) -> None:
     if name != MODEL:
-        raise Refusal(404, f"the only model here is {MODEL!r}, not {name!r}")
+        raise HTTPException(404, f"the only model here is {MODEL!r}, not {name!r}")
 
 
-def ask_in(request: ChatRequest) -> Ask:
-    """The last message is the question, about the images that the user sent most recently."""
+def parse_chat(request: ChatRequest) -> ParsedRequest:
+    """The last message as a question about the images that the user sent most recently."""
     check_model(request.model)
     if request.messages[-1].role != "user":
         raise InputError("the last message has to be the user's question")
     sent = [m.images for m in request.messages if m.role == "user" and m.images]
     if not sent:
         raise InputError("no message has an image; add a part of type image_url with a data URL")
-    return make_ask(sent[-1], *split_options(request.messages[-1].text), length=request.length)
+    return checked_request(
+        sent[-1], *split_options(request.messages[-1].text), length=request.length
+    )
 
 
 def split_options(text: str) -> tuple[str, list[str]]:
@@ -135,18 +138,18 @@ def split_options(text: str) -> tuple[str, list[str]]:
     return "\n".join(before + [line for line in lines[end:] if line != LETTER]), options
 
 
-def completion(request: ChatRequest, result: Result, cut: str) -> Completion:
-    """`cut` is the warning of an answer that hit its token limit."""
-    full = Traced(**dict(result.answer), trace=result.trace)
+def completion(request: ChatRequest, result: ResultEvent, limit_warning: str) -> Completion:
+    """The result in OpenAI's form. `limit_warning` marks an answer that was cut short."""
+    full = TracedAnswer(**dict(result.answer), trace=result.trace)
     if any(message.text for message in request.messages[:-1]):
         full.warnings.append("only the last message's text was read")
-    reason: Literal["stop", "length"] = "length" if cut in full.warnings else "stop"
-    choice = Choice(message=Reply(content=full.answer or ""), finish_reason=reason)
+    reason: Literal["stop", "length"] = "length" if limit_warning in full.warnings else "stop"
+    choice = ChatChoice(message=ChatReply(content=full.answer or ""), finish_reason=reason)
     return Completion(choices=[choice], moce=full)
 
 
 async def chunks(
-    request: ChatRequest, events: AsyncIterator[Event], cut: str
+    request: ChatRequest, events: AsyncIterator[Event], limit_warning: str
 ) -> AsyncIterator[str]:
     """Server-sent events. The answer comes whole, since the verdict may overrule the model."""
     head = Completion(choices=[]).model_dump(include={"id", "created", "model"})
@@ -157,15 +160,15 @@ async def chunks(
 
     yield chunk({"role": "assistant", "content": ""})
     async for event in events:
-        if isinstance(event, Stage):
+        if isinstance(event, StageEvent):
             yield f": {event.name}\n\n"
-        elif isinstance(event, Result):
-            whole = completion(request, event, cut).model_dump(mode="json")
+        elif isinstance(event, ResultEvent):
+            whole = completion(request, event, limit_warning).model_dump(mode="json")
             (choice,) = whole["choices"]
             yield chunk({"content": choice["message"]["content"]})
             yield chunk({}, choice["finish_reason"], moce=whole["moce"])
         else:
-            yield _event(body_of(event))
+            yield _event(error_body(event))
     yield "data: [DONE]\n\n"
 
 

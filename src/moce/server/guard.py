@@ -1,4 +1,4 @@
-"""Who may ask, and how much: checked before any route sees a request."""
+"""Middleware that checks a request's origin, key and size before any route sees it."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 
 import anyio
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from moce.server.errors import Refusal, response_for
+from moce.server.errors import error_response
 
 KEY_VARIABLE = "MOCE_SERVE_KEY"
 
@@ -22,10 +23,11 @@ _HEADERS = [
 
 
 @dataclass(frozen=True)
-class Rules:
+class AccessRules:
     key: str = field(repr=False)
     """Empty if none is needed."""
     queue: int
+    """The most requests that may be uploading, waiting or being answered."""
     body_bytes: int
     upload_seconds: float = 60
 
@@ -38,7 +40,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, rules: Rules) -> None:
+    def __init__(self, app: ASGIApp, rules: AccessRules) -> None:
         self._app, self._rules = app, rules
         self._admitted = 0
 
@@ -62,8 +64,8 @@ class Guard:
                 await self._app(scope, receive, reply)
             else:
                 await self._admit(request, reply)
-        except Refusal as refusal:
-            await response_for(refusal)(scope, receive, reply)
+        except HTTPException as failure:
+            await error_response(failure)(scope, receive, reply)
         except ClientDisconnect:
             pass
 
@@ -72,14 +74,14 @@ class Guard:
         right = compare_digest(key.encode("latin-1"), self._rules.key.encode())
         if scheme.lower() != "bearer" or not right:
             message = "the key is missing or wrong; send it as Authorization: Bearer KEY"
-            raise Refusal(401, message, {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
     async def _admit(self, request: Request, send: Send) -> None:
-        """A request has its place from before its body is read, so bodies are bounded too."""
+        """Count a request before reading its body, so that the queue also limits uploads."""
         self._check_size(int(request.headers.get("content-length", 0)))
         if self._admitted >= self._rules.queue:
             message = f"the queue of {self._rules.queue} is full; try again shortly"
-            raise Refusal(429, message, {"Retry-After": "2"})
+            raise HTTPException(429, message, {"Retry-After": "2"})
         self._admitted += 1
         try:
             replay: asyncio.Queue[Message] = asyncio.Queue()
@@ -106,31 +108,32 @@ class Guard:
                     self._check_size(len(body))
         except TimeoutError:
             message = f"the body did not arrive within {self._rules.upload_seconds:g} seconds"
-            raise Refusal(408, message, {"Connection": "close"}) from None
+            raise HTTPException(408, message, {"Connection": "close"}) from None
         return bytes(body)
 
     def _check_size(self, size: int) -> None:
         if size > self._rules.body_bytes:
-            raise Refusal(413, f"the body is over the limit of {self._rules.body_bytes:,} bytes")
+            raise HTTPException(
+                413, f"the body is over the limit of {self._rules.body_bytes:,} bytes"
+            )
 
 
 def _check_site(headers: Headers) -> None:
-    """Browsers say where a request comes from. Other clients send neither header."""
+    """Refuse another site's pages. Only browsers send the two headers that are checked."""
     if "sec-fetch-site" in headers:
         own = headers["sec-fetch-site"] in ("same-origin", "none")
     else:
-        own = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get(
-            "host"
-        )
+        origin = headers.get("origin")
+        own = origin is None or origin.partition("://")[2] == headers.get("host")
     if not own:
-        raise Refusal(403, "requests from another site's pages are refused")
+        raise HTTPException(403, "requests from another site's pages are refused")
 
 
 def _check_host(headers: Headers) -> None:
-    """A site can point its own name at this machine, and its pages then count as ours."""
+    """Refuse DNS rebinding, in which another site points its name at this machine."""
     try:
         host = urlsplit("//" + headers.get("host", "")).hostname
     except ValueError:
         host = None
     if not is_loopback(host or ""):
-        raise Refusal(403, f"to be reached by any name but localhost, set {KEY_VARIABLE}")
+        raise HTTPException(403, f"to be reached by any name but localhost, set {KEY_VARIABLE}")

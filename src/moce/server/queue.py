@@ -7,102 +7,104 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 
+from cachetools import FIFOCache
 from starlette.exceptions import HTTPException
 
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.answer import Answer, Trace
 from moce.schema.query import Query
-from moce.server.errors import refusal_for
-from moce.server.requests import Ask
+from moce.server.errors import http_error
+from moce.server.requests import ParsedRequest
 
-_WARM = 3
-"""Pictures that count as still encoded. The back end keeps four, and a closer look takes one."""
-_OVERTAKES = 8
+_CACHED_PICTURES = 3
+"""Recent pictures that count as encoded. The back end keeps four; a second look uses one."""
+_MAX_OVERTAKES = 8
 _HEARTBEAT_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageEvent:
     name: str
     """`queue`, or a key of the result's `timings`."""
     ahead: int = 0
 
 
 @dataclass(frozen=True)
-class Result:
+class ResultEvent:
     query: Query
     answer: Answer
     trace: Trace
 
 
-Event = Stage | Result | HTTPException
+Event = StageEvent | ResultEvent | HTTPException
 
 
 @dataclass(eq=False)
-class _Ticket:
-    ask: Ask
+class _Entry:
+    request: ParsedRequest
     post: Callable[[Event], object]
-    dropped: bool = False
+    cancelled: bool = False
 
 
-class _Dropped(Exception):
+class _Cancelled(Exception):
     pass
 
 
-class Desk:
-    """Questions are answered in order, except that one about a picture in hand may go first.
+class RequestQueue:
+    """Answers questions in order, except that one about a recent picture may go first.
 
-    It then costs a fraction of what it would once the picture's encoding has been pushed out.
+    The back end has that picture's encoding cached, so the question costs far less now than later.
     """
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self._pool = ThreadPool(pipeline.concurrency)
         self._lock = threading.Lock()
-        self._waiting: list[_Ticket] = []
-        self._overtakes: dict[bytes, int] = {}
-        """How many each of the latest pictures has left."""
+        self._waiting: list[_Entry] = []
+        self._overtakes = FIFOCache[bytes, int](_CACHED_PICTURES)
+        """For each recent picture, how many more of its questions may go out of turn."""
 
     @property
     def waiting(self) -> int:
         return len(self._waiting)
 
     def load(self) -> None:
-        """On a thread that will answer: torch keeps a set of workers for each that calls it."""
+        """Load the models on a pool thread, since torch starts workers for each calling thread."""
         self._pool.apply(self._load)
 
     def close(self) -> None:
         self._pool.close()
         self._pool.join()
 
-    async def answer(self, ask: Ask) -> Result:
-        (last,) = [event async for event in self.events(ask) if not isinstance(event, Stage)]
+    async def answer(self, request: ParsedRequest) -> ResultEvent:
+        *_, last = [event async for event in self.events(request)]
         if isinstance(last, HTTPException):
             raise last
+        assert isinstance(last, ResultEvent)
         return last
 
-    async def events(self, ask: Ask) -> AsyncIterator[Event]:
-        """Stages, and then the result or a refusal. Leaving early withdraws the question."""
+    async def events(self, request: ParsedRequest) -> AsyncIterator[Event]:
+        """Yield the stages, then the result or an error. Closing early cancels the question."""
         loop, events = asyncio.get_running_loop(), asyncio.Queue[Event]()
-        ticket = _Ticket(ask, lambda event: loop.call_soon_threadsafe(events.put_nowait, event))
+        entry = _Entry(request, lambda event: loop.call_soon_threadsafe(events.put_nowait, event))
         with self._lock:
-            self._waiting.append(ticket)
+            self._waiting.append(entry)
         self._pool.apply_async(self._answer_next)
         try:
-            event: Event = Stage("queue")
-            while isinstance(event, Stage):
+            event: Event = StageEvent("queue")
+            while isinstance(event, StageEvent):
                 with self._lock:
-                    if ticket in self._waiting:
-                        event = Stage("queue", self._waiting.index(ticket))
+                    if entry in self._waiting:
+                        event = StageEvent("queue", self._waiting.index(entry))
                 yield event
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_HEARTBEAT_SECONDS):
                         event = await events.get()
             yield event
         finally:
-            ticket.dropped = True
+            entry.cancelled = True
             with self._lock, suppress(ValueError):
-                self._waiting.remove(ticket)
+                self._waiting.remove(entry)
 
     def _load(self) -> None:
         self.pipeline.load()
@@ -114,31 +116,28 @@ class Desk:
         with self._lock:
             if not self._waiting:
                 return
-            ticket = self._choose()
+            entry = self._pop_next()
 
         def watch(stage: str) -> None:
-            if ticket.dropped:
-                raise _Dropped
+            if entry.cancelled:
+                raise _Cancelled
             if stage != "load":
-                ticket.post(Stage(stage))
+                entry.post(StageEvent(stage))
 
-        ask = ticket.ask
+        sent = entry.request
+        inputs = sent.images, sent.question, sent.options, sent.option_images
         try:
-            answer, context = self.pipeline.run(
-                ask.images, ask.question, ask.options, ask.option_images, watch, length=ask.length
-            )
-            ticket.post(Result(context.query, answer, context.trace))
-        except _Dropped:
+            answer, context = self.pipeline.run(*inputs, watch, length=sent.length)
+            entry.post(ResultEvent(context.query, answer, context.trace))
+        except _Cancelled:
             pass
         except Exception as error:
-            ticket.post(refusal_for(error))
+            entry.post(http_error(error))
 
-    def _choose(self) -> _Ticket:
+    def _pop_next(self) -> _Entry:
         first = self._waiting[0]
-        ticket = next((t for t in self._waiting if self._overtakes.get(t.ask.about)), first)
-        self._waiting.remove(ticket)
-        left = self._overtakes.pop(ticket.ask.about, 0)
-        self._overtakes[ticket.ask.about] = _OVERTAKES if ticket is first else left - 1
-        if len(self._overtakes) > _WARM:
-            del self._overtakes[next(iter(self._overtakes))]
-        return ticket
+        entry = next((e for e in self._waiting if self._overtakes.get(e.request.digest)), first)
+        self._waiting.remove(entry)
+        left = self._overtakes.pop(entry.request.digest, 0)
+        self._overtakes[entry.request.digest] = _MAX_OVERTAKES if entry is first else left - 1
+        return entry

@@ -1,4 +1,4 @@
-"""A question as it arrives. Images are bytes in the request, and never a path or an address."""
+"""Parsing a question from JSON or a form. Images come as bytes, never as a path or a URL."""
 
 import asyncio
 import base64
@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from moce.documents.limits import MAX_PIXELS
@@ -17,25 +18,25 @@ from moce.documents.open import ImageFile, open_file
 from moce.pipelines.inputs import check_length, check_question, open_inputs
 from moce.reasoning.length import Length
 from moce.schema.errors import InputError
-from moce.server.errors import Refusal, invalid
+from moce.server.errors import validation_error
 
 LENGTH_HELP = "Whichever the question asks for, a word or phrase, or prose."
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
-_clerk = ThreadPoolExecutor(1)
+_image_thread = ThreadPoolExecutor(1)
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Ask:
+class ParsedRequest:
     images: Sequence[ImageFile]
     question: str
     options: Sequence[str]
     option_images: Sequence[ImageFile]
     length: str | None
-    about: bytes
-    """Equal for questions about the same files."""
+    digest: bytes
+    """A hash of the files."""
 
 
 class AnswerRequest(BaseModel):
@@ -68,17 +69,19 @@ REQUEST_BODY = {
 }
 
 
-async def aside(work: Callable[..., T], *arguments: Any) -> T:
-    """Work on images, off the event loop. On one thread, as each keeps the heap that it needed."""
-    return await asyncio.wrap_future(_clerk.submit(work, *arguments))
+async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
+    """Run image work off the event loop. One thread does it all, as each keeps its own heap."""
+    return await asyncio.wrap_future(_image_thread.submit(work, *arguments))
 
 
-async def read_ask(request: Request) -> Ask:
+async def parse_request(request: Request) -> ParsedRequest:
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind == "application/json":
-        return await aside(_from_json, await request.body())
+        return await in_thread(_from_json, await request.body())
     if kind != "multipart/form-data":
-        raise Refusal(415, "send the body as Content-Type: application/json or multipart/form-data")
+        raise HTTPException(
+            415, "send the body as Content-Type: application/json or multipart/form-data"
+        )
     # The guard has already bounded the whole body.
     async with request.form(max_part_size=2**62) as form:
         fields: dict[str, list[Any]] = {name: [] for name in _FORM}
@@ -93,38 +96,40 @@ async def read_ask(request: Request) -> Ask:
         raise InputError(f"the form needs one question, and has {len(questions)}")
     if len(lengths) > 1:
         raise InputError(f"the form takes one length, and has {len(lengths)}")
-    return await aside(make_ask, images, questions[0], options, option_images, *lengths)
+    return await in_thread(checked_request, images, questions[0], options, option_images, *lengths)
 
 
-def _from_json(body: bytes) -> Ask:
+def _from_json(body: bytes) -> ParsedRequest:
     try:
         sent = AnswerRequest.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
-        raise invalid(error.errors()) from None
+        raise validation_error(error.errors()) from None
     images = [sent.image] if isinstance(sent.image, str) else sent.image
-    return make_ask(
+    return checked_request(
         images, sent.question, sent.options or (), sent.option_images or (), sent.length
     )
 
 
-def make_ask(
+def checked_request(
     images: Sequence[str | bytes],
     question: str,
     options: Sequence[str] = (),
     option_images: Sequence[str | bytes] = (),
     length: str | None = None,
-) -> Ask:
-    """Bad input is refused here, so that it need not wait in the queue to be told."""
+) -> ParsedRequest:
+    """The request with its files checked, so that bad input fails before it is queued."""
     check_question(images, question, options, option_images)
     check_length(length)
     files = [_file(sent, f"image {n}") for n, sent in enumerate(images, 1)]
     choices = [_file(sent, f"option image {n}") for n, sent in enumerate(option_images, 1)]
     if (pixels := sum(open_file(file).pixels for file in files + choices)) > MAX_PIXELS:
-        raise Refusal(413, f"the images have {pixels:,} pixels; the limit is {MAX_PIXELS:,} in all")
+        raise HTTPException(
+            413, f"the images have {pixels:,} pixels; the limit is {MAX_PIXELS:,} in all"
+        )
     # Only the files are kept, since the pixels of a full queue might not fit in memory.
     open_inputs(files, question, options, choices)
-    about = sha256(b"".join(file.data for file in files + choices)).digest()
-    return Ask(files, question, options, choices, length, about)
+    digest = sha256(b"".join(file.data for file in files + choices)).digest()
+    return ParsedRequest(files, question, options, choices, length, digest)
 
 
 def _file(sent: str | bytes, name: str) -> ImageFile:

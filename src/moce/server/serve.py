@@ -1,4 +1,4 @@
-"""Taking the address, loading the models, and serving until told to stop."""
+"""Starting the server: binding the port, loading the models, and serving until stopped."""
 
 import gc
 import logging
@@ -10,28 +10,28 @@ import uvicorn
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.errors import InputError
 from moce.server.app import make_app
-from moce.server.guard import KEY_VARIABLE, Guard, Rules, is_loopback
-from moce.server.queue import Desk
+from moce.server.guard import KEY_VARIABLE, AccessRules, Guard, is_loopback
+from moce.server.queue import RequestQueue
 
 log = logging.getLogger(__name__)
 
 
-def run(pipeline: Pipeline, host: str, port: int, rules: Rules) -> None:
+def run(pipeline: Pipeline, host: str, port: int, rules: AccessRules) -> None:
     with listen(host, port, rules) as listener:
-        desk = Desk(pipeline)
-        desk.load()
-        # The models' objects stay. Those of requests hold images, and are to be collected soon.
+        queue = RequestQueue(pipeline)
+        queue.load()
+        # Exempt the models' objects from collection, and collect requests, which hold images, soon.
         gc.freeze()
         gc.set_threshold(2_000)
         # It would warn of each write to a client that has just left.
         logging.getLogger("asyncio").setLevel(logging.ERROR)
         name = f"[{host}]" if ":" in host else host
         log.info("Serving on http://%s:%d", name, listener.getsockname()[1])
-        with closing(desk), suppress(KeyboardInterrupt):
-            make_server(desk, rules).run([listener])
+        with closing(queue), suppress(KeyboardInterrupt):
+            make_server(queue, rules).run([listener])
 
 
-def listen(host: str, port: int, rules: Rules) -> socket.socket:
+def listen(host: str, port: int, rules: AccessRules) -> socket.socket:
     if not is_loopback(host) and not rules.key:
         raise InputError(f"other machines could reach {host!r}, so set a key in {KEY_VARIABLE}")
     try:
@@ -44,8 +44,8 @@ def listen(host: str, port: int, rules: Rules) -> socket.socket:
     return listener
 
 
-def make_server(desk: Desk, rules: Rules) -> uvicorn.Server:
-    app = Guard(make_app(desk, rules), rules)
+def make_server(queue: RequestQueue, rules: AccessRules) -> uvicorn.Server:
+    app = Guard(make_app(queue, rules), rules)
     return uvicorn.Server(
         uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
     )

@@ -1,27 +1,23 @@
 """The benchmarks by name: how each is read and scored."""
 
-from moce.benchmarks.items import Suite
-from moce.benchmarks.suites import (
-    chartqa,
-    cogsense,
-    custom,
-    emma,
-    mmbench,
-    mmvet,
-    pope,
-    reading,
-    seed,
-)
+from pkgutil import resolve_name
 
-SUITES: dict[str, Suite] = {
-    "pope": pope.SUITE,
-    "mmbench": mmbench.SUITE,
-    "seed": seed.SUITE,
-    "mmvet": mmvet.SUITE,
-    "chartqa": chartqa.SUITE,
-    "textvqa": reading.TEXTVQA,
-    "docvqa": reading.DOCVQA,
-    "cogsense": cogsense.SUITE,
-    "emma": emma.SUITE,
-    "custom": custom.SUITE,
+from moce.benchmarks.items import Suite
+
+SUITES = {
+    "pope": "moce.benchmarks.suites.pope:SUITE",
+    "mmbench": "moce.benchmarks.suites.mmbench:SUITE",
+    "seed": "moce.benchmarks.suites.seed:SUITE",
+    "mmvet": "moce.benchmarks.suites.mmvet:SUITE",
+    "chartqa": "moce.benchmarks.suites.chartqa:SUITE",
+    "textvqa": "moce.benchmarks.suites.reading:TEXTVQA",
+    "docvqa": "moce.benchmarks.suites.reading:DOCVQA",
+    "cogsense": "moce.cogsense.suite:SUITE",
+    "emma": "moce.benchmarks.suites.emma:SUITE",
+    "custom": "moce.benchmarks.suites.custom:SUITE",
 }
+
+
+def load_suite(name: str) -> Suite:
+    suite: Suite = resolve_name(SUITES[name])
+    return suite

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from moce.cogsense.model.model import CogSenseModel, lora_layers
-from moce.cogsense.model.storage import Equations
 from moce.cogsense.model.tokens import Branch, Example, TokenTree
+from moce.pipelines.backends import Equations
 
 Rationales = Sequence[Sequence[Sequence[int]]]
 """For each example, the tokens of each of its rationales."""

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from moce.models.checkpoint import Checkpoint
+from moce.pipelines.backends import Equations
 from moce.schema.errors import refuse_newer
 from moce.schema.runtime import Options
-
-Equations = Literal["repaired", "paper"]
 
 VERSION = 1
 INFO = "cogsense"

@@ -1,18 +1,18 @@
-"""The settings of training."""
+"""A recipe: the settings of each training stage, read from a shipped or a user's TOML file."""
 
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
-from moce.cogsense.model.storage import Equations
-from moce.pipelines.config import layered, unknown, validate
+from moce.pipelines.backends import Equations
+from moce.pipelines.config import read_settings, unknown_name, validate
 from moce.schema.errors import InputError, refuse_newer
 from moce.schema.runtime import Options
 
 VERSION = 1
+_SHIPPED = Path(__file__).with_name("recipes")
 
 
 class StageOptions(Options):
@@ -82,14 +82,11 @@ class Recipe(Options):
     ablation: AblationOptions = AblationOptions()
 
 
-_SHIPPED = Path(str(files("moce.cogsense.training") / "recipes"))
-
-
 def load_recipe(name: str | None = None, overrides: Mapping[str, Any] | None = None) -> Recipe:
     shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
     if name is not None and name not in shipped and not name.lower().endswith(".toml"):
-        raise InputError(unknown("recipe", name, [*shipped, "FILE.toml"]))
+        raise InputError(unknown_name("recipe", name, [*shipped, "FILE.toml"]))
     file = None if name is None else shipped.get(name, Path(name))
-    settings = layered(file, overrides or {})
+    settings = read_settings(file, overrides or {})
     refuse_newer(name, settings, VERSION)
     return validate(Recipe, settings)

@@ -6,11 +6,10 @@ from PIL import Image
 from pydantic import Field
 
 from moce.evidence.records import Document
-from moce.experts.base import CheckpointExpert
+from moce.experts.base import CheckpointExpert, fitted
 from moce.experts.got_ocr.align import tie_to_print
 from moce.experts.got_ocr.markup import parse_markup
 from moce.experts.ocr import Ocr, OcrOptions
-from moce.experts.scaling import fitted
 from moce.models.checkpoint import Checkpoint
 from moce.models.libraries import quiet
 from moce.schema.expert import Card, Request

@@ -10,7 +10,6 @@ from cachetools import LRUCache
 
 from moce.models.chat import ChatModel, DecoderState
 from moce.models.checkpoint import Checkpoint
-from moce.models.libraries import quiet
 from moce.schema.backend import Abilities, Prompt, Reply
 from moce.schema.errors import InputError
 from moce.schema.query import Picture
@@ -87,7 +86,7 @@ class TransformersBackend:
         import torch
 
         self.forget()
-        with torch.inference_mode(), quiet():
+        with torch.inference_mode():
             states = self.model.open([self.model.prepare([p.image], edge) for p in pictures])
         for picture, state in zip(pictures, states, strict=True):
             self._caches[edge, picture.digest] = PrefixCache(state)
@@ -142,7 +141,7 @@ class TransformersBackend:
         text = model.chat.text(prompt.text) + model.chat.tail
         rest = len(context) + len(text) + extra
         key = (prompt.edge, *(picture.digest for picture in prompt.pictures))
-        with torch.inference_mode(), quiet():
+        with torch.inference_mode():
             if key not in self._caches:
                 prefix = model.prepare([picture.image for picture in prompt.pictures], prompt.edge)
                 self._check_length(len(prefix.tokens) + rest)

@@ -14,7 +14,7 @@ from torch import Tensor
 from moce.models.checkpoint import Checkpoint
 from moce.models.device import placement
 from moce.models.lean.layers import Activation, Int8, Linear
-from moce.models.loading import announce
+from moce.models.loading import check_fits
 from moce.schema.errors import MoceError
 from moce.schema.runtime import Runtime
 
@@ -28,7 +28,7 @@ class WeightReader:
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         self.device, self.dtype = placement(runtime)
-        announce(checkpoint, self.device, self.dtype)
+        check_fits(checkpoint, self.device, self.dtype)
         self._checkpoint = checkpoint
         self._prefix = ""
         self._may_quantise = runtime.precision == "auto"

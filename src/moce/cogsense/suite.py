@@ -1,4 +1,4 @@
-"""CogSense-Bench as released, and moce's own puzzle sets: Table 1."""
+"""The benchmark of `moce eval cogsense`: CogSense-Bench, or one of moce's own puzzle sets."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Evaluations, comparisons and diagnoses for the terminal."""
+"""Printing the results of `moce eval`, `scorecard`, `compare` and `diagnose`."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""`moce experts` and `moce cache`."""
+"""`moce experts`, and `moce cache` for the experts' cached output."""
 
 import json
 from pathlib import Path
@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from moce.cli.options import AsJson, ConfigFile, Preset, Sets, build_pipeline
+from moce.cli.options import (
+    AsJson,
+    PipelineFlags,
+    with_pipeline_flags,
+)
+from moce.cli.terminal import print_table
 from moce.schema.errors import InputError, MoceError
 
 if TYPE_CHECKING:
     from moce.schema.expert import Expert
 
 
+@with_pipeline_flags(without=["no_cache", "mode"])
 def experts(
+    flags: PipelineFlags,
     every: Annotated[bool, Option("--all", help="Also those that the settings leave out.")] = False,
     check: Annotated[
         list[str] | None,
@@ -24,22 +31,16 @@ def experts(
         Option(metavar="FILE", help="For --check, a picture with things to find."),
     ] = None,
     as_json: AsJson = False,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
 ) -> None:
     """List the experts that the router can call."""
-    from moce.cli.terminal import print_table
     from moce.experts.registry import expert_names
 
     if image and not check:
         raise InputError("--image goes with --check")
-    pipeline = build_pipeline(preset, config, sets)
+    pipeline = flags.build()
     if every or check:
         names = check or dict.fromkeys([*pipeline.config.experts, *expert_names()])
-        pipeline = build_pipeline(
-            preset, config, [*(sets or ()), f"router.experts={','.join(names)}"]
-        )
+        pipeline = flags.build({"router.experts": ",".join(names)})
     if check:
         for name, expert in pipeline.experts.items():
             _check(name, expert, image or [])
@@ -74,15 +75,15 @@ def _check(name: str, expert: "Expert", files: list[Path]) -> None:
     print(f"{name} conforms (records checked: {records})")
 
 
+@with_pipeline_flags(without=["preset", "no_cache", "mode"])
 def cache(
+    flags: PipelineFlags,
     clear: Annotated[bool, Option("--clear", help="Delete every entry.")] = False,
-    config: ConfigFile = None,
-    sets: Sets = None,
 ) -> None:
     """Show or clear the cache of expert output."""
     from moce.experts.cache import ExpertCache
 
-    options = build_pipeline(None, config, sets).config.cache
+    options = flags.build().config.cache
     store = ExpertCache(options.folder, options.megabytes)
     if clear:
         store.clear()

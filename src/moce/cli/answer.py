@@ -1,26 +1,34 @@
 """`moce answer` and `moce batch`."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+from rich.table import Table
 from typer import Argument, Option
 
 from moce.cli.options import (
     AnswerLength,
     AsJson,
-    ConfigFile,
-    Mode,
-    NoCache,
-    Preset,
+    PipelineFlags,
     Ray,
     RayCores,
-    Sets,
     build_engine,
-    build_pipeline,
+    with_pipeline_flags,
 )
+from moce.cli.terminal import out, plain
+
+if TYPE_CHECKING:
+    from moce.evidence.store import Evidence
+    from moce.schema.answer import Answer
+from moce.cli.terminal import batch_progress, err, report_tally, show_logs
+
+_COLOURS = {"supported": "green", "conflict": "yellow", "unsupported": "red"}
 
 
+@with_pipeline_flags()
 def answer(
+    flags: PipelineFlags,
     image: Annotated[str, Argument(help="An image or a PDF.")],
     question: Annotated[str, Argument(help="What to ask about it.")],
     more: Annotated[
@@ -41,22 +49,15 @@ def answer(
     verbose: Annotated[
         bool, Option("--verbose", "-v", help="Say why each expert is called, and show the draft.")
     ] = False,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Answer one question about an image."""
-    from moce.cli.answer_view import print_answer
-    from moce.cli.terminal import err, plain, show_logs
 
     show_logs(verbose)
     if report is not None:
         from moce.report.files import check_destination, save_report
 
         check_destination(report)
-    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    pipeline = flags.build()
     result, context = pipeline.run(
         [image, *(more or ())], question, option or (), option_image or (), length=length
     )
@@ -71,7 +72,9 @@ def answer(
         err.print(plain(f"Wrote {report}"))
 
 
+@with_pipeline_flags()
 def batch(
+    flags: PipelineFlags,
     questions: Annotated[
         Path, Argument(help="Rows of id, image and question: JSON Lines, CSV, TSV or xlsx.")
     ],
@@ -81,23 +84,53 @@ def batch(
     length: AnswerLength = None,
     ray: Ray = None,
     ray_cores: RayCores = None,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Answer a file of questions. Run it again to resume."""
-    from moce.cli.terminal import batch_progress, report_tally, show_logs
     from moce.pipelines.batch import run_batch
     from moce.pipelines.jobs import read_jobs
 
     show_logs()
-    if length is not None:
-        sets = [*(sets or ()), f"answerer.length={length}"]
-    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    pipeline = flags.build({} if length is None else {"answerer.length": length})
     engine = build_engine(ray, ray_cores)
     jobs = read_jobs(questions)
     with batch_progress() as progress:
         tally = run_batch(pipeline, jobs, output, progress=progress, engine=engine)
     report_tally(output, tally)
+
+
+def print_answer(result: "Answer", options: Sequence[str]) -> None:
+    """Print the answer, its support, its steps, and the evidence that they cite."""
+    from moce.schema.answer import answer_text
+
+    for line in answer_text(result.answer, options).splitlines():
+        out.print(plain(line), style="bold", soft_wrap=True)
+    out.print(result.support_text, style=_COLOURS[result.support])
+    if result.alternatives:
+        out.print(plain(f"Also possible: {'; '.join(result.alternatives)}"))
+    for warning in result.warnings:
+        out.print(plain(f"Warning: {warning}"), style="yellow")
+    _print_columns((step.level, step.text) for step in result.steps)
+    several = any(item.ref.image for item in result.evidence)
+    _print_columns((item.id, item.text, _source(item, several)) for item in result.cited)
+
+
+def _source(item: "Evidence", several_images: bool) -> str:
+    parts = [
+        item.expert,
+        "" if item.score is None else f"{item.score:.2f}",
+        f"image {item.ref.image + 1}" if several_images else "",
+        f"page {item.ref.page}" if item.ref.page else "",
+        str(list(item.ref.bbox)) if item.ref.bbox else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _print_columns(rows: Iterable[Sequence[str]]) -> None:
+    grid = Table.grid(padding=(0, 2))
+    for style in ("cyan", "", "dim"):
+        grid.add_column(style=style, overflow="fold")
+    for row in rows:
+        grid.add_row(*map(plain, row))
+    if grid.rows:
+        out.print()
+        out.print(grid)

@@ -5,12 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moce.cli.options import ConfigFile, Mode, NoCache, Preset, Sets, build_pipeline
+from moce.cli.options import (
+    PipelineFlags,
+    with_pipeline_flags,
+)
+from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
 
 _NAMED = 3
 
 
+@with_pipeline_flags()
 def extract(
+    flags: PipelineFlags,
     paths: Annotated[
         list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Images, PDFs or folders of them.")
     ],
@@ -20,14 +26,8 @@ def extract(
     output: Annotated[
         Path, Option("--output", "-o", metavar="TABLE", help=".csv, .xlsx or .jsonl")
     ],
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Read the same fields from many files into a table. Run it again to resume."""
-    from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
     from moce.extract import run
     from moce.extract.sources import gather
 
@@ -38,7 +38,7 @@ def extract(
     ]:
         named = ", ".join([*map(str, others[:_NAMED]), *["..."] * bool(others[_NAMED:])])
         err.print(plain(f"Left out, as not named like an image or a PDF ({len(others)}): {named}"))
-    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    pipeline = flags.build()
     with batch_progress() as progress:
         tally = run.extract(pipeline, files, fields, output, progress)
     report_tally(output, tally)

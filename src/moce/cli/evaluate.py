@@ -8,20 +8,19 @@ from typer import Argument, Exit, Option
 
 from moce.cli.options import (
     AsJson,
-    ConfigFile,
-    Mode,
-    NoCache,
-    Preset,
+    PipelineFlags,
     Ray,
     RayCores,
-    Sets,
     build_engine,
-    build_pipeline,
+    with_pipeline_flags,
 )
+from moce.cli.terminal import batch_progress, show_logs
 from moce.schema.errors import InputError
 
 
+@with_pipeline_flags()
 def evaluate(
+    flags: PipelineFlags,
     benchmark: Annotated[
         str,
         Argument(
@@ -59,17 +58,11 @@ def evaluate(
     ] = None,
     ray: Ray = None,
     ray_cores: RayCores = None,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Score the pipeline, or existing predictions, on a benchmark. Run it again to resume."""
     from moce.benchmarks.evaluate import Evaluation
     from moce.benchmarks.judge import Judge
-    from moce.cli.report_views import print_report, warn_of_gaps
-    from moce.cli.terminal import batch_progress, show_logs
+    from moce.cli.evaluate_output import print_report, warn_of_gaps
 
     show_logs()
     if (judge is None) != (judge_url is None):
@@ -83,12 +76,11 @@ def evaluate(
     evaluation = Evaluation(
         benchmark, data, limit, Judge(judge, judge_url) if judge and judge_url else None
     )
-    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    pipeline = flags.build()
     answerer = pipeline.config.answerer
     untiled = evaluation.suite.small_images and pipeline.config.mode == "bare"
     if untiled and "bare_edge" not in answerer.model_fields_set:
-        sets = [*(sets or ()), f"answerer.bare_edge={answerer.edge}"]
-        pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+        pipeline = flags.build({"answerer.bare_edge": answerer.edge})
     if predictions is not None:
         report = evaluation.score(predictions, output)
     else:
@@ -107,7 +99,9 @@ def evaluate(
         raise Exit(1)
 
 
+@with_pipeline_flags(without=["no_cache"])
 def scorecard(
+    flags: PipelineFlags,
     data: Annotated[Path, Argument(help="A folder with a questions.jsonl for each set.")],
     limit: Annotated[
         int | None, Option(min=1, metavar="N", help="Only the first N questions of each set.")
@@ -120,19 +114,14 @@ def scorecard(
         Option("--output", "-o", metavar="FOLDER", help="Keep each set's run, with its misses."),
     ] = None,
     as_json: AsJson = False,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    mode: Mode = None,
 ) -> None:
     """Score every labelled set in a folder, and say how often `supported` is right."""
     from moce.benchmarks.recording import Recording, recorded
     from moce.benchmarks.scorecard import score_sets
-    from moce.cli.report_views import print_scorecard
-    from moce.cli.terminal import batch_progress, show_logs
+    from moce.cli.evaluate_output import print_scorecard
 
     show_logs()
-    pipeline = recorded(build_pipeline(preset, config, sets, mode=mode), Recording(recording))
+    pipeline = recorded(flags.build(), Recording(recording))
     with batch_progress() as progress:
         card = score_sets(pipeline, data, limit, output, progress)
     if as_json:
@@ -153,7 +142,7 @@ def compare(
     """Compare runs question by question: accuracy, paired differences and cost."""
     from moce.benchmarks.compare import compare as compare_runs
     from moce.benchmarks.profile import draw_profile
-    from moce.cli.report_views import print_comparison
+    from moce.cli.evaluate_output import print_comparison
 
     comparison = compare_runs(runs)
     if chart is not None:
@@ -173,7 +162,7 @@ def diagnose(
 ) -> None:
     """Check how drafts keep to Bloom's order and to their evidence."""
     from moce.benchmarks.diagnose import diagnose as diagnose_run
-    from moce.cli.report_views import print_diagnosis
+    from moce.cli.evaluate_output import print_diagnosis
 
     diagnosis = diagnose_run(run, worst)
     if as_json:

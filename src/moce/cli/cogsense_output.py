@@ -19,7 +19,7 @@ _EXAMPLE = 200
 
 
 @contextmanager
-def counting() -> Iterator[Progress]:
+def count_progress() -> Iterator[Progress]:
     """A running count on a terminal, and otherwise a line now and then."""
     printed = time.monotonic()
     with err.status("starting") as status:
@@ -36,7 +36,7 @@ def counting() -> Iterator[Progress]:
 
 
 def print_outcome(outcome: Outcome, folder: Path, as_json: bool) -> None:
-    """Exits with 1 if an item failed, or if none was kept."""
+    """Print what was kept and dropped. Exit with 1 if an item failed, or none was kept."""
     if as_json:
         print(outcome.model_dump_json(indent=2, ensure_ascii=True))
     else:

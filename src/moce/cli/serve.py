@@ -5,10 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from moce.cli.options import ConfigFile, Mode, NoCache, Preset, Sets, build_pipeline
+from moce.cli.options import (
+    PipelineFlags,
+    with_pipeline_flags,
+)
+from moce.cli.terminal import show_logs
 
 
+@with_pipeline_flags()
 def serve(
+    flags: PipelineFlags,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8765,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any but loopback needs a key in MOCE_SERVE_KEY.")
@@ -17,21 +23,15 @@ def serve(
         int, Option(min=1, metavar="N", help="The most questions waiting or being answered.")
     ] = 64,
     max_body: Annotated[int, Option(min=1, metavar="MB", help="The largest request.")] = 32,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Keep the models loaded, behind a web page and an OpenAI-compatible API."""
-    from moce.cli.terminal import show_logs
     from moce.models.libraries import import_extra
 
     show_logs()
     for package in ("fastapi_offline", "python_multipart", "uvicorn"):
         import_extra(package, "serve")
-    from moce.server.guard import KEY_VARIABLE, Rules
+    from moce.server.guard import KEY_VARIABLE, AccessRules
     from moce.server.serve import run
 
-    rules = Rules(os.environ.get(KEY_VARIABLE, "").strip(), queue, max_body * 1_000_000)
-    run(build_pipeline(preset, config, sets, no_cache, mode), host, port, rules)
+    rules = AccessRules(os.environ.get(KEY_VARIABLE, "").strip(), queue, max_body * 1_000_000)
+    run(flags.build(), host, port, rules)

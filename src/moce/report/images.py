@@ -1,0 +1,59 @@
+"""The colours, masks, captions and encodings that the HTML view and the PNG share."""
+
+import base64
+import io
+from collections.abc import Sequence
+from itertools import cycle
+from string import ascii_uppercase
+
+from PIL import Image, ImageColor, ImageFilter
+
+from moce.evidence.masks import to_pixels
+from moce.evidence.records import RunLengths
+from moce.schema.answer import Answer
+
+# Each is dark enough to carry white text.
+_COLOURS = ("#c2255c", "#1864ab", "#087f5b", "#c2410c", "#6741d9", "#0b7285")
+UNCITED = "#5c6773"
+_TINT = 40
+"""A mask's opacity. It is low, since a mask is mostly cited for the colour under it."""
+
+
+def colours(answer: Answer) -> dict[str, str]:
+    """A colour for each piece of cited evidence, by its id."""
+    return dict(zip((item.id for item in answer.cited), cycle(_COLOURS)))
+
+
+def tinted(mask: RunLengths, colour: str, size: tuple[int, int]) -> Image.Image:
+    """The mask as an RGBA layer of `size`: translucent inside, with a solid outline."""
+    layer = Image.new("RGBA", size, colour)
+    inside = to_pixels(mask).resize(size, Image.Resampling.BOX)
+    layer.putalpha(inside)
+    layer.paste((*ImageColor.getrgb(colour), _TINT), mask=inside.filter(ImageFilter.MinFilter(5)))
+    return layer
+
+
+def size_within(size: tuple[int, int], edge: int) -> tuple[int, int]:
+    """The size, made smaller if it has a side above `edge`."""
+    scale = min(edge / max(size), 1)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def encoded(image: Image.Image, kind: str, **options: int) -> bytes:
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def data_url(data: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def captions(pages: Sequence[int | None], options: int) -> list[str]:
+    """A caption for each picture, then each option. A lone picture gets only its page."""
+    several = len(pages) + options > 1
+    names = [
+        ", ".join([f"image {number}"] * several + [f"page {page}"] * bool(page)).capitalize()
+        for number, page in enumerate(pages, 1)
+    ]
+    return names + [f"Option {letter}" for letter in ascii_uppercase[:options]]
