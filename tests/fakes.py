@@ -10,12 +10,14 @@ from moce import Pipeline
 from moce.documents.layout import reading_order
 from moce.evidence.records import Detection, Detections, TextLine, TextLines
 from moce.experts.detr import COCO_CLASSES
+from moce.reasoning.prompts import SHORT
 from moce.schema.backend import Abilities, Reply
 from moce.schema.expert import Card
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 PHOTO = Image.fromarray(np.random.default_rng(0).integers(0, 255, (300, 400, 3), np.uint8))
 PAGE = Image.new("RGB", (600, 800), "white")
+WORD, PROSE = "noise", "It is noise. There are dots of every colour."
 
 
 class Model:
@@ -96,9 +98,17 @@ def page(*rows):
     return TextLines(reading_order(lines))
 
 
+def wordy():
+    """A model that says `WORD` when asked for a word or phrase, and otherwise `PROSE`."""
+    return Model(lambda prompt: WORD if SHORT in prompt.text else PROSE, stubborn=True)
+
+
 def pipeline(model=None, embedder=None, settings=None, **observations):
+    defaults = {"router.experts": list(observations), "cache.enabled": False}
+    # Without embeddings, `auto` has nothing to go by.
+    defaults["answerer.length"] = "auto" if embedder else "short"
     return Pipeline(
-        overrides={"router.experts": list(observations), "cache.enabled": False} | (settings or {}),
+        overrides=defaults | (settings or {}),
         backend=model or Model(),
         embedder=embedder or NoEmbedder(),
         experts={name: Expert(name, seen) for name, seen in observations.items()},

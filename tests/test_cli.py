@@ -4,11 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from fakes import EXAMPLES, PHOTO, Model, objects, pipeline
+from fakes import EXAMPLES, PHOTO, PROSE, WORD, Model, objects, pipeline, wordy
 
 from moce.cli.main import main
-from moce.cli.options import PipelineFlags
-from moce.pipelines.config import parse_assignments
 
 
 def moce(*arguments):
@@ -33,6 +31,8 @@ def test_help_and_cards_need_no_torch():
     [
         (["answer", "gone.png", "What?"], "gone.png"),
         (["answer", EXAMPLES / "chart.png", "What?", "--set", "colour=red"], "answerer"),
+        (["answer", EXAMPLES / "chart.png", "What?", "--length", "tall"], "auto, short or long"),
+        (["batch", "gone.jsonl", "-o", "out.jsonl", "--length", "tall"], "'short' or 'long'"),
         (["batch", "gone.jsonl", "-o", "out.jsonl"], "gone.jsonl"),
         (["eval", "imagenet", "."], "pope"),
         (["cogsense", "build", "sudoku", ".", "-o", "out"], "bongard-hoi"),
@@ -54,7 +54,11 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(model, *arguments):
         seen = objects(("dog", (1, 2, 30, 40), 0.999), ("cat", (50, 2, 80, 40), 0.999))
-        monkeypatch.setattr(PipelineFlags, "build", lambda *_: pipeline(model, detr=seen))
+
+        def fake(preset, config, overrides):
+            return pipeline(model, settings=overrides, detr=seen)
+
+        monkeypatch.setattr("moce.pipelines.pipeline.Pipeline", fake)
         monkeypatch.setattr(sys, "argv", ["moce", *arguments])
         with pytest.raises(SystemExit) as stop:
             main()
@@ -101,12 +105,8 @@ def test_options_may_be_images(run):
     assert (status, output[:3], len(model.prompts[-1].pictures)) == (0, "B. ", 3)
 
 
-def test_puzzles_go_from_generator_to_table_with_one_tile_an_image(run, monkeypatch):
-    def bare(preset, config, sets, *_):
-        return pipeline(model, settings={"mode": "bare"} | parse_assignments(sets or ()))
-
-    monkeypatch.setattr(PipelineFlags, "build", bare)
-    model = Model("A")
+def test_puzzles_go_from_generator_to_table_with_one_tile_an_image(run):
+    model, bare = Model("A"), ["--mode", "bare", "--flops", "0"]
     made = run(model, "cogsense", "generate", "-o", "set", "-n", "30", "--size", "64")
     assert made == (0, "set: 30 kept\n")
     shares = json.loads(
@@ -114,8 +114,36 @@ def test_puzzles_go_from_generator_to_table_with_one_tile_an_image(run, monkeypa
     )
     assert sum(share["test"] for share in shares) == 5
     assert "Nearest the mean" in run(model, "cogsense", "inspect", "two/train")[1]
-    status, table = run(model, "eval", "cogsense", "two/test", "--flops", "0")
+    status, table = run(model, "eval", "cogsense", "two/test", *bare)
     assert (status, {prompt.edge for prompt in model.prompts}) == (0, {512})
     assert "Visual Routines" in table.splitlines()[0]
-    run(model, "eval", "cogsense", "two/test", "--flops", "0", "--set", "answerer.bare_edge=0")
+    run(model, "eval", "cogsense", "two/test", *bare, "--set", "answerer.bare_edge=0")
     assert model.prompts[-1].edge is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--length short", WORD),
+        ("--length long", PROSE),
+        ("--set answerer.length=long", PROSE),
+        ("--set answerer.length=long --length short", WORD),
+    ],
+)
+def test_the_length_flag_beats_the_setting_and_a_row_beats_both(run, tmp_path, flags, expected):
+    output = run(wordy(), "answer", "a.png", "What is it?", *flags.split())[1]
+    assert output.splitlines()[0] == expected
+    (tmp_path / "q.csv").write_text(
+        "id,image,question,length\n"
+        + "".join(f"row {n},a.png,What is it?,{n}\n" for n in ("", "short", "Long", "tall"))
+    )
+    assert run(wordy(), "batch", "q.csv", "-o", "out.jsonl", *flags.split())[0] == 1
+    *rows, bad = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert [row["answer"] for row in rows] == [expected, WORD, PROSE]
+    assert "auto, short or long" in bad["error"]
+
+
+def test_a_batch_does_not_resume_at_another_length(run, tmp_path):
+    (tmp_path / "q.csv").write_text("id,image,question\n1,a.png,What is it?")
+    batch = ["batch", "q.csv", "-o", "out.jsonl", "--length"]
+    assert [run(wordy(), *batch, n)[0] for n in ("long", "long", "short")] == [0, 0, 2]

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import openai
 import pytest
-from fakes import EXAMPLES, PAGE, PHOTO, Model, NoEmbedder, objects, pipeline
+from fakes import EXAMPLES, PAGE, PHOTO, PROSE, WORD, Model, NoEmbedder, objects, pipeline, wordy
 from PIL import Image
 from served import Held, data_url, png, served, until
 from server import serving
@@ -84,6 +84,9 @@ def test_options_as_texts_or_pictures():
         ({"json": {"image": URL + "!", "question": "a"}}, 400, "base64"),
         ({"json": {"image": data_url(b"text"), "question": "a"}}, 400, "image 1: damaged"),
         ({"json": {"image": data_url(png()[:9000]), "question": "a"}}, 400, "truncated"),
+        ({"json": {"image": URL, "question": "a", "length": "tall"}}, 400, "'short' or 'long'"),
+        ({"files": {"image": png()}, "data": {"question": "a", "length": "x"}}, 400, "short or"),
+        ({"files": {"image": png()}, "data": {"question": "a", "length": ["x"] * 2}}, 400, "has 2"),
         ({"json": [1]}, 400, "object"),
         ({"json": {"k" * 9000: 1}}, 400, "not permitted"),
         ({"data": {"question": "a"}}, 415, "application/json"),
@@ -365,3 +368,37 @@ def test_the_description_covers_the_routes(client):
     answer = paths["/v1/answer"]["post"]
     assert set(answer["requestBody"]["content"]) == {"application/json", "multipart/form-data"}
     assert {"200", "413", "429"} <= set(answer["responses"])
+
+
+@pytest.mark.parametrize(
+    ("setting", "length", "expected"),
+    [
+        ("long", None, PROSE),
+        ("long", "short", WORD),
+        ("short", "long", PROSE),
+        ("long", "auto", WORD),
+    ],
+)
+def test_every_route_takes_a_length(embedder, setting, length, expected):
+    question = "What is the pattern called?"
+    with served(pipeline(wordy(), embedder, {"answerer.length": setting})) as client:
+        form = {"question": question, "length": length or ""}
+        chat = {
+            "model": "moce",
+            "messages": [user(question, URL)],
+            "extra_body": {"length": length},
+        }
+        create = official(client).chat.completions.create
+        answers = [
+            ask(client, question, length=length).json()["answer"],
+            client.post("/v1/answer", data=form, files={"image": png()}).json()["answer"],
+            create(**chat).choices[0].message.content,
+            "".join(part.choices[0].delta.content or "" for part in create(**chat, stream=True)),
+        ]
+    assert answers == [expected] * 4
+
+
+def test_the_chat_route_names_a_bad_length(client):
+    body = {"messages": [user("What?", URL)], "length": "tall"}
+    reply = client.post("/v1/chat/completions", json=body)
+    assert (reply.status_code, reply.json()["error"]["message"][:7]) == (400, "length:")

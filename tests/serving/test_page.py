@@ -1,6 +1,6 @@
 import pytest
 from browser import HOSTILE, injected, lit, overflows
-from fakes import PAGE, PHOTO, Model, objects, page, pipeline
+from fakes import PAGE, PHOTO, PROSE, WORD, Model, objects, page, pipeline, wordy
 from PIL import Image
 from playwright.sync_api import expect
 from served import Held, data_url, png, served, until
@@ -119,3 +119,15 @@ def test_the_api_docs_need_no_network(web):
         web.goto(f"{client.url}/docs")
         expect(web.locator("[data-path='/v1/answer']")).to_be_visible()
         assert all(url.startswith(client.url) for url in web.requests)
+
+
+def test_the_select_sets_the_length_and_starts_at_the_servers(web, embedder):
+    with served(pipeline(wordy(), embedder, {"answerer.length": "long"})) as client:
+        web.goto(client.url)
+        give(web, png())
+        shown = []
+        for label, expected in (("", PROSE), ("Short", WORD), ("Long", PROSE), ("As asked", WORD)):
+            if label:
+                web.select_option("#length", label=label)
+            ask(web, "What is the pattern called?")
+            expect(web.locator(".moce-answer")).to_have_text(shown := [expected, *shown])

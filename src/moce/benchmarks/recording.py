@@ -11,11 +11,13 @@ from pydantic import TypeAdapter
 
 from moce.evidence.frame import Frame
 from moce.evidence.records import Observation
+from moce.pipelines.backends import UNRECORDED, TransformersAnswerer
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.backend import Backend, Prompt, Reply
 from moce.schema.errors import InputError, refuse_newer
 from moce.schema.expert import Card, Expert, Request
 from moce.schema.query import Picture
+from moce.schema.runtime import Options
 
 T = TypeVar("T")
 VERSION = 1
@@ -33,16 +35,29 @@ class Recording:
         self.misses = 0
         """How many calls had to go to a model."""
         self._results: dict[str, Any] = {}
-        for line in path.read_bytes().splitlines() if path.exists() else ():
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder, and a recording is a file")
+        data = path.read_bytes() if path.exists() else b""
+        for line in data.splitlines():
             try:
                 entry = json.loads(line)
             except ValueError:
                 # A process was killed while it wrote this line. The call is made again.
                 continue
-            refuse_newer(path, entry, VERSION)
-            self._results[entry["call"]] = entry["result"]
-        if path.exists() and path.stat().st_size and not self._results:
+            if isinstance(entry, dict) and "call" in entry:
+                refuse_newer(path, entry, VERSION)
+                self._results[entry["call"]] = entry["result"]
+        if data and not self._results:
             raise InputError(f"{path}: exists, and is not a recording")
+        if data and not data.endswith(b"\n"):
+            self._append(b"\n")
+
+    def _append(self, data: bytes) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # It holds the text of people's documents.
+        self.path.touch(mode=0o600)
+        with self.path.open("ab", buffering=0) as file:
+            file.write(data)
 
     def result(self, call: tuple[Any, ...], kind: TypeAdapter[T], compute: Callable[[], T]) -> T:
         key = sha256(json.dumps(call).encode()).hexdigest()[:24]
@@ -50,11 +65,7 @@ class Recording:
             self.misses += 1
             self._results[key] = result = json.loads(kind.dump_json(compute()))
             entry = {"version": VERSION, "call": key, "result": result}
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            # It holds the text of people's documents.
-            self.path.touch(mode=0o600)
-            with self.path.open("ab", buffering=0) as file:
-                file.write(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
+            self._append(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
         return kind.validate_python(self._results[key])
 
 
@@ -134,10 +145,17 @@ def recorded(pipeline: Pipeline, recording: Recording) -> Pipeline:
     """A pipeline with the same settings, whose models are asked only what is not recorded."""
     config = pipeline.config
     precision = config.runtime.precision
+
+    def wrapped(backend: Backend, options: Options | None) -> RecordedBackend:
+        # The settings that all back ends have are already in the prompt or the model's identity.
+        skipped = UNRECORDED | TransformersAnswerer.model_fields.keys()
+        own = "".join(f" {key}={value}" for key, value in options or () if key not in skipped)
+        return RecordedBackend(backend, recording, precision + own)
+
     copy = Pipeline(
         overrides=config.model_dump() | {"cache.enabled": False},
-        backend=RecordedBackend(pipeline.backend, recording, precision),
-        writer=pipeline.writer and RecordedBackend(pipeline.writer, recording, precision),
+        backend=wrapped(pipeline.backend, config.answerer),
+        writer=pipeline.writer and wrapped(pipeline.writer, config.writer),
         experts={
             name: RecordedExpert(
                 expert, recording, precision + config.experts[name].model_dump_json()

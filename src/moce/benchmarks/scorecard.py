@@ -57,13 +57,17 @@ def score_sets(
     """Every question is answered anew. `output` gets a run folder for each set."""
     if output is not None and output.exists():
         raise InputError(f"{output}: exists; a scorecard's runs go into a new folder")
+    evaluations = {name: Evaluation("custom", str(p), limit) for name, p in find_sets(data).items()}
+    for evaluation in evaluations.values():
+        # Reading each set first reports a bad row before any model has run.
+        with evaluation.items(()):
+            pass
     sets = {}
     with TemporaryDirectory(prefix="moce-") as scratch:
-        for name, path in find_sets(data).items():
-            log.info("Scoring %s", path)
-            folder = (output or Path(scratch)) / name.replace("/", "-")
-            run = Evaluation("custom", str(path), limit).run(pipeline, folder, progress=progress)
-            sets[name] = _set_score(run)
+        for name, evaluation in evaluations.items():
+            log.info("Scoring %s", evaluation.data)
+            folder = (output or Path(scratch)) / ("_" if name == "." else name.replace("/", "-"))
+            sets[name] = _set_score(evaluation.run(pipeline, folder, progress=progress))
     scores = list(sets.values())
     overall = SetScore(
         questions=_pooled([one.questions for one in scores]),

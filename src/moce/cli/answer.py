@@ -16,12 +16,11 @@ from moce.cli.options import (
     build_engine,
     with_pipeline_flags,
 )
-from moce.cli.terminal import out, plain
+from moce.cli.terminal import batch_progress, err, out, plain, report_tally, show_logs
 
 if TYPE_CHECKING:
     from moce.evidence.store import Evidence
     from moce.schema.answer import Answer
-from moce.cli.terminal import batch_progress, err, report_tally, show_logs
 
 _COLOURS = {"supported": "green", "conflict": "yellow", "unsupported": "red"}
 

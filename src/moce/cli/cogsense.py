@@ -9,12 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from moce.cli.options import (
-    AsJson,
-    PipelineFlags,
-    Sets,
-    with_pipeline_flags,
-)
+from moce.cli.options import AsJson, PipelineFlags, Sets, with_pipeline_flags
 from moce.cli.terminal import batch_progress, err, print_table, show_logs
 from moce.schema.errors import InputError
 

@@ -6,14 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from moce.cli.options import (
-    AsJson,
-    PipelineFlags,
-    Ray,
-    RayCores,
-    build_engine,
-    with_pipeline_flags,
-)
+from moce.cli.options import AsJson, PipelineFlags, Ray, RayCores, build_engine, with_pipeline_flags
 from moce.cli.terminal import batch_progress, show_logs
 from moce.schema.errors import InputError
 

@@ -6,11 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from moce.cli.options import (
-    AsJson,
-    PipelineFlags,
-    with_pipeline_flags,
-)
+from moce.cli.options import AsJson, PipelineFlags, with_pipeline_flags
 from moce.cli.terminal import print_table
 from moce.schema.errors import InputError, MoceError
 

@@ -5,10 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moce.cli.options import (
-    PipelineFlags,
-    with_pipeline_flags,
-)
+from moce.cli.options import PipelineFlags, with_pipeline_flags
 from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
 
 _NAMED = 3

@@ -5,10 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from moce.cli.options import (
-    PipelineFlags,
-    with_pipeline_flags,
-)
+from moce.cli.options import PipelineFlags, with_pipeline_flags
 from moce.cli.terminal import show_logs
 
 
