@@ -28,6 +28,7 @@ def with_code():
 
 
 def swapped(settings):
+    settings = {"answerer.length": "short"} | settings
     return Pipeline(overrides=settings, backend=Model("Hello."), embedder=NoEmbedder())
 
 
