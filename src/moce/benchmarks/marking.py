@@ -7,7 +7,7 @@ from unicodedata import normalize
 from moce.benchmarks.items import Answers, Item, Mark, Scoring
 from moce.benchmarks.metrics import METRICS, read_yes_no
 from moce.reasoning.replies import read_letter
-from moce.schema.tags import untagged
+from moce.schema.backend import untagged
 
 
 def reading(item: Item, answer: str) -> str | None:

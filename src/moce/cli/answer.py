@@ -1,10 +1,8 @@
 """`moce answer` and `moce batch`."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from rich.table import Table
 from typer import Argument, Option
 
 from moce.cli.options import (
@@ -16,13 +14,6 @@ from moce.cli.options import (
     build_engine,
     with_pipeline_flags,
 )
-from moce.cli.terminal import batch_progress, err, out, plain, report_tally, show_logs
-
-if TYPE_CHECKING:
-    from moce.evidence.store import Evidence
-    from moce.schema.answer import Answer
-
-_COLOURS = {"supported": "green", "conflict": "yellow", "unsupported": "red"}
 
 
 @with_pipeline_flags()
@@ -50,6 +41,8 @@ def answer(
     ] = False,
 ) -> None:
     """Answer one question about an image."""
+    from moce.cli.answer_output import print_answer
+    from moce.cli.terminal import err, plain, show_logs
 
     show_logs(verbose)
     if report is not None:
@@ -85,6 +78,7 @@ def batch(
     ray_cores: RayCores = None,
 ) -> None:
     """Answer a file of questions. Run it again to resume."""
+    from moce.cli.terminal import batch_progress, report_tally, show_logs
     from moce.pipelines.batch import run_batch
     from moce.pipelines.jobs import read_jobs
 
@@ -95,41 +89,3 @@ def batch(
     with batch_progress() as progress:
         tally = run_batch(pipeline, jobs, output, progress=progress, engine=engine)
     report_tally(output, tally)
-
-
-def print_answer(result: "Answer", options: Sequence[str]) -> None:
-    """Print the answer, its support, its steps, and the evidence that they cite."""
-    from moce.schema.answer import answer_text
-
-    for line in answer_text(result.answer, options).splitlines():
-        out.print(plain(line), style="bold", soft_wrap=True)
-    out.print(result.support_text, style=_COLOURS[result.support])
-    if result.alternatives:
-        out.print(plain(f"Also possible: {'; '.join(result.alternatives)}"))
-    for warning in result.warnings:
-        out.print(plain(f"Warning: {warning}"), style="yellow")
-    _print_columns((step.level, step.text) for step in result.steps)
-    several = any(item.ref.image for item in result.evidence)
-    _print_columns((item.id, item.text, _source(item, several)) for item in result.cited)
-
-
-def _source(item: "Evidence", several_images: bool) -> str:
-    parts = [
-        item.expert,
-        "" if item.score is None else f"{item.score:.2f}",
-        f"image {item.ref.image + 1}" if several_images else "",
-        f"page {item.ref.page}" if item.ref.page else "",
-        str(list(item.ref.bbox)) if item.ref.bbox else "",
-    ]
-    return " ".join(filter(None, parts))
-
-
-def _print_columns(rows: Iterable[Sequence[str]]) -> None:
-    grid = Table.grid(padding=(0, 2))
-    for style in ("cyan", "", "dim"):
-        grid.add_column(style=style, overflow="fold")
-    for row in rows:
-        grid.add_row(*map(plain, row))
-    if grid.rows:
-        out.print()
-        out.print(grid)

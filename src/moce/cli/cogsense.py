@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option, Typer
 
 from moce.cli.options import AsJson, PipelineFlags, Sets, with_pipeline_flags
-from moce.cli.terminal import batch_progress, err, print_table, show_logs
 from moce.schema.errors import InputError
 
 if TYPE_CHECKING:
@@ -147,6 +146,7 @@ def chains(
 ) -> None:
     """Have the configured model write a chain for each puzzle. Run it again to resume."""
     from moce.cli.cogsense_output import print_outcome
+    from moce.cli.terminal import batch_progress, show_logs
     from moce.cogsense.chains import make_chains
 
     show_logs()
@@ -214,6 +214,8 @@ def ablate(
     as_json: AsJson = False,
 ) -> None:
     """Train and test six variants on generated puzzles, from the base model to CogSense."""
+    from moce.cli.terminal import print_table
+
     settings = _recipe(recipe, sets, seed=seed)
     from moce.cogsense.training import ablation
 
@@ -227,6 +229,7 @@ def ablate(
 
 
 def _recipe(name: str | None, sets: list[str] | None, **named: object) -> "Recipe":
+    from moce.cli.terminal import show_logs
     from moce.cogsense.training.recipe import load_recipe
     from moce.pipelines.config import parse_assignments
 
@@ -245,6 +248,8 @@ def _train(stage: Literal["sft", "rl"], sets: list[Path], output: Path, recipe: 
 
 
 def _progress(name: str) -> Callable[[int, int, dict[str, float]], None]:
+
+    from moce.cli.terminal import err
 
     times: dict[str, tuple[int, float]] = {}
 

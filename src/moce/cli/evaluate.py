@@ -1,14 +1,21 @@
 """`moce eval`, `moce scorecard`, `moce compare` and `moce diagnose`."""
 
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from moce.cli.options import AsJson, PipelineFlags, Ray, RayCores, build_engine, with_pipeline_flags
-from moce.cli.terminal import batch_progress, show_logs
 from moce.schema.errors import InputError
+
+
+def _print(result: Any, as_json: bool, print_tables: Callable[[Any], None]) -> None:
+    if as_json:
+        print(result.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_tables(result)
 
 
 @with_pipeline_flags()
@@ -56,6 +63,7 @@ def evaluate(
     from moce.benchmarks.evaluate import Evaluation
     from moce.benchmarks.judge import Judge
     from moce.cli.evaluate_output import print_report, warn_of_gaps
+    from moce.cli.terminal import batch_progress, show_logs
 
     show_logs()
     if (judge is None) != (judge_url is None):
@@ -83,10 +91,7 @@ def evaluate(
             report = evaluation.run(
                 pipeline, folder, flops_images=flops, progress=progress, engine=engine
             )
-    if as_json:
-        print(report.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_report(report)
+    _print(report, as_json, print_report)
     warn_of_gaps(report)
     if report.unanswered and predictions is None:
         raise Exit(1)
@@ -112,15 +117,13 @@ def scorecard(
     from moce.benchmarks.recording import Recording, recorded
     from moce.benchmarks.scorecard import score_sets
     from moce.cli.evaluate_output import print_scorecard
+    from moce.cli.terminal import batch_progress, show_logs
 
     show_logs()
     pipeline = recorded(flags.build(), Recording(recording))
     with batch_progress() as progress:
         card = score_sets(pipeline, data, limit, output, progress)
-    if as_json:
-        print(card.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_scorecard(card)
+    _print(card, as_json, print_scorecard)
     if card.overall.unanswered:
         raise Exit(1)
 
@@ -140,10 +143,7 @@ def compare(
     comparison = compare_runs(runs)
     if chart is not None:
         draw_profile(comparison, chart)
-    if as_json:
-        print(comparison.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_comparison(comparison)
+    _print(comparison, as_json, print_comparison)
 
 
 def diagnose(
@@ -158,7 +158,4 @@ def diagnose(
     from moce.cli.evaluate_output import print_diagnosis
 
     diagnosis = diagnose_run(run, worst)
-    if as_json:
-        print(diagnosis.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_diagnosis(diagnosis)
+    _print(diagnosis, as_json, print_diagnosis)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from moce.cli.options import AsJson, PipelineFlags, with_pipeline_flags
-from moce.cli.terminal import print_table
 from moce.schema.errors import InputError, MoceError
 
 if TYPE_CHECKING:
@@ -29,6 +28,7 @@ def experts(
     as_json: AsJson = False,
 ) -> None:
     """List the experts that the router can call."""
+    from moce.cli.terminal import print_table
     from moce.experts.registry import expert_names
 
     if image and not check:

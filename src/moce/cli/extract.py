@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from moce.cli.options import PipelineFlags, with_pipeline_flags
-from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
 
 _NAMED = 3
 
@@ -25,6 +24,7 @@ def extract(
     ],
 ) -> None:
     """Read the same fields from many files into a table. Run it again to resume."""
+    from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
     from moce.extract import run
     from moce.extract.sources import gather
 

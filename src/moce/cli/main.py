@@ -11,7 +11,6 @@ import typer
 
 from moce.cli import answer, cogsense, evaluate, experts, extract, serve
 from moce.cli.options import WithRay
-from moce.cli.terminal import plain
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -52,6 +51,8 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("MOCE_DEBUG"):
             raise
+
+        from moce.cli.terminal import plain
 
         print(f"moce: {plain(_message(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from moce.cli.options import PipelineFlags, with_pipeline_flags
-from moce.cli.terminal import show_logs
 
 
 @with_pipeline_flags()
@@ -22,6 +21,7 @@ def serve(
     max_body: Annotated[int, Option(min=1, metavar="MB", help="The largest request.")] = 32,
 ) -> None:
     """Keep the models loaded, behind a web page and an OpenAI-compatible API."""
+    from moce.cli.terminal import show_logs
     from moce.models.libraries import import_extra
 
     show_logs()

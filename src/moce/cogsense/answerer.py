@@ -10,9 +10,8 @@ from moce.cogsense.model.storage import read_training_info
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.libraries import quiet
 from moce.pipelines.backends import CogSenseOptions
-from moce.schema.backend import Prompt, Reply
+from moce.schema.backend import Prompt, Reply, untagged
 from moce.schema.runtime import Runtime
-from moce.schema.tags import untagged
 
 if TYPE_CHECKING:
     from moce.cogsense.model.model import CogSenseModel

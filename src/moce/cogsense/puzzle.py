@@ -8,8 +8,8 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moce.evidence.store import Evidence
+from moce.schema.backend import BLANK_LINE, tagged
 from moce.schema.errors import InputError
-from moce.schema.tags import BLANK_LINE, tagged
 
 VERSION = 1
 

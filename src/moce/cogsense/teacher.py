@@ -7,7 +7,7 @@ from typing import NamedTuple
 from moce.cogsense.boards import COLOURS, SHAPES, plural
 from moce.cogsense.puzzle import Facts, Puzzle
 from moce.evidence.values import NUMBER_WORDS
-from moce.schema.tags import ANSWER_TAG
+from moce.schema.backend import ANSWER_TAG
 
 INVENTED = "names something that does not exist"
 UNTRUE = "makes a false claim"

@@ -1,6 +1,7 @@
-"""What the reasoning stages need from a vision-language model and from a text embedder."""
+"""The protocols of a vision-language model and a text embedder, and a reply's `<answer>` tag."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,6 +13,9 @@ from moce.schema.query import Picture
 
 EVEN_ODDS = 0.5
 """Stands in for the probability of a reply where a server reports none."""
+ANSWER_TAG = re.compile(r"<answer>(.*?)</answer>", re.IGNORECASE | re.DOTALL)
+BLANK_LINE = "\n\n"
+"""Ends a rationale, before the tag."""
 
 
 @dataclass(frozen=True)
@@ -97,3 +101,13 @@ class Embedder(Protocol):
 
     def knows(self, word: str) -> bool:
         """Whether a word is in the vocabulary, and so is no typing error."""
+
+
+def tagged(answer: str) -> str:
+    return f"<answer>{answer}</answer>"
+
+
+def untagged(reply: str) -> str:
+    """The text in the last answer tag, or the whole reply if it has none."""
+    tags = ANSWER_TAG.findall(reply)
+    return tags[-1].strip() if tags else reply

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from moce.cogsense.model.vision import ImageFeatures
 from moce.models.transformers_model import TransformersModel
+from moce.schema.backend import BLANK_LINE, tagged
 from moce.schema.errors import InputError
-from moce.schema.tags import BLANK_LINE, tagged
 
 TEXT = -1
 REQUEST = "Reason step by step, then give the letter as <answer>X</answer>."

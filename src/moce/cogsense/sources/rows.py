@@ -8,8 +8,8 @@ from moce.cogsense.puzzle import CATEGORIES, VERSION, Puzzle
 from moce.cogsense.sets import validated_puzzle
 from moce.cogsense.sources.base import LazyPuzzles, Loader, Source, find
 from moce.io.rows import Row, read_rows
+from moce.schema.backend import untagged
 from moce.schema.errors import InputError, refuse_newer
-from moce.schema.tags import untagged
 
 _CATEGORY_WORDS = dict(
     zip(("fluid", "crystal", "spatial", "simulation", "routine"), CATEGORIES, strict=True)

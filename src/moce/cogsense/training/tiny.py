@@ -12,7 +12,7 @@ from moce.cogsense.boards import COLOURS, SHAPES, SIZES
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.training.loop import model_input
 from moce.models.libraries import no_bars, quiet
-from moce.schema.tags import BLANK_LINE, tagged
+from moce.schema.backend import BLANK_LINE, tagged
 
 TINY = "tiny"
 
