@@ -61,7 +61,7 @@ def evaluate(
 ) -> None:
     """Score the pipeline, or existing predictions, on a benchmark. Run it again to resume."""
     from moce.benchmarks.evaluate import Evaluation
-    from moce.benchmarks.judge import Judge
+    from moce.benchmarks.suites.mmvet import Judge
     from moce.cli.evaluate_output import print_report, warn_of_gaps
     from moce.cli.terminal import batch_progress, show_logs
 
@@ -137,7 +137,7 @@ def compare(
 ) -> None:
     """Compare runs question by question: accuracy, paired differences and cost."""
     from moce.benchmarks.compare import compare as compare_runs
-    from moce.benchmarks.profile import draw_profile
+    from moce.benchmarks.compare import draw_profile
     from moce.cli.evaluate_output import print_comparison
 
     comparison = compare_runs(runs)

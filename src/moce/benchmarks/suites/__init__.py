@@ -9,7 +9,7 @@ SUITES = {
     "mmbench": "moce.benchmarks.suites.mmbench:SUITE",
     "seed": "moce.benchmarks.suites.seed:SUITE",
     "mmvet": "moce.benchmarks.suites.mmvet:SUITE",
-    "chartqa": "moce.benchmarks.suites.chartqa:SUITE",
+    "chartqa": "moce.benchmarks.suites.reading:CHARTQA",
     "textvqa": "moce.benchmarks.suites.reading:TEXTVQA",
     "docvqa": "moce.benchmarks.suites.reading:DOCVQA",
     "cogsense": "moce.cogsense.suite:SUITE",
