@@ -99,7 +99,7 @@ class Gatherer:
         context.store.add_printed(image, table, self._tables_in(context, image).frames)
 
     def first_round(self, context: QuestionContext) -> None:
-        self.runner.trimmer.tidy()
+        self.runner.trimmer.trim()
         for scene, picture in zip(context.store.scenes, context.query.pictures, strict=True):
             for part in picture.text:
                 context.store.add(scene.index, part.reader, TextLines(part.lines))
