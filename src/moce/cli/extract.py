@@ -1,4 +1,4 @@
-"""`moce extract`."""
+"""`moce extract` and `moce tables`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,16 +6,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from moce.cli.options import PipelineFlags, with_pipeline_flags
+from typer import Exit
 
 _NAMED = 3
+
+Paths = Annotated[
+    list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Images, PDFs or folders of them.")
+]
 
 
 @with_pipeline_flags()
 def extract(
     flags: PipelineFlags,
-    paths: Annotated[
-        list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Images, PDFs or folders of them.")
-    ],
+    paths: Paths,
     field: Annotated[
         list[str], Option(metavar="NAME=QUESTION", help="A column, and what to ask for it.")
     ],
@@ -28,13 +31,50 @@ def extract(
     from moce.extract import run
 
     show_logs()
-    fields, (files, others) = run.parse_fields(field), run.find_files(paths)
-    if others := [
-        other for other in others if not str(other.resolve()).startswith(str(output.resolve()))
-    ]:
-        named = ", ".join([*map(str, others[:_NAMED]), *["..."] * bool(others[_NAMED:])])
-        err.print(plain(f"Left out, as not named like an image or a PDF ({len(others)}): {named}"))
+    fields, files = run.parse_fields(field), _files(paths, output)
     pipeline = flags.build()
     with batch_progress() as progress:
         tally = run.extract(pipeline, files, fields, output, progress)
     report_tally(output, tally)
+
+
+@with_pipeline_flags(without=("mode",))
+def tables(
+    flags: PipelineFlags,
+    paths: Paths,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help=".xlsx, .csv or .jsonl")],
+    page: Annotated[
+        int | None, Option(metavar="N", help="Only the tables on this page, counted from 1.")
+    ] = None,
+) -> None:
+    """Save the tables that files print. A workbook has a sheet for each."""
+    from moce.cli.terminal import err, page_progress, plain, show_logs
+    from moce.extract.tables import export_tables, place_of
+
+    show_logs()
+    files = _files(paths, output)
+    with page_progress(len(files)) as watch:
+        done = export_tables(flags.build(), files, output, page, watch)
+    if doubtful := [place_of(table) for table in done.tables if not table.complete]:
+        err.print(plain(f"Check these against the page ({len(doubtful)}): {_some(doubtful, '; ')}"))
+    read = len(files) - len(done.failed)
+    counts = f"{len(done.tables)} tables from {read} files" if read else "not written"
+    err.print(plain(f"{output}: {counts}, {len(done.failed)} failed"))
+    if done.failed:
+        raise Exit(1)
+
+
+def _files(paths: list[Path], output: Path) -> list[Path]:
+    """The images and PDFs. What else the folders hold is named."""
+    from moce.cli.terminal import err, plain
+    from moce.extract.files import find_files
+
+    files, others = find_files(paths)
+    if left := [str(o) for o in others if not str(o.resolve()).startswith(str(output.resolve()))]:
+        named = _some(left, ", ")
+        err.print(plain(f"Left out, as not named like an image or a PDF ({len(left)}): {named}"))
+    return files
+
+
+def _some(names: list[str], joint: str) -> str:
+    return joint.join([*names[:_NAMED], *["..."] * bool(names[_NAMED:])])

@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(answer.answer)
 app.command()(extract.extract)
+app.command()(extract.tables)
 app.command(cls=WithRay)(answer.batch)
 app.command()(serve.serve)
 app.command("eval", cls=WithRay)(evaluate.evaluate)

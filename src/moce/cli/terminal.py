@@ -66,25 +66,45 @@ def report_tally(output: Path, tally: "Tally") -> None:
 
 
 @contextmanager
-def batch_progress() -> Iterator[Callable[["Tally"], None]]:
-    """A bar on a terminal, and otherwise a line now and then. Both give the time left."""
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}")
-    started = time.monotonic()
+def _bar() -> Iterator[Callable[[float, int, str], None]]:
+    """A bar on a terminal, and otherwise a line now and then. It takes done, total and a text."""
     printed = float("-inf")
+    columns = BarColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task("", total=None)
 
+        def show(done: float, total: int, text: str) -> None:
+            nonlocal printed
+            bar.update(task, total=total, completed=done, description=text or "starting")
+            if text and not err.is_terminal and time.monotonic() > printed + _PLAIN_PROGRESS_SECONDS:
+                err.print(text)
+                printed = time.monotonic()
+
+        yield show
+
+
+@contextmanager
+def batch_progress() -> Iterator[Callable[["Tally"], None]]:
+    """Shows the rows that are done, and the time left."""
+    started = time.monotonic()
+    with _bar() as show:
+
         def update(tally: "Tally") -> None:
-            nonlocal printed, started
+            nonlocal started
             new, now = tally.answered + len(tally.failed), time.monotonic()
             done = tally.resumed + new
             # The first row pays for loading the models, so the clock starts after it.
             started = now if new <= 1 else started
-            seconds = (now - started) / max(new - 1, 1) * (tally.total - done)
-            left = f"{timedelta(seconds=round(seconds))} left" if new > 1 else "starting"
-            bar.update(task, total=tally.total, completed=done, description=left)
-            if not err.is_terminal and new > 1 and now - printed > _PLAIN_PROGRESS_SECONDS:
-                err.print(f"{done}/{tally.total} rows, {left}")
-                printed = now
+            left = timedelta(seconds=round((now - started) / max(new - 1, 1) * (tally.total - done)))
+            show(done, tally.total, f"{done}/{tally.total} rows, {left} left" if new > 1 else "")
 
         yield update
+
+
+@contextmanager
+def page_progress(files: int) -> Iterator[Callable[[int, int, int], None]]:
+    """Takes a file's index, and how many of how many of its pages are done."""
+    with _bar() as show:
+        yield lambda file, done, pages: show(
+            file + done / pages, files, f"file {file + 1}/{files}, page {done}/{pages}"
+        )

@@ -1,1 +1,1 @@
-"""The same fields from many files, into one table."""
+"""From many files to one: the same fields from each, or all their tables."""

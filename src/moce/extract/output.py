@@ -18,15 +18,9 @@ from moce.io.atomic import check_writable, replace_file
 from moce.io.journal import ledger_path
 from moce.io.rows import read_json
 from moce.schema.errors import InputError, refuse_newer
+from moce.io.spreadsheets import as_csv, fit_columns, plain_amount, workbook_cell
 
 VERSION = 1
-_SIGNS = "[-=+@\uff0d\uff1d\uff0b\uff20]"
-# Where Excel splits at semicolons, what follows one begins a cell of its own.
-_FORMULA = re.compile(rf"(?:^|(?<=;))(?=[\s\"]*{_SIGNS})")
-_NEGATIVE = re.compile(r"-\d[\d.,]*%?")
-_UNWRITABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
-_WIDEST = 50
-_LONGEST = 32_767
 
 
 class FileRow(NamedTuple):
@@ -129,8 +123,7 @@ def _grid(fields: Sequence[str], rows: Sequence[FileRow]) -> Iterator[list[str]]
         yield " | ".join(note for name, found in row.values.items() for note in _notes(name, found))
         yield row.error or ""
 
-    for cells in (_columns(fields), *map(texts, rows)):
-        yield [_UNWRITABLE.sub(" ", text) for text in cells]
+    yield from map(list, (_columns(fields), *map(texts, rows)))
 
 
 def _place(found: FieldValue) -> str:
@@ -146,52 +139,24 @@ def _notes(name: str, found: FieldValue) -> Iterator[str]:
 
 
 def _csv(fields: Sequence[str], rows: Sequence[FileRow]) -> bytes:
-    file = io.StringIO()
-    csv.writer(file).writerows(
-        [text if _NEGATIVE.fullmatch(text) else _FORMULA.sub("'", text) for text in cells]
-        for cells in _grid(fields, rows)
-    )
-    # Without the mark, Excel takes the file for another encoding.
-    return file.getvalue().encode("utf-8-sig")
-
-
-def _plain_amount(text: str) -> Amount | None:
-    """An amount that a number can stand for with nothing lost or guessed, unlike "3M"."""
-    if len(text) > 15 or re.match(r"0\d", text) or not PATTERNS["amount"].fullmatch(text):
-        return None
-    amount = read_amount(text)
-    if amount is None or amount.scale or amount.unit or (amount.open and "." in text):
-        return None
-    return amount
+    return as_csv(_grid(fields, rows))
 
 
 def _xlsx(fields: Sequence[str], rows: Sequence[FileRow]) -> bytes:
     from openpyxl import Workbook
-    from openpyxl.cell import Cell, WriteOnlyCell
-    from openpyxl.utils import get_column_letter
 
     sheet = (book := Workbook(write_only=True)).create_sheet("moce")
-    grid = list(_grid(fields, rows))
+    grid, values = list(_grid(fields, rows)), range(1, 3 * len(fields), 3)
     sheet.freeze_panes = "B2"
-    for number, column in enumerate(zip(*grid, strict=True), 1):
-        width = min(max(map(len, column)) + 2, _WIDEST)
-        sheet.column_dimensions[get_column_letter(number)].width = width
+    fit_columns(sheet, grid)
 
-    def typed(text: str, value: bool) -> Cell | None:
-        """An amount is a number to add up. All else is text, so no code loses its zeros."""
-        if len(text) > _LONGEST:
-            raise InputError(f"a cell is too long for a workbook ({text[:40]}...); use .jsonl")
-        amount = _plain_amount(text) if value else None
-        cell = WriteOnlyCell(sheet, amount.value() if amount else text)
-        cell.data_type, cell.number_format = ("n", "0.00") if amount else ("s", "@")
-        if amount and (currency := CURRENCY.search(text)):
-            cell.number_format += f' "{currency[0]}"'
-        return cell if text else None
+    def typed(at: int, text: str) -> object:
+        """A sum of money is a number to add up. A bare whole number may be a code."""
+        money = at in values and PATTERNS["amount"].fullmatch(text)
+        return workbook_cell(sheet, text, plain_amount(text, None) if money else None)
 
     for cells in grid:
-        sheet.append(
-            [typed(text, at in range(1, 3 * len(fields), 3)) for at, text in enumerate(cells)]
-        )
+        sheet.append([typed(at, text) if text else None for at, text in enumerate(cells)])
     book.save(file := io.BytesIO())
     return file.getvalue()
 

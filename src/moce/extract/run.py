@@ -1,4 +1,4 @@
-"""Finding the files, and asking each for each field that no earlier run has answered."""
+"""Asking each file for each field that no earlier run has answered."""
 
 import json
 import os
@@ -20,13 +20,10 @@ from moce.pipelines.jobs import Job
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError
+from moce.extract.files import NOT_REGULAR, is_special
 
 MAX_FIELDS = 1_000
 
-_NOT_REGULAR = "is a pipe, a socket or a device, not a regular file"
-_SUFFIXES = re.compile(
-    r"\.(?:jpe?g|jpe|jfif|png|webp|avif|tiff?|gif|bmp|jp2|p[pgbn]m|hei[cf]|hif|pdf)", re.IGNORECASE
-)
 _KEYED_AS = {"release": "0.1.0", "weights": "6ffd6c25743c"}
 _LATER_SETTINGS = [("answerer", "length", "auto")]
 """The section, name and default of each setting that 0.1.0 did not have."""
@@ -47,26 +44,6 @@ def parse_fields(texts: Iterable[str]) -> dict[str, str]:
     return fields
 
 
-def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
-    """The images and PDFs that the paths stand for, and what else the folders hold.
-
-    Each comes once, in the order given. A folder's are sorted, with 2 before 10.
-    """
-    files: dict[Path, Path] = {}
-    others = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        if _is_special(path):
-            raise InputError(f"{path}: {_NOT_REGULAR}")
-        for found in _walk(path, frozenset()) if path.is_dir() else [path]:
-            if found is path or _SUFFIXES.fullmatch(found.suffix):
-                files.setdefault(Path(os.path.realpath(found)), found)
-            else:
-                others.append(found)
-    if not files:
-        raise InputError("found no image and no PDF there")
-    return list(files.values()), others
 
 
 def extract(
@@ -96,7 +73,7 @@ def extract(
     journal = Journal(table.answers, release_of(pipeline.settings()), known | {k: k for k in jobs})
     with journal.open():
         left = [
-            [replace(job, error=_NOT_REGULAR) if _is_special(job.images[0]) else job]
+            [replace(job, error=NOT_REGULAR) if is_special(job.images[0]) else job]
             for key, job in jobs.items()
             if key not in journal.done
         ]
@@ -159,23 +136,7 @@ def _value_row(answer: Answer, context: QuestionContext) -> dict[str, Any]:
     return value_of(answer, context).model_dump(mode="json")
 
 
-def _is_special(path: Path) -> bool:
-    """Whether it is a pipe, a socket or a device, of which a read might never end."""
-    return os.path.exists(path) and not (path.is_file() or path.is_dir())  # noqa: PTH110
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Hidden files are the system's, such as the `._` twins that macOS leaves."""
-    if (real := folder.resolve()) in above:
-        return
-    try:
-        entries = sorted(folder.iterdir(), key=_natural)
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from error
-    for entry in entries:
-        if not entry.name.startswith(".") and entry.name != "__MACOSX":
-            yield from _walk(entry, above | {real}) if entry.is_dir() else [entry]
 
 
-def _natural(path: Path) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name

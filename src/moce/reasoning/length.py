@@ -27,7 +27,8 @@ class LengthClassifier:
         self._embedder = embedder
 
     def wants_prose(self, question: str) -> bool:
-        return bool(_features(self._embedder, [question])[0] @ self._weights > 0)
+        (row,) = _features(self._embedder, [question])
+        return bool(row[:-1].any() and row @ self._weights > 0)
 
     @cached_property
     def _weights(self) -> Vector:
@@ -44,10 +45,7 @@ def fit(embedder: Embedder, more_short: Sequence[str] = ()) -> Vector:
     rows = _features(embedder, [*examples["long"], *examples["short"], *more_short])
     targets = np.where(np.arange(len(rows)) < len(examples["long"]), 1.0, -1.0)
     penalty = _RIDGE * np.eye(rows.shape[1])
-    # Drawn towards a negative bias, so that an embedding that says nothing means a short answer.
-    weights = np.linalg.solve(rows.T @ rows + penalty, rows.T @ (targets + 1))
-    weights[-1] -= 1
-    return np.asarray(weights, np.float32)
+    return np.asarray(np.linalg.solve(rows.T @ rows + penalty, rows.T @ targets), np.float32)
 
 
 def save(embedder: Embedder, weights: Vector) -> None:
