@@ -36,7 +36,8 @@ def _reversed(glyphs: Sequence[str], kinds: str) -> str:
     for run in _RIGHTWARD.finditer(kinds):
         parts += [*glyphs[start : run.start()], "".join(glyphs[slice(*run.span())])]
         start = run.end()
-    return "".join(reversed([*parts, *glyphs[start:]]))
+    # After Arabic letters, a percent sign is shown on the left of its number.
+    return re.sub(r"(?<!\d)%(\d[\d.,]*\d|\d)", r"\1%", "".join(reversed([*parts, *glyphs[start:]])))
 
 
 def _face_brackets(text: str) -> str:

@@ -132,7 +132,7 @@ def _follows(chain: _Chain, piece: Sequence[Glyph]) -> bool:
 def _is_script(small: Glyph, large: Glyph, gap: float) -> bool:
     """Whether the one is a superscript or a subscript to the other."""
     ratio, rise = small.run.size / large.run.size, (large.base - small.base) / large.run.size
-    near = 0.4 if ratio < 0.8 and rise > 0.22 else 0.2
+    near = 0.4 if ratio < 0.85 and rise > 0.27 else 0.2
     return 0.35 < ratio < _SMALLER and -0.35 < rise < 0.65 and gap < near
 
 

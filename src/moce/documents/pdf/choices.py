@@ -10,7 +10,7 @@ from PIL import Image, ImageStat
 
 from moce.documents.pdf.glyphs import Glyph, Layer
 from moce.documents.pdf.objects import IMAGE, Painted
-from moce.documents.pdf.rectangles import Index, Rect, common, grown, holds, middle, sides
+from moce.documents.pdf.rectangles import Index, Rect, around, common, grown, holds, middle, sides
 from moce.documents.pdf.view import View
 from moce.evidence.geometry import clip, enclose, height
 from moce.evidence.records import TextLine
@@ -56,7 +56,8 @@ def find_choices(
     letters = Index((middle(glyph.core) * 2, glyph) for glyph in glyphs)
     coded = _in_codes(glyphs) if symbols else set()
     shapes = [_of_glyph(glyph, layer.ink(glyph), view) for glyph in symbols if glyph not in coded]
-    if len(drawn) <= _MOST:
+    if 0 < len(drawn) <= _MOST:
+        drawn = _off_curves(drawn, things)
         others = Index((rect, rect) for rect in drawn)
         shapes += [
             shape
@@ -157,6 +158,22 @@ def _is_box_sized(rect: Rect, em: float) -> bool:
     return least > 0.5 * em and most < min(2.4 * em, 1.25 * least)
 
 
+def _off_curves(rects: Sequence[Rect], things: Sequence[Painted]) -> list[Rect]:
+    """Without those that mark a point on a chart's line, or the middle of it in the legend."""
+    centres = Index((grown(middle(rect) * 2, 0.1 * sides(rect)[0]), rect) for rect in rects)
+    markers = {
+        rect
+        for thing in things
+        if thing.stroke
+        for outline in thing.outlines
+        for edge in outline.straight
+        for point in (*edge, middle(around(edge)))
+        for rect in centres.meeting(point * 2)
+        if max(sides(outline.rect)) > 2 * sides(rect)[0]
+    }
+    return [rect for rect in rects if rect not in markers]
+
+
 def _stands_alone(rect: Rect, others: Index[Rect], letters: Index[Glyph], view: View) -> bool:
     """Whether it has text on its row, holds none, and is not one cell of a grid or a comb."""
     side, y = sides(rect)[0], middle(rect)[1]
@@ -222,8 +239,9 @@ def _of_drawing(rect: Rect, view: View) -> _Shape | None:
     circle = sum(bordered(0.12, 0.07) + bordered(0.88, 0.07)) < 5
     centre = part(0.25, 0.25, 0.75, 0.75)
     darkest, lightest = _extremes(centre)
-    around = _extremes(part(0.14, 0.3, 0.86, 0.7))[1]
-    if max(lightest, around) - darkest > 70:
+    beside = _extremes(part(0.14, 0.3, 0.86, 0.7))[1]
+    white_mark = lightest - ImageStat.Stat(centre).median[0] > 30
+    if white_mark or max(lightest, beside) - darkest > 70:
         return _Shape(rect, circle, "marked")
     if lightest < 70:
         return _Shape(rect, circle, "solid")

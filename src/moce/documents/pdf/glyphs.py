@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ctypes import c_double, create_string_buffer
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import category
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -15,6 +16,7 @@ from moce.documents.pdf.rectangles import Rect, around
 from moce.documents.pdf.view import View
 
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi$|-bd|cm\w*bx|sfbx", re.IGNORECASE)
+_ACCENTS = ("Sk", "Lm", "Mn")
 _MARGIN = 0.1
 """The share of a page's height that running heads and feet keep to."""
 
@@ -123,9 +125,10 @@ class Layer:
             other = axes.a * box.right + axes.c * box.top + axes.e
             right = one + other - left if run.angle % 90 else max(one, other)
             last = found[-1] if found else None
-            if last and last.left == left and last.run is run and last.right == right:
+            if last and last.left == left and last.run is run and _joins(last, letter, base):
                 # One glyph stands for several characters, as a ligature does.
-                last.text += letter
+                last.text += f" {letter}" if spaced else letter
+                last.right = max(last.right, right)
             elif math.isfinite(left + right + base + run.size):
                 found.append(Glyph(letter, left, right, base, run, at, spaced, apart))
             spaced = apart = False
@@ -173,6 +176,12 @@ def correct_sizes(glyphs: Sequence[Glyph], layer: Layer) -> None:
     for run in {glyph.run for glyph in nameless}:
         if tallest[run.font_key] > 1.5:
             run.size *= tallest[run.font_key] / 0.75
+
+
+def _joins(glyph: Glyph, letter: str, base: float) -> bool:
+    """An accent may start where its letter does, and is a glyph of its own."""
+    accents = category(glyph.text[0]) in _ACCENTS or category(letter) in ("Sk", "Lm")
+    return glyph.base == base and not accents
 
 
 def _angle(matrix: pdfium.PdfMatrix) -> int:

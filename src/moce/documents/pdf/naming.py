@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from moce.documents.pdf.glyphs import Glyph, Layer
 from moce.documents.pdf.rectangles import Index, Rect, grown, sides
@@ -47,7 +48,11 @@ _EM = 100
 
 def name_glyphs(glyphs: Sequence[Glyph], layer: Layer, view: View) -> list[Glyph]:
     """The glyphs that have ink, with `UNNAMED` for the text of any that stay unknown."""
-    samples = {(glyph.run.font_key, glyph.text): glyph for glyph in glyphs}
+    keys = [
+        (glyph.run.font_key, glyph.text, round(20 * (glyph.right - glyph.left) / glyph.run.size))
+        for glyph in glyphs
+    ]
+    samples = dict(zip(keys, glyphs, strict=True))
     unmapped = {key for key, glyph in samples.items() if layer.unmapped(glyph)}
     # A font that maps nothing often has its letters at their usual numbers.
     mapping = Counter(key[0] for key in samples if key not in unmapped)
@@ -56,10 +61,10 @@ def name_glyphs(glyphs: Sequence[Glyph], layer: Layer, view: View) -> list[Glyph
         for key, glyph in samples.items()
     }
     kept, spaced = [], False
-    for glyph in glyphs:
-        glyph.text = names[glyph.run.font_key, glyph.text]
+    for glyph, key, following in zip_longest(glyphs, keys, glyphs[1:]):
+        glyph.text = names[key]
         if glyph.text == UNNAMED:
-            glyph.text = _by_shape(glyph, layer.ink(glyph), view)
+            glyph.text = _by_shape(glyph, following, layer.ink(glyph), view)
         if glyph.text.strip():
             glyph.spaced |= spaced
             kept.append(glyph)
@@ -90,7 +95,7 @@ def _is_dash(glyph: Glyph, ink: Rect) -> bool:
     return 0 < height < 0.17 and width > max(0.18, 1.7 * height) and 0.12 < rise < 0.42
 
 
-def _by_shape(glyph: Glyph, ink: Rect, view: View) -> str:
+def _by_shape(glyph: Glyph, following: Glyph | None, ink: Rect, view: View) -> str:
     width, height = (side / glyph.run.size for side in sides(ink))
     if min(width, height) < 0.005:
         return " "
@@ -98,19 +103,27 @@ def _by_shape(glyph: Glyph, ink: Rect, view: View) -> str:
         return "-"
     if glyph.run.angle or not (0.4 < width < 1.4 and 0.6 < height < 0.9):
         return UNNAMED
-    image = view.draw((ink[0], ink[1], ink[2], glyph.base), _EM / glyph.run.size)
+    zoom = _EM / glyph.run.size
+    image = view.draw((ink[0], ink[1], ink[2], glyph.base), zoom)
     pixels = image.point(lambda shade: ord("#" if shade < 150 else " ")).tobytes().decode()
-    return _ligature([pixels[at : at + image.width] for at in range(0, len(pixels), image.width)])
+    rows = [pixels[at : at + image.width] for at in range(0, len(pixels), image.width)]
+    overhung = following and ink[0] < following.left < ink[2] and following.base == glyph.base
+    return _ligature(
+        rows, round((following.left - ink[0]) * zoom) if following and overhung else None
+    )
 
 
-def _ligature(rows: Sequence[str]) -> str:
-    """Which of ff, fi, fl, ffi and ffl these rows of pixels show, from the top to the baseline."""
+def _ligature(rows: Sequence[str], end: int | None) -> str:
+    """Which of ff, fi, fl, ffi and ffl these rows of pixels show, from the top to the baseline.
+
+    The next letter begins at `end`, if it reaches under this one.
+    """
 
     def row(share: float) -> int:
         return int(len(rows) * (1 - share))
 
     def strokes(share: float) -> list[tuple[int, int]]:
-        return [found.span() for found in re.finditer("#+", rows[row(share)])]
+        return [found.span() for found in re.finditer("#+", rows[row(share)][:end])]
 
     def column(x: int, low: float, high: float) -> str:
         return "".join(line[x : x + 1] for line in rows[row(high) : row(low)]) if x >= 0 else ""
@@ -118,7 +131,13 @@ def _ligature(rows: Sequence[str]) -> str:
     def is_f(left: int, right: int) -> bool:
         """A stem that a bar crosses, and that bends to the right at the top."""
         barred = "#" in column(left - 4, 0.5, 0.75) and "#" in column(right + 4, 0.5, 0.75)
-        return barred and "#" in column(right + 6, 0.88, 1) and " " in column(right + 6, 0.7, 0.9)
+        whole = " " not in column(right - 2, 0.1, 0.8)
+        return (
+            whole
+            and barred
+            and "#" in column(right + 6, 0.88, 1)
+            and " " in column(right + 6, 0.7, 0.9)
+        )
 
     if len(rows) < _EM / 2:
         return UNNAMED

@@ -1,5 +1,6 @@
 """Where a chain of glyphs has the ends of its words and lines."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -40,6 +41,10 @@ def split_chains(chains: Sequence[list[Glyph]]) -> list[list[Word]]:
         for start, end, tracking in found:
             if any(abs(tracking - style) < 0.03 for style in styles):
                 trackings[start : end + 1] = [tracking] * (end + 1 - start)
+        # A word of one letter has no gaps of its own to tell by.
+        for at, (before, after) in enumerate(pairwise([math.inf, *own, math.inf])):
+            if styles and min(before, after) > _WIDEST_TRACKING:
+                trackings[at] = max(trackings[max(at - 1, 0) : at + 2])
         lines += _split(part, own, trackings)
     return lines
 
@@ -134,9 +139,11 @@ def _justified(words: Sequence[Word], spaces: Sequence[float]) -> Iterator[int]:
     """The spaces that were stretched to fill a line: several alike, between words of prose."""
     start = 0
     for end in range(1, len(spaces) + 1):
-        if end == len(spaces) or abs(spaces[end] - spaces[start]) > 0.03:
-            lower = sum(word[0].text.islower() for word in words[start : end + 1])
-            if end - start >= 3 and 2 * lower > end - start + 1:
+        if end == len(spaces) or abs(spaces[end] - spaces[start]) > 0.08:
+            own = words[start : end + 1]
+            prose = 2 * sum(word[0].text.islower() for word in own) > len(own)
+            typed = all(word[0].spaced for word in own[1:])
+            if len(own) > 3 and prose and typed and len(set(map(len, own))) > 1:
                 yield from range(start, end)
             start = end
 

@@ -118,5 +118,6 @@ def _mark_cuts(glyphs: Sequence[Glyph], hidden: set[Glyph]) -> None:
             gap = (after.left - before.right) / before.run.size
             level = abs(after.base - before.base) < 0.2 * before.run.size
             lost, kept = (before, after) if before in hidden else (after, before)
-            if level and -0.2 < gap < 0.65 and (lost.text.isalnum() or lost.run is kept.run):
+            widest = 0.65 if lost.run is kept.run else 0.15 if lost.text.isalnum() else -1
+            if level and -0.2 < gap < widest:
                 kept.cut = True
