@@ -1,5 +1,6 @@
 import math
 import unicodedata
+from operator import methodcaller
 
 import pytest
 from hypothesis import given, settings
@@ -236,6 +237,13 @@ def test_right_to_left_text_is_in_reading_order(visual, logical, by_letter):
             canvas.drawString(canvas.stringWidth("".join(visual[:at])), 0, part)
 
     assert texts(in_ems(draw, embedded("DejaVuSans"))) == [logical]
+
+
+@pytest.mark.parametrize(("codes", "word"), [(b"06440627", "سلام"), (b"06440645", "سلمم")])
+def test_an_arabic_ligature_that_is_named_as_two_letters(codes, word):
+    draw = methodcaller("drawString", 0, 0, "\ufee1\ufefc\ufeb3")
+    data = in_ems(draw, embedded("DejaVuSans"), pageCompression=0)
+    assert texts(data.replace(b"> <FEFC>", b"><%s>" % codes)) == [word]
 
 
 @settings(max_examples=200, derandomize=True)

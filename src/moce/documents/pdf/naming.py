@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from moce.documents.pdf.bidi import RIGHT_TO_LEFT
 from moce.documents.pdf.glyphs import Glyph, Layer
 from moce.documents.pdf.rectangles import Index, Rect, grown, sides
 from moce.documents.pdf.view import View
@@ -13,6 +14,9 @@ from moce.documents.pdf.view import View
 UNNAMED = "\ufffd"
 MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_IN_ORDER = re.compile("\u0644[\u0622-\u0627]|\u0627?\u0644\u0644\u0647|.\\W+")
+"""PDFium reverses the letters of a right-to-left ligature, unless it has a code of its own.
+These are the usual ones that do: lam-alef, Allah, and a letter with its points."""
 
 _DINGBATS = {
     "dingbats": dict(zip("345678lmnopqrH", "✓✓✗✗✗✗●○■☐☐☐☐★", strict=True)),
@@ -84,6 +88,8 @@ def _name(glyph: Glyph, layer: Layer, unmapped: bool) -> str:
     # Fonts of mathematical signs often give their minus the code of a digit or a letter.
     if text <= "\xff" and text not in "-_~=\xaf\xac" and _is_dash(glyph, layer.ink(glyph)):
         return "-"
+    if len(text) > 1 and RIGHT_TO_LEFT.match(text) and not _IN_ORDER.fullmatch(text):
+        return text[::-1]
     if "\ufb00" <= text[0] <= "\ufdff" or "\ufe70" <= text[0] <= "\ufefc":
         return unicodedata.normalize("NFKC", text)
     return _INVISIBLE.sub("", text)
