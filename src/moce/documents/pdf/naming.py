@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
+from moce.documents.pdf.bidi import RIGHT_TO_LEFT
 from moce.documents.pdf.glyphs import Glyph, Layer
 from moce.documents.pdf.rectangles import Index, Rect, grown, sides
 from moce.documents.pdf.view import View
@@ -12,6 +14,9 @@ from moce.documents.pdf.view import View
 UNNAMED = "\ufffd"
 MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_IN_ORDER = re.compile("\u0644[\u0622-\u0627]|\u0627?\u0644\u0644\u0647|.\\W+")
+"""PDFium reverses the letters of a right-to-left ligature, unless it has a code of its own.
+These are the usual ones that do: lam-alef, Allah, and a letter with its points."""
 
 _DINGBATS = {
     "dingbats": dict(zip("345678lmnopqrH", "✓✓✗✗✗✗●○■☐☐☐☐★", strict=True)),
@@ -47,7 +52,11 @@ _EM = 100
 
 def name_glyphs(glyphs: Sequence[Glyph], layer: Layer, view: View) -> list[Glyph]:
     """The glyphs that have ink, with `UNNAMED` for the text of any that stay unknown."""
-    samples = {(glyph.run.font_key, glyph.text): glyph for glyph in glyphs}
+    keys = [
+        (glyph.run.font_key, glyph.text, round(20 * (glyph.right - glyph.left) / glyph.run.size))
+        for glyph in glyphs
+    ]
+    samples = dict(zip(keys, glyphs, strict=True))
     unmapped = {key for key, glyph in samples.items() if layer.unmapped(glyph)}
     # A font that maps nothing often has its letters at their usual numbers.
     mapping = Counter(key[0] for key in samples if key not in unmapped)
@@ -56,10 +65,10 @@ def name_glyphs(glyphs: Sequence[Glyph], layer: Layer, view: View) -> list[Glyph
         for key, glyph in samples.items()
     }
     kept, spaced = [], False
-    for glyph in glyphs:
-        glyph.text = names[glyph.run.font_key, glyph.text]
+    for glyph, key, following in zip_longest(glyphs, keys, glyphs[1:]):
+        glyph.text = names[key]
         if glyph.text == UNNAMED:
-            glyph.text = _by_shape(glyph, layer.ink(glyph), view)
+            glyph.text = _by_shape(glyph, following, layer.ink(glyph), view)
         if glyph.text.strip():
             glyph.spaced |= spaced
             kept.append(glyph)
@@ -79,6 +88,8 @@ def _name(glyph: Glyph, layer: Layer, unmapped: bool) -> str:
     # Fonts of mathematical signs often give their minus the code of a digit or a letter.
     if text <= "\xff" and text not in "-_~=\xaf\xac" and _is_dash(glyph, layer.ink(glyph)):
         return "-"
+    if len(text) > 1 and RIGHT_TO_LEFT.match(text) and not _IN_ORDER.fullmatch(text):
+        return text[::-1]
     if "\ufb00" <= text[0] <= "\ufdff" or "\ufe70" <= text[0] <= "\ufefc":
         return unicodedata.normalize("NFKC", text)
     return _INVISIBLE.sub("", text)
@@ -90,7 +101,7 @@ def _is_dash(glyph: Glyph, ink: Rect) -> bool:
     return 0 < height < 0.17 and width > max(0.18, 1.7 * height) and 0.12 < rise < 0.42
 
 
-def _by_shape(glyph: Glyph, ink: Rect, view: View) -> str:
+def _by_shape(glyph: Glyph, following: Glyph | None, ink: Rect, view: View) -> str:
     width, height = (side / glyph.run.size for side in sides(ink))
     if min(width, height) < 0.005:
         return " "
@@ -98,19 +109,27 @@ def _by_shape(glyph: Glyph, ink: Rect, view: View) -> str:
         return "-"
     if glyph.run.angle or not (0.4 < width < 1.4 and 0.6 < height < 0.9):
         return UNNAMED
-    image = view.draw((ink[0], ink[1], ink[2], glyph.base), _EM / glyph.run.size)
+    zoom = _EM / glyph.run.size
+    image = view.draw((ink[0], ink[1], ink[2], glyph.base), zoom)
     pixels = image.point(lambda shade: ord("#" if shade < 150 else " ")).tobytes().decode()
-    return _ligature([pixels[at : at + image.width] for at in range(0, len(pixels), image.width)])
+    rows = [pixels[at : at + image.width] for at in range(0, len(pixels), image.width)]
+    overhung = following and ink[0] < following.left < ink[2] and following.base == glyph.base
+    return _ligature(
+        rows, round((following.left - ink[0]) * zoom) if following and overhung else None
+    )
 
 
-def _ligature(rows: Sequence[str]) -> str:
-    """Which of ff, fi, fl, ffi and ffl these rows of pixels show, from the top to the baseline."""
+def _ligature(rows: Sequence[str], end: int | None) -> str:
+    """Which of ff, fi, fl, ffi and ffl these rows of pixels show, from the top to the baseline.
+
+    The next letter begins at `end`, if it reaches under this one.
+    """
 
     def row(share: float) -> int:
         return int(len(rows) * (1 - share))
 
     def strokes(share: float) -> list[tuple[int, int]]:
-        return [found.span() for found in re.finditer("#+", rows[row(share)])]
+        return [found.span() for found in re.finditer("#+", rows[row(share)][:end])]
 
     def column(x: int, low: float, high: float) -> str:
         return "".join(line[x : x + 1] for line in rows[row(high) : row(low)]) if x >= 0 else ""
@@ -118,7 +137,13 @@ def _ligature(rows: Sequence[str]) -> str:
     def is_f(left: int, right: int) -> bool:
         """A stem that a bar crosses, and that bends to the right at the top."""
         barred = "#" in column(left - 4, 0.5, 0.75) and "#" in column(right + 4, 0.5, 0.75)
-        return barred and "#" in column(right + 6, 0.88, 1) and " " in column(right + 6, 0.7, 0.9)
+        whole = " " not in column(right - 2, 0.1, 0.8)
+        return (
+            whole
+            and barred
+            and "#" in column(right + 6, 0.88, 1)
+            and " " in column(right + 6, 0.7, 0.9)
+        )
 
     if len(rows) < _EM / 2:
         return UNNAMED
