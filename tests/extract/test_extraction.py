@@ -12,9 +12,9 @@ from openpyxl import load_workbook
 from papers import pdf
 
 from moce import InputError
+from moce.extract.files import find_files
 from moce.extract.output import WRITERS, FileRow
 from moce.extract.run import extract, parse_fields
-from moce.extract.files import find_files
 from moce.extract.values import Value
 
 FIELDS = {"total": "What is the total?", "policy": "What is the policy?"}

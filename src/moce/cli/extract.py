@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from moce.cli.options import PipelineFlags, with_pipeline_flags
-from typer import Exit
 
 _NAMED = 3
 
@@ -27,7 +26,7 @@ def extract(
     ],
 ) -> None:
     """Read the same fields from many files into a table. Run it again to resume."""
-    from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
+    from moce.cli.terminal import batch_progress, report_tally, show_logs
     from moce.extract import run
 
     show_logs()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from typer import Exit
 
@@ -76,7 +76,11 @@ def _bar() -> Iterator[Callable[[float, int, str], None]]:
         def show(done: float, total: int, text: str) -> None:
             nonlocal printed
             bar.update(task, total=total, completed=done, description=text or "starting")
-            if text and not err.is_terminal and time.monotonic() > printed + _PLAIN_PROGRESS_SECONDS:
+            if (
+                text
+                and not err.is_terminal
+                and time.monotonic() > printed + _PLAIN_PROGRESS_SECONDS
+            ):
                 err.print(text)
                 printed = time.monotonic()
 
@@ -95,7 +99,9 @@ def batch_progress() -> Iterator[Callable[["Tally"], None]]:
             done = tally.resumed + new
             # The first row pays for loading the models, so the clock starts after it.
             started = now if new <= 1 else started
-            left = timedelta(seconds=round((now - started) / max(new - 1, 1) * (tally.total - done)))
+            left = timedelta(
+                seconds=round((now - started) / max(new - 1, 1) * (tally.total - done))
+            )
             show(done, tally.total, f"{done}/{tally.total} rows, {left} left" if new > 1 else "")
 
         yield update

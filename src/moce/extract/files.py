@@ -1,26 +1,11 @@
 """Finding the images and PDFs that files and folders stand for."""
 
-import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from moce.extract.output import FileRow, OutputFile
-from moce.extract.values import FieldValue, value_of
-from moce.io.journal import Journal, Tally, digest, ledger_path, recorded_digests, release_of
-from moce.io.rows import read_rows
-from moce.pipelines.batch import ABSENT, ask_all, hash_file
-from moce.pipelines.context import QuestionContext
-from moce.pipelines.inputs import check_question
-from moce.pipelines.jobs import Job
-from moce.pipelines.pipeline import Pipeline
-from moce.schema.answer import Answer
-from moce.schema.errors import InputError, MoceError
-
+from moce.schema.errors import InputError
 
 NOT_REGULAR = "is a pipe, a socket or a device, not a regular file"
 _SUFFIXES = re.compile(

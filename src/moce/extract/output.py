@@ -1,10 +1,8 @@
 """The output file: CSV, a workbook or JSON Lines, in which no text can run as a formula."""
 
-import csv
 import io
 import json
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
@@ -12,13 +10,13 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from moce.evidence.values import CURRENCY, PATTERNS, Amount, read_amount
+from moce.evidence.values import PATTERNS
 from moce.extract.values import FieldValue
 from moce.io.atomic import check_writable, replace_file
 from moce.io.journal import ledger_path
 from moce.io.rows import read_json
-from moce.schema.errors import InputError, refuse_newer
 from moce.io.spreadsheets import as_csv, fit_columns, plain_amount, workbook_cell
+from moce.schema.errors import InputError, refuse_newer
 
 VERSION = 1
 

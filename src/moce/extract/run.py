@@ -1,14 +1,13 @@
 """Asking each file for each field that no earlier run has answered."""
 
 import json
-import os
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from moce.extract.files import NOT_REGULAR, is_special
 from moce.extract.output import FileRow, OutputFile
 from moce.extract.values import FieldValue, value_of
 from moce.io.journal import Journal, Tally, digest, ledger_path, recorded_digests, release_of
@@ -20,7 +19,6 @@ from moce.pipelines.jobs import Job
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError
-from moce.extract.files import NOT_REGULAR, is_special
 
 MAX_FIELDS = 1_000
 
@@ -42,8 +40,6 @@ def parse_fields(texts: Iterable[str]) -> dict[str, str]:
             raise InputError(f"the field {name!r} is given twice")
         fields[name] = question
     return fields
-
-
 
 
 def extract(
@@ -134,9 +130,3 @@ def _value_row(answer: Answer, context: QuestionContext) -> dict[str, Any]:
         # Without an expert's evidence, a value would be a guess and an empty cell a claim.
         return {"error": "; ".join(answer.warnings)}
     return value_of(answer, context).model_dump(mode="json")
-
-
-
-
-
-

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from moce.evidence.notation import decimal_mark
 from moce.evidence.records import Cell
+from moce.extract.files import NOT_REGULAR, is_special
 from moce.io.atomic import check_writable, replace_file
 from moce.io.spreadsheets import as_csv, fit_columns, plain_amount, workbook_cell, writable
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.errors import InputError
 from moce.schema.tables import PrintedTable
-from moce.extract.files import NOT_REGULAR, is_special
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,9 @@ def _xlsx(tables: Sequence[PrintedTable]) -> bytes:
         sheet = book.create_sheet(_sheet_name(number, table))
         fit_columns(sheet, table.rows)
         body = enumerate(table.rows[table.head :])
-        mark = decimal_mark([Cell(r, c, "", "", t, None) for r, row in body for c, t in enumerate(row)])
+        mark = decimal_mark(
+            [Cell(r, c, "", "", t, None) for r, row in body for c, t in enumerate(row)]
+        )
         for top, left, bottom, right in table.merged:
             sheet.merged_cells.add(CellRange(None, left + 1, top + 1, right + 1, bottom + 1))
         for r, row in enumerate(table.rows):

@@ -22,7 +22,10 @@ _EXACT_DIGITS = 15
 def as_csv(rows: Iterable[Sequence[str]]) -> bytes:
     file = io.StringIO()
     csv.writer(file).writerows(
-        [text if _NEGATIVE.fullmatch(text) else _FORMULA.sub("'", text) for text in map(writable, row)]
+        [
+            text if _NEGATIVE.fullmatch(text) else _FORMULA.sub("'", text)
+            for text in map(writable, row)
+        ]
         for row in rows
     )
     # Without the mark, Excel takes the file for another encoding.
@@ -60,7 +63,9 @@ def workbook_cell(sheet: Any, text: str, amount: Amount | None, mark: Mark | Non
     shown = f"0.{'0' * -int(size.as_tuple().exponent)}".rstrip(".")
     percent = amount.unit == "%"
     cell = WriteOnlyCell(sheet, float(size.scaleb(-2 * percent)) * (-1 if amount.negative else 1))
-    cell.number_format = shown + ("%" if percent else f' "{amount.currency}"' * bool(amount.currency))
+    cell.number_format = shown + (
+        "%" if percent else f' "{amount.currency}"' * bool(amount.currency)
+    )
     return cell
 
 

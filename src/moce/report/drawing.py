@@ -28,7 +28,11 @@ def annotate(query: Query, answer: Answer) -> Image.Image:
         _marked(
             picture.image.resize(size_within(picture.image.size, _TILE if pictures[1:] else _EDGE)),
             picture.frame.size,
-            [item for item in answer.cited if (item.ref.image, item.ref.page) == (index, picture.frame.page)],
+            [
+                item
+                for item in answer.cited
+                if (item.ref.image, item.ref.page) == (index, picture.frame.page)
+            ],
             palette,
         )
         for index, picture in enumerate(pictures)
