@@ -136,10 +136,8 @@ def test_a_rows_length_takes_the_place_of_the_setting(batch):
 
     (short,), (long,) = (asked(None, setting=setting)[0] for setting in ("short", "long"))
     assert short != long
-    assert asked("Long", "", "brief", setting="short") == (
-        [long, short],
-        {2: "length must be auto, short or long, not 'brief'"},
-    )
+    assert asked("Long", "", setting="short") == ([long, short], {})
+    assert asked(120, setting="short") == ([short], {})
 
 
 def test_a_row_with_another_length_is_another_question(batch):

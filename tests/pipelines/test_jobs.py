@@ -152,11 +152,12 @@ def test_labels_in_a_table_match_predictions_as_written(name, delimiter, column,
     assert (report.score, report.count) == (100, 3)
 
 
-@pytest.mark.parametrize(
-    ("cells", "cause"),
-    [(["brief", "x"], "length must be auto, short or long"), ([None, "['x']"], "a JSON list")],
-)
-def test_an_evaluation_stops_at_a_bad_row(cells, cause):
-    saved("q.csv", [HEADER, [1, "a.png", "Who?", None, *cells]])
-    with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+def test_a_list_may_hold_the_nan_that_pandas_writes():
+    Path("q.json").write_text('[{"id": 1, "image": "a.png", "question": "Who?", "hint": NaN}]')
+    assert read_jobs(Path("q.json")) == [Job(1, (Path("a.png"),), "Who?")]
+
+
+def test_an_evaluation_stops_at_a_bad_row():
+    saved("q.csv", [HEADER, [1, "a.png", "Who?", None, None, "['x']"]])
+    with pytest.raises(InputError, match=r"line 2: .*a JSON list"):
         Evaluation("custom", "q.csv").score(Path("unread.jsonl"))

@@ -95,9 +95,13 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
+    return _parsed(read_text(path), path)
+
+
+def _parsed(text: str, path: Path) -> Any:
     try:
-        return parse_json(read_text(path))
-    except json.JSONDecodeError as error:
+        return parse_json(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from error
 
 
@@ -119,11 +123,15 @@ def json_values(
 ) -> Iterator[tuple[Any, str]]:
     """Each value of JSON Lines or of a JSON list, and its place, without holding the file.
 
-    Unless `strict`, a broken line of JSON Lines gives its error as its value.
+    Unless `strict`, a broken line of JSON Lines gives its error as its value, and a list is read
+    whole, so that it may hold the NaN that pandas writes for an empty cell.
     """
     with _open_text(path) as file:
         head = file.read(_CHUNK)
-        if _NOT_JSON_LINES.match(head):
+        if not strict and re.match(r"\s*\[\s*\{", head):
+            entries = enumerate(_parsed(head + file.read(), path), 1)
+            values: Iterator[tuple[Any, str]] = ((one, f"{path}, entry {n}") for n, one in entries)
+        elif _NOT_JSON_LINES.match(head):
             pieces = chain(StringIO(head), iter(partial(file.readline, _CHUNK), ""))
             values = _json_entries(pieces, path, listed=head.lstrip().startswith("["))
         else:

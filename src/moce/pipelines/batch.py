@@ -9,7 +9,7 @@ from hashlib import file_digest
 from itertools import chain, groupby
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from moce.documents.open import Images, ImageSource, open_picture
 from moce.io.atomic import check_writable
@@ -18,7 +18,6 @@ from moce.pipelines.config import load_config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.jobs import Job, refuse_duplicates
 from moce.pipelines.pipeline import Pipeline
-from moce.reasoning.length import Length
 from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError, ReplyError
 from moce.schema.query import Picture
@@ -124,8 +123,8 @@ def job_digests(jobs: Sequence[Job]) -> dict[str, str]:
 
     def asked(job: Job) -> tuple[Any, ...]:
         images = [list(map(hashed, paths)) for paths in (job.images, job.option_images)]
-        # Rows with no length, or with data of their own under that name, keep the digest of 0.1.0.
-        length = [job.length] if job.length in get_args(Length) else []
+        # Rows with no length keep the digest of 0.1.0.
+        length = [job.length] if job.length else []
         return job.question, job.options, images, job.error, *length
 
     return {str(job.id): digest(asked(job)) for job in jobs}

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from moce.io.journal import RowId
 from moce.io.rows import TABLES, Row, json_values, parse_json, read_rows
+from moce.reasoning.length import Length
 from moce.schema.errors import InputError
 
 _NEEDED = ("id", "image", "question")
@@ -28,7 +29,7 @@ class Job:
     error: str | None = None
     """Why the row cannot be asked. It is reported in the output, and the other rows go on."""
     length: str | None = None
-    """Takes the place of the setting `answerer.length`. It is checked when the job is asked."""
+    """Takes the place of the setting `answerer.length`."""
 
 
 def read_jobs(path: Path) -> list[Job]:
@@ -102,7 +103,8 @@ def _job(row_id: RowId, row: Row, folder: Path) -> Job:
         question,
         _texts(row.get("options"), "options"),
         _paths(row.get("option_images"), "option_images", folder),
-        length=row.text("length").lower() or None,
+        # A user's rows may have data of their own under this name.
+        length=length if (length := row.text("length").lower()) in get_args(Length) else None,
     )
 
 

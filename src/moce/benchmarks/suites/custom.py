@@ -9,7 +9,6 @@ from moce.benchmarks.items import Item, Suite, mean_of
 from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.sources import ImageStore, find_table
 from moce.io.rows import TABLES, Row
-from moce.pipelines.inputs import check_length
 from moce.pipelines.jobs import Job, read_questions, unpack_cell
 from moce.reasoning.replies import read_letter
 from moce.schema.errors import InputError
@@ -21,7 +20,6 @@ def read(data: Path, store: ImageStore) -> Iterator[Item]:
         try:
             if job.error:
                 raise InputError(job.error)
-            check_length(job.length)
             for name in ("answers", "answer") if path.suffix.lower() in TABLES else ():
                 unpack_cell(row, name)
         except InputError as error:

@@ -11,7 +11,6 @@ from moce.experts.got_ocr.align import tie_to_print
 from moce.experts.got_ocr.markup import parse_markup
 from moce.experts.ocr import Ocr, OcrOptions
 from moce.models.checkpoint import Checkpoint
-from moce.models.libraries import quiet
 from moce.schema.expert import Card, Request
 from moce.schema.runtime import Runtime
 
@@ -66,20 +65,19 @@ class GotOcr(CheckpointExpert[GotOcrOptions]):
         self.load()
         tokenizer = self.processor.tokenizer
         ends = [tokenizer.convert_tokens_to_ids(_END), tokenizer.eos_token_id]
-        with quiet():
-            inputs = self.processor(fitted(image, _MAX_SIDE), format=True, return_tensors="pt")
-            start = inputs["input_ids"].shape[1]
+        inputs = self.processor(fitted(image, _MAX_SIDE), format=True, return_tensors="pt")
+        start = inputs["input_ids"].shape[1]
 
-            def stuck(tokens: Any, scores: Any, **_: Any) -> Any:
-                return tokens.new_tensor([looping(tokens[0, start:].tolist())]).bool()
+        def stuck(tokens: Any, scores: Any, **_: Any) -> Any:
+            return tokens.new_tensor([looping(tokens[0, start:].tolist())]).bool()
 
-            output = self.model.generate(
-                **inputs.to(self.model.device, self.model.dtype),
-                do_sample=False,
-                max_new_tokens=self.options.max_tokens,
-                eos_token_id=ends,
-                stopping_criteria=[stuck],
-            )
+        output = self.model.generate(
+            **inputs.to(self.model.device, self.model.dtype),
+            do_sample=False,
+            max_new_tokens=self.options.max_tokens,
+            eos_token_id=ends,
+            stopping_criteria=[stuck],
+        )
         tokens = output[0, start:].tolist()
         finished = tokens[-1] in ends
         return tokenizer.decode(

@@ -107,7 +107,8 @@ def _is_content(words: Sequence[Word], at: int) -> bool:
     """ "Line" points at the page in "which line", and is part of a name in "line total"."""
     word, following = words[at], words[at + 1 : at + 2]
     if word.stem in lexicon.FUNCTION_WORDS | lexicon.KINDS_OF_DOCUMENT:
-        return False
+        # In "who made it", a light verb is all that is asked.
+        return at > 0 and words[at - 1].stem == "who" and word.stem not in lexicon.GRAMMAR
     if word.stem not in lexicon.POINTING:
         return True
     adjacent = bool(following) and following[0].start - word.end == 1
