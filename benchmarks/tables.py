@@ -1,6 +1,6 @@
 """How well and how fast printed tables are found, beside camelot and pdfplumber.
 
-    python benchmarks/tables.py DATA SPLIT [--part held-out] [--only SET]... [--rivals] [--scans N]
+    python benchmarks/tables.py DATA SPLIT [--part held-out] [--only SET]... [--rivals] [--scans]
 
 DATA holds `tables/` and `documents/structure`; SPLIT is what `tools/split.py` made of it. Half of
 `structure` is held out, by a hash of each document's name.
@@ -8,22 +8,29 @@ DATA holds `tables/` and `documents/structure`; SPLIT is what `tools/split.py` m
 The score is the ICDAR 2013 competition's: F1 over pairs of neighbouring cells that hold text,
 here as the mean over files. Case and white space do not count, and a merged cell stands in its
 first row and column. Times are CPU times, and include reading the file. `--rivals` needs camelot-py
-and pdfplumber. `--scans` reads the first N files of each set by OCR, as pictures.
+and pdfplumber. `--scans` also reads the files as pictures, by OCR.
 """
 
 import argparse
 import json
-import time
+import io
 import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 
+import psutil
+from PIL import Image
+
+from moce.documents.rulings import rules_in
+from moce.experts.ocr import Ocr, OcrOptions
+from moce.schema.expert import Request
+from moce.schema.runtime import Runtime
 from moce.documents.pdf.file import Pdf
 from moce.documents.tables import document_grids, find_grids
 from moce.evidence.grid import Grid
@@ -83,6 +90,27 @@ def text_layer(path: Path) -> Iterator[Page]:
     return filter(None, map(pdf.page, range(pdf.count)))
 
 
+@cache
+def ocr() -> Ocr:
+    return Ocr(OcrOptions(), Runtime())
+
+
+def scanned(path: Path) -> Iterator[Page]:
+    """Pages as OCR reads them from a grey JPEG at 144 dots an inch, turned by half a degree."""
+    pdf = Pdf(path.read_bytes(), path.name)
+    for number in range(1, pdf.count + 1):
+        image, file = pdf.picture(number - 1).image.convert("L"), io.BytesIO()
+        image.rotate(0.5, Image.Resampling.BICUBIC, fillcolor=255).save(file, "JPEG", quality=70)
+        image = Image.open(file).convert("RGB")
+        yield Page(number, image.size, ocr().run(image, Request()).items, rules_in(image))
+
+
+def cpu_time() -> float:
+    """With that of the process in which moce reads PDF files."""
+    own = psutil.Process()
+    return sum(sum(one.cpu_times()[:4]) for one in (own, *own.children(recursive=True)))
+
+
 def moce(pages: Iterable[Page], by_page: bool) -> list[Grid]:
     if by_page:
         return [grid for page in pages for grid in find_grids(page)]
@@ -110,7 +138,7 @@ RIVALS = {
 
 
 def report(name: str, files: Files, find: Callable[[Path], list]) -> None:
-    scores, claims, failures, started = [], [], 0, time.process_time()
+    scores, claims, failures, started = [], [], 0, cpu_time()
     for path, tables in files.items():
         true = [table["rows"] for table in tables]
         try:
@@ -123,7 +151,7 @@ def report(name: str, files: Files, find: Callable[[Path], list]) -> None:
             for grid in found
             if isinstance(grid, Grid)
         ]
-    speed = sum(Pdf(p.read_bytes(), p.name).count for p in files) / (time.process_time() - started)
+    speed = sum(Pdf(p.read_bytes(), p.name).count for p in files) / (cpu_time() - started)
     line = f"  {name:18} F1 {100 * mean(scores):5.1f}  {speed:6.1f} pages/s  {failures} failed"
     if claims:
         trusted = [exact for claimed, exact in claims if claimed]
@@ -140,6 +168,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", metavar="SET")
     parser.add_argument("--limit", type=int, help="files of each set")
     parser.add_argument("--rivals", action="store_true")
+    parser.add_argument("--scans", action="store_true")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     for name, files in labelled(given.data, given.split, given.part).items():
@@ -149,6 +178,8 @@ def main() -> None:
         print(f"{name}: {len(files)} files, {sum(map(len, files.values()))} tables")
         by_page = "page" in next(iter(files.values()))[0]
         report("moce", files, lambda path, by_page=by_page: moce(text_layer(path), by_page))
+        if given.scans:
+            report("moce, scanned", files, lambda path, by_page=by_page: moce(scanned(path), by_page))
         for rival, find in RIVALS.items() if given.rivals else ():
             report(rival, files, find)
 

@@ -1,6 +1,6 @@
 """Fit the network that finds printed tables, and write its weights into the package.
 
-    python tools/fit_tables.py DATA SPLIT [--pages 16000] [--passes 8]
+    python tools/fit_tables.py DATA SPLIT [--pages 30000] [--passes 8]
 
 DATA holds `tables/` and `documents/structure`; SPLIT is what `tools/split.py` made of it. Most
 pages are made up, from the tables in `tables/fit`. The rest are the labelled PDFs that
@@ -9,6 +9,8 @@ pages are made up, from the tables in `tables/fit`. The rest are the labelled PD
 
 import argparse
 import sys
+from collections import Counter
+from itertools import compress
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -19,15 +21,18 @@ import torch
 from table_contents import Contents
 from table_pages import made_up
 
-from moce.documents.pdf.file import Pdf
+from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.graph import Graph, graph_of
 from moce.documents.tables.network import PATH, POOLED, ROUNDS, forward
-from moce.documents.tables.pieces import layout_of
+from moce.documents.tables.pieces import Layout, layout_of
 
 sys.path.append(str(Path(__file__).parent.parent / "benchmarks"))
-from tables import labelled, plain
+from tables import Files, Rows, labelled, plain, text_layer
 
 STATE, HIDDEN, BATCH = 40, 64, 8
+DROPPED = 0.04
+REPEATS = 6
+"""Pages by real publishers are few, so each counts so many times."""
 UNKNOWN = -1
 
 
@@ -59,6 +64,46 @@ def made_up_examples(contents: Contents, count: int) -> Iterator[Example]:
             yield example(
                 graph, tables, header, ends[graph.links[:, 0]] == cells[graph.links[:, 1]]
             )
+
+
+def real_examples(files: Files) -> Iterator[Example]:
+    """The pages on which all the true tables can be found by their texts."""
+    for path, tables in files.items():
+        pages = list(text_layer(path))
+        for page in pages:
+            own = [table["rows"] for table in tables if table.get("page", 1) == page.number]
+            whole = "page" in tables[0] or len(pages) == 1
+            if whole and (layout := layout_of(page)) and (found := aligned(layout, own)):
+                yield found
+
+
+def aligned(layout: Layout, true: list[Rows]) -> Example | None:
+    graph, texts = graph_of(layout), [plain(piece.text) for piece in layout.pieces]
+    tables, same_cell = np.zeros(len(texts), int), np.full(len(graph.links), UNKNOWN)
+    for number, rows in enumerate(true, 1):
+        cells = [plain(text) for row in rows for text in row]
+        letters, known = Counter("".join(cells)), "\n".join(cells)
+        matched = np.array([text in known for text in texts]) & (tables == 0)
+        links = graph.links[matched[graph.links].all(1)]
+        groups = grouped(len(texts), links, np.ones(len(links)))
+        best, least = None, 0.01 * letters.total() + 1
+        for box in enclosing(layout.boxes, groups)[np.bincount(groups) > 3]:
+            inside = ((layout.centres >= box[:2]) & (layout.centres <= box[2:])).all(1)
+            printed = Counter("".join(compress(texts, inside)))
+            if (wrong := ((printed - letters) + (letters - printed)).total()) < least:
+                best, least = inside, wrong
+        if best is None:
+            return None
+        tables[best] = number
+        for link in np.flatnonzero(best[graph.links].all(1)):
+            a, b = (texts[end] for end in graph.links[link])
+            if a in known and b in known and not any(a in cell and b in cell.replace(a, "", 1) for cell in cells):
+                same_cell[link] = 0
+            elif a in cells and b in cells:
+                same_cell[link] = UNKNOWN if a + b in known else 0
+            elif a + b in known:
+                same_cell[link] = 1
+    return example(graph, tables, UNKNOWN, same_cell)
 
 
 def batch(examples: list[Example]) -> Example:
@@ -107,6 +152,9 @@ def fit(examples: list[Example], passes: int, weights=None) -> dict[str, np.ndar
         total, order = torch.zeros(4), random.sample(examples, len(examples))
         for start in starts:
             graph, *labels = batch(order[start : start + BATCH])
+            # Real pages differ from made-up ones, so no one measurement may be relied on.
+            kept = torch.rand(graph.nodes.shape[1]) > DROPPED
+            graph = graph._replace(nodes=graph.nodes * kept)
             outputs = forward(
                 weights, graph, torch.hstack, lambda a, at: a.index_select(0, at), means
             )
@@ -127,3 +175,23 @@ def fit(examples: list[Example], passes: int, weights=None) -> dict[str, np.ndar
             total += losses.detach()
         print(f"pass {number + 1}: losses {(total / len(starts)).numpy().round(4)}", flush=True)
     return {name: tensor.detach().half().numpy() for name, tensor in weights.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("split", type=Path)
+    parser.add_argument("--pages", type=int, default=30_000, help="how many to make up")
+    parser.add_argument("--passes", type=int, default=8)
+    given = parser.parse_args()
+    sets = labelled(given.data, given.split, "develop")
+    accounts = [tables[0] for tables in sets["tatqa"].values()]
+    contents = Contents(given.data / "tables/fit", accounts, Random(0))
+    examples = list(made_up_examples(contents, given.pages))
+    for name, files in sets.items():
+        examples += list(real_examples(files)) * (REPEATS if name == "structure" else 1)
+    np.savez_compressed(PATH, **fit(examples, given.passes))
+
+
+if __name__ == "__main__":
+    main()

@@ -14,6 +14,8 @@ class Content:
     merged: list[list[int]] = field(default_factory=list)
     totals: int = 0
     """So many rows at the end are an invoice's totals."""
+    ruled: bool = False
+    """Whether it takes rules or stripes to make it a table."""
 
 
 def read(path: Path) -> list[dict]:
@@ -73,13 +75,13 @@ class Contents:
 
     def table(self) -> Content:
         makers = [self.statistics, self.listing, self.account, self.bill, self.glossary]
-        makers.append(self.figures)
-        return self.random.choices(makers, [5, 5, 4, 4, 1.2, 3])[0]()
+        makers += [self.figures, self.form]
+        return self.random.choices(makers, [5, 6, 5, 3, 1.2, 4, 0.7])[0]()
 
     def _shortened(self, table: dict, head: int) -> Content:
         rows = [[" ".join(text.split())[:220] for text in row] for row in table["rows"]]
-        rows = rows[: head + self.random.choice([2, 3, 4, 6, 8, 10, 14, 24])]
-        last = min(len(rows[0]), self.random.choice([3, 5, 7, 9, 14])) - 1
+        rows = rows[: head + self.random.choice([2, 3, 4, 6, 8, 10, 14, 20, 32])]
+        last = min(len(rows[0]), self.random.choice([3, 5, 7, 9, 20])) - 1
         merged = [
             [top, left, min(bottom, len(rows) - 1), min(right, last)]
             for top, left, bottom, right in table["merged"]
@@ -133,10 +135,14 @@ class Contents:
         pick, groups = self.random.choice, self.random.randint(1, 4)
         each = pick([1, 1, 2, 3])
         kinds = [self.kind_of("amount") for _ in range(each)] * groups
-        units = ["", "", "", " (%)", " (EUR m)", " 201#"]
+        units = ["", "", "", " (%)", " (EUR m)", " 201#", "\n(%)", ":\nMay !#, 201#", "\n$000"]
+        units = [pick(units)] if self.chance(0.5) else units
         longest, blank, years = pick([1, 2, 4, 8]), pick([0, 0, 0.1, 0.5]), self.chance(0.2)
         if self.chance(0.08):
             kinds = [pick(["x", "Yes|No", "X", "•"])] * len(kinds)
+        elif self.chance(0.1):
+            second = pick([" (!#.#)", "\n(!#.#)", "\n(!.#-!.#)", " ft\n!## m", " !##"])
+            kinds = [kind.replace("|", second + "|") + second for kind in kinds]
         names = [self.name(longest) + self.digits(pick(units)) for _ in kinds]
         names = [self.digits("20##") for _ in kinds] if self.chance(0.25) else names
         rows, merged = [[self.name() * self.chance(0.7), *names]], []
@@ -153,10 +159,33 @@ class Contents:
             values = [pick(["", "", "-"]) if self.chance(blank) else self.digits(k) for k in kinds]
             label = self.digits("19##|20##|!#-!#") if years else self.name(longest)
             rows.append([label, *values])
+        if self.chance(0.15):
+            rows.append(["" if self.chance(0.5) else self.name(1), *map(self.digits, kinds)])
         content = Content(rows, head, merged)
         if self.chance(0.15):
             self._group(content)
         return content
+
+    def form(self) -> Content:
+        """Labels and their values, with no header."""
+        colon, pairs = ":" * self.chance(0.5), self.random.choice([1, 1, 1, 2])
+
+        def pair() -> list[str]:
+            kind = self.random.choice(["date", "code", "amount", "", ""])
+            return [self.name(2) + colon, self.digits(self.kind_of(kind)) if kind else self.name(5)]
+
+        count = self.random.randint(2, 9)
+        rows = [[text for _ in range(pairs) for text in pair()] for _ in range(count)]
+        return Content(rows, 0, ruled=True)
+
+    def summary(self, most: int = 6) -> Content:
+        """A header over a row or two, such as an invoice's taxes."""
+        kinds = self.random.choice([["amount"], ["amount", "rate"], ["date", "code", "unit"]])
+        chosen = [self.random.choice(["rate", *kinds])]
+        chosen += self.random.choices(kinds, k=self.random.randint(2, most))
+        patterns = [self.kind_of(kind) for kind in chosen]
+        rows = [list(map(self.digits, patterns)) for _ in range(self.random.choice([1, 1, 2, 3]))]
+        return Content([[self.name(1 + (most > 3)) for _ in chosen], *rows], 1)
 
     def glossary(self) -> Content:
         count = self.random.randint(1, 3)
@@ -164,11 +193,13 @@ class Contents:
         def text() -> str:
             if self.chance(0.2):
                 return "\n".join("• " + self.name(7) for _ in range(self.random.randint(1, 3)))
-            return self.prose(self.random.randint(1, 2)) if self.chance(0.7) else self.name(6)
+            if self.chance(0.2):
+                return self.prose(1) + self.random.choice(["\n", "\n\n"]) + text()
+            return self.prose(self.random.randint(1, 2)) if self.chance(0.6) else self.name(6)
 
         rows = [[self.name(4), *(text() for _ in range(count))] for _ in range(6)]
         header = [self.name(3) for _ in range(count + 1)]
-        return Content([header, *rows[: self.random.randint(2, 6)]], 1)
+        return Content([header, *rows[: self.random.randint(2, 6)]], 1, ruled=self.chance(0.7))
 
     def bill(self, receipt: bool = False) -> Content:
         """An invoice's items, a statement's entries, or a receipt's list."""
@@ -189,7 +220,7 @@ class Contents:
             text = self.name(3 if receipt else pick([2, 4, 9])) + self.digits("|||| !##g| @@-##")
             while self.chance(details * 0.6):
                 extra = [self.name(2) + ": " + self.digits(self.kind_of("code")), self.name(5)]
-                text += "\n" + pick(extra + [self.prose(1)] * (not receipt))
+                text += pick(["\n", "\n", "\n", "\n" * (2 - receipt)]) + pick(extra + [self.prose(1)] * (not receipt))
             own = {"text": text.upper() if capitals else text, "number": str(number + 1)}
             own |= {"sparse": ""} if self.chance(0.6) else {}
             rows.append([own.get(n, self.digits(p)) for n, p in zip(columns, patterns)])

@@ -55,6 +55,7 @@ class Sheet:
         self.words: list[Word] = []
         self.rules: list[tuple[float, ...]] = []
         self.fills: list[tuple[float, ...]] = []
+        self.turned: list[tuple[str, tuple[float, ...]]] = []
         self.numbers, self.y = count(1), 0.0
 
     def measure(self, text: str, size: float, bold: bool = False) -> float:
@@ -66,6 +67,7 @@ class Sheet:
         lines, space = [], _width(" ", self.font[0]) * size * self.stretch
         for paragraph in text.split("\n"):
             used = room
+            lines += [""] * (bool(lines) and not paragraph)
             for word in paragraph.split():
                 wide = _width(word, self.font[bold]) * size * self.stretch
                 if used + space + wide > room + 0.01:
@@ -106,7 +108,7 @@ class Sheet:
     def page(self, size: tuple[int, int], scanned: bool) -> tuple[Page, dict[int, list[Label]]]:
         """The page, and the labels of each line's words by the `id` of the line."""
         random, between = self.contents.random, self.between
-        tall = between(1.05, 1.55) if scanned else self.pick([1.15, between(0.95, 1.4)])
+        tall = between(1.05, 1.7) if scanned else self.pick([1.15, 1.15, between(1, 1.3)])
         reach = between(0.6, 1.3) if scanned else 0.8
         slope = random.gauss(0, 0.006) * scanned * self.chance(0.6)
         noise = between(0.02, 0.1) if scanned else self.pick([0, 0, 0.015])
@@ -153,6 +155,9 @@ class Sheet:
             )
             lines.append(line)
             labels[id(line)] = [word.label for word in run]
+        for text, corners in filter(lambda one: one[1][3] < size[1], self.turned):
+            lines.append(TextLine(text, box(*corners), 0.95 if scanned else 1.0))
+            labels[id(lines[-1])] = [OUTSIDE] * len(text.split())
         found = 0 if scanned and self.chance(0.2) else 0.95 if scanned else 1
         rules = [box(*rule) for rule in self.rules if rule[1] < size[1] and self.chance(found)]
         fills = [box(*fill) for fill in self.fills if fill[1] < size[1] and not scanned]
@@ -166,10 +171,12 @@ def table(sheet: Sheet, content: Content, left: float, right: float, receipt=Fal
     columns, size = len(rows[0]), sheet.size * pick([1, 1, between(0.75, 1)])
     style = pick(["grid"] * 4 + ["book"] * 4 + ["rows", "stripes", "bare"] * 2 + ["upright"])
     style = pick(["bare", "bare", "book"]) if receipt else style
+    style = pick(["grid", "grid", "rows", "stripes"]) if content.ruled else style
     ruled = style in ("grid", "rows", "stripes")
     gutter = pick([between(0.5, 1.2), between(1, 3)]) if ruled else between(0.7, 3)
     gutter = between(0.6, 1.2) if receipt else gutter
-    padding = 0 if chance(0.6 if receipt else 0.1 if ruled else 0.3) else between(0.1, 1.0)
+    padding = pick([between(0.1, 0.6), between(0.1, 1.3)])
+    padding *= not chance(0.7 if receipt else 0.1 if ruled else 0.3)
     leading, bold = pick([1.15, 1.2, sheet.leading]), chance(0.7)
     spans = {(a, b): (c, d) for a, b, c, d in content.merged}
     covered = {
@@ -225,8 +232,20 @@ def table(sheet: Sheet, content: Content, left: float, right: float, receipt=Fal
     number_drop = pick([drop, drop, drop, 1])
     signs, by_line = chance(0.4) and numbers == RIGHT, chance(0.3)
     section_gap, section_bold = pick([0, 0, between(0.3, 1.2)]), chance(0.5)
-    section_align, total_gap = pick([LEFT] * 5 + [CENTRE]), pick([0, between(0, 1.2)])
+    section_align, total_gap = pick([LEFT] * 5 + [CENTRE]), pick([0, between(0, 1.2), between(0, 2.5)])
     head_gap, every = pick([0, 0, between(0, 1)]), pick([99] * 9 + [5])
+
+    if not ruled and padding < 0.6:
+        rows = [[text.replace("\n\n", "\n") for text in row] for row in rows]
+    # The share of a line that parts two paragraphs of a cell.
+    blank = between(0.2, 1) if ruled else 0.25
+    justified, ragged, lead_bold = chance(0.08), pick([0, 0, 0, 0.4]) * size, chance(0.1)
+    insets = [min(gutter / 2, pick([9, 9, between(0.2, 1)])) for _ in range(columns)]
+    sags = [pick([0] * 9 + [between(-0.15, 0.15)]) * size for _ in range(columns)]
+    head_shift = pick([0, 0, 0, between(-0.4, 0.4)]) * gutter * size
+
+    def tall(lines: list[str]) -> float:
+        return size * (padding + leading * sum(1 if line else blank for line in lines))
 
     wrapped, heights = {}, [size * (leading + padding)] * len(rows)
     for (r, c), (bottom, end) in sorted(cells.items(), key=lambda item: item[1][0] - item[0][0]):
@@ -235,11 +254,11 @@ def table(sheet: Sheet, content: Content, left: float, right: float, receipt=Fal
         room = xs[end + 1] - xs[c] - size * (gutter + inset + hanging * (c == 0))
         lines = sheet.wrap(rows[r][c], room, size, heavy)
         wrapped[r, c] = lines, heavy, inset * size
-        need = size * (len(lines) * leading + padding)
+        need = tall(lines)
         heights[bottom] += max(need - sum(heights[r : bottom + 1]), 0)
     first_total = len(rows) - content.totals
     before = [
-        size * (section_gap * (r in sections) + total_gap * (r == first_total))
+        size * (section_gap * (r in sections) + total_gap * (r == first_total) * (r > head))
         + size * (head_gap * (r == head) + (r > head and (r - head) % every == 0)) * (not ruled)
         for r in range(len(rows))
     ]
@@ -256,19 +275,22 @@ def table(sheet: Sheet, content: Content, left: float, right: float, receipt=Fal
             align, fall = align if own is None else own, drop if head_drop is None else head_drop
         elif end > c:
             align = (RIGHT if c else LEFT) if r >= first_total else CENTRE if c else section_align
-        y = y0 + before[r] + size * padding / 2
-        y += fall * (y1 - y0 - before[r] - size * (padding + leading * len(lines)))
+        y = y0 + before[r] + size * padding / 2 + sags[c]
+        y += fall * (y1 - y0 - before[r] - tall(lines))
         shade = (shaded and r < head) or (style == "stripes" and r >= head and r % 2 == phase)
         for at, line in enumerate(lines):
-            start = x0 + size * gutter / 2 + inset + hanging * size * (at > 0 and c == 0)
-            stop = x1 - size * gutter / 2
-            if signs and c and r >= head and line[0] == "$" and line[1:].strip():
+            shift = head_shift if r < head else 0
+            start = x0 + size * insets[c] + inset + hanging * size * (at > 0 and c == 0) + shift
+            stop = x1 - size * insets[end] + shift - ragged * (c > 0 and line[-1:].isdigit())
+            if signs and c and r >= head and line[:1] == "$" and line[1:].strip():
                 sheet.put("$", start, stop, y, size, LEFT, heavy, label)
                 line = line[1:]
-            sheet.put(line, start, stop, y, size, align, heavy, label)
+            full = justified and align == LEFT and at < len(lines) - 1 and len(line) > 20
+            first = lead_bold and not at and len(lines) > 1
+            sheet.put(line, start, stop, y, size, None if full else align, heavy or first, label)
             if shade and by_line:
                 sheet.fills.append((x0 + size / 3, y, x1 - size / 3, y + size * leading))
-            y += size * leading
+            y += size * leading * (1 if line else blank)
         if shade:
             sheet.fills.append((x0, y0, x1, y1))
         if r >= first_total and open_totals and not lines:
@@ -337,10 +359,63 @@ def paragraph(sheet: Sheet, left: float, right: float) -> None:
     sheet.text(text, left, right, align=sheet.pick([LEFT, LEFT, None]), leading=leading)
 
 
+def newspaper(sheet: Sheet, left: float, right: float) -> None:
+    """Columns of prose whose lines are level with each other."""
+    top, columns, size = sheet.y, sheet.pick([2, 2, 3]), sheet.size
+    gap, align = size * sheet.between(0.9, 3.5), sheet.pick([LEFT, None])
+    wide, bottom = (right - left + gap) / columns, top + size * sheet.between(6, 32)
+    indent, apart = sheet.pick([(1.2, 0), (0, 1), (0, 0.5), (2, 1)])
+    for x in (left + column * wide for column in range(columns)):
+        sheet.y, end = top, x + wide - gap
+        if x > left and sheet.chance(0.15):
+            sheet.rules.append((x - gap / 2, top, x - gap / 2, bottom))
+        while sheet.y < bottom:
+            if sheet.chance(0.15):
+                sheet.pick([bullets, bullets, address, captioned])(sheet, x, end)
+                sheet.skip(1, 1)
+            if sheet.chance(0.2):
+                sheet.text(sheet.contents.name(4), x, end, bold=True)
+            text = sheet.contents.prose(sheet.pick([1, 2, 4]))
+            first = sheet.wrap(text, end - x - indent * size, size)[0]
+            sheet.text(first, x + indent * size, end)
+            sheet.text(text[len(first) :], x, end, align=align)
+            sheet.skip(apart * sheet.leading, apart * sheet.leading)
+    sheet.y = max(sheet.y, bottom + 8 * size)
+
+
+def diagram(sheet: Sheet, left: float, right: float) -> None:
+    """Boxes of text joined by lines."""
+    across, top, size = sheet.pick([2, 3, 4]), sheet.y, sheet.size * 0.85
+    wide, tall = (right - left) / across, size * sheet.between(5, 8)
+    for row in range(sheet.pick([2, 3, 4])):
+        for column in filter(lambda _: sheet.chance(0.7), range(across)):
+            x, y = left + wide * (column + sheet.between(0, 0.1)), top + row * tall
+            sheet.y = y + size * sheet.pick([0.5, sheet.between(0.3, 1.5)])
+            sheet.text(sheet.contents.name(4), x + 4, x + 0.7 * wide - 4, size, CENTRE)
+            sheet.frame(x, y, x + 0.7 * wide, sheet.y + size / 2)
+            sheet.rules += [(x + 0.7 * wide, y + size, x + wide, y + size)] * sheet.chance(0.5)
+    sheet.y = top + (row + 1) * tall
+
+
+def till_lines(sheet: Sheet, left: float, right: float) -> None:
+    """What a till prints around its items: codes, dates and greetings."""
+    contents, pick = sheet.contents, sheet.pick
+    codes = "####|##:##|##.##.201#|@@# ####|###/##|Nr. ######|****|#### ####|@@: !#"
+    for _ in range(pick([1, 2, 4, 6])):
+        parts = [pick([contents.name(2), contents.digits(codes)]) for _ in range(pick([1, 2, 3]))]
+        if sum(sheet.measure(part, sheet.size) for part in parts) < 0.6 * (right - left):
+            for part, align in zip(parts, [LEFT, RIGHT, sheet.between(0.4, 0.6)]):
+                sheet.put(part.upper(), left, right, sheet.y, sheet.size, align)
+            sheet.skip(sheet.leading, sheet.leading)
+        if sheet.chance(0.4):
+            text = f"{contents.name(3)} {contents.digits(codes)}"
+            sheet.text(text, left, right, align=pick([LEFT, CENTRE]))
+
+
 def bullets(sheet: Sheet, left: float, right: float) -> None:
     mark = sheet.pick(["•", "•", "-", "o", "!.", "(!)", "a)", "!#.", "!.!", "[!]", "!"])
     left += sheet.size * sheet.pick([0, 1, 3])
-    inset, gap = sheet.size * sheet.between(1.2, 4), sheet.pick([0, 0.4, 1])
+    inset, gap = sheet.size * sheet.between(1.2, 4), sheet.pick([0, 0.4, 1, 1.5])
     short, contents = sheet.chance(0.4), sheet.contents
     for _ in range(sheet.pick([2, 3, 4, 7])):
         sheet.put(contents.digits(mark), left, right, sheet.y, sheet.size)
@@ -422,8 +497,16 @@ def chart(sheet: Sheet, left: float, right: float) -> None:
                 y - rise / 2 if series > 1 else y - rise - size,
             )
             y -= rise
-    for at in range(series * chance(0.7)):
-        label(contents.name(2), x0 + (x1 - x0) * at / series, bottom + 3.3 * size, LEFT)
+    keys, key_rows = pick([0, 2, 3, 4]), pick([1, 1, 2, 3])
+    for at in range(keys * key_rows - chance(0.3)):
+        x, y = x0 + (x1 - x0) * (at % keys) / keys, bottom + size * (3.3 + 1.4 * (at // keys))
+        label(contents.name(2)[: int((x1 - x0) / keys / size)], x, y, LEFT)
+        swatch = (x - 1.3 * size, y - size / 3, x - size / 2, y + size / 3)
+        sheet.fills += [swatch] * (kind != "lines")
+        sheet.rules += [(x - 2 * size, y, x - size / 2, y)] * (kind == "lines")
+    if chance(0.4):
+        sheet.turned.append((contents.name(3), (left, top + tall / 4, left + size, bottom - tall / 4)))
+    bottom += 1.4 * size * (key_rows - 1)
     if chance(0.5):
         sheet.frame(*pick([(x0, top, x1, bottom), (left, top - size, right, bottom + 4.2 * size)]))
     sheet.y = bottom + 4.5 * size
@@ -444,7 +527,7 @@ def side_by_side(sheet: Sheet, left: float, right: float, *columns) -> None:
 
 def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
     random, chance = contents.random, contents.chance
-    kind = random.choices(["report", "columns", "invoice", "receipt"], [11, 3, 4, 2])[0]
+    kind = random.choices(["report", "columns", "invoice", "receipt"], [11, 3, 5, 2.5])[0]
     sheet = Sheet(contents, 0.6 if kind == "receipt" else 0.06)
     across, down = sheet.pick([(1190, 1684), (1224, 1584), (1224, 1584), (1684, 1190)])
     left = sheet.between(60, 170)
@@ -454,7 +537,7 @@ def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
 
     def blocks(number: int) -> list:
         return random.choices(
-            [captioned, paragraph, bullets, chart, fields], [9, 7, 2, 2, 0.4], k=number
+            [captioned, paragraph, bullets, chart, fields, diagram], [10, 6, 2, 2, 0.4, 0.5], k=number
         )
 
     def running(y: float) -> None:
@@ -482,6 +565,8 @@ def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
             content = contents.listing()
             table(sheet, Content(content.rows[:1], 1), left, right)
             down = round(sheet.y + sheet.between(80, 160))
+    elif kind == "columns" and chance(0.5):
+        side_by_side(sheet, left, right, [*blocks(sheet.pick([0, 0, 1])), newspaper])
     elif kind == "columns":
         side_by_side(sheet, left, right, blocks(sheet.pick([0, 0, 1])))
         side_by_side(sheet, left, right, *(blocks(sheet.pick([1, 2, 3])) for _ in range(2)))
@@ -489,18 +574,28 @@ def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
         for _ in range(sheet.pick([1, 2])):
             parts = random.choices([[address], [fields], []], [3, 3, 1], k=sheet.pick([2, 2, 3]))
             side_by_side(sheet, left, right, *parts)
+        if chance(0.2):
+            table(sheet, contents.summary(), left, right)
+            sheet.skip(1, 3)
         table(sheet, contents.bill(), left, right)
-        sheet.skip(1.5, 6)
-        side_by_side(sheet, left, right, random.choices([paragraph, fields], k=sheet.pick([0, 1])))
+        sheet.skip(0.8, 4)
+        if chance(0.3):
+            table(sheet, contents.summary(), left, right)
+            sheet.skip(0.8, 3)
+        parts = random.choices([[paragraph], [fields], [address]], k=sheet.pick([1, 1, 2]))
+        side_by_side(sheet, left, right, *parts)
         sheet.y = max(sheet.y, down - 200)
         side_by_side(sheet, left, right, *[[address]] * sheet.pick([1, 3, 4]))
     else:
-        for block in (address, fields, None, sheet.pick([fields, paragraph, address])):
-            if block:
-                block(sheet, left, right)
+        others = [fields, till_lines, till_lines, paragraph]
+        parts = [address, sheet.pick(others[:3]), contents.bill(receipt=True)]
+        parts += random.sample([*others, contents.summary(3)], 2)
+        for part in parts:
+            if isinstance(part, Content):
+                table(sheet, part, left, right, receipt=True)
             else:
-                table(sheet, contents.bill(receipt=True), left, right, receipt=True)
-            sheet.skip(0, 2)
+                part(sheet, left, right)
+            sheet.skip(*sheet.pick([(0, 0), (0.5, 2), (1, 1.3)]))
         down = round(sheet.y + 40)
     if kind in ("report", "columns") and sheet.y < down - 60 and chance(0.5):
         running(down - 60)

@@ -16,7 +16,8 @@ from moce.evidence.grid import Grid
 from moce.evidence.page import Page
 
 _TITLE_LINES = 3
-_BRACKETED = re.compile(r"[(\[].*[)\]]:?")
+_SENTENCE_END = re.compile(r"(?<=\w{3}[.!?]) (?=[^\W\d_a-z])")
+_BRACKETED =  re.compile(r"[(\[].*[)\]]:?")
 
 
 def find_grids(page: Page) -> list[Grid]:
@@ -83,7 +84,8 @@ def _captions(layout: Layout, graph: Graph, tables: Ints, inside: Ints) -> tuple
     lines = [text for text in reversed(above) if text not in notes]
     title = " ".join(lines)
     if len(lines) > _TITLE_LINES:
-        title = re.split(r"(?<=\w{3}[.!?]) (?=[^\W\d_a-z])", title)[-1]
+        *earlier, last = _SENTENCE_END.split(title)
+        title = last if earlier or len(title) > 40 * len(lines) else ""
     below = list(_lines_from(layout, graph, tables, inside, 1))
     if 0 < len(below) <= _TITLE_LINES and re.match(r"\(\D{3}|\w+ ?:", below[0]):
         notes += below
@@ -105,6 +107,11 @@ def _lines_from(
         members = np.flatnonzero(beyond & (graph.bands == band))
         if near[members].min() > edge + reach * tall or tables[members].max() >= 0:
             return
-        text = " ".join(layout.pieces[at].text for at in members[np.argsort(boxes[members, 0])])
+        members = members[np.argsort(boxes[members, 0])]
+        text = " ".join(layout.pieces[at].text for at in members)
+        gaps = boxes[members[1:], 0] - boxes[members[:-1], 2]
+        if gaps.max(initial=0) > 5 * tall and not text.endswith(")"):
+            # Blocks side by side, such as an invoice's addresses.
+            return
         yield text
         edge, reach = far[members].max(), 2 if _BRACKETED.fullmatch(text) else 0.6

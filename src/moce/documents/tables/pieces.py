@@ -13,7 +13,7 @@ from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 
 _NUMBER = re.compile(r"\W*\d[\d\W]*\w?")
-_WIDE = 0.4
+_WIDE = 0.36
 """In line heights. Only a typewriter's spaces, and those of justified text, are wider."""
 
 
@@ -145,7 +145,7 @@ def _cut(lines: list[TextLine], upright: Borders, slope: float, scanned: bool) -
         starts = [
             at
             for at, (cut, loose) in zip(range(1, len(texts)), cuts, strict=False)
-            if cut or (loose and any(map(_NUMBER.fullmatch, texts[at - 1 : at + 1])))
+            if cut or (any if loose else all)(map(_NUMBER.fullmatch, texts[at - 1 : at + 1]))
         ]
         if not starts or words != sorted(words):
             pieces.append(Piece(" ".join(texts), line.box, line, 0))
