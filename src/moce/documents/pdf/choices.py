@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from PIL import Image, ImageStat
 
 from moce.documents.pdf.glyphs import Glyph, Layer
 from moce.documents.pdf.objects import IMAGE, Painted
-from moce.documents.pdf.rectangles import Index, Rect, common, grown, holds, middle, sides
+from moce.documents.pdf.rectangles import Index, Rect, around, common, grown, holds, middle, sides
 from moce.documents.pdf.view import View
 from moce.evidence.geometry import clip, enclose, height
 from moce.evidence.records import TextLine
@@ -53,15 +54,17 @@ def find_choices(
     if not (fields or symbols or drawn):
         return [], glyphs
     letters = Index((middle(glyph.core) * 2, glyph) for glyph in glyphs)
-    shapes = [_of_glyph(glyph, layer.ink(glyph), view) for glyph in symbols]
-    if len(drawn) <= _MOST:
+    coded = _in_codes(glyphs) if symbols else set()
+    shapes = [_of_glyph(glyph, layer.ink(glyph), view) for glyph in symbols if glyph not in coded]
+    if 0 < len(drawn) <= _MOST:
+        drawn = _off_curves(drawn, things)
         others = Index((rect, rect) for rect in drawn)
         shapes += [
             shape
             for rect in drawn
             if _stands_alone(rect, others, letters, view) and (shape := _of_drawing(rect, view))
         ]
-    choices = _outermost([*fields, *_meant_as_choices(shapes)], len(fields))
+    choices = _outermost([*fields, *_meant_as_choices(shapes, view)], len(fields))
     inside = {
         glyph
         for choice in choices
@@ -155,6 +158,22 @@ def _is_box_sized(rect: Rect, em: float) -> bool:
     return least > 0.5 * em and most < min(2.4 * em, 1.25 * least)
 
 
+def _off_curves(rects: Sequence[Rect], things: Sequence[Painted]) -> list[Rect]:
+    """Without those that mark a point on a chart's line, or the middle of it in the legend."""
+    centres = Index((grown(middle(rect) * 2, 0.1 * sides(rect)[0]), rect) for rect in rects)
+    markers = {
+        rect
+        for thing in things
+        if thing.stroke
+        for outline in thing.outlines
+        for edge in outline.straight
+        for point in (*edge, middle(around(edge)))
+        for rect in centres.meeting(point * 2)
+        if max(sides(outline.rect)) > 2 * sides(rect)[0]
+    }
+    return [rect for rect in rects if rect not in markers]
+
+
 def _stands_alone(rect: Rect, others: Index[Rect], letters: Index[Glyph], view: View) -> bool:
     """Whether it has text on its row, holds none, and is not one cell of a grid or a comb."""
     side, y = sides(rect)[0], middle(rect)[1]
@@ -164,6 +183,20 @@ def _stands_alone(rect: Rect, others: Index[Rect], letters: Index[Glyph], view: 
         if abs(sides(other)[0] - side) < 0.1 * side and min(sides(common(other, rect))) < side / 2:
             return False
     return bool(letters.meeting((0, y - side, view.size[0], y + side)))
+
+
+def _in_codes(glyphs: Sequence[Glyph]) -> set[Glyph]:
+    """The shapes that touch a sign or a like shape, as in "□-12" and "○○", and so are text."""
+    return {
+        shape
+        for pair in pairwise(glyphs)
+        for shape, other in (pair, pair[::-1])
+        if shape.text in _SHAPES
+        and shape.text not in TICKED + EMPTY + "☑"
+        and not other.text.isalnum()
+        and abs(pair[1].left - pair[0].right) < 0.1 * shape.run.size
+        and pair[0].base == pair[1].base
+    }
 
 
 def _of_glyph(glyph: Glyph, ink: Rect, view: View) -> _Shape:
@@ -206,8 +239,9 @@ def _of_drawing(rect: Rect, view: View) -> _Shape | None:
     circle = sum(bordered(0.12, 0.07) + bordered(0.88, 0.07)) < 5
     centre = part(0.25, 0.25, 0.75, 0.75)
     darkest, lightest = _extremes(centre)
-    around = _extremes(part(0.14, 0.3, 0.86, 0.7))[1]
-    if max(lightest, around) - darkest > 70:
+    beside = _extremes(part(0.14, 0.3, 0.86, 0.7))[1]
+    white_mark = lightest - ImageStat.Stat(centre).median[0] > 30
+    if white_mark or max(lightest, beside) - darkest > 70:
         return _Shape(rect, circle, "marked")
     if lightest < 70:
         return _Shape(rect, circle, "solid")
@@ -221,17 +255,19 @@ def _extremes(image: Image.Image) -> tuple[int, int]:
     return darkest, lightest
 
 
-def _meant_as_choices(shapes: Sequence[_Shape]) -> Iterator[Choice]:
-    """Circles and solid squares are also bullets, so they count only beside their opposites."""
-    kinds = {(shape.round, shape.inside, round(sides(shape.rect)[1])) for shape in shapes}
+def _meant_as_choices(shapes: Sequence[_Shape], view: View) -> Iterator[Choice]:
+    """Circles and solid squares are also bullets, so they count only in line with opposites."""
+    index = Index((middle(shape.rect) * 2, shape) for shape in shapes)
     for rect, circle, inside in shapes:
-        side = sides(rect)[1]
-        alike = {
-            state
-            for kind, state, size in kinds
-            if kind == circle and abs(size - side) < 0.15 * side
-        }
-        if ("empty" in alike and len(alike) > 1) or not (circle or inside == "solid"):
+        (x, y), side = middle(rect), sides(rect)[1]
+        row = 0, y - side / 4, view.size[0], y + side / 4
+        column = x - side / 4, y - 12 * side, x + side / 4, y + 12 * side
+        if not (circle or inside == "solid") or any(
+            other.round == circle
+            and abs(sides(other.rect)[1] - side) < 0.2 * side
+            and (other.inside == "empty") != (inside == "empty")
+            for other in index.meeting(row) + index.meeting(column)
+        ):
             yield Choice(rect, inside != "empty")
 
 
