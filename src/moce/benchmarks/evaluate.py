@@ -18,7 +18,7 @@ from moce.benchmarks.misses import missed, write_misses
 from moce.benchmarks.predictions import answers_in, read_predictions, whole_rows
 from moce.benchmarks.report import ANSWERS, Cost, Report, Run, make_report
 from moce.benchmarks.sources import ImageStore, locate
-from moce.benchmarks.suites import SUITES, mmbench
+from moce.benchmarks.suites import SUITES, load_suite, mmbench
 from moce.benchmarks.suites.mmvet import Judge
 from moce.io.atomic import replacing
 from moce.io.journal import Tally, digest, release_of
@@ -48,7 +48,7 @@ class Evaluation:
 
     @property
     def suite(self) -> Suite:
-        return SUITES[self.benchmark]
+        return load_suite(self.benchmark)
 
     def run(
         self,

@@ -77,7 +77,7 @@ class ExpertRunner:
             return stored
         with progress.timed("load"):
             try:
-                self.trimmer.tidy()
+                self.trimmer.trim()
                 expert.load()
             except MoceError:
                 raise

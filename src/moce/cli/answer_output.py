@@ -1,4 +1,4 @@
-"""An answer for the terminal: then its support, its steps, and the evidence that they cite."""
+"""Printing an answer, its support, its steps, and the evidence that they cite."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,15 +6,15 @@ from rich.table import Table
 
 from moce.cli.terminal import out, plain
 from moce.evidence.store import Evidence
-from moce.schema.answer import Answer, spelt_out
+from moce.schema.answer import Answer, answer_text
 
 _COLOURS = {"supported": "green", "conflict": "yellow", "unsupported": "red"}
 
 
 def print_answer(result: Answer, options: Sequence[str]) -> None:
-    for line in spelt_out(result.answer, options).splitlines():
+    for line in answer_text(result.answer, options).splitlines():
         out.print(plain(line), style="bold", soft_wrap=True)
-    out.print(result.standing, style=_COLOURS[result.support])
+    out.print(result.support_text, style=_COLOURS[result.support])
     if result.alternatives:
         out.print(plain(f"Also possible: {'; '.join(result.alternatives)}"))
     for warning in result.warnings:

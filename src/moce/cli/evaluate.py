@@ -1,27 +1,26 @@
 """`moce eval`, `moce scorecard`, `moce compare` and `moce diagnose`."""
 
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from moce.cli.options import (
-    AsJson,
-    ConfigFile,
-    Mode,
-    NoCache,
-    Preset,
-    Ray,
-    RayCores,
-    Sets,
-    build_engine,
-    build_pipeline,
-)
+from moce.cli.options import AsJson, PipelineFlags, Ray, RayCores, build_engine, with_pipeline_flags
 from moce.schema.errors import InputError
 
 
+def _print(result: Any, as_json: bool, print_tables: Callable[[Any], None]) -> None:
+    if as_json:
+        print(result.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_tables(result)
+
+
+@with_pipeline_flags()
 def evaluate(
+    flags: PipelineFlags,
     benchmark: Annotated[
         str,
         Argument(
@@ -59,16 +58,11 @@ def evaluate(
     ] = None,
     ray: Ray = None,
     ray_cores: RayCores = None,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Score the pipeline, or existing predictions, on a benchmark. Run it again to resume."""
     from moce.benchmarks.evaluate import Evaluation
     from moce.benchmarks.suites.mmvet import Judge
-    from moce.cli.report_views import print_report, warn_of_gaps
+    from moce.cli.evaluate_output import print_report, warn_of_gaps
     from moce.cli.terminal import batch_progress, show_logs
 
     show_logs()
@@ -83,12 +77,11 @@ def evaluate(
     evaluation = Evaluation(
         benchmark, data, limit, Judge(judge, judge_url) if judge and judge_url else None
     )
-    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    pipeline = flags.build()
     answerer = pipeline.config.answerer
     untiled = evaluation.suite.small_images and pipeline.config.mode == "bare"
     if untiled and "bare_edge" not in answerer.model_fields_set:
-        sets = [*(sets or ()), f"answerer.bare_edge={answerer.edge}"]
-        pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+        pipeline = flags.build({"answerer.bare_edge": answerer.edge})
     if predictions is not None:
         report = evaluation.score(predictions, output)
     else:
@@ -98,16 +91,15 @@ def evaluate(
             report = evaluation.run(
                 pipeline, folder, flops_images=flops, progress=progress, engine=engine
             )
-    if as_json:
-        print(report.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_report(report)
+    _print(report, as_json, print_report)
     warn_of_gaps(report)
     if report.unanswered and predictions is None:
         raise Exit(1)
 
 
+@with_pipeline_flags(without=["no_cache"])
 def scorecard(
+    flags: PipelineFlags,
     data: Annotated[Path, Argument(help="A folder with a questions.jsonl for each set.")],
     limit: Annotated[
         int | None, Option(min=1, metavar="N", help="Only the first N questions of each set.")
@@ -120,25 +112,18 @@ def scorecard(
         Option("--output", "-o", metavar="FOLDER", help="Keep each set's run, with its misses."),
     ] = None,
     as_json: AsJson = False,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    mode: Mode = None,
 ) -> None:
     """Score every labelled set in a folder, and say how often `supported` is right."""
     from moce.benchmarks.recording import Recording, recorded
     from moce.benchmarks.scorecard import score_sets
-    from moce.cli.report_views import print_scorecard
+    from moce.cli.evaluate_output import print_scorecard
     from moce.cli.terminal import batch_progress, show_logs
 
     show_logs()
-    pipeline = recorded(build_pipeline(preset, config, sets, mode=mode), Recording(recording))
+    pipeline = recorded(flags.build(), Recording(recording))
     with batch_progress() as progress:
         card = score_sets(pipeline, data, limit, output, progress)
-    if as_json:
-        print(card.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_scorecard(card)
+    _print(card, as_json, print_scorecard)
     if card.overall.unanswered:
         raise Exit(1)
 
@@ -153,15 +138,12 @@ def compare(
     """Compare runs question by question: accuracy, paired differences and cost."""
     from moce.benchmarks.compare import compare as compare_runs
     from moce.benchmarks.compare import draw_profile
-    from moce.cli.report_views import print_comparison
+    from moce.cli.evaluate_output import print_comparison
 
     comparison = compare_runs(runs)
     if chart is not None:
         draw_profile(comparison, chart)
-    if as_json:
-        print(comparison.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_comparison(comparison)
+    _print(comparison, as_json, print_comparison)
 
 
 def diagnose(
@@ -173,10 +155,7 @@ def diagnose(
 ) -> None:
     """Check how drafts keep to Bloom's order and to their evidence."""
     from moce.benchmarks.diagnose import diagnose as diagnose_run
-    from moce.cli.report_views import print_diagnosis
+    from moce.cli.evaluate_output import print_diagnosis
 
     diagnosis = diagnose_run(run, worst)
-    if as_json:
-        print(diagnosis.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        print_diagnosis(diagnosis)
+    _print(diagnosis, as_json, print_diagnosis)
