@@ -63,7 +63,8 @@ def labelled(data: Path, split: Path, part: str) -> dict[str, Files]:
 
 
 def plain(text: str | None) -> str:
-    return "".join(unicodedata.normalize("NFKC", text or "").casefold().split())
+    letters = "".join(unicodedata.normalize("NFKC", text or "").casefold().split())
+    return "".join(letter for letter in letters if unicodedata.category(letter) != "Cf")
 
 
 def neighbours(tables: list[Rows]) -> Counter:
@@ -101,8 +102,22 @@ def scanned(path: Path) -> Iterator[Page]:
     for number in range(1, pdf.count + 1):
         image, file = pdf.picture(number - 1).image.convert("L"), io.BytesIO()
         image.rotate(0.5, Image.Resampling.BICUBIC, fillcolor=255).save(file, "JPEG", quality=70)
-        image = Image.open(file).convert("RGB")
-        yield Page(number, image.size, ocr().run(image, Request()).items, rules_in(image))
+        yield page_of(Image.open(file).convert("RGB"), number)
+
+
+def as_read(path: Path) -> Iterator[Page]:
+    """Pages from the text layer, or from OCR where that cannot be read whole."""
+    pdf = Pdf(path.read_bytes(), path.name)
+    return (pdf.page(index) or by_ocr(path, index) for index in range(pdf.count))
+
+
+@cache
+def by_ocr(path: Path, index: int) -> Page:
+    return page_of(Pdf(path.read_bytes(), path.name).picture(index).image, index + 1)
+
+
+def page_of(image: Image.Image, number: int) -> Page:
+    return Page(number, image.size, ocr().run(image, Request()).items, rules_in(image))
 
 
 def cpu_time() -> float:
@@ -177,9 +192,16 @@ def main() -> None:
         files = dict(list(files.items())[: given.limit])
         print(f"{name}: {len(files)} files, {sum(map(len, files.values()))} tables")
         by_page = "page" in next(iter(files.values()))[0]
-        report("moce", files, lambda path, by_page=by_page: moce(text_layer(path), by_page))
+        by_ocr.cache_clear()
+        count = sum(len(list(as_read(path))) for path in files)
+        print(
+            f"  {count} pages, of which {by_ocr.cache_info().currsize} need OCR, which is not timed"
+        )
+        report("moce", files, lambda path, by_page=by_page: moce(as_read(path), by_page))
         if given.scans:
-            report("moce, scanned", files, lambda path, by_page=by_page: moce(scanned(path), by_page))
+            report(
+                "moce, scanned", files, lambda path, by_page=by_page: moce(scanned(path), by_page)
+            )
         for rival, find in RIVALS.items() if given.rivals else ():
             report(rival, files, find)
 

@@ -31,8 +31,8 @@ from tables import Files, Rows, labelled, plain, text_layer
 
 STATE, HIDDEN, BATCH = 40, 64, 8
 DROPPED = 0.04
-REPEATS = 6
-"""Pages by real publishers are few, so each counts so many times."""
+REPEATS = {"structure": 6, "tatqa": 2}
+"""Real pages are few, so each counts so many times."""
 UNKNOWN = -1
 
 
@@ -97,7 +97,11 @@ def aligned(layout: Layout, true: list[Rows]) -> Example | None:
         tables[best] = number
         for link in np.flatnonzero(best[graph.links].all(1)):
             a, b = (texts[end] for end in graph.links[link])
-            if a in known and b in known and not any(a in cell and b in cell.replace(a, "", 1) for cell in cells):
+            if (
+                a in known
+                and b in known
+                and not any(a in cell and b in cell.replace(a, "", 1) for cell in cells)
+            ):
                 same_cell[link] = 0
             elif a in cells and b in cells:
                 same_cell[link] = UNKNOWN if a + b in known else 0
@@ -189,7 +193,7 @@ def main() -> None:
     contents = Contents(given.data / "tables/fit", accounts, Random(0))
     examples = list(made_up_examples(contents, given.pages))
     for name, files in sets.items():
-        examples += list(real_examples(files)) * (REPEATS if name == "structure" else 1)
+        examples += list(real_examples(files)) * REPEATS.get(name, 1)
     np.savez_compressed(PATH, **fit(examples, given.passes))
 
 

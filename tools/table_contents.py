@@ -220,7 +220,9 @@ class Contents:
             text = self.name(3 if receipt else pick([2, 4, 9])) + self.digits("|||| !##g| @@-##")
             while self.chance(details * 0.6):
                 extra = [self.name(2) + ": " + self.digits(self.kind_of("code")), self.name(5)]
-                text += pick(["\n", "\n", "\n", "\n" * (2 - receipt)]) + pick(extra + [self.prose(1)] * (not receipt))
+                text += pick(["\n", "\n", "\n", "\n" * (2 - receipt)]) + pick(
+                    extra + [self.prose(1)] * (not receipt)
+                )
             own = {"text": text.upper() if capitals else text, "number": str(number + 1)}
             own |= {"sparse": ""} if self.chance(0.6) else {}
             rows.append([own.get(n, self.digits(p)) for n, p in zip(columns, patterns)])

@@ -119,7 +119,7 @@ class Sheet:
             if (
                 last
                 and abs(last.y - word.y) < 1
-                and word.left - last.right < reach * tall * last.size
+                and -1 < word.left - last.right < reach * tall * last.size
             ):
                 runs[-1].append(word)
             elif 0 < word.y < size[1] - word.size:
@@ -232,7 +232,10 @@ def table(sheet: Sheet, content: Content, left: float, right: float, receipt=Fal
     number_drop = pick([drop, drop, drop, 1])
     signs, by_line = chance(0.4) and numbers == RIGHT, chance(0.3)
     section_gap, section_bold = pick([0, 0, between(0.3, 1.2)]), chance(0.5)
-    section_align, total_gap = pick([LEFT] * 5 + [CENTRE]), pick([0, between(0, 1.2), between(0, 2.5)])
+    section_align, total_gap = (
+        pick([LEFT] * 5 + [CENTRE]),
+        pick([0, between(0, 1.2), between(0, 2.5)]),
+    )
     head_gap, every = pick([0, 0, between(0, 1)]), pick([99] * 9 + [5])
 
     if not ruled and padding < 0.6:
@@ -505,7 +508,9 @@ def chart(sheet: Sheet, left: float, right: float) -> None:
         sheet.fills += [swatch] * (kind != "lines")
         sheet.rules += [(x - 2 * size, y, x - size / 2, y)] * (kind == "lines")
     if chance(0.4):
-        sheet.turned.append((contents.name(3), (left, top + tall / 4, left + size, bottom - tall / 4)))
+        sheet.turned.append(
+            (contents.name(3), (left, top + tall / 4, left + size, bottom - tall / 4))
+        )
     bottom += 1.4 * size * (key_rows - 1)
     if chance(0.5):
         sheet.frame(*pick([(x0, top, x1, bottom), (left, top - size, right, bottom + 4.2 * size)]))
@@ -537,7 +542,9 @@ def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
 
     def blocks(number: int) -> list:
         return random.choices(
-            [captioned, paragraph, bullets, chart, fields, diagram], [10, 6, 2, 2, 0.4, 0.5], k=number
+            [captioned, paragraph, bullets, chart, fields, diagram],
+            [10, 6, 2, 2, 0.4, 0.5],
+            k=number,
         )
 
     def running(y: float) -> None:

@@ -74,7 +74,12 @@ def test_a_table_among_paragraphs(style):
 def test_wrapped_descriptions_stay_in_their_numbered_lines(style, alignment):
     rows = [
         ["No.", "Description", "Qty", "Amount"],
-        ["1", "Oak shelf with brass brackets, oiled and cut to length in our workshop", "2", "90.00"],
+        [
+            "1",
+            "Oak shelf with brass brackets, oiled and cut to length in our workshop",
+            "2",
+            "90.00",
+        ],
         ["2", "Delivery", "1", "15.00"],
         ["3", "Fitting of both shelves to a plastered wall", "1", "40.00"],
     ]

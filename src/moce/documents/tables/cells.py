@@ -5,20 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from operator import attrgetter
+
 import numpy as np
+from numpy.typing import NDArray
 
 from moce.documents.tables.borders import Floats, Ints
 from moce.documents.tables.graph import Graph
 from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.network import Odds
 from moce.documents.tables.pieces import Layout, Piece
-from moce.documents.tables.tracks import Slots, cuts, lay, span_by_centre, span_by_rules
+from moce.documents.tables.tracks import cuts, lay
+from moce.documents.tables.spans import merge_blanks
 from moce.evidence.geometry import enclose
 from moce.evidence.grid import Grid, GridCell
 from moce.evidence.values import SIGNS
 
 SURE = 2.0
 """The log odds below which a decision is in doubt."""
+_AGAINST_MERGING = 4.0
 _LEGIBLE = 0.8
 _SIGN = re.compile(f"[A-Z]{{0,2}}[{SIGNS}]")
 _AMOUNT = re.compile(r"[-−–—(]* ?[\d.,' ]*\)?")
@@ -51,29 +56,38 @@ def region_of(layout: Layout, graph: Graph, odds: Odds, members: Ints) -> Region
 
 
 def grid_of(region: Region) -> Grid:
-    odds = _with_signs_joined(region)
-    cells = grouped(len(region.pieces), region.links, odds)
     tall = float(np.median(region.boxes[:, 3] - region.boxes[:, 1]))
-    slots, hosts = _slots(region, cells, odds, tall)
+    middles = (region.boxes[:, :2] + region.boxes[:, 2:]) / 2
+    # The lines of OCR, and of closely set text, overlap. Their cores do not.
+    cores = region.boxes.copy()
+    cores[:, 1], cores[:, 3] = middles[:, 1] - tall / 4, middles[:, 1] + tall / 4
+    odds = _with_signs_joined(region)
+    cells = grouped(len(cores), region.links, odds)
+    places = _places(region, enclosing(cores, cells), cells, odds)
+    # Few cells of the body are merged, so a doubtful link does not hold across a cut.
+    tracks = np.column_stack([np.searchsorted(places[a], middles[:, a]) for a in (0, 1)])
+    a, b = region.links.T
+    cut = (tracks[a] != tracks[b]).any(1) & (region.in_header[b] < 0) & (odds > 0)
+    if cut.any():
+        cells = grouped(len(cores), region.links, odds - _AGAINST_MERGING * cut)
+    slots, hosts = lay(enclosing(region.boxes, cells), enclosing(cores, cells), places)
     cells = hosts[cells]
-    rows = slots.spans[cells, 1, 0]
-    votes = np.bincount(rows, region.in_header.clip(-5, 5), slots.owners.shape[1])
+    columns, rows = slots.owners.shape
+    votes = np.bincount(slots.spans[cells, 1, 0], region.in_header.clip(-5, 5), rows)
     head = int(np.cumsum([0, *votes]).argmax())
-    _merge_blanks(slots, region.layout, head, tall)
 
     members: dict[int, list[Piece]] = {}
     for cell, piece in zip(cells.tolist(), region.pieces, strict=True):
         members.setdefault(cell, []).append(piece)
+    texts = {cell: _text(pieces) for cell, pieces in members.items()}
+    merge_blanks(slots, texts, head, region.layout)
     page, spans = region.layout.page.number, slots.spans.tolist()
-    found = [_cell(pieces, page, *spans[cell]) for cell, pieces in members.items()]
-    found.sort(key=lambda cell: (cell.row, cell.column))
+    found = [_cell(texts[cell], own, page, *spans[cell]) for cell, own in members.items()]
+    grid = Grid(tuple(sorted(found, key=attrgetter("row", "column"))), (rows, columns), head)
 
-    together = np.equal(*cells[region.links.T])
-    sure = np.where(together, odds, -odds).min(initial=SURE) >= SURE
-    legible = all(not p.line.flaw and p.line.score >= _LEGIBLE for p in region.pieces)
-    shape = slots.owners.shape[1], slots.owners.shape[0]
-    grid = Grid(tuple(found), shape, head)
-    return indented(replace(grid, sound=bool(sure and legible and _regular(grid))))
+    sure = np.where(cells[a] == cells[b], odds, -odds).min(initial=SURE) >= SURE
+    sound = sure and _regular(grid) and _legible(region, slots.owners[:, head:] >= 0)
+    return _indented(replace(grid, sound=bool(sound)))
 
 
 def _with_signs_joined(region: Region) -> Floats:
@@ -91,11 +105,8 @@ def _with_signs_joined(region: Region) -> Floats:
     return odds
 
 
-def _slots(region: Region, cells: Ints, odds: Floats, tall: float) -> tuple[Slots, Ints]:
-    middles = region.boxes[:, 1::2].mean(1)
-    cores = region.boxes.copy()
-    cores[:, 1], cores[:, 3] = middles - tall / 4, middles + tall / 4
-    boxes, cores = enclosing(region.boxes, cells), enclosing(cores, cells)
+def _places(region: Region, cores: Floats, cells: Ints, odds: Floats) -> list[Floats]:
+    """The cuts between columns, and those between rows."""
     places, (a, b) = [], cells[region.links.T]
     for axis in (0, 1):
         apart = (region.axes == axis) & (cores[a, axis + 2] < cores[b, axis])
@@ -103,52 +114,20 @@ def _slots(region: Region, cells: Ints, odds: Floats, tall: float) -> tuple[Slot
         # Cells on different levels are in different rows, but a heading may stand off its column.
         enough = 0.55 * np.quantile(np.diff(gaps), 0.3) if axis and len(gaps) else np.inf
         places.append(cuts(cores[:, axis::2], gaps, (-odds[apart]).clip(0.5, 6), float(enough)))
-    return lay(boxes, cores, places)
+    return places
 
 
-def _merge_blanks(slots: Slots, layout: Layout, head: int, tall: float) -> None:
-    """Gives merged cells the blank slots that belong to them."""
-    x, y = (slots.boxes[:, :2] + slots.boxes[:, 2:]).T / 2
-    left, right = layout.rules[0].around(y, x)
-    above, below = layout.rules[1].around(x, y)
-    settled = span_by_rules(slots, 0, left.at, right.at)
-    for cell in slots.beside_blanks(0):
-        (first, stop), (top, bottom) = slots.spans[cell].tolist()
-        alone = slots.room(cell, 0) == (0, len(slots.tracks[0]))
-        heading = bottom < head or (top < head and alone) or stop - first > 1
-        if cell in settled or not heading or slots.boxes[cell, 0] < slots.tracks[0][0, 0] + tall:
-            continue
-        underlined = slots.between(0, below.start[cell], below.stop[cell])
-        close = below.at[cell] < slots.boxes[cell, 3] + tall and underlined[0] > 0
-        if not (close and slots.widen(cell, 0, underlined)) and not _flush(slots, cell, 0, tall):
-            span_by_centre(slots, cell, 0, 1, tall / 2)
-    settled = span_by_rules(slots, 1, above.at, below.at)
-    for cell in set(slots.beside_blanks(1)) - settled:
-        if _between_rows(slots, cell, tall):
-            span_by_centre(slots, cell, 1, 0 if slots.spans[cell, 1, 0] < head else head, tall / 5)
-
-
-def _flush(slots: Slots, cell: int, axis: int, tall: float) -> bool:
-    """Whether a cell starts or stops where another of its track does, and has another length."""
-    first, stop = slots.spans[cell, axis]
-    others = np.setdiff1d(slots.owners.take(range(first, stop), axis), (-1, cell))
-    offsets = np.abs(slots.boxes[others, axis::2] - slots.boxes[cell, axis::2])
-    return bool(((offsets.min(1) < tall / 8) & (offsets.max(1) > tall / 3)).any())
-
-
-def _between_rows(slots: Slots, cell: int, tall: float) -> bool:
-    top, bottom = slots.spans[cell, 1].tolist()
-    others = slots.boxes[[other for other in slots.owners[:, top] if other not in (-1, cell)]]
-    offsets = others[:, 1::2] - slots.boxes[cell, 1::2]
-    level = np.abs([*offsets.T, offsets.mean(1)]) < tall / 3
-    return bottom - top > 1 or (len(others) > 0 and not level.any())
-
-
-def _cell(pieces: Sequence[Piece], page: int, columns: list[int], rows: list[int]) -> GridCell:
+def _text(pieces: Sequence[Piece]) -> str:
     text = pieces[0].text
     for before, piece in pairwise(pieces):
         broken = before.line is not piece.line and re.search(r"\w-$", before.text)
         text += piece.text if broken else f" {piece.text}"
+    return text
+
+
+def _cell(
+    text: str, pieces: Sequence[Piece], page: int, columns: list[int], rows: list[int]
+) -> GridCell:
     lines = tuple(dict.fromkeys(piece.line for piece in pieces))
     box, bold = enclose(piece.box for piece in pieces), all(line.bold for line in lines)
     sizes = rows[1] - rows[0], columns[1] - columns[0]
@@ -165,7 +144,17 @@ def _regular(grid: Grid) -> bool:
     )
 
 
-def indented(grid: Grid) -> Grid:
+def _legible(region: Region, filled: NDArray[np.bool_]) -> bool:
+    """Whether every line was read well, and OCR left no hole where it may have missed a dash."""
+    holes = (
+        ~filled & (2 * filled.sum(0) > len(filled)) & (2 * filled.sum(1) > filled.shape[1])[:, None]
+    )
+    if region.layout.scanned and holes[1:].any():
+        return False
+    return all(not piece.line.flaw and piece.line.score >= _LEGIBLE for piece in region.pieces)
+
+
+def _indented(grid: Grid) -> Grid:
     """The grid with levels of indentation in its first column, if that is aligned to the left."""
     labels = [cell for cell in grid.cells if cell.column == 0 and cell.row >= grid.head]
     if len(labels) < 2:

@@ -17,7 +17,7 @@ from moce.evidence.page import Page
 
 _TITLE_LINES = 3
 _SENTENCE_END = re.compile(r"(?<=\w{3}[.!?]) (?=[^\W\d_a-z])")
-_BRACKETED =  re.compile(r"[(\[].*[)\]]:?")
+_BRACKETED = re.compile(r"[(\[].*[)\]]:?")
 
 
 def find_grids(page: Page) -> list[Grid]:

@@ -1,8 +1,7 @@
 """Rows and columns, both called tracks: where to cut a table, and which tracks a cell spans."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 
@@ -111,39 +110,3 @@ def lay(boxes: Floats, cores: Floats, places: list[Floats]) -> tuple[Slots, Ints
         np.maximum.at(found[:, 1], own, boxes[alone, axis + 2])
         tracks.append(found)
     return Slots(boxes, spans, owners, tracks), hosts
-
-
-def span_by_rules(slots: Slots, axis: int, before: Floats, after: Floats) -> set[int]:
-    """Widens cells across rules that stop short of them. Returns the cells that rules enclose.
-
-    `before` and `after` are the rules nearest to each cell.
-    """
-    middles = slots.tracks[axis].mean(1)
-    ruled = set(np.searchsorted(middles, np.concatenate([before, after])).tolist())
-    enclosed = set()
-    for cell in slots.beside_blanks(axis):
-        first, stop = slots.between(axis, before[cell], after[cell])
-        closed = min(abs(before[cell]), abs(after[cell])) < FAR and ruled.issuperset(
-            range(first, stop + 1)
-        )
-        if closed and slots.widen(cell, axis, (first, stop)):
-            enclosed.add(cell)
-    return enclosed
-
-
-def span_by_centre(slots: Slots, cell: int, axis: int, least: int, tolerance: float) -> bool:
-    """Widens a cell to the blank tracks, from `least` on, whose middle it is in."""
-    (first, stop), (low, high) = slots.spans[cell, axis].tolist(), slots.room(cell, axis)
-    tracks, middle = slots.tracks[axis], slots.boxes[cell, axis::2].mean()
-
-    def offset(span: tuple[int, int]) -> float:
-        return float(abs((tracks[span[0], 0] + tracks[span[1] - 1, 1]) / 2 - middle))
-
-    def spans() -> Iterator[tuple[int, int]]:
-        starts = range(max(low, min(least, first), first - 20), first + 1)
-        return product(starts, range(stop, min(high, stop + 20) + 1))
-
-    nearest = min(map(offset, spans()))
-    good = [span for span in spans() if offset(span) <= nearest + tolerance]
-    widest = max(good, key=lambda span: span[1] - span[0])
-    return nearest < 3 * tolerance and slots.widen(cell, axis, widest)
