@@ -1,3 +1,4 @@
+import io
 import math
 import unicodedata
 from operator import methodcaller
@@ -5,6 +6,7 @@ from operator import methodcaller
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from papers import FILLING, pdf
 from typesetting import STYLES, embedded, handwritten, in_ems, read, remapped, stream, texts
 
@@ -41,6 +43,15 @@ def test_words_and_weight_are_known(font, size):
     assert line.bold == ("Bold" in font)
     assert (len(line.words), line.words[0][0]) == (3, 160)
     assert line.words[0][1] < line.words[1][0] < line.words[2][1] <= line.box[2]
+
+
+@pytest.mark.parametrize("weight", ["normal", "bold"])
+@pytest.mark.parametrize("font", ["DejaVu Sans", "STIXGeneral"])
+def test_the_weight_of_a_type_3_font_is_measured(font, weight):
+    (figure := Figure()).text(0.1, 0.5, "Opening balance 2,045", family=font, weight=weight)
+    figure.savefig(file := io.BytesIO(), format="pdf")
+    (line,) = read(file.getvalue()).lines
+    assert (line.text, line.bold) == ("Opening balance 2,045", weight == "bold")
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

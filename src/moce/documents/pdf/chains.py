@@ -14,6 +14,8 @@ _OVERLAP = 0.3
 _REPRINT = 0.13
 """A glyph that is printed again this near is meant to look bold."""
 _SMALLER = 0.9
+_HOLE = 0.42
+"""A wider gap in a run may hold a mark that is printed later."""
 _BAND = 8
 """Pixels."""
 
@@ -56,7 +58,7 @@ def _band(base: float) -> int:
 
 
 def _pieces(glyphs: Sequence[Glyph]) -> Iterator[list[Glyph]]:
-    """The parts of text objects that have no wide gap in them."""
+    """The parts of runs that have no wide gap in them."""
     runs = defaultdict[Run, list[Glyph]](list)
     for glyph in glyphs:
         runs[glyph.run].append(glyph)
@@ -67,7 +69,10 @@ def _pieces(glyphs: Sequence[Glyph]) -> Iterator[list[Glyph]]:
             last = piece[-1]
             if glyph.text == last.text and _reprints(glyph, last):
                 run.bold = True
-            elif glyph.left - last.right > run.size or abs(glyph.base - last.base) > run.size / 2:
+            elif (
+                glyph.left - last.right > _HOLE * run.size
+                or abs(glyph.base - last.base) > run.size / 2
+            ):
                 yield piece
                 piece = [glyph]
             else:
@@ -114,11 +119,7 @@ def _follows(chain: _Chain, piece: Sequence[Glyph]) -> bool:
     body, first = chain.body, piece[0]
     gap, ratio = _gap(chain, first), first.run.size / body.run.size
     # A slanted letter overhangs the next, and a narrow one may be wholly overprinted.
-    if (
-        gap < -_OVERLAP
-        or first.left < chain.glyphs[-1].left
-        or (abs(body.run.lightness - first.run.lightness) > 0.5 and gap < -0.1)
-    ):
+    if gap < -_OVERLAP or first.left < chain.glyphs[-1].left:
         return False
     if abs(first.base - body.base) < _LEVEL * min(body.run.size, first.run.size):
         return 0.5 < ratio < 2

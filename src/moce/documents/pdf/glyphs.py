@@ -2,43 +2,57 @@
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
-from ctypes import c_double, create_string_buffer
+from ctypes import c_double, create_string_buffer, string_at
 from dataclasses import dataclass
-from typing import Any
+from itertools import repeat
+from statistics import median
 from unicodedata import category
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from moce.documents.pdf.batches import address, each, function, outputs
+from moce.documents.pdf.objects import TEXT, Painted, moved, on_white
 from moce.documents.pdf.rectangles import Rect, around
 from moce.documents.pdf.view import View
 
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi$|-bd|cm\w*bx|sfbx", re.IGNORECASE)
 _ACCENTS = ("Sk", "Lm", "Mn")
+_BOLD_STEM = 0.12
+_EM = 32
+"""Pixels, when glyphs are drawn to be weighed."""
+_SPACES = (9, 10, 13, 32, 160)
+_VOTERS = 60
 _MARGIN = 0.1
 """The share of a page's height that running heads and feet keep to."""
 
 
 @dataclass(slots=True, eq=False)
-class Run:
-    """What the characters of one text object share."""
+class Style:
+    """A font at one size and angle."""
 
-    key: bytes
-    """The object's address."""
     font: str
-    font_key: bytes
+    font_key: int
     size: float
-    """The font's, in pixels."""
+    """In pixels."""
     angle: int
     """Of the baseline, in degrees clockwise."""
     axes: pdfium.PdfMatrix
     """From the page's coordinates to those of its glyphs."""
     bold: bool
-    order: int = 0
-    """In which it is painted."""
-    lightness: float = 0.0
+
+
+@dataclass(slots=True, eq=False)
+class Run(Style):
+    """Characters of one style that are painted together."""
+
+    text: Painted
+
+    @property
+    def lightness(self) -> float:
+        return on_white(self.text.fill or (1, 0))
 
 
 @dataclass(slots=True, eq=False)
@@ -78,104 +92,141 @@ def in_picture(rect: Rect, angle: int) -> Rect:
 
 class Layer:
     def __init__(self, text: pdfium.PdfTextPage) -> None:
-        self.raw = text.raw
-        numbers = range(text.count_chars())
-        self._codes = [raw.FPDFText_GetUnicode(self.raw, at) for at in numbers]
-        self._objects = [bytes(raw.FPDFText_GetTextObject(self.raw, at)) for at in numbers]
-        self._first = {
-            self._objects[at]: at for at in reversed(numbers) if self._codes[at] not in (10, 13, 32)
-        }
-        self._first.pop(bytes(raw.FPDF_PAGEOBJECT()), None)
-        self._matrices = {key: self._matrix(at) for key, at in self._first.items()}
-        self._fonts: dict[bytes, tuple[str, bool]] = {}
+        self.raw, self._count = text.raw, text.count_chars()
 
     def turn(self, view: View) -> int:
         """Degrees anticlockwise by which to turn the page so that most of its text is level."""
-        votes, lengths = Counter({0: 0.0}), Counter(self._objects)
+        votes = {0: 0.0, 90: 0.0, 180: 0.0, 270: 0.0}
         x, y = c_double(), c_double()
-        for key, at in self._first.items():
-            angle = _angle(self._matrices[key].multiply(view.matrix))
-            raw.FPDFText_GetCharOrigin(self.raw, at, x, y)
-            down = view.matrix.on_point(x.value, y.value)[1] / view.size[1]
-            if angle % 90 == 0:
-                running = not angle and not _MARGIN < down < 1 - _MARGIN
-                votes[angle] += lengths[key] * (0.3 if running else 1)
+        for at in range(0, self._count, self._count // _VOTERS + 1):
+            if chr(raw.FPDFText_GetUnicode(self.raw, at) & 0xFFFF).isspace():
+                continue
+            if (angle := _angle(self._em(at, view))) in votes:
+                raw.FPDFText_GetCharOrigin(self.raw, at, x, y)
+                down = view.matrix.on_point(x.value, y.value)[1] / view.size[1]
+                votes[angle] += 1 if angle or _MARGIN < down < 1 - _MARGIN else 0.3
         return max(votes, key=votes.__getitem__)
 
-    def glyphs(self, view: View) -> list[Glyph]:
+    def glyphs(self, things: Sequence[Painted], view: View) -> list[Glyph]:
         """In the layer's order. Spaces become marks on the glyphs that follow them."""
-        runs = {key: self._run(key, view) for key in self._first}
-        x, y, box = c_double(), c_double(), raw.FS_RECTF()
+        texts = {one: thing for thing in things if thing.kind == TEXT for one in thing.handles}
+        count, layer = self._count, address(self.raw)
+        numbered = repeat(layer), range(count)
+        handles = each("FPDFText_GetTextObject", *numbered)
+        runs = self._runs(handles, texts, view)
+        generated = function("FPDFText_IsGenerated")
         found: list[Glyph] = []
         spaced = apart = False
-        for at, (code, key) in enumerate(zip(self._codes, self._objects, strict=True)):
-            if code in (9, 10, 13, 32, 160) or key not in runs:
-                if raw.FPDFText_IsGenerated(self.raw, at):
+        last = latest = None
+        for at, code, run, x, y, x0, y0, x1, y1 in zip(
+            range(count),
+            each("FPDFText_GetUnicode", *numbered),
+            map(runs.get, handles),
+            *outputs("FPDFText_GetCharOrigin", numbered, count, "d", 2),
+            *outputs("FPDFText_GetLooseCharBox", numbered, count, "f", 4),
+            strict=True,
+        ):
+            if code in _SPACES:
+                if generated(layer, at):
                     apart = True
                     continue
-                if code in (32, 160) or key not in runs:
+                if code >= 32:
                     spaced = True
                     continue
-            run, letter = runs[key], chr(code if code < 0x110000 else 0xFFFD)
-            raw.FPDFText_GetCharOrigin(self.raw, at, x, y)
-            raw.FPDFText_GetLooseCharBox(self.raw, at, box)
-            axes = run.axes
-            left, base = axes.on_point(x.value, y.value)
-            one = axes.a * box.left + axes.c * box.bottom + axes.e
-            other = axes.a * box.right + axes.c * box.top + axes.e
-            right = one + other - left if run.angle % 90 else max(one, other)
-            last = found[-1] if found else None
+            if run is None:
+                continue
+            if run is not latest:
+                latest, slanted, (a, b, c, d, e, f) = run, run.angle % 90, run.axes.get()
+            left, base = a * x + c * y + e, b * x + d * y + f
+            one, other = a * x0 + c * y0 + e, a * x1 + c * y1 + e
+            right = one + other - left if slanted else one if one > other else other
+            letter = chr(code if code < 0x110000 else 0xFFFD)
             if last and last.left == left and last.run is run and _joins(last, letter, base):
                 # One glyph stands for several characters, as a ligature does.
                 last.text += f" {letter}" if spaced else letter
                 last.right = max(last.right, right)
-            elif math.isfinite(left + right + base + run.size):
-                found.append(Glyph(letter, left, right, base, run, at, spaced, apart))
+            elif math.isfinite(left + right + base):
+                found.append(last := Glyph(letter, left, right, base, run, at, spaced, apart))
             spaced = apart = False
         return found
+
+    def _runs(
+        self, handles: Sequence[int], texts: dict[int, Painted], view: View
+    ) -> dict[int, Run]:
+        """By text object. `handles` has the object of each character."""
+        objects = [handle for handle in dict.fromkeys(handles) if handle in texts]
+        looks = zip(
+            map(texts.__getitem__, objects),
+            each("FPDFTextObj_GetFont", objects),
+            *outputs("FPDFTextObj_GetFontSize", [objects], len(objects), "f", 1),
+            *outputs("FPDFPageObj_GetMatrix", [objects], len(objects), "f", 6)[:4],
+            strict=True,
+        )
+        styles: dict[tuple[object, ...], Style] = {}
+        runs, latest = {}, None
+        for handle, look in zip(objects, looks, strict=True):
+            if look != latest:
+                latest, (text, font, size, *matrix) = look, look
+                if (key := (id(text.frame), *look[1:])) not in styles:
+                    em = pdfium.PdfMatrix(*(value * (size or 1) for value in matrix))
+                    styles[key] = _style(font, em.multiply(text.frame), view)
+                run = _run(styles[key], text)
+            runs[handle] = run
+        return runs
+
+    def stems(self, glyph: Glyph, view: View) -> list[float]:
+        """The widths in ems of the strokes that rows of pixels cross in its text object."""
+        handle, page = raw.FPDFText_GetTextObject(self.raw, glyph.number), view.page
+        zoom = _EM / glyph.run.size
+        drawn = raw.FPDFTextObj_GetRenderedBitmap(page.pdf, page, handle, zoom * view.scale)
+        if not drawn:
+            return []
+        length = raw.FPDFBitmap_GetStride(drawn) * raw.FPDFBitmap_GetHeight(drawn)
+        opacities = string_at(raw.FPDFBitmap_GetBuffer(drawn), length)[3::4]
+        raw.FPDFBitmap_Destroy(drawn)
+        return [sum(stroke) / 255 / _EM for stroke in opacities.split(b"\0") if stroke]
 
     def ink(self, glyph: Glyph) -> Rect:
         """The bounds of its shape, along and across its baseline."""
         left, right, bottom, top = c_double(), c_double(), c_double(), c_double()
         raw.FPDFText_GetCharBox(self.raw, glyph.number, left, right, bottom, top)
-        rect: Rect = glyph.run.axes.on_rect(left.value, bottom.value, right.value, top.value)
-        return rect
+        return moved((left.value, bottom.value, right.value, top.value), glyph.run.axes)
 
     def unmapped(self, glyph: Glyph) -> bool:
         """Whether its text is merely its number in the font."""
         return bool(raw.FPDFText_HasUnicodeMapError(self.raw, glyph.number) == 1)
 
-    def _matrix(self, at: int) -> pdfium.PdfMatrix:
-        """From ems to the page's coordinates."""
+    def _em(self, at: int, view: View) -> pdfium.PdfMatrix:
+        """From ems to pixels, apart from the shift."""
         raw.FPDFText_GetMatrix(self.raw, at, matrix := raw.FS_MATRIX())
         size = raw.FPDFText_GetFontSize(self.raw, at) or 1
-        return pdfium.PdfMatrix(matrix.a * size, matrix.b * size, matrix.c * size, matrix.d * size)
-
-    def _run(self, key: bytes, view: View) -> Run:
-        handle = raw.FPDFText_GetTextObject(self.raw, self._first[key])
-        font = raw.FPDFTextObj_GetFont(handle)
-        if (font_key := bytes(font)) not in self._fonts:
-            self._fonts[font_key] = _describe(font)
-        name, bold = self._fonts[font_key]
-        bold |= raw.FPDFTextObj_GetTextRenderMode(handle) == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
-        em = self._matrices[key].multiply(view.matrix)
-        size = abs(em.a * em.d - em.b * em.c) / (math.hypot(em.a, em.b) or 1)
-        angle = _angle(em)
-        axes = view.matrix.rotate(angle) if angle else view.matrix
-        return Run(key, name, font_key, max(size, 1e-3), angle, axes, bold)
+        em = pdfium.PdfMatrix(matrix.a * size, matrix.b * size, matrix.c * size, matrix.d * size)
+        return em.multiply(view.matrix)
 
 
-def correct_sizes(glyphs: Sequence[Glyph], layer: Layer) -> None:
-    """A Type 3 font has no name, and may draw letters of any height at a given size."""
-    nameless = [glyph for glyph in glyphs if not glyph.run.font and not glyph.run.angle % 90]
-    tallest: dict[bytes, float] = {}
-    for glyph in nameless:
-        run = glyph.run
-        rise = (glyph.base - layer.ink(glyph)[1]) / run.size
-        tallest[run.font_key] = max(tallest.get(run.font_key, 0), rise)
-    for run in {glyph.run for glyph in nameless}:
-        if tallest[run.font_key] > 1.5:
-            run.size *= tallest[run.font_key] / 0.75
+def measure_nameless_fonts(glyphs: Sequence[Glyph], layer: Layer, view: View) -> None:
+    """A Type 3 font does not say whether it is bold, and its letters may have any height."""
+    fonts = defaultdict[int, list[Glyph]](list)
+    for glyph in glyphs:
+        if not glyph.run.font and not glyph.run.angle:
+            fonts[glyph.run.font_key].append(glyph)
+    for own in fonts.values():
+        samples = list({glyph.text: glyph for glyph in own[:200]}.values())
+        tallest = max((one.base - layer.ink(one)[1]) / one.run.size for one in samples)
+        runs = {glyph.run for glyph in own}
+        for run in runs if tallest > 1.5 else ():
+            run.size *= tallest / 0.75
+        stems: list[float] = []
+        for sample in samples:
+            if len(stems) < 3 * _EM and sample.text.isalnum():
+                stems += layer.stems(sample, view)
+        for run in runs if stems and median(stems) > _BOLD_STEM else ():
+            run.bold = True
+
+
+def _run(style: Style, text: Painted) -> Run:
+    bold = style.bold or text.heavy
+    return Run(style.font, style.font_key, style.size, style.angle, style.axes, bold, text)
 
 
 def _joins(glyph: Glyph, letter: str, base: float) -> bool:
@@ -189,9 +240,13 @@ def _angle(matrix: pdfium.PdfMatrix) -> int:
     return round(degrees) % 360 if math.isfinite(degrees) else 0
 
 
-def _describe(font: Any) -> tuple[str, bool]:
-    """Its name, and whether it is bold."""
-    raw.FPDFFont_GetBaseFontName(font, buffer := create_string_buffer(256), 256)
+def _style(font: int, em: pdfium.PdfMatrix, view: View) -> Style:
+    """`em` is from ems to pixels."""
+    function("FPDFFont_GetBaseFontName")(font, buffer := create_string_buffer(256), 256)
     name = buffer.value.decode("latin-1").rpartition("+")[2]
-    forced = max(raw.FPDFFont_GetFlags(font), 0) >> 18 & 1
-    return name, bool(forced or _BOLD.search(name))
+    forced = max(function("FPDFFont_GetFlags")(font), 0) >> 18 & 1
+    size = abs(em.a * em.d - em.b * em.c) / (math.hypot(em.a, em.b) or 1)
+    angle = _angle(em)
+    axes = view.matrix.rotate(angle) if angle else view.matrix
+    size = size if 1e-3 < size < math.inf else 1e-3
+    return Style(name, font, size, angle, axes, bool(forced or _BOLD.search(name)))

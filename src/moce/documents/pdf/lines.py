@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
@@ -31,9 +32,8 @@ _POWER = re.compile(
 _ORDINAL = re.compile(r"(?:(?<![\d.,])\d\d?\.?\^[eoª]|\b[Nn]\^o)$")
 _CENTS = re.compile(r"[$€£]\d+\^\d\d$")
 _LOST_LETTER = re.compile(rf"\w{UNNAMED}|{UNNAMED}\w")
-_LOOSE_ACCENT = re.compile(
-    r"[^\W\d][\xa8\xaf\xb8\u02c6-\u02dd]|[\xa8\u02c6-\u02dd][^\W\d]|[^\W\d]\xb4(?!\w)"
-)
+_ACCENT = "[\xa8\xaf\xb8\u02c6\u02c7\u02d8-\u02dd]"
+_LOOSE_ACCENT = re.compile(rf"[^\W\d]{_ACCENT}|{_ACCENT}[^\W\d]|[^\W\d]\xb4(?!\w)")
 _PALE = 0.55
 
 
@@ -48,9 +48,10 @@ def read_lines(glyphs: Sequence[Glyph], rules: Sequence[Rect], size: tuple[int, 
     uprights = Index((rule, rule) for rule in rules if sides(rule)[1] > 2 * sides(rule)[0])
     found = [part for words in split_chains(chains(glyphs)) for part in _cells(words, uprights)]
     marks = _watermarks(found)
+    unnamed = UNNAMED in _text(glyphs)
     body, watermarks, lost = [], [], 0
     for number, words in enumerate(found):
-        if any(_LOST_LETTER.search(_text(word)) for word in words):
+        if unnamed and any(_LOST_LETTER.search(_text(word)) for word in words):
             lost += 1
         elif line := _line(words, size):
             (watermarks if number in marks else body).append(line)
@@ -64,7 +65,7 @@ def _text(glyphs: Sequence[Glyph]) -> str:
 def _cells(words: list[Word], uprights: Index[Rect]) -> Iterator[list[Word]]:
     """A line ends at a rule that passes between two of its words."""
     start = 0
-    for at, (before, after) in enumerate(pairwise(words), 1):
+    for at, (before, after) in enumerate(pairwise(words) if uprights else (), 1):
         last, size = before[-1], before[-1].run.size
         gap = last.right, last.base - 0.7 * size, after[0].left, last.base
         if not last.run.angle and any(
@@ -127,9 +128,9 @@ def _rect(words: Sequence[Word], ascent: float, descent: float) -> Rect:
 
 def _line(words: list[Word], size: tuple[int, int]) -> TextLine | None:
     glyphs = [glyph for word in words for glyph in word]
-    flaw = "is partly covered or cut off" if any(glyph.cut for glyph in glyphs) else ""
+    flaw = "is partly covered or cut off" if any(map(attrgetter("cut"), glyphs)) else ""
     whole = _text(glyphs)
-    if any(glyph.raised for glyph in glyphs) or not set(_SUPERSCRIPTS).isdisjoint(whole):
+    if any(map(attrgetter("raised"), glyphs)) or not set(_SUPERSCRIPTS).isdisjoint(whole):
         words, doubtful = _without_notes(words)
         flaw = "runs into a raised mark" if doubtful else flaw
     if UNNAMED in whole:

@@ -1,17 +1,16 @@
 """All that a page paints, in the order of painting, with form XObjects unpacked."""
 
 import math
-from collections.abc import Callable, Iterator
-from ctypes import c_float, c_int, c_uint, c_ulong, c_ushort
+from collections.abc import Sequence
+from ctypes import byref, c_float, c_int, c_ulong, create_string_buffer
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import pairwise
-from typing import Any
+from itertools import groupby, pairwise, repeat
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from moce.documents import limits
+from moce.documents.pdf.batches import address, each, function, outputs
 from moce.documents.pdf.rectangles import Point, Rect, around, common, holds, sides
 from moce.documents.pdf.view import View
 from moce.schema.errors import InputError
@@ -20,6 +19,8 @@ TEXT, PATH, IMAGE = raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEO
 _FORM = raw.FPDF_PAGEOBJ_FORM
 _STROKED_TEXT = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_STROKE_CLIP)
 _UNPAINTED_TEXT = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
+_HAIRLINE = 3
+"""Pixels. The exact shape of a thinner polygon does not matter."""
 
 Shade = tuple[float, float]
 """Lightness and opacity, each from 0 to 1."""
@@ -32,10 +33,7 @@ class Outline:
     points: list[Point]
     straight: list[tuple[Point, Point]]
     """Those of its edges that are no curves."""
-
-    @property
-    def rect(self) -> Rect:
-        return around(self.points)
+    rect: Rect
 
     @property
     def fullness(self) -> float:
@@ -48,17 +46,22 @@ class Outline:
 @dataclass(slots=True, eq=False)
 class Painted:
     kind: int
-    handle: Any
+    handles: list[int]
+    """One object, or text objects that follow each other closely and look alike."""
     order: int
     rect: Rect
     clip: Rect
     """Nothing of it shows outside this."""
     plain: bool
     """False if a mask, a blend, a layer or a clip of another shape may hide more."""
+    frame: pdfium.PdfMatrix
+    """From the coordinates of the page or form that holds it to pixels."""
     fill: Shade | None = None
     stroke: Shade | None = None
     thickness: float = 0.0
     outlines: list[Outline] = field(default_factory=list)
+    heavy: bool = False
+    """Whether it is text that is outlined as well as filled, or printed twice."""
 
 
 def painted(view: View, layered: bool) -> list[Painted]:
@@ -74,101 +77,207 @@ def on_white(shade: Shade) -> float:
 class _Walk:
     def __init__(self, view: View, layered: bool) -> None:
         self.found: list[Painted] = []
-        self._layered = layered
-        self._floats = c_float(), c_float(), c_float(), c_float()
-        self._colour = c_uint(), c_uint(), c_uint(), c_uint()
-        page = view.page.raw
-        child = partial(raw.FPDFPage_GetObject, page)
-        self._enter(raw.FPDFPage_CountObjects(page), child, view.matrix, view.rect, True)
+        self._layered, self._count = layered, 0
+        page = address(view.page.raw)
+        count = function("FPDFPage_CountObjects")(page)
+        self._enter(self._children("FPDFPage_GetObject", page, count), view.matrix, view.rect, True)
+
+    def _children(self, getter: str, parent: int, count: int) -> list[int]:
+        self._count += count
+        if self._count > limits.MAX_PDF_OBJECTS:
+            raise InputError(f"draws more than the limit of {limits.MAX_PDF_OBJECTS:,} objects")
+        return each(getter, repeat(parent), range(count))
 
     def _enter(
-        self,
-        count: int,
-        child: Callable[[int], Any],
-        matrix: pdfium.PdfMatrix,
-        window: Rect,
-        plain: bool,
+        self, handles: list[int], matrix: pdfium.PdfMatrix, window: Rect, plain: bool
     ) -> None:
-        if len(self.found) + count > limits.MAX_PDF_OBJECTS:
-            raise InputError(f"draws more than the limit of {limits.MAX_PDF_OBJECTS:,} objects")
-        clips: dict[bytes, tuple[Rect, bool]] = {}
-        for handle in map(child, range(count)):
-            kind = raw.FPDFPageObj_GetType(handle)
-            clip, simple = window, plain and not _optional(handle)
-            for part, square in self._clips(handle, matrix, clips):
-                clip, simple = common(clip, part), simple and square
-            simple = simple and not raw.FPDFPageObj_HasTransparency(handle)
-            if kind == _FORM:
-                inner = _matrix(handle).multiply(matrix)
-                children = partial(raw.FPDFFormObj_GetObject, handle)
-                simple = simple and not self._layered
-                self._enter(raw.FPDFFormObj_CountObjects(handle), children, inner, clip, simple)
-                continue
-            raw.FPDFPageObj_GetBounds(handle, *self._floats)
-            rect = matrix.on_rect(*[edge.value for edge in self._floats])
-            if not math.isfinite(sum(rect)):
-                continue
-            self.found.append(one := Painted(kind, handle, len(self.found), rect, clip, simple))
+        count = len(handles)
+        bounds = outputs("FPDFPageObj_GetBounds", [handles], count, "f", 4)
+        rects = [moved(rect, matrix) for rect in zip(*bounds, strict=True)]
+        looks = zip(
+            each("FPDFPageObj_GetType", handles),
+            each("FPDFTextObj_GetTextRenderMode", handles),
+            zip(*outputs("FPDFPageObj_GetFillColor", [handles], count, "I", 4), strict=True),
+            _clips(handles, matrix, window),
+            _masked(handles),
+            strict=True,
+        )
+        start = 0
+        for (kind, mode, colour, (clip, square), masked), alike in groupby(looks):
+            end, simple = start + len(list(alike)), plain and square and not masked
+            own = [
+                (handle, rect)
+                for handle, rect in zip(handles[start:end], rects[start:end], strict=True)
+                if math.isfinite(sum(rect))
+            ]
+            start = end
             if kind == TEXT:
-                self._text(one)
-            elif kind == PATH:
-                self._path(one, _matrix(handle).multiply(matrix))
-
-    def _clips(
-        self, handle: Any, matrix: pdfium.PdfMatrix, known: dict[bytes, tuple[Rect, bool]]
-    ) -> Iterator[tuple[Rect, bool]]:
-        """The bounds of each path that clips an object, and whether it fills them."""
-        clip = raw.FPDFPageObj_GetClipPath(handle)
-        for path in range(raw.FPDFClipPath_CountPaths(clip)):
-            segment = partial(raw.FPDFClipPath_GetPathSegment, clip, path)
-            # Objects under one clip share its points.
-            if (key := bytes(segment(0))) not in known:
-                count = raw.FPDFClipPath_CountPathSegments(clip, path)
-                if not (parts := self._outlines(count, segment, matrix)):
+                self._texts(own, mode, colour, clip, simple, matrix)
+                continue
+            for handle, rect in own:
+                if kind == _FORM:
+                    inside = function("FPDFFormObj_CountObjects")(handle)
+                    children = self._children("FPDFFormObj_GetObject", handle, inside)
+                    inner = _matrix(handle).multiply(matrix)
+                    self._enter(children, inner, clip, simple and not self._layered)
                     continue
-                rect = around([point for part in parts for point in part.points])
-                known[key] = rect, len(parts) == 1 and parts[0].fullness > 0.99
-            yield known[key]
+                self.found.append(
+                    one := Painted(kind, [handle], len(self.found), rect, clip, simple, matrix)
+                )
+                if kind == PATH:
+                    _trace(one, colour)
 
-    def _text(self, text: Painted) -> None:
-        mode = raw.FPDFTextObj_GetTextRenderMode(text.handle)
-        if mode in _STROKED_TEXT:
-            text.fill = self._shade(raw.FPDFPageObj_GetStrokeColor, text.handle)
-        elif mode not in _UNPAINTED_TEXT:
-            text.fill = self._shade(raw.FPDFPageObj_GetFillColor, text.handle)
+    def _texts(
+        self,
+        texts: Sequence[tuple[int, Rect]],
+        mode: int,
+        colour: Sequence[int],
+        clip: Rect,
+        plain: bool,
+        matrix: pdfium.PdfMatrix,
+    ) -> None:
+        """Some programs make an object of every letter. Joining them saves most later work."""
+        fill = None if mode in _UNPAINTED_TEXT else _shade(colour)
+        outlined = mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
+        last, previous = None, clip
+        for handle, rect in texts:
+            x0, y0, x1, y1 = rect
+            heavy = outlined
+            if last:
+                left, top, right, bottom = last.rect
+                gap, height = x0 - right, bottom - top
+                if x0 == x1 or y0 == y1:
+                    last.handles.append(handle)
+                    continue
+                if (
+                    -0.15 * height < gap < 0.8 * height
+                    and 2 * gap > x0 - x1
+                    and top < y1
+                    and y0 < bottom
+                ):
+                    last.handles.append(handle)
+                    last.rect = left, top if top < y0 else y0, x1, bottom if bottom > y1 else y1
+                    previous = rect
+                    continue
+                if (
+                    0 < math.dist(previous, rect) < 0.3 * height
+                    and math.dist(sides(previous), sides(rect)) < 0.01
+                ):
+                    last.heavy = heavy = True
+            if mode in _STROKED_TEXT:
+                fill = _stroke(handle)
+            last = Painted(
+                TEXT, [handle], len(self.found), rect, clip, plain, matrix, fill, heavy=heavy
+            )
+            self.found.append(last)
+            previous = rect
 
-    def _path(self, path: Painted, matrix: pdfium.PdfMatrix) -> None:
-        filled, stroked, handle = c_int(), c_int(), path.handle
-        raw.FPDFPath_GetDrawMode(handle, filled, stroked)
-        if filled:
-            path.fill = self._shade(raw.FPDFPageObj_GetFillColor, handle)
-        if stroked:
-            path.stroke = self._shade(raw.FPDFPageObj_GetStrokeColor, handle)
-            raw.FPDFPageObj_GetStrokeWidth(handle, width := c_float())
-            path.thickness = width.value * math.sqrt(abs(matrix.a * matrix.d - matrix.b * matrix.c))
-        segment = partial(raw.FPDFPath_GetPathSegment, handle)
-        path.outlines = self._outlines(raw.FPDFPath_CountSegments(handle), segment, matrix)
 
-    def _shade(self, colour_of: Callable[..., int], handle: Any) -> Shade:
-        if not colour_of(handle, *self._colour):
-            return 0.0, 1.0
-        red, green, blue, alpha = self._colour
-        return (0.3 * red.value + 0.59 * green.value + 0.11 * blue.value) / 255, alpha.value / 255
+def _masked(handles: Sequence[int]) -> list[bool]:
+    """Whether each is blended or masked, or in a layer that a viewer can switch off."""
+    blended = each("FPDFPageObj_HasTransparency", handles)
+    marks = each("FPDFPageObj_CountMarks", handles)
+    return [
+        bool(blend or (count and _optional(handle, count)))
+        for handle, blend, count in zip(handles, blended, marks, strict=True)
+    ]
 
-    def _outlines(
-        self, count: int, segment: Callable[[int], Any], matrix: pdfium.PdfMatrix
-    ) -> list[Outline]:
-        parts: list[Outline] = []
-        x, y = self._floats[:2]
-        for one in map(segment, range(count)):
-            raw.FPDFPathSegment_GetPoint(one, x, y)
-            point, kind = matrix.on_point(x.value, y.value), raw.FPDFPathSegment_GetType(one)
-            if kind == raw.FPDF_SEGMENT_MOVETO or not parts:
-                parts.append(Outline([], []))
-            elif kind == raw.FPDF_SEGMENT_LINETO:
-                parts[-1].straight.append((parts[-1].points[-1], point))
-            parts[-1].points.append(point)
-        return [part for part in parts if len(part.points) > 1 and math.isfinite(sum(part.rect))]
+
+def _optional(handle: int, marks: int) -> bool:
+    name, length = create_string_buffer(6), c_ulong()
+    for mark in each("FPDFPageObj_GetMark", repeat(handle), range(marks)):
+        function("FPDFPageObjMark_GetName")(mark, name, 6, byref(length))
+        if name.raw == "OC\0".encode("utf-16-le"):
+            return True
+    return False
+
+
+def _clips(
+    handles: Sequence[int], matrix: pdfium.PdfMatrix, window: Rect
+) -> list[tuple[Rect, bool]]:
+    """The bounds of all that clips each object, and whether the clip fills them."""
+    point_of, size_of = (
+        function("FPDFClipPath_GetPathSegment"),
+        function("FPDFClipPath_CountPathSegments"),
+    )
+    known: dict[tuple[int, ...], tuple[Rect, bool]] = {}
+
+    def measure(clip: int, paths: int) -> tuple[Rect, bool]:
+        # Objects under one clip share its points.
+        if (key := tuple([point_of(clip, path, 0) for path in range(paths)])) not in known:
+            rect, square = window, True
+            for path in range(paths):
+                segments = [point_of(clip, path, at) for at in range(size_of(clip, path))]
+                if parts := _outlines(segments, matrix):
+                    rect = common(rect, around([point for part in parts for point in part.points]))
+                    square = square and len(parts) == 1 and parts[0].fullness > 0.99
+            known[key] = rect, square
+        return known[key]
+
+    clips, free = each("FPDFPageObj_GetClipPath", handles), (window, True)
+    counts = each("FPDFClipPath_CountPaths", clips)
+    return [
+        measure(clip, count) if count > 0 else free
+        for clip, count in zip(clips, counts, strict=True)
+    ]
+
+
+def _trace(path: Painted, colour: Sequence[int]) -> None:
+    """Gives a path its paints and outlines."""
+    filled, stroked, (handle,) = c_int(), c_int(), path.handles
+    function("FPDFPath_GetDrawMode")(handle, byref(filled), byref(stroked))
+    count = function("FPDFPath_CountSegments")(handle)
+    if filled:
+        path.fill = _shade(colour)
+    if not stroked and count <= 5 and min(sides(path.rect)) < _HAIRLINE:
+        x0, y0, x1, y1 = path.rect
+        path.outlines = [Outline([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], [], path.rect)]
+        return
+    matrix = _matrix(handle).multiply(path.frame)
+    if stroked:
+        path.stroke = _stroke(handle)
+        function("FPDFPageObj_GetStrokeWidth")(handle, byref(width := c_float()))
+        path.thickness = width.value * math.sqrt(abs(matrix.a * matrix.d - matrix.b * matrix.c))
+    path.outlines = _outlines(each("FPDFPath_GetPathSegment", repeat(handle), range(count)), matrix)
+
+
+def _outlines(segments: Sequence[int], matrix: pdfium.PdfMatrix) -> list[Outline]:
+    parts: list[tuple[list[Point], list[tuple[Point, Point]]]] = []
+    xs, ys = outputs("FPDFPathSegment_GetPoint", [segments], len(segments), "f", 2)
+    kinds = each("FPDFPathSegment_GetType", segments)
+    for point, kind in zip(map(matrix.on_point, xs, ys), kinds, strict=True):
+        if kind == raw.FPDF_SEGMENT_MOVETO or not parts:
+            parts.append(([], []))
+        points, straight = parts[-1]
+        if points and kind == raw.FPDF_SEGMENT_LINETO:
+            straight.append((points[-1], point))
+        points.append(point)
+    outlines = (Outline(*part, around(part[0])) for part in parts if len(part[0]) > 1)
+    return [outline for outline in outlines if math.isfinite(sum(outline.rect))]
+
+
+def _stroke(handle: int) -> Shade:
+    return _shade(
+        [value for (value,) in outputs("FPDFPageObj_GetStrokeColor", [[handle]], 1, "I", 4)]
+    )
+
+
+def _shade(colour: Sequence[int]) -> Shade:
+    """A colour that was never set comes as zeros, and is black. Whether it is clear shows later."""
+    red, green, blue, alpha = colour
+    return (0.3 * red + 0.59 * green + 0.11 * blue) / 255, alpha / 255 if any(colour) else 1
+
+
+def moved(rect: Sequence[float], matrix: pdfium.PdfMatrix) -> Rect:
+    """As `matrix.on_rect`, and several times as fast in the usual case."""
+    if matrix.b or matrix.c:
+        bounds: Rect = matrix.on_rect(*rect)
+        return bounds
+    a, d, e, f = matrix.a, matrix.d, matrix.e, matrix.f
+    x0, y0, x1, y1 = rect[0] * a + e, rect[1] * d + f, rect[2] * a + e, rect[3] * d + f
+    if x0 > x1:
+        x0, x1 = x1, x0
+    return (x0, y0, x1, y1) if y0 < y1 else (x0, y1, x1, y0)
 
 
 def covers(thing: Painted, rect: Rect) -> bool:
@@ -179,17 +288,6 @@ def covers(thing: Painted, rect: Rect) -> bool:
     return holds(common(outline.rect, thing.clip), rect) and outline.fullness > 0.99
 
 
-def _matrix(handle: Any) -> pdfium.PdfMatrix:
-    raw.FPDFPageObj_GetMatrix(handle, matrix := raw.FS_MATRIX())
+def _matrix(handle: int) -> pdfium.PdfMatrix:
+    function("FPDFPageObj_GetMatrix")(handle, byref(matrix := raw.FS_MATRIX()))
     return pdfium.PdfMatrix.from_raw(matrix)
-
-
-def _optional(handle: Any) -> bool:
-    """Whether it is in a layer that a viewer can switch off."""
-    for number in range(raw.FPDFPageObj_CountMarks(handle)):
-        name = (c_ushort * 3)()
-        mark = raw.FPDFPageObj_GetMark(handle, number)
-        raw.FPDFPageObjMark_GetName(mark, name, 6, c_ulong())
-        if bytes(name).decode("utf-16-le", "replace") == "OC\0":
-            return True
-    return False

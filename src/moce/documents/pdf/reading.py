@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from ctypes import c_uint
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,12 +11,13 @@ import pypdfium2.raw as raw
 
 from moce.documents.layout import reading_order, transcript
 from moce.documents.limits import MAX_SIDE
+from moce.documents.pdf.batches import outputs
 from moce.documents.pdf.bidi import RIGHT_TO_LEFT
 from moce.documents.pdf.choices import Choice, find_choices, with_choices
-from moce.documents.pdf.glyphs import Glyph, Layer, correct_sizes
+from moce.documents.pdf.glyphs import Glyph, Layer, measure_nameless_fonts
 from moce.documents.pdf.lines import read_lines
 from moce.documents.pdf.naming import UNNAMED, name_glyphs
-from moce.documents.pdf.objects import IMAGE, TEXT, Painted, on_white, painted
+from moce.documents.pdf.objects import IMAGE, painted
 from moce.documents.pdf.records import Drawing, Reading
 from moce.documents.pdf.rectangles import Index, Rect, common, grown, holds, sides
 from moce.documents.pdf.rules import rules_and_fills
@@ -64,9 +64,9 @@ def read(source: Source) -> Reading | None:
     layer, view = Layer(text), View(page, _bounded(page, _SCALE))
     if turn := layer.turn(view):
         view = View(page, view.scale, turn)
-    things, glyphs = painted(view, source.layered), layer.glyphs(view)
-    correct_sizes(glyphs, layer)
-    _note_painting(glyphs, things)
+    things = painted(view, source.layered)
+    glyphs = layer.glyphs(things, view)
+    measure_nameless_fonts(glyphs, layer, view)
     glyphs = name_glyphs(glyphs, layer, view)
     if _runs_downwards(glyphs) or sum(g.text == UNNAMED for g in glyphs) > 5 + 0.1 * len(glyphs):
         return None
@@ -78,10 +78,11 @@ def read(source: Source) -> Reading | None:
     fields = [Choice(view.matrix.on_rect(*rect), ticked) for rect, ticked in source.fields]
     choices, seen = find_choices(fields, seen, things, rules, layer, view)
     boxes = Index((rect := grown(choice.rect, 2), rect) for choice in choices)
-    rules, fills = (
-        [rect for rect in rects if not any(holds(box, rect) for box in boxes.meeting(rect))]
-        for rects in (rules, fills)
-    )
+    if boxes:
+        rules, fills = (
+            [rect for rect in rects if not any(holds(box, rect) for box in boxes.meeting(rect))]
+            for rects in (rules, fills)
+        )
     body, watermarks, lost = read_lines(seen, rules, view.size)
     lines = reading_order(with_choices(body, choices, view.size))
     figures = (clip(image, view.size) for image in images)
@@ -152,22 +153,6 @@ def _bounded(page: pdfium.PdfPage, scale: float) -> float:
     return min(scale, math.sqrt(_MOST_PIXELS / math.prod(size)), MAX_SIDE / max(size))
 
 
-def _note_painting(glyphs: Sequence[Glyph], things: Sequence[Painted]) -> None:
-    """Gives each run its order and shade, and makes it bold if PDFium left out a copy of it."""
-    runs = {glyph.run.key: glyph.run for glyph in glyphs}
-    texts = [thing for thing in things if thing.kind == TEXT and min(sides(thing.rect)) > 0]
-    for order, text in enumerate(texts):
-        if run := runs.get(bytes(text.handle)):
-            run.order, run.lightness = order, on_white(text.fill or (1, 0))
-            run.bold |= any(
-                bytes(copy.handle) not in runs
-                and copy.rect != text.rect
-                and holds(grown(text.rect, 0.1 * run.size), copy.rect)
-                and holds(grown(copy.rect, 0.1 * run.size), text.rect)
-                for copy in texts[order + 1 : order + 2]
-            )
-
-
 def _runs_downwards(glyphs: Sequence[Glyph]) -> bool:
     """Whether the page is set in columns of upright characters, as Japanese can be."""
     stacked = sum(a.run is b.run and b.base - a.base > a.run.size / 2 for a, b in pairwise(glyphs))
@@ -197,8 +182,10 @@ def _scan_scale(page: pdfium.PdfPage) -> float:
     stretch = math.prod(view.size) / math.prod(page.get_size())
     for image in (thing for thing in painted(view, False) if thing.kind == IMAGE):
         if _is_scan([image.rect], view):
-            raw.FPDFImageObj_GetImagePixelSize(image.handle, width := c_uint(), height := c_uint())
+            (width,), (height,) = outputs(
+                "FPDFImageObj_GetImagePixelSize", [image.handles], 1, "I", 2
+            )
             extent = math.prod(sides(image.rect)) / stretch
-            scales.append(math.sqrt(width.value * height.value / extent))
+            scales.append(math.sqrt(width * height / extent))
     # Rounding up would otherwise add a row of pixels, and blur all the rest.
     return max(scales, default=_OCR_SCALE) * (1 - 1e-6)

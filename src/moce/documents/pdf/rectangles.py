@@ -61,6 +61,9 @@ class Index(Generic[T]):
             for cell in cells or ():
                 self._cells[cell].append(number)
 
+    def __len__(self) -> int:
+        return len(self._things)
+
     def meeting(self, rect: Rect) -> list[T]:
         """In the order in which they were given."""
         near: Iterable[int] = range(len(self._things))

@@ -17,6 +17,7 @@ _GUTTER = 0.7
 _SPACE = 0.2
 _LIKELY_SPACE = 0.11
 _LOOSE = 0.06
+_TOUCHING = 0.02
 _WIDEST_TRACKING = 0.85
 _LEADER = re.compile(r"[._·…]{4,}")
 _SPELT_OUT = re.compile(r"[^\W\d_]{4}|\w[.,/-]\d\d")
@@ -26,7 +27,7 @@ _SPELT_OUT = re.compile(r"[^\W\d_]{4}|\w[.,/-]\d\d")
 def split_chains(chains: Sequence[list[Glyph]]) -> list[list[Word]]:
     """Lines, each as its words."""
     parts = [part for chain in chains for part in _without_leaders(chain)]
-    gaps = [[_gap(*pair) for pair in pairwise(part)] for part in parts]
+    gaps = [_gaps(part) for part in parts]
     stretches = [list(_stretches(own)) for own in gaps]
     # Letter-spacing is a style, so where a page shows it plainly it explains the like gaps too.
     styles = {
@@ -42,8 +43,10 @@ def split_chains(chains: Sequence[list[Glyph]]) -> list[list[Word]]:
             if any(abs(tracking - style) < 0.03 for style in styles):
                 trackings[start : end + 1] = [tracking] * (end + 1 - start)
         # A word of one letter has no gaps of its own to tell by.
-        for at, (before, after) in enumerate(pairwise([math.inf, *own, math.inf])):
-            if styles and min(before, after) > _WIDEST_TRACKING:
+        for at, (before, after) in enumerate(
+            pairwise([math.inf, *own, math.inf]) if styles else ()
+        ):
+            if min(before, after) > _WIDEST_TRACKING:
                 trackings[at] = max(trackings[max(at - 1, 0) : at + 2])
         lines += _split(part, own, trackings)
     return lines
@@ -59,8 +62,11 @@ def _without_leaders(chain: list[Glyph]) -> Iterator[list[Glyph]]:
         yield chain[start:]
 
 
-def _gap(before: Glyph, after: Glyph) -> float:
-    return (after.left - before.right) / max(before.run.size, after.run.size)
+def _gaps(glyphs: Sequence[Glyph]) -> list[float]:
+    return [
+        (b.left - a.right) / (a.run.size if a.run is b.run else max(a.run.size, b.run.size))
+        for a, b in pairwise(glyphs)
+    ]
 
 
 def _stretches(gaps: Sequence[float]) -> Iterator[tuple[int, int, float]]:
@@ -103,7 +109,11 @@ def _split(
     condensed = min(median_low(gaps), 0) if len(gaps) > 3 else 0
     words, spaces, ends = [[glyphs[0]]], [], []
     for at, gap in enumerate(gaps):
-        before, after = glyphs[at], glyphs[at + 1]
+        after = glyphs[at + 1]
+        if gap - condensed <= _TOUCHING:
+            words[-1].append(after)
+            continue
+        before = glyphs[at]
         tracking = min(trackings[at], trackings[at + 1])
         if gap - (tracking or condensed) > (0.14 if tracking else _least_space(before, after)):
             words.append([])
@@ -124,7 +134,7 @@ def _split(
 def _least_space(before: Glyph, after: Glyph) -> float:
     if _is_backwards(before, after):
         return _LIKELY_SPACE
-    return 0.02 if after.spaced else _LIKELY_SPACE if after.apart else _SPACE
+    return _TOUCHING if after.spaced else _LIKELY_SPACE if after.apart else _SPACE
 
 
 def _widest_space(before: Glyph, after: Glyph) -> float:
@@ -132,7 +142,8 @@ def _widest_space(before: Glyph, after: Glyph) -> float:
         return _COLUMN
     if before.cut or after.cut:
         return 0
-    return _COLUMN if after.spaced and abs(after.run.order - before.run.order) <= 4 else _GUTTER
+    following = abs(after.run.text.order - before.run.text.order) <= 4
+    return _COLUMN if after.spaced and following else _GUTTER
 
 
 def _justified(words: Sequence[Word], spaces: Sequence[float]) -> Iterator[int]:

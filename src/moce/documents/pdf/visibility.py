@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
-import pypdfium2.raw as raw
 from PIL import ImageChops
 
+from moce.documents.pdf.batches import function
 from moce.documents.pdf.glyphs import Glyph
 from moce.documents.pdf.objects import PATH, TEXT, Painted, covers
 from moce.documents.pdf.rectangles import Index, Rect, common, grown, holds, middle, sides
@@ -31,16 +31,15 @@ def visible(
 
     `notes` are the places of annotations, which are painted last.
     """
-    texts = {bytes(thing.handle): thing for thing in things if thing.kind == TEXT}
     areas = Index((rect, thing) for thing in things for rect in _areas(thing))
     annotated = Index((rect, rect) for rect in notes)
-    runs = defaultdict[bytes, list[Glyph]](list)
+    texts = defaultdict[Painted, list[Glyph]](list)
     for glyph in glyphs:
-        runs[glyph.run.key].append(glyph)
+        texts[glyph.run.text].append(glyph)
     hidden, backed = set[Glyph](), set[Glyph]()
     doubted = defaultdict[_Doubt, list[Painted]](list)
-    for key, text in texts.items():
-        own = runs.get(key, [])
+    for text in (thing for thing in things if thing.kind == TEXT):
+        own = texts[text]
         near = areas.meeting(grown(text.rect, -min(1, min(sides(text.rect)) / 2)))
         if any(not covers(thing, text.rect) for thing in near):
             backed.update(own)
@@ -51,9 +50,8 @@ def visible(
             hidden.update(g for g in own if not holds(text.clip, middle(g.core) * 2))
         if doubt := "covered" if annotated.meeting(text.rect) else _doubt(text, near):
             doubted[doubt].append(text)
-    hidden.update(glyph for key in runs.keys() - texts for glyph in runs[key])
     if doubted:
-        hidden.update(_unseen(list(doubted.values()), runs, view))
+        hidden.update(_unseen(list(doubted.values()), texts, view))
     if hidden:
         _mark_cuts(glyphs, hidden)
     return [glyph for glyph in glyphs if glyph not in hidden], len(hidden & backed)
@@ -86,23 +84,24 @@ def _doubt(text: Painted, near: Sequence[Painted]) -> _Doubt | None:
 
 
 def _unseen(
-    groups: Sequence[Sequence[Painted]], runs: dict[bytes, list[Glyph]], view: View
+    groups: Sequence[Sequence[Painted]], texts: dict[Painted, list[Glyph]], view: View
 ) -> list[Glyph]:
     """The glyphs at whose place nothing changes when their group is left out."""
     unseen = []
     for group in groups:
-        glyphs = [glyph for text in group for glyph in runs.get(bytes(text.handle), ())]
+        glyphs = [glyph for text in group for glyph in texts[text]]
         if not glyphs:
             continue
         places = [clip(glyph.core, view.size) for glyph in glyphs]
         x0, y0, x1, y1 = zip(*places, strict=True)
         left, top, _, _ = part = min(x0), min(y0), max(x1), max(y1) + 8
         whole = view.draw(part)
-        for text in group:
-            raw.FPDFPageObj_SetIsActive(text.handle, False)
+        handles = [handle for text in group for handle in text.handles]
+        for handle in handles:
+            function("FPDFPageObj_SetIsActive")(handle, False)
         change = ImageChops.difference(whole, view.draw(part))
-        for text in group:
-            raw.FPDFPageObj_SetIsActive(text.handle, True)
+        for handle in handles:
+            function("FPDFPageObj_SetIsActive")(handle, True)
         marks = change.point(lambda shade: 255 * (shade > 255 * _CONTRAST))
         for glyph, (a, b, c, d) in zip(glyphs, places, strict=True):
             # Punctuation may lie wholly above or below the body of the letters.

@@ -1,5 +1,6 @@
 """The process that runs PDFium. It answers pickled requests until its input is closed."""
 
+import gc
 import os
 import pickle
 import re
@@ -110,6 +111,8 @@ class _Documents(LRUCache[int, _Document]):
 
 
 def serve() -> None:
+    # A page makes many small objects and no garbage that needs the collector.
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Whatever a library prints must not get among the replies.
     replies = os.fdopen(os.dup(1), "wb")
