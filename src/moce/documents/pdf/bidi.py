@@ -34,7 +34,7 @@ def _reversed(glyphs: Sequence[str], kinds: str) -> str:
     """Read from the right, though numbers and Latin words still run from the left."""
     parts, start = [], 0
     for run in _RIGHTWARD.finditer(kinds):
-        parts += [*glyphs[start : run.start()], "".join(glyphs[slice(*run.span())])]
+        parts += [*glyphs[start : run.start()], "".join(glyphs[run.start() : run.end()])]
         start = run.end()
     # After Arabic letters, a percent sign is shown on the left of its number.
     return re.sub(r"(?<!\d)%(\d[\d.,]*\d|\d)", r"\1%", "".join(reversed([*parts, *glyphs[start:]])))

@@ -15,7 +15,7 @@ _REPRINT = 0.13
 """A glyph that is printed again this near is meant to look bold."""
 _SMALLER = 0.9
 _HOLE = 0.42
-"""A wider gap in a run may hold a mark that is printed later."""
+"""A wider space in a run, or half as wide a gap, may hold a mark that is printed later."""
 _BAND = 8
 """Pixels."""
 
@@ -67,12 +67,10 @@ def _pieces(glyphs: Sequence[Glyph]) -> Iterator[list[Glyph]]:
         piece = own[:1]
         for glyph in own[1:]:
             last = piece[-1]
+            hole = (_HOLE if glyph.spaced else _HOLE / 2) * run.size
             if glyph.text == last.text and _reprints(glyph, last):
                 run.bold = True
-            elif (
-                glyph.left - last.right > _HOLE * run.size
-                or abs(glyph.base - last.base) > run.size / 2
-            ):
+            elif glyph.left - last.right > hole or abs(glyph.base - last.base) > run.size / 2:
                 yield piece
                 piece = [glyph]
             else:

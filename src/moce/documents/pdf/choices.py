@@ -48,7 +48,7 @@ def find_choices(
     view: View,
 ) -> tuple[list[Choice], list[Glyph]]:
     """Also the glyphs that are neither boxes nor ticks in boxes."""
-    em = median(glyph.run.size for glyph in glyphs) if glyphs else 10 * view.scale
+    em = median([glyph.run.size for glyph in glyphs[::5]]) if glyphs else 10 * view.scale
     symbols = [glyph for glyph in glyphs if glyph.text in _SHAPES and not glyph.run.angle]
     drawn = list(dict.fromkeys(r for r in _outlines(things, rules) if _is_box_sized(r, em)))
     if not (fields or symbols or drawn):

@@ -49,7 +49,7 @@ def read_lines(glyphs: Sequence[Glyph], rules: Sequence[Rect], size: tuple[int, 
     found = [part for words in split_chains(chains(glyphs)) for part in _cells(words, uprights)]
     marks = _watermarks(found)
     unnamed = UNNAMED in _text(glyphs)
-    body, watermarks, lost = [], [], 0
+    body, watermarks, lost = list[TextLine](), list[TextLine](), 0
     for number, words in enumerate(found):
         if unnamed and any(_LOST_LETTER.search(_text(word)) for word in words):
             lost += 1

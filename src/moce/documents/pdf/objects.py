@@ -1,7 +1,7 @@
 """All that a page paints, in the order of painting, with form XObjects unpacked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from ctypes import byref, c_float, c_int, c_ulong, create_string_buffer
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise, repeat
@@ -93,7 +93,7 @@ class _Walk:
     ) -> None:
         count = len(handles)
         bounds = outputs("FPDFPageObj_GetBounds", [handles], count, "f", 4)
-        rects = [moved(rect, matrix) for rect in zip(*bounds, strict=True)]
+        placed = list(zip(handles, zip(*bounds, strict=True), strict=True))
         looks = zip(
             each("FPDFPageObj_GetType", handles),
             each("FPDFTextObj_GetTextRenderMode", handles),
@@ -105,14 +105,13 @@ class _Walk:
         start = 0
         for (kind, mode, colour, (clip, square), masked), alike in groupby(looks):
             end, simple = start + len(list(alike)), plain and square and not masked
-            own = [
-                (handle, rect)
-                for handle, rect in zip(handles[start:end], rects[start:end], strict=True)
-                if math.isfinite(sum(rect))
-            ]
-            start = end
+            own, start = placed[start:end], end
             if kind == TEXT:
-                self._texts(own, mode, colour, clip, simple, matrix)
+                fill = None if mode in _UNPAINTED_TEXT else _shade(colour)
+                for joined, rect, doubled in _joined(own):
+                    if text := self._add(kind, joined, rect, clip, simple, matrix):
+                        text.fill = _stroke(joined[0]) if mode in _STROKED_TEXT else fill
+                        text.heavy = doubled or mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
                 continue
             for handle, rect in own:
                 if kind == _FORM:
@@ -120,57 +119,49 @@ class _Walk:
                     children = self._children("FPDFFormObj_GetObject", handle, inside)
                     inner = _matrix(handle).multiply(matrix)
                     self._enter(children, inner, clip, simple and not self._layered)
-                    continue
-                self.found.append(
-                    one := Painted(kind, [handle], len(self.found), rect, clip, simple, matrix)
-                )
-                if kind == PATH:
+                elif (
+                    one := self._add(kind, [handle], rect, clip, simple, matrix)
+                ) and kind == PATH:
                     _trace(one, colour)
 
-    def _texts(
+    def _add(
         self,
-        texts: Sequence[tuple[int, Rect]],
-        mode: int,
-        colour: Sequence[int],
+        kind: int,
+        handles: list[int],
+        rect: Rect,
         clip: Rect,
         plain: bool,
         matrix: pdfium.PdfMatrix,
-    ) -> None:
-        """Some programs make an object of every letter. Joining them saves most later work."""
-        fill = None if mode in _UNPAINTED_TEXT else _shade(colour)
-        outlined = mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
-        last, previous = None, clip
-        for handle, rect in texts:
-            x0, y0, x1, y1 = rect
-            heavy = outlined
-            if last:
-                left, top, right, bottom = last.rect
-                gap, height = x0 - right, bottom - top
-                if x0 == x1 or y0 == y1:
-                    last.handles.append(handle)
-                    continue
-                if (
-                    -0.15 * height < gap < 0.8 * height
-                    and 2 * gap > x0 - x1
-                    and top < y1
-                    and y0 < bottom
-                ):
-                    last.handles.append(handle)
-                    last.rect = left, top if top < y0 else y0, x1, bottom if bottom > y1 else y1
-                    previous = rect
-                    continue
-                if (
-                    0 < math.dist(previous, rect) < 0.3 * height
-                    and math.dist(sides(previous), sides(rect)) < 0.01
-                ):
-                    last.heavy = heavy = True
-            if mode in _STROKED_TEXT:
-                fill = _stroke(handle)
-            last = Painted(
-                TEXT, [handle], len(self.found), rect, clip, plain, matrix, fill, heavy=heavy
-            )
-            self.found.append(last)
-            previous = rect
+    ) -> Painted | None:
+        if not math.isfinite(sum(rect := moved(rect, matrix))):
+            return None
+        self.found.append(one := Painted(kind, handles, len(self.found), rect, clip, plain, matrix))
+        return one
+
+
+def _joined(texts: Sequence[tuple[int, Rect]]) -> Iterator[tuple[list[int], Rect, bool]]:
+    """Text objects that follow each other closely, their bounds, and whether one is printed twice.
+
+    Some programs make an object of every letter, and joining them saves most of the later work.
+    """
+    handles, previous, doubled = [texts[0][0]], texts[0][1], False
+    left, low, right, high = previous
+    for handle, rect in texts[1:]:
+        x0, y0, x1, y1 = rect
+        gap, height = x0 - right, high - low
+        if x0 == x1 or y0 == y1:
+            handles.append(handle)
+            continue
+        if -0.15 * height < gap < 0.8 * height and 2 * gap > x0 - x1 and low < y1 and y0 < high:
+            handles.append(handle)
+            low, right, high = low if low < y0 else y0, x1, high if high > y1 else y1
+        else:
+            near = 0 < math.dist(previous, rect) < 0.3 * height
+            again = near and math.dist(sides(previous), sides(rect)) < 0.001 * height
+            yield handles, (left, low, right, high), doubled or again
+            handles, (left, low, right, high), doubled = [handle], rect, again
+        previous = rect
+    yield handles, (left, low, right, high), doubled
 
 
 def _masked(handles: Sequence[int]) -> list[bool]:

@@ -52,7 +52,7 @@ def _filled(outlines: Sequence[Outline]) -> Iterator[Rect]:
         if outline.fullness > 0.9
         or (min(sides(outline.rect)) <= _THICKEST < max(sides(outline.rect)) / 2)
     ]
-    frames = set()
+    frames = set[Rect]()
     for pair in pairwise(rects):
         inner, outer = sorted(pair, key=sides)
         # A border is often filled as one rectangle with another cut out of it.
