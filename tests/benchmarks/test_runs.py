@@ -10,7 +10,7 @@ from moce.benchmarks.compare import compare, draw_profile
 from moce.benchmarks.diagnose import diagnose
 from moce.benchmarks.evaluate import Evaluation
 from moce.benchmarks.report import Run
-from moce.cli.report_views import print_comparison, print_diagnosis, print_report
+from moce.cli.evaluate_output import print_comparison, print_diagnosis, print_report
 
 
 @pytest.fixture

@@ -29,6 +29,7 @@ PROMPT = Prompt((open_picture(PHOTO),), "What?")
 def remote(server, settings=None, role="answerer", backend=None, **own):
     own = {"backend": "openai", "url": server.url, "model": "m"} | own
     overrides = {role: own, "router.experts": "detr", "cache.enabled": False} | (settings or {})
+    overrides["answerer.length"] = "short"
     experts = {"detr": Expert("detr", DOG)}
     return Pipeline(overrides=overrides, backend=backend, embedder=NoEmbedder(), experts=experts)
 

@@ -11,7 +11,7 @@ from moce.benchmarks.metrics import METRICS, read_yes_no
 from moce.benchmarks.sources import ImageStore
 from moce.pipelines.jobs import Job
 from moce.reasoning.replies import read_letter
-from moce.schema.tags import untagged
+from moce.schema.backend import untagged
 
 Answers = Mapping[str, str | None]
 """By id. A question that failed or was never answered has no entry."""
