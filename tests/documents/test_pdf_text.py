@@ -140,6 +140,15 @@ def test_a_footnote_mark_is_no_part_of_its_word(
     assert texts(in_ems(draw, font, size)) == [expected]
 
 
+def test_raised_digits_after_a_price_may_be_cents():
+    def draw(canvas):
+        canvas.drawString(0, 0, "$12")
+        canvas.setFontSize(0.6)
+        canvas.drawString(1.7, 0.3, "99")
+
+    assert "raised mark" in read(in_ems(draw)).lines[0].flaw
+
+
 def test_superscript_characters_and_subscripts():
     def draw(canvas):
         canvas.drawString(0, 2, "Staff 318² on 40 m²")

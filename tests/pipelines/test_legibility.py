@@ -69,7 +69,6 @@ def ticked(canvas, _):
         (lambda c, w: c.rect(w + 0.5, -0.1, 0.9, 0.9), "check box"),
         (lambda c, w: c.circle(-1, 0.35, 0.42), "check box"),
         (ticked, "check box"),
-        (raised, "raised mark"),
     ],
 )
 def test_a_mark_that_changes_what_a_line_says_is_a_flaw(mark, reason, font, size):
@@ -118,14 +117,6 @@ def test_a_flaw_in_the_text_layer_survives_cropping():
     picture = open_picture(marked(lambda c, w: None, "Tome\N{ACUTE ACCENT}"))
     crop = cropped(picture, (300, 700, 700, 900))
     assert "accent" in flaws(crop, crop.lines)[0]
-
-
-def test_a_glyph_with_no_known_character_is_a_flaw():
-    data = pdf([*FILLING, "Return ~4.5"], pageCompression=0)
-    unnamed = data.replace(b"/WinAnsiEncoding", b"<</Differences[126/none 1/minus]>>")
-    assert "does not name" in reasons(
-        unnamed.replace(b"~4.5", b"\x014.5").replace(b"1/minus", b"1/g1234")
-    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ _KINDS = {"R": "R", "AL": "R", "L": "L", "EN": "9", "AN": "9", "CS": ",", "ES": 
 _NUMBER = "%*9+(?:[,-]9+)*%*"
 _LEFTWARD = re.compile(f"(?:{_NUMBER}[^L9R]*)?R(?:[^L]*R)?")
 _RIGHTWARD = re.compile(f"(?:{_NUMBER})?L(?:[^R]*(?:L|9%?))?|{_NUMBER}")
-_BRACKETS = ("()", "[]", "{}")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"))
 
 
 def logical_order(glyphs: Sequence[str]) -> str:
