@@ -1,7 +1,13 @@
 """Scans are read as they are printed."""
 
+import io
+from importlib.resources import files
+from types import SimpleNamespace
+from typing import get_args
+
 import numpy as np
 import pytest
+import requests
 from PIL import Image
 from scans import STYLES, Scan
 
@@ -10,12 +16,15 @@ from moce.documents.legibility import flaws
 from moce.documents.open import open_picture
 from moce.documents.proofread import proofread
 from moce.documents.rulings import rules_in
+from moce.documents.scripts import UNKNOWN_LETTERS, script_warnings
 from moce.documents.transforms import cropped, with_text
-from moce.experts.ocr import Ocr, OcrOptions
+from moce.experts.ocr import Language, Ocr, OcrOptions
+from moce.schema.errors import MoceError
 from moce.schema.expert import Request
 from moce.schema.query import TextSource
 from moce.schema.runtime import Runtime
 
+BUNDLED = files("rapidocr") / "models" / "PP-OCRv6_rec_small.onnx"
 styles = pytest.mark.parametrize(("font", "size"), STYLES)
 
 
@@ -84,8 +93,18 @@ def test_footnote_marks_are_no_digits_of_their_numbers(read, font, size):
     for at, text in enumerate(["3181", "16%", "(42)"]):
         scan.text(1 + 8 * at, 4, text)
     picture = read(scan)
-    assert texts(picture) == ["318¹", "1,204.5¹²", "86%³", "3181", "16%", "(42)"]
+    assert texts(picture) == ["318", "1,204.5", "86%", "3181", "16%", "(42)"]
     assert flaws(picture, picture.lines) == []
+
+
+@styles
+def test_powers_and_cents_stay_raised(read, font, size):
+    scan = Scan(font, size, (18, 3))
+    for at, (text, mark) in enumerate([("Area 45 m", "2"), ("$12", "99")]):
+        scan.text(scan.text(1 + 10 * at, 2, text), 1.64, mark, 0.65)
+    area, price = read(scan).lines
+    assert (area.text, area.flaw, price.text) == ("Area 45 m²", "", "$12⁹⁹")
+    assert "cents" in price.flaw
 
 
 @styles
@@ -129,6 +148,70 @@ def test_lone_letters_and_framed_digits_are_no_check_boxes(read, font, size):
     scan.text(scan.choice(1, 6, "", side=1.3) + 0.5, 6, "Floor")
     scan.text(1.35, 6, "7")
     assert not {"☐", "☒"} & set("".join(texts(read(scan))))
+
+
+@pytest.mark.parametrize(
+    ("font", "size", "word"),
+    [
+        ("DejaVuSans", 20, "Москва"),
+        ("DejaVuSerif", 28, "Екатеринбург"),
+        ("DejaVuSans", 24, "القاهرة الجديدة"),
+        ("DejaVuSans", 30, "Hà Tiên, Việt Nam"),
+        ("DejaVuSerif", 22, "Θεσσαλονίκης"),
+    ],
+)
+def test_a_script_that_ocr_lacks_is_not_passed_off_as_read(read, font, size, word):
+    scan = Scan(font, size, (20, 7))
+    for row, text in enumerate(["Ticket 4471", word, "Seat 12"]):
+        scan.text(1, 2 + 2 * row, text)
+    lines = read(scan).lines
+    assert [line.flaw for line in lines] == ["", UNKNOWN_LETTERS, ""]
+    assert "experts.ocr.language" in script_warnings(lines)[0]
+    assert script_warnings(lines[::2]) == []
+
+
+@pytest.fixture
+def downloads(monkeypatch, tmp_path):
+    """Stands in for the network, and lists the addresses asked for. Set `body` to have it reply."""
+    network = SimpleNamespace(asked=[], body=None)
+
+    def get(url, **options):
+        network.asked.append(url)
+        # A download is written where RapidOCR pleases, and must never replace a bundled model.
+        if network.body is None or "PP-OCRv5_rec" not in url:
+            raise requests.ConnectionError
+        response = requests.Response()
+        response.status_code, response.raw = 200, io.BytesIO(network.body)
+        return response
+
+    monkeypatch.setattr("moce.experts.ocr.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr(requests, "get", get)
+    return network
+
+
+def test_a_language_fetches_its_own_recogniser(downloads, tmp_path):
+    downloads.body = BUNDLED.read_bytes()
+    (scan := Scan(ems=(10, 3))).text(1, 2, "Total 12.50")
+    (line,) = Ocr(OcrOptions(language="korean"), Runtime()).run(scan.image, Request()).items
+    assert line.text == "Total 12.50"
+    assert len(downloads.asked) == 1
+    assert (tmp_path / "korean_PP-OCRv5_rec_mobile.onnx").exists()
+
+
+@pytest.mark.parametrize("language", sorted(set(get_args(Language)) - {"hebrew", "vietnamese"}))
+def test_a_failed_download_says_what_to_do(language, downloads):
+    with pytest.raises(MoceError, match=rf"{language}: Failed to download.*ocr\.recogniser"):
+        Ocr(OcrOptions(language=language), Runtime()).load()
+
+
+def test_a_recogniser_may_be_a_local_file(downloads):
+    with pytest.raises(ValueError, match="no recogniser for hebrew"):
+        OcrOptions(language="hebrew")
+    (scan := Scan(ems=(10, 3))).text(1, 2, "Total 12.50")
+    ocr = Ocr(OcrOptions(language="hebrew", recogniser=BUNDLED), Runtime())
+    assert [line.text for line in ocr.run(scan.image, Request()).items] == ["Total 12.50"]
+    assert not downloads.asked
+    assert ocr.identity != Ocr(OcrOptions(), Runtime()).identity
 
 
 @styles

@@ -134,7 +134,6 @@ def test_a_glyph_with_no_known_character_is_a_flaw():
         ("-4.5", "4.5", "minus"),
         ("Change -4.5", "Change 4.5", "minus"),
         ("Moscow", "Mo", "does not account"),
-        ("Moscow", "\N{HEBREW LETTER ALEF}" * 6, "right to left"),
         ("[x] Yes [ ] No", "[x] Yes [ ] No", "check box"),
     ],
 )

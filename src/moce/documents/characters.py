@@ -19,7 +19,7 @@ class RawLine(NamedTuple):
     characters: tuple[Character, ...]
     """In reading order, with the spaces."""
     level: bool = True
-    """False if it runs up, down or backwards, so that `x` means nothing."""
+    """False if it runs up, down or backwards, so that `x` does not rise along it."""
     flaw: str = ""
 
     @property

@@ -87,11 +87,15 @@ class Ink:
         tall = [b for b in self._letters if height(b) > 0.55 * self._size]
         return [self._span(b) for b in tall if narrow or width(b) > 0.35 * self._size]
 
-    def broken(self) -> bool:
-        """Whether its letters have crumbled: several pieces float between their tops and feet."""
+    def broken(self, raised: int = 0) -> bool:
+        """Whether its letters have crumbled: more pieces float than `raised` marks explain."""
         foot = median_low([b[3] for b in self._letters] or [0])
         pieces = [b for b in self._own if 0.12 * self._size < foot - b[3] < 0.6 * self._size]
-        return len(pieces) > 0.1 * len(self._letters)
+        # The dot in a zero is no piece.
+        pieces = [
+            b for b in pieces if all(a == b or shared_area(a, b) < area(b) for a in self._letters)
+        ]
+        return len(pieces) - raised > 0.1 * len(self._letters)
 
     def crisp(self) -> bool:
         """Whether it is strong print on even paper, as against a photo's texture or a smudge."""
@@ -133,7 +137,7 @@ class Ink:
                 body, run = word[max(at - 3, 0) : at], word[at:]
                 # A bracket or a letter with a tail hangs below the line.
                 foot = median_low(b[3] for b in body)
-                tall = max(height(b) for b in body)
+                tall = max(height(b) for b in body[-2:])
                 if (
                     overlap_x(enclose(body), run[0]) < 0.15 * size
                     and all(
@@ -144,7 +148,9 @@ class Ink:
                     )
                     and self._blank_below(enclose(run), foot)
                 ):
-                    yield *self._span(enclose(run)), len(run)
+                    # Small digits run together.
+                    count = sum(max(round(1.3 * width(b) / height(b)), 1) for b in run)
+                    yield *self._span(enclose(run)), count
                     break
 
     def accents(self) -> list[float]:

@@ -1,7 +1,6 @@
 """Why the text that was read from a picture may not be what a person sees in it."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 from moce.documents.checkboxes import EMPTY, MARKED
@@ -48,8 +47,6 @@ def _ink(picture: Picture, line: TextLine) -> Ink:
 def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
     if line.flaw:
         yield line.flaw
-    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line.text):
-        yield "is written from right to left, and may be out of order"
     if line in picture.lines and printed_over(picture.lines, line):
         yield "is printed in the same place as other text"
     ink = _ink(picture, line)

@@ -19,6 +19,8 @@ from moce.evidence.values import SIGNS
 
 _RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
 _LOWERED = {raised: plain for plain, raised in _RAISED.items()}
+_BASE = re.compile(r"(?<![^\W\d])[^\W\d]{1,2}$|[x\u00d7·*] ?10$")
+"""What a power may follow: a unit, a variable, or the ten of scientific notation."""
 _SURE = 0.9
 _LABEL_GAP = 3.0
 """How many of its own heights a check box may stand from its label."""
@@ -26,7 +28,7 @@ _LOOKALIKE = re.compile(r"[^\w©®@]|[口ロ回区凶図☒]")
 
 
 def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) -> list[TextLine]:
-    """The lines with their words' edges, their minus signs, raised marks and check boxes.
+    """The lines with their words' edges, minus signs and check boxes, and no footnote marks.
 
     Those read with less confidence than `threshold` are dropped, unless they are in another script.
     """
@@ -45,7 +47,7 @@ def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) ->
 
 
 def _mended(line: RawLine, ink: Ink) -> TextLine:
-    line = _with_raised_marks(_with_minus_signs(line, ink), ink)
+    line = _without_footnote_marks(_with_minus_signs(line, ink), ink)
     if _lost_accent(line, ink):
         line = line._replace(flaw="may have lost an accent")
     return replace(_plain(line), words=_word_edges(line, ink.spans()))
@@ -95,24 +97,43 @@ def _with_minus_signs(line: RawLine, ink: Ink) -> RawLine:
     return line
 
 
-def _with_raised_marks(line: RawLine, ink: Ink) -> RawLine:
-    """Write the small, raised digits that end a word as superscripts: "318¹" and not "3181"."""
-    characters = list(line.characters)
-    for left, right, count in ink.raised() if re.search(r"\d", line.text) else ():
-        slack = 0.2 * ink.letter_height
+def _without_footnote_marks(line: RawLine, ink: Ink) -> RawLine:
+    """Take out the small, raised digits that end a word, so that 318 with note 1 is not 3181.
+
+    A power stays as a superscript. So do what may be cents, and the line gets a flaw.
+    """
+    raised = ink.raised() if re.search(r"[\d⁰¹²³⁴-⁹]", line.text) else ()
+    for left, right, count in raised:
+        slack, characters = 0.2 * ink.letter_height, list(line.characters)
         under = [
             at
             for at, c in enumerate(characters)
             if left - slack < c.x < right + 2 * slack and not c.text.isspace()
-        ][-count:]
-        if len(under) < count:
+        ]
+        start = under[-count] if len(under) >= count else 0
+        before, rest = (
+            "".join(c.text for c in part) for part in (characters[:start], characters[start:])
+        )
+        mark = re.match(r"(\d{1,2}|\(\d{1,2}\))(?![.,:/-]?\w)", rest.translate(_LOWERED))
+        if not (before.strip() and mark and len(mark[0]) == count) or ink.broken(
+            count + line.text.count("%") + line.text.count("-")
+        ):
             continue
-        rest = "".join(c.text for c in characters[under[0] :]).translate(_LOWERED)
-        mark = re.match(r"(\d{1,2}|\(\d{1,2}\))(?![.,:/-]?\w)", rest)
-        if mark and len(mark[0]) == count:
-            for at, letter in enumerate(mark[0].translate(_RAISED), under[0]):
-                characters[at] = characters[at]._replace(text=letter)
-    return line._replace(characters=tuple(characters))
+        cents = count == 2 and re.search(rf"[{SIGNS}] ?[\d,]+$", before)
+        if cents or _BASE.search(before):
+            kept = [c._replace(text=c.text.translate(_RAISED)) for c in characters[start:][:count]]
+            characters[start : start + count] = kept
+            line = (
+                line._replace(flaw="ends in raised digits, which may be cents") if cents else line
+            )
+        else:
+            del characters[start : start + count]
+            if not rest[count:].strip():
+                line = line._replace(
+                    box=(*line.box[:2], max(int(left), line.box[0] + 1), line.box[3])
+                )
+        line = line._replace(characters=tuple(characters))
+    return line
 
 
 def _lost_accent(line: RawLine, ink: Ink) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from moce.documents.characters import RawLine
 from moce.documents.ink import Ink
+from moce.evidence.geometry import height, width
 from moce.evidence.records import TextLine
 
 UNKNOWN_LETTERS = "has letters that OCR could not read"
@@ -29,15 +30,15 @@ def with_unknown_letters(
 
     The latter get a flaw. `evidence` is each line's `signs_of_other_script`.
     """
-    doubted = sum(skipped or guessed for skipped, guessed in evidence)
+    doubted = sum(map(any, evidence))
     worded = sum(any(signs) or _worded(line) for line, signs in zip(lines, evidence, strict=True))
     foreign = doubted >= max(_PAGE_SHARE * worded, 2)
     kept = []
-    for line, (skipped, guessed) in zip(lines, evidence, strict=True):
+    for line, (proven, guessed) in zip(lines, evidence, strict=True):
         legible = bool(line.text) and line.score >= threshold
         # Letters that look Latin are read as Latin, and with some confidence.
         alike = legible and _worded(line) and (line.score < _SURE or not line.text.isascii())
-        if skipped or (foreign and (guessed or alike)):
+        if proven or (foreign and (guessed or alike)):
             line = line if legible else TextLine(UNREAD, line.box, 0.0)
             kept.append(replace(line, flaw=UNKNOWN_LETTERS))
         elif legible:
@@ -46,9 +47,9 @@ def with_unknown_letters(
 
 
 def signs_of_other_script(line: RawLine, ink: Ink) -> tuple[bool, bool]:
-    """Whether letters in clear print were skipped, and whether they were guessed at.
+    """Whether clear print shows the line to be in another script, and whether it merely may be.
 
-    Handwriting and logos are guessed at too, so that says little of a single line.
+    The recogniser also guesses at handwriting and logos, whose letters are seldom separate.
     """
     size, letters = ink.letter_height, ink.letters()
     if sum(right - left for left, right in letters) < 1.5 * size or not ink.crisp():
@@ -56,7 +57,7 @@ def signs_of_other_script(line: RawLine, ink: Ink) -> tuple[bool, bool]:
     scores = [c.score for c in line.characters if c.text.isalpha()]
     unsure = sum(score < _UNSURE for score in scores)
     guessed = line.score < _UNSURE or unsure >= max(2, 0.3 * len(scores))
-    if not line.level:
+    if height(line.box) > width(line.box):
         return False, guessed
     places = np.array([c.x for c in line.characters if not c.text.isspace()])
     missed = 0
@@ -64,8 +65,13 @@ def signs_of_other_script(line: RawLine, ink: Ink) -> tuple[bool, bool]:
         read = ((places > left - 0.4 * size) & (places < right + 0.4 * size)).sum()
         # Joined letters are one mark.
         missed += max(round((right - left) / size) - 2 * read, int(not read))
-    skipped = missed >= max(3, 0.2 * len(letters)) or _skipped_accented(line, ink)
-    return skipped or bool(_GREEK_AND_LATIN.search(line.text)), guessed or missed > 1
+    proven = (
+        missed >= max(3, 0.2 * len(letters))
+        or (guessed and missed + unsure >= 3 and len(letters) >= 4 and not ink.broken())
+        or (line.level and _skipped_accented(line, ink))
+        or bool(_GREEK_AND_LATIN.search(line.text))
+    )
+    return proven, guessed or missed > 1
 
 
 def script_warnings(lines: Sequence[TextLine]) -> list[str]:

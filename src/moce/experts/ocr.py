@@ -201,7 +201,7 @@ class Ocr:
             line = line._replace(level=False)
         # A line that reads badly may run upwards, as on a chart's axis.
         if line.score < _SURE and crop.shape[1] > 3 * crop.shape[0]:
-            turned = RawLine(box, self._recognise(crop[::-1, ::-1], left, right), level=False)
+            turned = RawLine(box, self._recognise(crop[::-1, ::-1], right, left), level=False)
             if turned.score > line.score + 0.05 and len(turned.text) >= len(line.text):
                 return turned, True
         return line, False
