@@ -92,7 +92,7 @@ def start(monkeypatch):
         monkeypatch.setattr(EngineCoreClient, "make_client", core.make)
         core.make.return_value = core
         dog = Expert("detr", objects(("dog", (1, 1, 90, 90), 0.999)))
-        overrides = SETTINGS | (settings or {})
+        overrides = SETTINGS | {"answerer.length": "short"} | (settings or {})
         return core, Pipeline(overrides=overrides, embedder=NoEmbedder(), experts={"detr": dog})
 
     return start

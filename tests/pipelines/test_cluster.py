@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import sys
 from contextlib import suppress
@@ -13,8 +14,8 @@ from fakes import PHOTO
 
 from moce import InputError, MoceError, Pipeline
 from moce.benchmarks.evaluate import Evaluation
-from moce.cli import answering
 from moce.cli.main import main
+from moce.cli.options import PipelineFlags
 from moce.pipelines import cluster
 from moce.pipelines.batch import run_batch
 from moce.pipelines.cluster import Cluster, plan_workers, starting_locally
@@ -121,6 +122,22 @@ def test_a_cluster_of_two_nodes_gets_a_worker_for_each_gpu_and_stops_for_what_ca
             nodes.shutdown()
 
 
+@pytest.mark.parametrize("before", [None, "1"])
+def test_ray_is_left_as_it_was_found(before, monkeypatch):
+    from ray._private import node, ray_constants
+
+    def state():
+        return ray_constants.ENABLE_RAY_CLUSTER, node.Node.start_api_server, os.environ.get(switch)
+
+    monkeypatch.delenv(switch := ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, raising=False)
+    if before:
+        monkeypatch.setenv(switch, before)
+    found = state()
+    with starting_locally():
+        assert state()[::2] == (False, "0") and state()[1] is not found[1]
+    assert state() == found
+
+
 def test_an_address_with_no_cluster_is_reported_at_once():
     jobs = jobs_of([{"image": "0.png", "question": "What?"}])
     with socket.socket() as closed, pytest.raises(MoceError, match="could not join Ray"):
@@ -195,7 +212,7 @@ def test_the_address_is_optional(line, expected, monkeypatch):
 
     jobs_of([{"image": "0.png", "question": "What?"}])
     monkeypatch.setattr(Cluster, "__call__", engine)
-    monkeypatch.setattr(answering, "build_pipeline", lambda *_: workers.build())
+    monkeypatch.setattr(PipelineFlags, "build", lambda *_: workers.build())
     monkeypatch.setattr(sys, "argv", ["moce", "batch", *line.split()])
     with pytest.raises(SystemExit) as stop:
         main()

@@ -1,6 +1,7 @@
-"""What the reasoning stages need from a vision-language model and from a text embedder."""
+"""The protocols of a vision-language model and a text embedder, and a reply's `<answer>` tag."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,6 +13,9 @@ from moce.schema.query import Picture
 
 EVEN_ODDS = 0.5
 """Stands in for the probability of a reply where a server reports none."""
+ANSWER_TAG = re.compile(r"<answer>(.*?)</answer>", re.IGNORECASE | re.DOTALL)
+BLANK_LINE = "\n\n"
+"""Ends a rationale, before the tag."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Prompt:
 class Reply:
     text: str
     probability: float
-    """Of the whole reply under the model."""
+    """The model's probability of the whole reply."""
     finished: bool = True
     """False if the token limit ended it."""
     rationale: str = ""
@@ -43,13 +47,13 @@ class Abilities:
     grammar: bool
     """Whether it follows any Lark grammar. If not, it is given only a `JsonGrammar`."""
     scores: bool
-    """Whether `score` is exact. If not, a choice that it has no figure for gets minus infinity."""
+    """Whether `score` is exact. If not, a choice that the engine omits gets minus infinity."""
     concurrency: int = 1
     """How many threads gain by calling it at once. Above 1, it must be safe to do so."""
 
 
 class JsonGrammar(str):
-    """The Lark grammar of a JSON schema, which also gives the schema to those that take one."""
+    """The Lark grammar of a JSON schema. Back ends that take no grammar read its `schema`."""
 
     schema: dict[str, Any]
 
@@ -77,7 +81,7 @@ class Backend(Protocol):
         """Load the weights, if that has not happened yet."""
 
     def forget(self) -> None:
-        """Drop what was kept of earlier pictures."""
+        """Clear the cached encodings of earlier pictures."""
 
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
@@ -97,3 +101,13 @@ class Embedder(Protocol):
 
     def knows(self, word: str) -> bool:
         """Whether a word is in the vocabulary, and so is no typing error."""
+
+
+def tagged(answer: str) -> str:
+    return f"<answer>{answer}</answer>"
+
+
+def untagged(reply: str) -> str:
+    """The text in the last answer tag, or the whole reply if it has none."""
+    tags = ANSWER_TAG.findall(reply)
+    return tags[-1].strip() if tags else reply

@@ -8,19 +8,17 @@ from typer import Argument, Option
 from moce.cli.options import (
     AnswerLength,
     AsJson,
-    ConfigFile,
-    Mode,
-    NoCache,
-    Preset,
+    PipelineFlags,
     Ray,
     RayCores,
-    Sets,
     build_engine,
-    build_pipeline,
+    with_pipeline_flags,
 )
 
 
+@with_pipeline_flags()
 def answer(
+    flags: PipelineFlags,
     image: Annotated[str, Argument(help="An image or a PDF.")],
     question: Annotated[str, Argument(help="What to ask about it.")],
     more: Annotated[
@@ -41,14 +39,9 @@ def answer(
     verbose: Annotated[
         bool, Option("--verbose", "-v", help="Say why each expert is called, and show the draft.")
     ] = False,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Answer one question about an image."""
-    from moce.cli.answer_view import print_answer
+    from moce.cli.answer_output import print_answer
     from moce.cli.terminal import err, plain, show_logs
 
     show_logs(verbose)
@@ -56,7 +49,7 @@ def answer(
         from moce.report.files import check_destination, save_report
 
         check_destination(report)
-    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    pipeline = flags.build()
     result, context = pipeline.run(
         [image, *(more or ())], question, option or (), option_image or (), length=length
     )
@@ -71,7 +64,9 @@ def answer(
         err.print(plain(f"Wrote {report}"))
 
 
+@with_pipeline_flags()
 def batch(
+    flags: PipelineFlags,
     questions: Annotated[
         Path, Argument(help="Rows of id, image and question: JSON Lines, CSV, TSV or xlsx.")
     ],
@@ -81,11 +76,6 @@ def batch(
     length: AnswerLength = None,
     ray: Ray = None,
     ray_cores: RayCores = None,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    sets: Sets = None,
-    no_cache: NoCache = False,
-    mode: Mode = None,
 ) -> None:
     """Answer a file of questions. Run it again to resume."""
     from moce.cli.terminal import batch_progress, report_tally, show_logs
@@ -93,9 +83,7 @@ def batch(
     from moce.pipelines.jobs import read_jobs
 
     show_logs()
-    if length is not None:
-        sets = [*(sets or ()), f"answerer.length={length}"]
-    pipeline = build_pipeline(preset, config, sets, no_cache, mode)
+    pipeline = flags.build({} if length is None else {"answerer.length": length})
     engine = build_engine(ray, ray_cores)
     jobs = read_jobs(questions)
     with batch_progress() as progress:
