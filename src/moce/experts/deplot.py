@@ -1,4 +1,4 @@
-"""The table behind a chart, from DePlot."""
+"""The table behind a chart, from DePlot, with a forecast of its text that speeds up decoding."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -16,6 +16,9 @@ from moce.models.checkpoint import Checkpoint
 from moce.schema.expert import Card, Request
 
 INSTRUCTION = "Generate underlying data table of the figure below:"
+_CELLS_AHEAD = 2
+_OFF_AXIS = 4
+"""How much further a label counts for standing beside the axis rather than along it."""
 
 
 class DeplotOptions(Checkpoint):
@@ -48,13 +51,11 @@ class Deplot(Pix2StructExpert[DeplotOptions]):
         return parse_table(text, finished=finished)
 
 
-_CELLS_AHEAD = 2
-_OFF_AXIS = 4
-"""How much further a label counts for standing beside the axis rather than along it."""
-
-
 class Forecast:
-    """The next label stands next to the last one, and a row's values in line with its label."""
+    """Guesses what DePlot writes next, so that several tokens are checked in one pass.
+
+    The next label stands next to the last one, and a row's values in line with its label.
+    """
 
     def __init__(self, lines: Sequence[TextLine]) -> None:
         self._texts = [line.text for line in lines]
@@ -64,7 +65,7 @@ class Forecast:
             for at, text in enumerate(self._texts)
             if parse_number(text) is not None
         }
-        self._line_of = cache(self._find)
+        self._line_of = cache(self._find_line)
 
     def __call__(self, written: str) -> str:
         """What may follow `written`, in the form `label | value \\n label | value`."""
@@ -83,9 +84,11 @@ class Forecast:
         return text[len(written) :]
 
     def _heading(self, begun: str) -> str | None:
+        """The first printed line that starts as the header's last cell does."""
         return next((text for text in self._texts if begun and text.startswith(begun)), None)
 
     def _complete(self, body: list[list[str]], begun: str) -> str | None:
+        """The whole of the last row's last cell: an unused label, or a value near its label."""
         if len(body[-1]) == 1:
             taken = [self._line_of(row[0]) for row in body[:-1]]
             free = {at: text for at, text in enumerate(self._texts) if at not in taken}
@@ -112,6 +115,6 @@ class Forecast:
 
         return free[min(fitting, key=cost)]
 
-    def _find(self, label: str) -> int | None:
+    def _find_line(self, label: str) -> int | None:
         best = process.extractOne(label, self._texts, scorer=fuzz.ratio, score_cutoff=50)
         return best[2] if best else None

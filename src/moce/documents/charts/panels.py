@@ -1,4 +1,4 @@
-"""Where each chart lies in a dashboard or a report: plots compete for the print around them."""
+"""Where each chart lies in a dashboard or a report."""
 
 import math
 from collections.abc import Sequence
@@ -6,14 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from moce.documents.charts.plots import LABEL, Page
-from moce.documents.charts.shapes import (
-    Array,
-    extent,
-    gaps_of,
-    inside,
-    union,
-)
+from moce.documents.charts.plots import LABEL, Array, Layout, extent, gaps_of, inside, union
 from moce.documents.layout import reading_order
 from moce.evidence.geometry import Box, clip
 from moce.evidence.records import TextLine
@@ -26,75 +19,78 @@ def find_panels(image: Image.Image, lines: Sequence[TextLine]) -> list[Box]:
     if len(lines) < 5:
         return []
     step = math.ceil(math.sqrt(image.width * image.height / _PIXELS))
-    page = Page(image.reduce(step), lines, step)
-    plots = [plot for plot in page.plots() if page.is_chart(plot)]
+    layout = Layout(image.reduce(step), lines, step)
+    plots = [plot for plot in layout.plots() if layout.is_chart(plot)]
     if not 0 < len(plots) <= 16:
         return []
-    boxes = _grow(page, np.array(plots))
+    boxes = _grow(layout, np.array(plots))
     if len(boxes) == 1:
         # A lone chart is only worth cutting out of much else: notes and titles belong to it.
-        words = page.letters[~inside(page.text, boxes[0]) & np.isnan(page.values)].sum()
-        roomy = max(page.grey.shape) > 45 * page.unit
-        if not roomy or words < 120 or extent(boxes[0]).prod() > 0.4 * page.grey.size:
+        words = layout.letters[~inside(layout.text, boxes[0]) & np.isnan(layout.values)].sum()
+        roomy = max(layout.grey.shape) > 45 * layout.unit
+        if not roomy or words < 120 or extent(boxes[0]).prod() > 0.4 * layout.grey.size:
             return []
     found = [TextLine("", clip(box * step, image.size), 1) for box in boxes]
     return [line.box for line in reading_order(found)]
 
 
-def _prose(page: Page, plots: Array) -> Array:
+def _prose(layout: Layout, plots: Array) -> Array:
     """Which lines are in paragraphs. Where there are few, they are subtitles and notes."""
-    long = (page.letters > LABEL) & ~page.caption
-    found = np.zeros(len(page.text), bool)
-    if extent(page.text[long]).prod(1).sum() > 0.25 * extent(plots).prod(1).sum():
-        for box in page.text[long]:
-            below = abs(page.text[:, 1] - box[3]) < 0.6 * page.unit
-            below &= (abs(page.text[:, 0] - box[0]) < 2 * page.unit) & ~page.caption
+    long = (layout.letters > LABEL) & ~layout.caption
+    found = np.zeros(len(layout.text), bool)
+    if extent(layout.text[long]).prod(1).sum() > 0.25 * extent(plots).prod(1).sum():
+        for box in layout.text[long]:
+            below = abs(layout.text[:, 1] - box[3]) < 0.6 * layout.unit
+            below &= (abs(layout.text[:, 0] - box[0]) < 2 * layout.unit) & ~layout.caption
             if below.any():
-                found |= below | (page.text == box).all(1)
+                found |= below | (layout.text == box).all(1)
     return found
 
 
-def _grow(page: Page, plots: Array) -> Array:
+def _grow(layout: Layout, plots: Array) -> Array:
     """Hand each piece of print to a plot, the nearest first, unless it drags in a neighbour."""
-    unit, prose = page.unit, _prose(page, plots)
-    loose = ~prose & ~page.chrome
-    rules = page.outlines[extent(page.outlines).min(1) <= unit]
-    items = np.concatenate([page.text[loose], page.specks, rules])
+    unit, prose = layout.unit, _prose(layout, plots)
+    loose = ~prose & ~layout.on_border
+    rules = layout.outlines[extent(layout.outlines).min(1) <= unit]
+    items = np.concatenate([layout.text[loose], layout.specks, rules])
     caption, title = (
-        np.pad(flags[loose], (0, len(page.specks) + len(rules)))
-        for flags in (page.caption, (page.letters > 12) & ~page.caption & (page.numbers < 3))
+        np.pad(flags[loose], (0, len(layout.specks) + len(rules)))
+        for flags in (
+            layout.caption,
+            (layout.letters > 12) & ~layout.caption & (layout.numbers < 3),
+        )
     )
     reach = np.maximum(0.3 * extent(plots).max(1), 5 * unit)[:, None].repeat(len(items), 1)
-    within = inside(items, page.cards[:, None], 1)
+    within = inside(items, layout.cards[:, None], 1)
     for i, plot in enumerate(plots):
-        own = page.holds(plot)
-        large = extent(page.cards).max(1) > max(0.6 * extent(plot).max(), 9 * unit)
-        other = large & (gaps_of(plot, page.cards).max(1) > 0)
+        own = layout.holds(plot)
+        large = extent(layout.cards).max(1) > max(0.6 * extent(plot).max(), 9 * unit)
+        other = large & (gaps_of(plot, layout.cards).max(1) > 0)
         reach[i] *= 1 + 3 * own.any()
         reach[i, (~caption & ~within[own].all(0)) | within[other].any(0)] = -1
-    tiles = page.bars[(np.sort(extent(page.bars)) > [3 * unit, 9 * unit]).all(1)]
-    walls = np.concatenate([page.text[prose], tiles])
-    walls = walls[(gaps_of(walls[:, None], plots).max(2) > 0).all(1)]
+    tiles = layout.bars[(np.sort(extent(layout.bars)) > [3 * unit, 9 * unit]).all(1)]
+    obstacles = np.concatenate([layout.text[prose], tiles])
+    obstacles = obstacles[(gaps_of(obstacles[:, None], plots).max(2) > 0).all(1)]
     # Titles are mostly above a plot, axes below and on its left, a pie's legend on its right.
     away = np.maximum(gaps_of(items, plots[:, None]), 0).sum(2)
     below, right = items[:, 1] > plots[:, 3:] - unit, items[:, 0] > plots[:, 2:3] - unit
     left = items[:, 2] < plots[:, :1] + unit
-    pie = np.array([[page.is_pie(plot)] for plot in plots])
+    pie = np.array([[layout.is_pie(plot)] for plot in plots])
     upright = extent(items)[:, 1] > 2 * extent(items)[:, 0]
     tick = (left | below) & (away < unit)
-    late = unit * (3 * (title & below) + right * (upright + np.where(pie, -1.2, 0.3)) - tick)
-    late += 0.2 * away
+    penalty = unit * (3 * (title & below) + right * (upright + np.where(pie, -1.2, 0.3)) - tick)
+    penalty += 0.2 * away
     boxes = plots.copy()
     while True:
         reach[:, inside(items, boxes[:, None]).any(0)] = -1
         gap = np.maximum(gaps_of(items, boxes[:, None]), 0).sum(2)
-        cost = np.where(gap < reach, gap + late, np.inf)
+        cost = np.where(gap < reach, gap + penalty, np.inf)
         i, j = divmod(int(cost.argmin()), len(items))
         if cost[i, j] == np.inf:
             return np.hstack([boxes[:, :2] - 0.3 * unit, boxes[:, 2:] + 0.3 * unit])
         reach[i, j] = -1
         box = union(boxes[i], items[j])
-        fixed = np.concatenate([np.delete(plots, i, 0), walls])
+        fixed = np.concatenate([np.delete(plots, i, 0), obstacles])
         clear = gaps_of(fixed, box).max(1) > -0.4 * unit
         apart = gaps_of(np.delete(boxes, i, 0), box).max(1) > -1.5 * unit
         if clear.all() and apart.all():

@@ -2,34 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from moce.documents.charts.shapes import (
-    MOST,
-    Array,
-    blobs,
-    crop,
-    erase,
-    extent,
-    gaps_of,
-    in_runs,
-    inside,
-    largest,
-    ruled_sides,
-    union,
-)
-from moce.evidence.geometry import clip
+from moce.evidence.geometry import clip, enclose
 from moce.evidence.records import TextLine
 from moce.evidence.values import parse_number
 
+Array = NDArray[Any]
+
+_MOST = 200
+"""Only so many shapes and frames are weighed, the largest, since they are compared in pairs."""
 LABEL = 40
 """A line of more letters is a title or prose."""
 _CAPTION = re.compile(r"(fig(ure)?|chart|graph|exhibit)\.?\s*[A-Z]?\d", re.IGNORECASE)
 
 
-class Page:
+class Layout:
     """A reduced picture as arrays of boxes. Distances go by `unit`, the usual height of a line."""
 
     def __init__(self, image: Image.Image, lines: Sequence[TextLine], step: int) -> None:
@@ -43,34 +35,34 @@ class Page:
             self.text[self.letters <= LABEL],
             self.text[np.isnan(self.values)],
         )
-        planes, paper = erase(image, self.text, self.letters)
+        planes, paper = _erase(image, self.text, self.letters)
         self.grey = grey = planes.sum(0, dtype=np.int16) // 3
         self.edges = edges = np.zeros(grey.shape, bool)
         edges[1:, 1:] = np.maximum(abs(np.diff(grey, axis=0))[:, 1:], abs(np.diff(grey))[1:]) > 5
-        outlines = blobs(edges)[0]
-        self.outlines = largest(outlines[extent(outlines).max(1) > 4 * unit])
+        outlines = _blobs(edges)[0]
+        self.outlines = _largest(outlines[extent(outlines).max(1) > 4 * unit])
         ink = abs(planes - paper[:, None, None]).max(0) > 40
         self.coloured = ink & (np.ptp(planes, axis=0) > 25)
-        self.solid = in_runs(in_runs(ink, 3, 0), 3, 1)
+        self.solid = _in_runs(ink, (3, 3))
         long = max(round(3 * unit), 4)
-        rules = (in_runs(ink & ~self.coloured, long, 0) | in_runs(ink, long, 1)) & ~self.solid
-        boxes, weight = blobs(ink & ~rules)
+        rules = (_in_runs(ink & ~self.coloured, (long, 1)) | _in_runs(ink, (1, long))) & ~self.solid
+        boxes, weight = _blobs(ink & ~rules)
         short, length = np.sort(extent(boxes)).T
         # What touches the picture's edge is a header, a sidebar or the scanner's shadow.
         free = (boxes[:, :2] > 0).all(1) & (boxes[:, 2:] < image.size).all(1)
-        bands = largest(boxes[~free])
+        bands = _largest(boxes[~free])
         x, y = (self.text[:, :2] + extent(self.text) // 2).T
-        self.chrome = self.solid[y, x] & inside(self.text, bands[:, None]).any(0)
+        self.on_border = self.solid[y, x] & inside(self.text, bands[:, None]).any(0)
         full = weight > 0.85 * short * length
-        self.bars = largest(boxes[free & full & (short > 1) & (length > 1.3 * unit)])
-        self.curves = largest(boxes[free & ~full & (short > 0.5 * unit) & (length > 3 * unit)])
-        self.specks = largest(boxes[free & (weight > 2)], 5 * MOST)
+        self.bars = _largest(boxes[free & full & (short > 1) & (length > 1.3 * unit)])
+        self.curves = _largest(boxes[free & ~full & (short > 0.5 * unit) & (length > 3 * unit)])
+        self.specks = _largest(boxes[free & (weight > 2)], 5 * _MOST)
         frames = self.outlines[extent(self.outlines).min(1) > 3 * unit]
         # A frame with numbers against it is a pair of axes; a card keeps its print inside.
         numeric = self.text[~np.isnan(self.values)]
         ticks = [max(self.lined_up(numeric, f, along, 1.3) for along in (0, 1)) for f in frames]
         self.axes = frames[np.greater(ticks, 2)]
-        card = [ruled_sides(crop(edges, f)) > 2 and inside(self.words, f).any() for f in frames]
+        card = [_ruled_sides(_crop(edges, f)) > 2 and inside(self.words, f).any() for f in frames]
         self.cards = frames[np.array(card, bool) & np.less_equal(ticks, 2)]
 
     def lined_up(self, labels: Array, box: Array, along: int, reach: float) -> int:
@@ -105,8 +97,8 @@ class Page:
         return []
 
     def plots(self) -> list[Array]:
-        marks = np.concatenate([self.bars, self.curves])
-        plots = self.gather([union(m, *self.axes[inside(m, self.axes, 2)]) for m in marks])
+        shapes = np.concatenate([self.bars, self.curves])
+        plots = self.gather([union(m, *self.axes[inside(m, self.axes, 2)]) for m in shapes])
         return self.gather([union(plot, *self.scale(plot)) for plot in plots])
 
     def gather(self, boxes: list[Array]) -> list[Array]:
@@ -122,7 +114,7 @@ class Page:
         return list(plots)
 
     def joined(self, a: Array, b: Array) -> bool:
-        """Whether two groups of marks are one plot: no border or axis stands between them."""
+        """Whether two groups of shapes are one plot: no border or axis stands between them."""
         gaps = gaps_of(a, b) / self.unit
         stacked, gap = int(gaps.argmax()), gaps.max()
         if gap < 0.5 or gaps.min() > 2:
@@ -162,14 +154,14 @@ class Page:
         numbers = self.numbers[gaps_of(self.text, plot).max(1) < 3 * unit].sum()
         if size.min() < 2 * unit or size.max() < 5 * unit or covered > 0.3 or numbers < 2:
             return False
-        bars, curves = (marks[inside(marks, plot)] for marks in (self.bars, self.curves))
+        bars, curves = (shapes[inside(shapes, plot)] for shapes in (self.bars, self.curves))
         if self.scale(plot) or (len(curves) and self.is_pie(union(*curves))):
             return True
         under, beside = (self.lined_up(self.labels, plot, *way) for way in ((0, 6), (1, 4)))
         # Without colour, a curve may be a signature; with straight sides, a shaded table.
         for curve in curves:
-            labelled = beside > 2 or (under > 2 and ruled_sides(crop(self.edges, curve)) < 3)
-            if labelled and crop(self.coloured, curve).any():
+            labelled = beside > 2 or (under > 2 and _ruled_sides(_crop(self.edges, curve)) < 3)
+            if labelled and _crop(self.coloured, curve).any():
                 return True
         bars = bars[extent(bars).min(1) > max(0.4 * unit, 2)]
         differ = abs(extent(bars)[:, None] - extent(bars))
@@ -179,15 +171,77 @@ class Page:
             if (uneven and labels > 1) or (uneven > 3 and self.lined_up(self.text, plot, 0, 1)):
                 return True
         # Stacks that add up to 100% are all one length, but differ inside.
-        shades = [crop(self.grey, bar)[1:-1, 1:-1] for bar in bars]
+        shades = [_crop(self.grey, bar)[1:-1, 1:-1] for bar in bars]
         stacks = sum((abs(shade - np.median(shade)) > 20).mean() > 0.15 for shade in shades)
         return max(under, beside) > 1 and stacks > 1
 
     def is_pie(self, box: Array) -> bool:
-        solid = crop(self.solid, box)
+        solid = _crop(self.solid, box)
         y, x = (np.linspace(-1, 1, side) for side in solid.shape)
         radius = np.hypot(y[:, None], x)
         if min(solid.shape) < max(0.8 * max(solid.shape), 4 * self.unit, 8):
             return False
         ring, corners = solid[abs(radius - 0.8) < 0.1], solid[radius > 1.15]
         return bool(ring.mean() > 0.7 and corners.mean() < 0.2)
+
+
+def _erase(image: Image.Image, text: Array, letters: Array) -> tuple[Array, Array]:
+    """The colour planes with each line painted over, and the colour that most letters stand on."""
+    pixels = np.array(image)
+    x0, y0, x1, y1 = (text - [0, 0, 1, 1]).T
+    corners = pixels[[y0, y0, y1, y1], [x0, x1, x0, x1]].swapaxes(0, 1).astype(np.int16)
+    paper = np.median(corners.repeat(letters + 1, 0), axis=(0, 1)).astype(np.int16)
+    # The corner nearest to the paper may lie off a bar, and the farthest on a letter.
+    second = abs(corners - paper).sum(2).argsort(1)[:, 1]
+    for box, colours, i in zip(text, corners, second, strict=True):
+        _crop(pixels, box)[:] = colours[i]
+    return pixels.transpose(2, 0, 1).astype(np.int16, order="C"), paper
+
+
+def _ruled_sides(edges: Array) -> int:
+    """How many of the four borders have a line along them."""
+    sides = edges[:3], edges[-3:], edges.T[:3], edges.T[-3:]
+    return sum(side.any(0).mean() > 0.8 for side in sides)
+
+
+def _crop(pixels: Array, box: Array) -> Array:
+    return pixels[box[1] : box[3], box[0] : box[2]]
+
+
+def _largest(boxes: Array, count: int = _MOST) -> Array:
+    return boxes[np.argsort(extent(boxes).prod(1))][-count:]
+
+
+def union(*boxes: Array) -> Array:
+    return np.array(enclose(box.tolist() for box in boxes))
+
+
+def extent(boxes: Array) -> Array:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def gaps_of(a: Array, b: Array) -> Array:
+    """The space between boxes along x and along y. It is negative where they overlap."""
+    return np.maximum(a[..., :2], b[..., :2]) - np.minimum(a[..., 2:], b[..., 2:])
+
+
+def inside(a: Array, b: Array, slack: float = 0) -> Array:
+    held = (a[..., :2] >= b[..., :2] - slack) & (a[..., 2:] <= b[..., 2:] + slack)
+    return np.asarray(held[..., 0] & held[..., 1])
+
+
+def _in_runs(mask: Array, shape: tuple[int, int]) -> Array:
+    """The pixels that lie in a full rectangle of this height and width."""
+    import cv2
+
+    brush, last = np.ones(shape, np.uint8), (shape[1] - 1, shape[0] - 1)
+    corners = cv2.erode(mask.astype(np.uint8), brush, anchor=(0, 0), borderValue=0)
+    return np.asarray(cv2.dilate(corners, brush, anchor=last), bool)
+
+
+def _blobs(mask: Array) -> tuple[Array, Array]:
+    """The box and the pixel count of each connected part."""
+    import cv2
+
+    stats = cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:].astype(int)
+    return np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]), stats[:, 4]

@@ -18,9 +18,9 @@ def find_swatches(
     table: Table, legend: Sequence[Box | None], image: Image.Image
 ) -> tuple[Swatch, ...]:
     """A colour for each series if there are several, and otherwise for each row."""
-    inks = _Inks(image)
+    colours = _Colours(image)
     # Years across the header are the x axis of a line chart, unless a legend gives each a colour.
-    keys = {key[0] for box in legend if box and (key := inks.key(box))}
+    keys = {key[0] for box in legend if box and (key := colours.key(box))}
     dated = all(name[:4].isdigit() for name in table.series)
     by_row = len(table.series) == 1 or (dated and len(keys) <= len(legend) / 2)
     names, boxes = (table.labels, table.label_boxes) if by_row else (table.series, legend)
@@ -29,14 +29,14 @@ def find_swatches(
     for index, (name, box) in enumerate(zip(names, boxes, strict=True)):
         if box is None:
             continue
-        patch = inks.bar(box, spread_axis(found)) if len(table.series) == 1 else None
-        if patch := patch or inks.key(box) or inks.lettering(box):
+        patch = colours.bar(box, spread_axis(found)) if len(table.series) == 1 else None
+        if patch := patch or colours.key(box) or colours.lettering(box):
             axis = "row" if by_row else "column"
             swatches.append(Swatch(axis, index, name, name_colour(patch[0]), *patch))  # type: ignore[arg-type]
     return tuple(swatches)
 
 
-class _Inks:
+class _Colours:
     def __init__(self, image: Image.Image) -> None:
         self._image = image
         sample = image.resize((64, 64), Image.Resampling.NEAREST)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from moce.documents.charts.labels import part_of
 from moce.evidence.dates import is_year
-from moce.evidence.geometry import Box, centre, height, overlap_y
+from moce.evidence.geometry import Box, centre, height, overlap_y, width
 from moce.evidence.order import spread_axis
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.values import Mark, parse_number, read_amount
@@ -16,7 +15,7 @@ _SURE = 0.97
 _MOSTLY = 0.5
 
 
-class Figure(NamedTuple):
+class PrintedNumber(NamedTuple):
     number: float
     text: str
     place: Box
@@ -33,7 +32,19 @@ class Figure(NamedTuple):
         return number is not None and number in (self.number, self.rival)
 
 
-def printed_figures(lines: Sequence[TextLine], mark: Mark | None = None) -> list[Figure]:
+def part_of(line: TextLine, start: int, end: int) -> Box:
+    """Roughly where some characters of a line are. For reasoning about places, never for citing."""
+    x0, y0, _, y1 = line.box
+    step = width(line.box) / len(line.text)
+    return (
+        round(x0 + start * step),
+        y0,
+        max(round(x0 + end * step), round(x0 + start * step) + 1),
+        y1,
+    )
+
+
+def printed_numbers(lines: Sequence[TextLine], mark: Mark | None = None) -> list[PrintedNumber]:
     """The numbers that stand alone, but for the ticks of an axis."""
     pieces = []
     for line in lines:
@@ -42,22 +53,22 @@ def printed_figures(lines: Sequence[TextLine], mark: Mark | None = None) -> list
         elif len(line.text.split()) <= 4 or not re.search(r"[^\W\d]", line.text):
             words = (word for word in re.finditer(r"\S+", line.text) if read_amount(word[0]))
             pieces += [(word[0], part_of(line, *word.span()), line) for word in words]
-    figures = [
-        Figure(amount.value(mark or "."), text, place, line, amount.value(mark or ","))
+    numbers = [
+        PrintedNumber(amount.value(mark or "."), text, place, line, amount.value(mark or ","))
         for text, place, line in pieces
         if (amount := read_amount(text))
     ]
-    ticks = _ticks(figures)
-    return [figure for figure in figures if figure not in ticks]
+    ticks = _ticks(numbers)
+    return [printed for printed in numbers if printed not in ticks]
 
 
-def _ticks(figures: Sequence[Figure]) -> set[Figure]:
+def _ticks(numbers: Sequence[PrintedNumber]) -> set[PrintedNumber]:
     """Ticks are lined up, and evenly spaced both on the page and in value."""
-    ticks: set[Figure] = set()
+    ticks: set[PrintedNumber] = set()
     for across, edge in ((1, 2), (0, 3)):
-        for anchor in figures:
+        for anchor in numbers:
             slack = 0.5 * height(anchor.place)
-            run = [f for f in figures if abs(f.place[edge] - anchor.place[edge]) <= slack]
+            run = [f for f in numbers if abs(f.place[edge] - anchor.place[edge]) <= slack]
             run.sort(key=lambda f: centre(f.place)[across])
             for trio in zip(run, run[1:], run[2:], strict=False):
                 a, b, c = (f.number for f in trio)
@@ -75,22 +86,22 @@ def _ticks(figures: Sequence[Figure]) -> set[Figure]:
 
 
 def check_cells(
-    cells: Sequence[Cell], labels: Sequence[Box | None], figures: Sequence[Figure]
-) -> tuple[list[Cell], list[Figure]]:
-    """Return the cells with their boxes and checks, and the figures left among the bars."""
-    rows = _rows_of(figures, labels)
+    cells: Sequence[Cell], labels: Sequence[Box | None], numbers: Sequence[PrintedNumber]
+) -> tuple[list[Cell], list[PrintedNumber]]:
+    """Return the cells with their boxes and checks, and the numbers left among the bars."""
+    rows = _rows_of(numbers, labels)
     if beside := _beside_bars(cells, labels, rows):
         return beside, []
-    free = list(figures)
+    free = list(numbers)
     checked = list(cells)
     for in_own_row in (True, False):
         for at, cell in enumerate(checked):
             fits = [
-                figure
-                for figure in free
+                printed
+                for printed in free
                 if cell.box is None
-                and figure.gives(cell.number)
-                and (not in_own_row or rows.get(figure) == cell.row)
+                and printed.gives(cell.number)
+                and (not in_own_row or rows.get(printed) == cell.row)
             ]
             if fits:
                 free.remove(fits[0])
@@ -105,54 +116,54 @@ def check_cells(
             for at, c in enumerate(checked)
             if c.row == row and c.box is None and c.number is not None
         ]
-        spare = sorted(figure for figure in free if rows.get(figure) == row)
+        spare = sorted(printed for printed in free if rows.get(printed) == row)
         if len(lacking) == len(spare):
             lacking.sort(key=lambda at: checked[at].number or 0)
-            for at, figure in zip(lacking, spare, strict=True):
-                checked[at] = _reconciled(checked[at], figure)
-                free.remove(figure)
+            for at, printed in zip(lacking, spare, strict=True):
+                checked[at] = _reconciled(checked[at], printed)
+                free.remove(printed)
     near = _rows_of(free, labels, reach=1.5)
     return checked, [f for f in free if f.sure and (f in near or not rows) and _among(f, checked)]
 
 
 def _beside_bars(
-    cells: Sequence[Cell], labels: Sequence[Box | None], rows: dict[Figure, int]
+    cells: Sequence[Cell], labels: Sequence[Box | None], rows: dict[PrintedNumber, int]
 ) -> list[Cell] | None:
     """Where each level bar has its number printed in line with its label, those are the values."""
     boxes = [box for box in labels if box]
     if len(cells) != len(labels) or len(boxes) < 3 or spread_axis(boxes) == 0:
         return None
-    printed: dict[int, Figure] = {}
-    for figure, row in sorted(rows.items(), key=lambda pair: pair[0].place[0]):
+    beside: dict[int, PrintedNumber] = {}
+    for printed, row in sorted(rows.items(), key=lambda pair: pair[0].place[0]):
         label = labels[row]
         if (
             label
-            and figure.sure
-            and figure.place[0] > label[2]
-            and overlap_y(figure.place, label) > 0.6 * height(figure.place)
+            and printed.sure
+            and printed.place[0] > label[2]
+            and overlap_y(printed.place, label) > 0.6 * height(printed.place)
         ):
-            printed.setdefault(row, figure)
-    if len(printed) < 0.85 * len(cells):
+            beside.setdefault(row, printed)
+    if len(beside) < 0.85 * len(cells):
         return None
-    return [_as_printed(cell, printed[cell.row]) if cell.row in printed else cell for cell in cells]
+    return [_as_printed(cell, beside[cell.row]) if cell.row in beside else cell for cell in cells]
 
 
-def _as_printed(cell: Cell, figure: Figure) -> Cell:
+def _as_printed(cell: Cell, printed: PrintedNumber) -> Cell:
     if cell.number is not None and (
-        figure.gives(cell.number)
-        or figure.gives(-cell.number)
-        or parse_number(figure.text.split()[0]) == cell.number
+        printed.gives(cell.number)
+        or printed.gives(-cell.number)
+        or parse_number(printed.text.split()[0]) == cell.number
     ):
-        return replace(cell, box=figure.line.box, check="confirmed")
+        return replace(cell, box=printed.line.box, check="confirmed")
     return replace(
-        cell, text=figure.text, number=figure.number, box=figure.line.box, check="repaired"
+        cell, text=printed.text, number=printed.number, box=printed.line.box, check="repaired"
     )
 
 
 def _rows_of(
-    figures: Sequence[Figure], labels: Sequence[Box | None], reach: float = 0.5
-) -> dict[Figure, int]:
-    """The row that each figure is in line with, if the labels stand along an axis."""
+    numbers: Sequence[PrintedNumber], labels: Sequence[Box | None], reach: float = 0.5
+) -> dict[PrintedNumber, int]:
+    """The row that each number is in line with, if the labels stand along an axis."""
     boxes = {row: box for row, box in enumerate(labels) if box}
     if len(boxes) < 2:
         return {}
@@ -161,29 +172,29 @@ def _rows_of(
     ordered = sorted(places.values())
     reach *= (ordered[-1] - ordered[0]) / (len(labels) - 1)
     rows = {}
-    for figure in figures:
-        offset, row = min((abs(centre(figure.place)[axis] - p), r) for r, p in places.items())
+    for printed in numbers:
+        offset, row = min((abs(centre(printed.place)[axis] - p), r) for r, p in places.items())
         if offset <= reach:
-            rows[figure] = row
+            rows[printed] = row
     return rows
 
 
-def _reconciled(cell: Cell, figure: Figure) -> Cell:
+def _reconciled(cell: Cell, printed: PrintedNumber) -> Cell:
     assert cell.number is not None
-    ours, theirs = (re.sub(r"\D", "", f"{n:.12g}") for n in (cell.number, figure.number))
-    if ours == theirs and abs(figure.number) > abs(cell.number):
+    ours, theirs = (re.sub(r"\D", "", f"{n:.12g}") for n in (cell.number, printed.number))
+    if ours == theirs and abs(printed.number) > abs(cell.number):
         # OCR missed the decimal point.
-        return replace(cell, box=figure.line.box)
-    if cell.number and figure.number == -cell.number and cell.number < 0:
-        return replace(cell, box=figure.line.box)
-    plausible = cell.number != 0 and 0.4 < abs(figure.number / cell.number) < 2.5
-    if figure.sure and plausible:
-        return _as_printed(cell, figure)
-    return replace(cell, check="contradicted") if figure.text == figure.line.text else cell
+        return replace(cell, box=printed.line.box)
+    if cell.number and printed.number == -cell.number and cell.number < 0:
+        return replace(cell, box=printed.line.box)
+    plausible = cell.number != 0 and 0.4 < abs(printed.number / cell.number) < 2.5
+    if printed.sure and plausible:
+        return _as_printed(cell, printed)
+    return replace(cell, check="contradicted") if printed.text == printed.line.text else cell
 
 
-def _among(figure: Figure, cells: Sequence[Cell]) -> bool:
-    """Whether a figure could be a value that the table left out, and not a year or a footnote."""
-    numbers = [abs(cell.number) for cell in cells if cell.number is not None]
-    year = is_year(figure.text.strip("()*†"))
-    return bool(numbers) and not year and min(numbers) / 3 < abs(figure.number) < 3 * max(numbers)
+def _among(printed: PrintedNumber, cells: Sequence[Cell]) -> bool:
+    """Whether a number could be a value that the table left out, and not a year or a footnote."""
+    values = [abs(cell.number) for cell in cells if cell.number is not None]
+    year = is_year(printed.text.strip("()*†"))
+    return bool(values) and not year and min(values) / 3 < abs(printed.number) < 3 * max(values)
