@@ -3,17 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from PIL import Image
 from rapidfuzz import fuzz, process
 
-from moce.documents.charts.colours import find_swatches
+from moce.documents.charts.drawing import Drawing
 from moce.documents.charts.numbers import check_cells, part_of, printed_numbers
 from moce.documents.layout import lines_below
-from moce.evidence.geometry import Box, enclose
+from moce.evidence.colours import name_colour
+from moce.evidence.dates import is_year
+from moce.evidence.geometry import Box, centre, enclose
 from moce.evidence.notation import decimal_mark, printed_mark, settled
-from moce.evidence.records import Table, TextLine
+from moce.evidence.order import spread_axis
+from moce.evidence.records import Cell, Swatch, Table, TextLine
 from moce.evidence.values import parse_number, squash
 
 _ALIKE = 72
@@ -50,16 +53,39 @@ def ground(table: Table, lines: Sequence[TextLine], image: Image.Image) -> Table
     # A model may write "1.5" for a printed "1,5", so the print is read by its own mark first.
     mark = printed_mark(lines) or decimal_mark(table.items)
     numbers = printed_numbers([line for line in lines if line not in taken], mark)
-    cells, spare = check_cells(settled(table.items, lines), boxes[:rows], numbers)
-    table = replace(
+    drawing, single = Drawing(image), len(series) == 1
+    # Years across the header are the x axis of a line chart, unless a legend gives each a colour.
+    keys = {key[0] for box in boxes[rows:] if box and (key := drawing.key(box))}
+    dated = not single and all(is_year(n[:4]) for n in series) and len(keys) <= len(series) / 2
+    by: Literal["row", "column"] = "row" if single or dated else "column"
+    coloured, ticks = (
+        (boxes[:rows] if by == "row" else boxes[rows:]),
+        (boxes[rows:] if dated else boxes[:rows]),
+    )
+    drawn = [box for c in table.items if single and c.number != 0 and (box := boxes[c.row])]
+    shapes = drawing.shapes(drawn)
+    patches = [
+        b and (shapes.get(b) if shapes else drawing.key(b) or drawing.lettering(b))
+        for b in coloured
+    ]
+    axis = spread_axis([box for box in ticks if box] or [(0, 0, 0, 0)])
+
+    def distance(cell: Cell, place: Box) -> float:
+        patch, tick = patches[getattr(cell, by)], ticks[cell.column if dated else cell.row]
+        along = centre(place)[axis] - centre(tick)[axis] if tick and not (shapes and patch) else 0
+        return along**2 + (drawing.distance(place, patch, bool(shapes)) ** 2 if patch else 0)
+
+    cells, spare = check_cells(settled(table.items, lines), boxes[:rows], numbers, distance)
+    named = enumerate(zip(labels if by == "row" else series, patches, strict=True))
+    return replace(
         table,
         items=tuple(replace(c, label=labels[c.row], series=series[c.column]) for c in cells),
         labels=labels,
         series=series,
         label_boxes=boxes[:rows],
         complete=table.complete and len(spare) <= sum(cell.box is None for cell in cells),
+        swatches=tuple(Swatch(by, at, name, name_colour(p[0]), *p) for at, (name, p) in named if p),
     )
-    return replace(table, swatches=find_swatches(table, boxes[rows:], image))
 
 
 def _locate(names: Sequence[str], lines: Sequence[TextLine]) -> list[PrintedLabel | None]:
@@ -104,8 +130,8 @@ def _candidates(lines: Sequence[TextLine]) -> list[PrintedLabel]:
             candidates.append(
                 PrintedLabel(text, enclose(p.box for p in stack), score, frozenset(stack))
             )
-        if re.fullmatch(r"(?:(?:19|20)\d\d\** ?){2,}", line.text):
-            for year in re.finditer(r"\d{4}", line.text):
+        if re.fullmatch(r"(?:\d{4}\** ?){2,}", line.text):
+            for year in filter(lambda year: is_year(year[0]), re.finditer(r"\d{4}", line.text)):
                 candidates.append(
                     PrintedLabel(year[0], part_of(line, *year.span()), 0, frozenset())
                 )

@@ -1,14 +1,17 @@
 """Checking a table's values against the numbers printed on the chart."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from moce.documents.charts.plots import Array
 from moce.evidence.dates import is_year
 from moce.evidence.geometry import Box, centre, height, overlap_y, width
 from moce.evidence.order import spread_axis
-from moce.evidence.records import Cell, TextLine
+from moce.evidence.records import Cell, Check, TextLine
 from moce.evidence.values import Mark, parse_number, read_amount
 
 _SURE = 0.97
@@ -36,12 +39,8 @@ def part_of(line: TextLine, start: int, end: int) -> Box:
     """Roughly where some characters of a line are. For reasoning about places, never for citing."""
     x0, y0, _, y1 = line.box
     step = width(line.box) / len(line.text)
-    return (
-        round(x0 + start * step),
-        y0,
-        max(round(x0 + end * step), round(x0 + start * step) + 1),
-        y1,
-    )
+    left = round(x0 + start * step)
+    return left, y0, max(round(x0 + end * step), left + 1), y1
 
 
 def printed_numbers(lines: Sequence[TextLine], mark: Mark | None = None) -> list[PrintedNumber]:
@@ -85,29 +84,34 @@ def _ticks(numbers: Sequence[PrintedNumber]) -> set[PrintedNumber]:
     return ticks
 
 
+def assign(costs: Array) -> dict[int, int]:
+    """A column for each row, none twice, at the least total cost. An infinite cost is no match."""
+    from scipy.optimize import linear_sum_assignment
+
+    pairs = zip(*linear_sum_assignment(np.minimum(costs, 1e12)), strict=True)
+    return {int(row): int(column) for row, column in pairs if costs[row, column] < np.inf}
+
+
 def check_cells(
-    cells: Sequence[Cell], labels: Sequence[Box | None], numbers: Sequence[PrintedNumber]
+    cells: Sequence[Cell],
+    labels: Sequence[Box | None],
+    numbers: Sequence[PrintedNumber],
+    distance: Callable[[Cell, Box], float],
 ) -> tuple[list[Cell], list[PrintedNumber]]:
-    """Return the cells with their boxes and checks, and the numbers left among the bars."""
+    """The cells with their boxes and checks, and the numbers left among the bars.
+
+    Equal numbers are shared out by their `distance` from where each cell is drawn.
+    """
     rows = _rows_of(numbers, labels)
     if beside := _beside_bars(cells, labels, rows):
         return beside, []
-    free = list(numbers)
-    checked = list(cells)
-    for in_own_row in (True, False):
-        for at, cell in enumerate(checked):
-            fits = [
-                printed
-                for printed in free
-                if cell.box is None
-                and printed.gives(cell.number)
-                and (not in_own_row or rows.get(printed) == cell.row)
-            ]
-            if fits:
-                free.remove(fits[0])
-                misplaced = all(labels) and rows.get(fits[0]) not in (None, cell.row)
-                check = "unchecked" if misplaced and len(cells) == len(labels) else "confirmed"
-                checked[at] = replace(cell, box=fits[0].line.box, check=check)  # type: ignore[arg-type]
+    costs = [distance(c, n.place) if n.gives(c.number) else np.inf for c in cells for n in numbers]
+    found = assign(np.reshape(costs, (len(cells), len(numbers))))
+    free, checked = [n for at, n in enumerate(numbers) if at not in found.values()], list(cells)
+    for at, printed in ((at, numbers[column]) for at, column in found.items()):
+        misplaced = all(labels) and rows.get(printed) not in (None, cells[at].row)
+        check: Check = "unchecked" if misplaced and len(cells) == len(labels) else "confirmed"
+        checked[at] = replace(cells[at], box=printed.line.box, check=check)
     if sum(cell.box is not None for cell in checked) < _MOSTLY * len(cells):
         return checked, []
     for row in range(len(labels)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from moce.evidence.dates import is_year
 from moce.evidence.notation import settled
 from moce.evidence.records import Cell, Table
 from moce.evidence.values import read_amount
@@ -43,7 +44,7 @@ def table_from(
 
 def _is_header(row: list[str]) -> bool:
     """Headers may be years; any other numbers in the first row are already data."""
-    years = all(re.fullmatch(r"(1[89]|20)\d\d([-/]\d+)?", cell) for cell in row[1:])
+    years = all(is_year(re.sub(r"[-/]\d+$", "", cell)) for cell in row[1:])
     return years or not all(_is_value(cell, labelled=bool(row[0])) for cell in row[1:])
 
 
@@ -51,7 +52,8 @@ def _is_value(cell: str, *, labelled: bool) -> bool:
     """A heading may be "10 minutes", "(1)", "2019 €" or "$000", but hardly "$1,200" or "3.2M"."""
     if (amount := read_amount(cell)) is None:
         return False
-    heading = re.fullmatch(r"\D*(?:(?:19|20)\d\d|000)\D*", cell)
+    digits = re.sub(r"^\D+|\D+$", "", cell)
+    heading = is_year(digits) or digits == "000"
     money = amount.currency and not amount.currency.isalpha() and not heading
     plain = re.fullmatch(r"[-\d.,%\s]+", cell)
     return bool(plain or (labelled and not amount.unit and (money or re.search(r"\d\W\d", cell))))
