@@ -12,7 +12,7 @@ from PIL import Image
 from scans import STYLES, Scan
 
 from moce.documents.characters import Character, RawLine
-from moce.documents.legibility import flaws
+from moce.documents.legibility import flaws, unread
 from moce.documents.open import open_picture
 from moce.documents.proofread import proofread
 from moce.documents.rulings import rules_in
@@ -164,7 +164,8 @@ def test_a_script_that_ocr_lacks_is_not_passed_off_as_read(read, font, size, wor
     scan = Scan(font, size, (20, 7))
     for row, text in enumerate(["Ticket 4471", word, "Seat 12"]):
         scan.text(1, 2 + 2 * row, text)
-    lines = read(scan).lines
+    lines = (picture := read(scan)).lines
+    assert UNKNOWN_LETTERS in " ".join(unread(picture))
     assert [line.flaw for line in lines] == ["", UNKNOWN_LETTERS, ""]
     assert "experts.ocr.language" in script_warnings(lines)[0]
     assert script_warnings(lines[::2]) == []

@@ -219,11 +219,12 @@ class Ink:
         )
 
     def raised_digit(self) -> bool:
-        """Whether the text ends in a number whose last digit is raised in print."""
-        end = self._span(max(self._letters, key=lambda b: b[2], default=self._box))[1]
-        return bool(re.search(r"\d\d$", self._text)) and any(
-            right >= end for _, right, _ in self.raised()
-        )
+        """Whether the last digit of the text may be raised. `raised` asks for clearer print."""
+        if len(self._letters) < 2 or not re.search(r"\d\d$", self._text):
+            return False
+        before, last = self._letters[-2:]
+        rise = np.subtract(before, last) / height(before)
+        return bool(rise[3] > 0.3 and rise[1] > 0.05 and overlap_x(before, last) <= 1)
 
     def exceeds_text(self) -> bool:
         """Whether there are more letters in print, or wider ones, than the text could have."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from moce.documents.checkboxes import EMPTY, MARKED
 from moce.documents.ink import Ink, stray_words
 from moce.documents.layout import printed_over
+from moce.documents.scripts import UNKNOWN_LETTERS
 from moce.evidence.records import TextLine
 from moce.schema.query import Picture
 
@@ -34,6 +35,7 @@ def unread(picture: Picture) -> list[str]:
     reasons = {
         "the page has images whose text was not read": picture.unread,
         "the page has print or writing that was not read": stray_words(picture.image, lines) > 0,
+        f"the page {UNKNOWN_LETTERS}": any(line.flaw == UNKNOWN_LETTERS for line in lines),
         f"{misfits} of {len(lines)} lines do not match their print": misfits
         > _MISFITS * len(lines),
     }

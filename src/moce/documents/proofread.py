@@ -19,6 +19,7 @@ from moce.evidence.values import SIGNS
 
 _RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
 _LOWERED = {raised: plain for plain, raised in _RAISED.items()}
+_NOTE = re.compile(r"(?<=[^\s⁻⁰¹²³⁴-⁹⁽])[⁰¹²³⁴-⁹⁽⁾]+(?![\w/])")
 _BASE = re.compile(r"(?<![^\W\d])[^\W\d]{1,2}$|[x\u00d7·*] ?10$")
 """What a power may follow: a unit, a variable, or the ten of scientific notation."""
 _SURE = 0.9
@@ -40,14 +41,14 @@ def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) ->
     done, signs = [], []
     for line in lines:
         near = (corners[:, 1] < line.box[3] + height(line.box)) & (corners[:, 3] > line.box[1])
-        ink = Ink(image, _plain(line), [lines[at].box for at in np.flatnonzero(near)])
+        ink = Ink(image, _plain(line), [lines[at].box for at in np.flatnonzero(near).tolist()])
         signs.append(signs_of_other_script(line, ink))
         done.append(_mended(line, ink) if line.level and line.text else _plain(line))
     return with_unknown_letters(done, signs, threshold)
 
 
 def _mended(line: RawLine, ink: Ink) -> TextLine:
-    line = _without_footnote_marks(_with_minus_signs(line, ink), ink)
+    line = _without_footnote_marks(_with_superscripts(_with_minus_signs(line, ink), ink))
     if _lost_accent(line, ink):
         line = line._replace(flaw="may have lost an accent")
     return replace(_plain(line), words=_word_edges(line, ink.spans()))
@@ -97,42 +98,44 @@ def _with_minus_signs(line: RawLine, ink: Ink) -> RawLine:
     return line
 
 
-def _without_footnote_marks(line: RawLine, ink: Ink) -> RawLine:
-    """Take out the small, raised digits that end a word, so that 318 with note 1 is not 3181.
-
-    A power stays as a superscript. So do what may be cents, and the line gets a flaw.
-    """
-    raised = ink.raised() if re.search(r"[\d⁰¹²³⁴-⁹]", line.text) else ()
-    for left, right, count in raised:
-        slack, characters = 0.2 * ink.letter_height, list(line.characters)
+def _with_superscripts(line: RawLine, ink: Ink) -> RawLine:
+    """Write the digits that are small and raised at the end of a word as superscripts."""
+    characters, slack = list(line.characters), 0.2 * ink.letter_height
+    # These float above the baseline too, and are no sign of crumbled print.
+    floating = line.text.count("%") + line.text.count("-")
+    for left, right, count in ink.raised() if re.search(r"\d", line.text) else ():
         under = [
             at
             for at, c in enumerate(characters)
             if left - slack < c.x < right + 2 * slack and not c.text.isspace()
         ]
-        start = under[-count] if len(under) >= count else 0
-        before, rest = (
-            "".join(c.text for c in part) for part in (characters[:start], characters[start:])
-        )
-        mark = re.match(r"(\d{1,2}|\(\d{1,2}\))(?![.,:/-]?\w)", rest.translate(_LOWERED))
-        if not (before.strip() and mark and len(mark[0]) == count) or ink.broken(
-            count + line.text.count("%") + line.text.count("-")
-        ):
+        if len(under) < count or ink.broken(count + floating):
             continue
-        cents = count == 2 and re.search(rf"[{SIGNS}] ?[\d,]+$", before)
-        if cents or _BASE.search(before):
-            kept = [c._replace(text=c.text.translate(_RAISED)) for c in characters[start:][:count]]
-            characters[start : start + count] = kept
-            line = (
-                line._replace(flaw="ends in raised digits, which may be cents") if cents else line
-            )
-        else:
-            del characters[start : start + count]
-            if not rest[count:].strip():
-                line = line._replace(
-                    box=(*line.box[:2], max(int(left), line.box[0] + 1), line.box[3])
-                )
-        line = line._replace(characters=tuple(characters))
+        rest = "".join(c.text for c in characters[under[-count] :]).translate(_LOWERED)
+        mark = re.match(r"(\d{1,2}|\(\d{1,2}\))(?![.,:/-]?\w)", rest)
+        if mark and len(mark[0]) == count:
+            for at, letter in enumerate(mark[0].translate(_RAISED), under[-count]):
+                characters[at] = characters[at]._replace(text=letter)
+    return line._replace(characters=tuple(characters))
+
+
+def _without_footnote_marks(line: RawLine) -> RawLine:
+    """Take out superscripts that end a word, so that 318 with note 1 is 318.
+
+    Powers stay. So do what may be cents, and the line gets a flaw.
+    """
+    text = "".join(character.text for character in line.characters)
+    for mark in reversed(list(_NOTE.finditer(text))):
+        before, (start, end) = text[: mark.start()], mark.span()
+        if end - start == 2 and re.search(rf"[{SIGNS}] ?[\d,]+$", before):
+            line = line._replace(flaw="ends in raised digits, which may be cents")
+        elif not _BASE.search(before):
+            x0, y0, x1, y1 = line.box
+            if not text[end:].strip():
+                last, first = line.characters[start - 1 : start + 1]
+                x1 = max(round(0.3 * last.x + 0.7 * first.x), x0 + 1)
+            kept = line.characters[:start] + line.characters[end:]
+            line = line._replace(box=(x0, y0, x1, y1), characters=kept)
     return line
 
 

@@ -45,7 +45,7 @@ class Drawing:
         x, y = label[0], label[1] + size / 2
         near = gaps_of(self._boxes, np.array([x - 1.6 * size, y - 1, x + 0.8 * size, y + 1])) < 0
         small = (extent(self._boxes) < (4 * size, 1.3 * size)) & (self._sizes[:, None] > 7)
-        return next(map(self._patch, np.flatnonzero((near & small).all(1))), None)
+        return next(map(self._patch, np.flatnonzero((near & small).all(1)).tolist()), None)
 
     def lettering(self, label: Box) -> Patch | None:
         """The colour of a label that is itself printed in the colour of its line."""
