@@ -48,7 +48,7 @@ def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) ->
 
 
 def _mended(line: RawLine, ink: Ink) -> TextLine:
-    line = _without_footnote_marks(_with_superscripts(_with_minus_signs(line, ink), ink))
+    line = _without_footnote_marks(_with_superscripts(_with_minus_signs(line, ink), ink), ink)
     if _lost_accent(line, ink):
         line = line._replace(flaw="may have lost an accent")
     return replace(_plain(line), words=_word_edges(line, ink.spans()))
@@ -119,7 +119,7 @@ def _with_superscripts(line: RawLine, ink: Ink) -> RawLine:
     return line._replace(characters=tuple(characters))
 
 
-def _without_footnote_marks(line: RawLine) -> RawLine:
+def _without_footnote_marks(line: RawLine, ink: Ink) -> RawLine:
     """Take out superscripts that end a word, so that 318 with note 1 is 318.
 
     Powers stay. So do what may be cents, and the line gets a flaw.
@@ -133,7 +133,8 @@ def _without_footnote_marks(line: RawLine) -> RawLine:
             x0, y0, x1, y1 = line.box
             if not text[end:].strip():
                 last, first = line.characters[start - 1 : start + 1]
-                x1 = max(round(0.3 * last.x + 0.7 * first.x), x0 + 1)
+                middle, ends = (last.x + first.x) / 2, [right for _, right in ink.spans()]
+                x1 = max(round(min(ends, key=lambda x: abs(x - middle), default=middle)), x0 + 1)
             kept = line.characters[:start] + line.characters[end:]
             line = line._replace(box=(x0, y0, x1, y1), characters=kept)
     return line
