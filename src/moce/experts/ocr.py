@@ -61,15 +61,20 @@ _CODES = {
 """RapidOCR's names, where they differ. It puts "arabic" lines in order from right to left."""
 
 
+def _unset(value: object) -> bool:
+    """Left out of the recorded settings, so that runs begun before it existed still resume."""
+    return value is None
+
+
 class OcrOptions(Options):
     threshold: float = Field(0.6, ge=0, le=1)
     """Lines read with less confidence are dropped."""
     side: int = Field(1280, ge=_MIN_SIDE, le=2560)
     """The limit on the shorter side while lines are sought. They are read at full size."""
-    language: Language | None = None
+    language: Language | None = Field(None, exclude_if=_unset)
     """The script to read, for which a recogniser is downloaded. The bundled one has Latin, Chinese
     and Japanese."""
-    recogniser: FilePath | None = None
+    recogniser: FilePath | None = Field(None, exclude_if=_unset)
     """A PP-OCR recogniser to use in place of either, as an ONNX file that lists its characters."""
 
     @model_validator(mode="after")
