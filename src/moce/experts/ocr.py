@@ -22,7 +22,7 @@ from moce.documents.layout import reading_order
 from moce.documents.proofread import proofread
 from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.records import TextLines
-from moce.experts.tilt import Bearing, Quad, bearing, rounded, slope
+from moce.experts.tilt import Bearing, Quad, bearing, rounded, slopes
 from moce.schema.errors import MoceError
 from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
@@ -190,7 +190,8 @@ class Ocr:
             done |= read([at for at in range(len(quads)) if at not in done])
         lines = [line for _, (line, _) in sorted(done.items())]
         kept = proofread(image, lines, self.options.threshold)
-        return TextLines(reading_order(kept, slope(quads)))
+        orders = (reading_order(kept, slope) for slope in slopes(quads))
+        return TextLines(min(orders, key=lambda order: len({line.row for line in order})))
 
     def _line(self, image: Image.Image, quad: Quad) -> tuple[RawLine, bool]:
         """Also whether it had to be turned over."""

@@ -60,8 +60,13 @@ def rounded(angle: float) -> float:
     return angle - 360 if angle > 180 else angle
 
 
-def slope(quads: Sequence[Quad]) -> float:
-    """Of a page that is nearly upright, as dy/dx."""
+def slopes(quads: Sequence[Quad]) -> tuple[float, ...]:
+    """What the slope of a nearly upright page may be, as dy/dx.
+
+    The outlines of short lines lean even on a straight page, so without long ones it may be 0.
+    """
     tops = [(quad[1] - quad[0], np.linalg.norm(quad[3] - quad[0])) for quad in quads]
-    slopes = [top[1] / top[0] for top, thickness in tops if top[0] > 4 * thickness]
-    return float(np.median(slopes)) if len(slopes) >= 3 else 0.0
+    found = [top[1] / top[0] for top, thickness in tops if top[0] > 4 * thickness]
+    usual = float(np.median(found)) if len(found) >= 3 else 0.0
+    long = sum(top[0] > 8 * thickness for top, thickness in tops)
+    return (usual,) if long >= 3 else (usual, 0.0)
