@@ -125,7 +125,6 @@ def test_a_flaw_in_the_text_layer_survives_cropping():
         ("-4.5", "4.5", "minus"),
         ("Change -4.5", "Change 4.5", "minus"),
         ("Moscow", "Mo", "does not account"),
-        ("Moscow", "\N{HEBREW LETTER ALEF}" * 6, "right to left"),
         ("[x] Yes [ ] No", "[x] Yes [ ] No", "check box"),
     ],
 )

@@ -19,6 +19,9 @@ from moce.evidence.values import SIGNS
 
 _RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
 _LOWERED = {raised: plain for plain, raised in _RAISED.items()}
+_NOTE = re.compile(r"(?<=[^\s⁻⁰¹²³⁴-⁹⁽])[⁰¹²³⁴-⁹⁽⁾]+(?![\w/])")
+_BASE = re.compile(r"(?<![^\W\d])[^\W\d]{1,2}$|[x\u00d7·*] ?10$")
+"""What a power may follow: a unit, a variable, or the ten of scientific notation."""
 _SURE = 0.9
 _LABEL_GAP = 3.0
 """How many of its own heights a check box may stand from its label."""
@@ -26,7 +29,7 @@ _LOOKALIKE = re.compile(r"[^\w©®@]|[口ロ回区凶図☒]")
 
 
 def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) -> list[TextLine]:
-    """The lines with their words' edges, their minus signs, raised marks and check boxes.
+    """The lines with their words' edges, minus signs and check boxes, and no footnote marks.
 
     Those read with less confidence than `threshold` are dropped, unless they are in another script.
     """
@@ -38,14 +41,14 @@ def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) ->
     done, signs = [], []
     for line in lines:
         near = (corners[:, 1] < line.box[3] + height(line.box)) & (corners[:, 3] > line.box[1])
-        ink = Ink(image, _plain(line), [lines[at].box for at in np.flatnonzero(near)])
+        ink = Ink(image, _plain(line), [lines[at].box for at in np.flatnonzero(near).tolist()])
         signs.append(signs_of_other_script(line, ink))
         done.append(_mended(line, ink) if line.level and line.text else _plain(line))
     return with_unknown_letters(done, signs, threshold)
 
 
 def _mended(line: RawLine, ink: Ink) -> TextLine:
-    line = _with_raised_marks(_with_minus_signs(line, ink), ink)
+    line = _without_footnote_marks(_with_superscripts(_with_minus_signs(line, ink), ink), ink)
     if _lost_accent(line, ink):
         line = line._replace(flaw="may have lost an accent")
     return replace(_plain(line), words=_word_edges(line, ink.spans()))
@@ -95,24 +98,46 @@ def _with_minus_signs(line: RawLine, ink: Ink) -> RawLine:
     return line
 
 
-def _with_raised_marks(line: RawLine, ink: Ink) -> RawLine:
-    """Write the small, raised digits that end a word as superscripts: "318¹" and not "3181"."""
-    characters = list(line.characters)
+def _with_superscripts(line: RawLine, ink: Ink) -> RawLine:
+    """Write the digits that are small and raised at the end of a word as superscripts."""
+    characters, slack = list(line.characters), 0.2 * ink.letter_height
+    # These float above the baseline too, and are no sign of crumbled print.
+    floating = line.text.count("%") + line.text.count("-")
     for left, right, count in ink.raised() if re.search(r"\d", line.text) else ():
-        slack = 0.2 * ink.letter_height
         under = [
             at
             for at, c in enumerate(characters)
             if left - slack < c.x < right + 2 * slack and not c.text.isspace()
-        ][-count:]
-        if len(under) < count:
+        ]
+        if len(under) < count or ink.broken(count + floating):
             continue
-        rest = "".join(c.text for c in characters[under[0] :]).translate(_LOWERED)
+        rest = "".join(c.text for c in characters[under[-count] :]).translate(_LOWERED)
         mark = re.match(r"(\d{1,2}|\(\d{1,2}\))(?![.,:/-]?\w)", rest)
         if mark and len(mark[0]) == count:
-            for at, letter in enumerate(mark[0].translate(_RAISED), under[0]):
+            for at, letter in enumerate(mark[0].translate(_RAISED), under[-count]):
                 characters[at] = characters[at]._replace(text=letter)
     return line._replace(characters=tuple(characters))
+
+
+def _without_footnote_marks(line: RawLine, ink: Ink) -> RawLine:
+    """Take out superscripts that end a word, so that 318 with note 1 is 318.
+
+    Powers stay. So do what may be cents, and the line gets a flaw.
+    """
+    text = "".join(character.text for character in line.characters)
+    for mark in reversed(list(_NOTE.finditer(text))):
+        before, (start, end) = text[: mark.start()], mark.span()
+        if end - start == 2 and re.search(rf"[{SIGNS}] ?[\d,]+$", before):
+            line = line._replace(flaw="ends in raised digits, which may be cents")
+        elif not _BASE.search(before):
+            x0, y0, x1, y1 = line.box
+            if not text[end:].strip():
+                last, first = line.characters[start - 1 : start + 1]
+                middle, ends = (last.x + first.x) / 2, [right for _, right in ink.spans()]
+                x1 = max(round(min(ends, key=lambda x: abs(x - middle), default=middle)), x0 + 1)
+            kept = line.characters[:start] + line.characters[end:]
+            line = line._replace(box=(x0, y0, x1, y1), characters=kept)
+    return line
 
 
 def _lost_accent(line: RawLine, ink: Ink) -> bool:

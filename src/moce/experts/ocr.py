@@ -22,7 +22,7 @@ from moce.documents.layout import reading_order
 from moce.documents.proofread import proofread
 from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.records import TextLines
-from moce.experts.tilt import Bearing, Quad, bearing, rounded, slope
+from moce.experts.tilt import Bearing, Quad, bearing, rounded, slopes
 from moce.schema.errors import MoceError
 from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
@@ -61,15 +61,20 @@ _CODES = {
 """RapidOCR's names, where they differ. It puts "arabic" lines in order from right to left."""
 
 
+def _unset(value: object) -> bool:
+    """Left out of the recorded settings, so that runs begun before it existed still resume."""
+    return value is None
+
+
 class OcrOptions(Options):
     threshold: float = Field(0.6, ge=0, le=1)
     """Lines read with less confidence are dropped."""
     side: int = Field(1280, ge=_MIN_SIDE, le=2560)
     """The limit on the shorter side while lines are sought. They are read at full size."""
-    language: Language | None = None
+    language: Language | None = Field(None, exclude_if=_unset)
     """The script to read, for which a recogniser is downloaded. The bundled one has Latin, Chinese
     and Japanese."""
-    recogniser: FilePath | None = None
+    recogniser: FilePath | None = Field(None, exclude_if=_unset)
     """A PP-OCR recogniser to use in place of either, as an ONNX file that lists its characters."""
 
     @model_validator(mode="after")
@@ -185,7 +190,8 @@ class Ocr:
             done |= read([at for at in range(len(quads)) if at not in done])
         lines = [line for _, (line, _) in sorted(done.items())]
         kept = proofread(image, lines, self.options.threshold)
-        return TextLines(reading_order(kept, slope(quads)))
+        orders = (reading_order(kept, slope) for slope in slopes(quads))
+        return TextLines(min(orders, key=lambda order: len({line.row for line in order})))
 
     def _line(self, image: Image.Image, quad: Quad) -> tuple[RawLine, bool]:
         """Also whether it had to be turned over."""
@@ -201,7 +207,7 @@ class Ocr:
             line = line._replace(level=False)
         # A line that reads badly may run upwards, as on a chart's axis.
         if line.score < _SURE and crop.shape[1] > 3 * crop.shape[0]:
-            turned = RawLine(box, self._recognise(crop[::-1, ::-1], left, right), level=False)
+            turned = RawLine(box, self._recognise(crop[::-1, ::-1], right, left), level=False)
             if turned.score > line.score + 0.05 and len(turned.text) >= len(line.text):
                 return turned, True
         return line, False

@@ -2,6 +2,7 @@
 
 import re
 
+from moce.evidence.dates import is_year
 from moce.evidence.notation import is_missing, settled
 from moce.evidence.records import Cell, Table
 from moce.evidence.values import read_amount
@@ -34,7 +35,7 @@ def parse_table(text: str, *, finished: bool = True) -> Table:
 
 def is_header(row: list[str]) -> bool:
     """Headers may be years; any other numbers in the first row are already data."""
-    years = all(re.fullmatch(r"(1[89]|20)\d\d([-/]\d+)?", cell) for cell in row[1:])
+    years = all(is_year(re.sub(r"[-/]\d+$", "", cell)) for cell in row[1:])
     return years or not all(_is_value(cell, labelled=bool(row[0])) for cell in row[1:])
 
 
@@ -42,7 +43,8 @@ def _is_value(cell: str, *, labelled: bool) -> bool:
     """A heading may be "10 minutes", "(1)", "2019 €" or "$000", but hardly "$1,200" or "3.2M"."""
     if (amount := read_amount(cell)) is None:
         return False
-    heading = re.fullmatch(r"\D*(?:(?:19|20)\d\d|000)\D*", cell)
+    digits = re.sub(r"^\D+|\D+$", "", cell)
+    heading = is_year(digits) or digits == "000"
     money = amount.currency and not amount.currency.isalpha() and not heading
     plain = re.fullmatch(r"[-\d.,%\s]+", cell)
     return bool(plain or (labelled and not amount.unit and (money or re.search(r"\d\W\d", cell))))
