@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from statistics import median
+
+import numpy as np
 
 from moce.evidence.geometry import (
     Box,
@@ -16,6 +19,15 @@ from moce.evidence.geometry import (
     width,
 )
 from moce.evidence.records import TextLine
+
+Place = tuple[int, int, int]
+"""A line's number, and a start and an end within it."""
+
+COLUMN_REACH = 1.8
+"""The widest gap within a block or a column, in line heights."""
+
+_NEARBY = 24
+"""How many lines away in reading order a line's neighbour to the right may be."""
 
 
 def reading_order(lines: Sequence[TextLine], slope: float = 0.0) -> tuple[TextLine, ...]:
@@ -107,6 +119,82 @@ def line_above(lines: Sequence[TextLine], line: TextLine) -> TextLine | None:
         if other.row < line.row and overlap_x(line.box, other.box) > 0:
             return other if -overlap_y(line.box, other.box) < height(line.box) else None
     return None
+
+
+def aligned(a: TextLine, b: TextLine) -> bool:
+    """Whether two lines share a left edge, a right edge or a centre."""
+    slack = min(height(a.box), height(b.box))
+    offsets = (a.box[0] - b.box[0], a.box[2] - b.box[2], centre(a.box)[0] - centre(b.box)[0])
+    return min(map(abs, offsets)) <= slack
+
+
+class Neighbours:
+    """The nearest line on each side of every line, all by their numbers in reading order."""
+
+    def __init__(self, lines: Sequence[TextLine]) -> None:
+        self.lines = lines
+        numbers = range(len(lines))
+        self.left = [n - 1 if n and lines[n - 1].row == lines[n].row else None for n in numbers]
+        self.above = self._last_met(numbers)
+        self.below = self._last_met(numbers[::-1])
+        gaps = [gap for n in numbers if (gap := self.gap(n, self.below[n])) < 3]
+        self.spacing = max(median(gaps or [0]), 0)
+        """The page's usual gap between a line and the next, in line heights."""
+        self.exact = all(line.score == 1 for line in lines)
+        """Whether heights are those of the type. In OCR they vary with a line's letters."""
+
+    def _last_met(self, order: range) -> list[int | None]:
+        """For each line, the latest line before it in `order` that shares a pixel column."""
+        latest = np.full(max((line.box[2] for line in self.lines), default=0), -1)
+        found: list[int | None] = [None] * len(order)
+        row_start = 0
+        for turn, number in enumerate(order):
+            x0, _, x1, _ = self.lines[number].box
+            if self.lines[order[row_start]].row != self.lines[number].row:
+                row_start = turn
+            met = latest[max(x0, 0) : x1]
+            if (last := int(met[met < row_start].max(initial=-1))) >= 0:
+                found[number] = order[last]
+            met[:] = turn
+        return found
+
+    def right(self, number: int) -> int | None:
+        start = max(number - _NEARBY, 0)
+        nearby = self.lines[start : number + _NEARBY]
+        beside = lines_beside(nearby, self.lines[number])
+        return start + nearby.index(beside[0]) if beside else None
+
+    def gap(self, upper: int | None, lower: int | None) -> float:
+        """From one line down to another, in line heights. It is endless if either is missing."""
+        if upper is None or lower is None:
+            return float("inf")
+        a, b = self.lines[upper].box, self.lines[lower].box
+        return -overlap_y(a, b) / max(min(height(a), height(b)), 1)
+
+    def across(self, left: int, right: int) -> float:
+        """The gap from one line to another on its right, in line heights."""
+        a, b = self.lines[left].box, self.lines[right].box
+        return -overlap_x(a, b) / max(height(a), 1)
+
+    def column(self, number: int, most: int, reach: float = COLUMN_REACH) -> list[int]:
+        """The lines that follow a line downwards without a gap, up to `most` of them."""
+        found = [number]
+        while (below := self.below[found[-1]]) is not None and len(found) <= most:
+            if self.gap(found[-1], below) > reach:
+                break
+            found.append(below)
+        return found[1:]
+
+    def opens_block(self, number: int) -> bool:
+        """Whether a line is clearly nearer to the one under it than to the one over it."""
+        under = self.gap(number, self.below[number])
+        return under <= COLUMN_REACH and self.gap(self.above[number], number) > under + 0.5
+
+    def whole(self, number: int) -> Place:
+        return number, 0, len(self.lines[number].text)
+
+    def text(self, place: Place) -> str:
+        return self.lines[place[0]].text[place[1] : place[2]]
 
 
 _WORDS = 7

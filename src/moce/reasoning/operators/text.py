@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from moce.documents.layout import line_above, lines_below, lines_beside
+from moce.documents.layout import COLUMN_REACH, Place, line_above, lines_below, lines_beside
 from moce.evidence.records import Absence, Record, TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import CURRENCY, PATTERNS, format_number, read_amount
-from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator
-
-COLUMN_REACH = 1.8
-"""The widest gap within a block or a column, in line heights."""
+from moce.reasoning.operators.plan import Inapplicable, Phrase, Result, operator, yes_or_no
 
 _BETWEEN = re.compile(rf"\W*(?:{CURRENCY.pattern})?\W*")
 _EDGES = " :_|\N{FULLWIDTH COLON}"
@@ -36,8 +33,8 @@ class Span(NamedTuple):
 
 
 @operator
-def span(scene: Scene, *places: tuple[int, int, int]) -> Result:
-    """Parts of lines, each as the line's number, a start and an end."""
+def span(scene: Scene, *places: Place) -> Result:
+    """Parts of lines."""
     spans = [Span(_lines(scene)[number], start, end) for number, start, end in places]
     return _copied(spans)
 
@@ -55,7 +52,8 @@ def beside(scene: Scene, key: Result) -> Result:
     lines = lines_beside(_lines(scene), key.items[-1].line)
     # A colon or a currency may stand on its own between a key and its value.
     worded = [line for line in lines if not _BETWEEN.fullmatch(line.text)] or lines
-    return _value(key, "stands beside", [_until_next_key(line, 0) for line in worded[:1]])
+    spans = [_until_next_key(line, int(line.text.startswith("#"))) for line in worded[:1]]
+    return _value(key, "stands beside", spans)
 
 
 @operator
@@ -112,6 +110,38 @@ def figure(scene: Scene, text: Result) -> Result:
 def block(scene: Scene, text: Result, role: str) -> Result:
     """Lines that their place and form mark as the page's heading or as an address."""
     return replace(text, work=((f"the {role} reads ", *text.name),))
+
+
+@operator
+def under(scene: Scene, value: Result, heading: Result) -> Result:
+    """A value with the heading that says whose it is."""
+    return replace(value, work=(("that is under ", *heading.name),))
+
+
+@operator
+def marked(scene: Scene, key: Result, *options: Result) -> Result:
+    """The options of a group whose boxes are marked."""
+    named = [part for at, option in enumerate(options) for part in (", " * (at > 0), *option.name)]
+    answer = ", ".join(option.answer or "" for option in options)
+    items = tuple(part for option in options for part in option.items)
+    work = (("of the options for ", *key.name, ", the mark is on ", *named),)
+    return Result(tuple(named), "text", answer, items=items, work=work)
+
+
+@operator
+def unmarked(scene: Scene, key: Result) -> Result:
+    """A group of options that has no mark."""
+    return Result(("nothing",), "absent", work=(("no option for ", *key.name, " is marked"),))
+
+
+@operator
+def box_says(scene: Scene, label: Result, line: int, is_marked: bool, answer: bool) -> Result:
+    """Yes or no, by the box of a label. `line` is the number of the line that has the box."""
+    box = _lines(scene)[line]
+    cited = () if box in label.used else (" ", box)
+    state = " is marked" if is_marked else " is not marked"
+    work = ("the box for ", *label.name, state, *cited)
+    return yes_or_no(answer, work, items=label.items, used=(box,))
 
 
 @operator

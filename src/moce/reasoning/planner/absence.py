@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from moce.documents.layout import line_above, lines_below, lines_beside
+from moce.documents.layout import line_above
 from moce.evidence.dates import is_year, moment
 from moce.evidence.records import Table, TextLine
 from moce.evidence.totals import entries
@@ -18,7 +18,7 @@ from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
 from moce.reasoning.planner.coverage import content_words, gist
 from moce.reasoning.planner.entries import labelish
-from moce.reasoning.planner.text_links import Key, Sought
+from moce.reasoning.planner.text_links import Sought
 
 _ENGLISH = 0.75
 """The least share of a page's words that are in the embedder's vocabulary."""
@@ -53,6 +53,8 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], d
     if sought.exact_field and field:
         kind, telling = field.value, [*telling, *(w for key in field.keys for w in gist(key))]
     printed = {word for text in texts for word in stems(text) if word.isalpha() and len(word) > 1}
+    if sought.quoted and printed >= set(asked):
+        return False
     if telling and _nearest(question, telling, sorted(printed - lexicon.GRAMMAR)) > _RELATED:
         return False
     if any(len(word) > 3 and word in squash(" ".join(texts)) for word in telling):
@@ -65,14 +67,6 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], d
     heads = {word for word, other in lexicon.HEADS.items() if other == kind or kind == "code"}
     keys = list(_keys_of(PATTERNS.get(kind, _CODE), lines))
     return all(bool(telling) and heads & set(stems(key)) for key in keys)
-
-
-def left_blank(key: Key, lines: Sequence[TextLine]) -> bool:
-    """Whether a key with a colon is followed by nothing but other keys."""
-    line = lines[key.places[-1][0]]
-    near = [*lines_beside(lines, line)[:1], *lines_below(lines, line, reach=5)[:1]]
-    alone = squash(line.text) == squash(key.text) and line.text.rstrip("_ .").endswith(":")
-    return alone and all(labelish(other.text) == 1 and ":" in other.text for other in near)
 
 
 def missing_entry(question: Question, table: Table, printed: set[str]) -> list[int]:

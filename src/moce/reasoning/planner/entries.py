@@ -8,19 +8,20 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
-from moce.documents.layout import lines_below, lines_beside
-from moce.evidence.geometry import centre, distance, height, overlap_x, overlap_y
+from moce.documents.layout import COLUMN_REACH, Place, aligned, lines_below, lines_beside
+from moce.documents.pairs import LONG_LINE
+from moce.documents.structure import Structure, structure
+from moce.evidence.geometry import distance, height, overlap_y
 from moce.evidence.records import TextLine
 from moce.evidence.values import squash
 from moce.reasoning.language.words import stems, word_set
 from moce.reasoning.operators import Plan, PlanRunner
-from moce.reasoning.operators.text import COLUMN_REACH
+from moce.reasoning.operators.text import Span
 from moce.reasoning.planner.candidate import Features
 from moce.reasoning.planner.text_links import Key
 
 _LABEL_WORDS = word_set("fields", "key_words")
-_LONGEST_BLOCK = 12
-_PROSE = 30
+_ROWS = 12
 
 
 def labelish(text: str) -> float:
@@ -33,9 +34,45 @@ def labelish(text: str) -> float:
     return min(1.0, 2 * sum(word in _LABEL_WORDS for word in words) / len(words))
 
 
+def place_of(page: Structure, part: Span) -> Place:
+    return page.lines.index(part.line), part.start, part.end
+
+
+def other_key(page: Structure, key: Key, value: Place) -> Place | None:
+    """The key whose value this is, if that is another one, or the value if it is itself a key."""
+    number, row = key.places[-1][0], page.lines[value[0]].row
+    if row == page.lines[number].row:
+        return (
+            value
+            if number != value[0] and page.is_heading(number) and page.is_heading(value[0])
+            else None
+        )
+    if (pair := page.pair_holding(value)) and pair.key[0] != number:
+        # Under a header, each row's first word is no rival key. One in the key's own column is.
+        rival = pair.closed or aligned(page.lines[pair.key[0]], page.lines[number])
+        return pair.key if rival else None
+    pair = page.pair_keyed(value)
+    alone = page.neighbours.right(number) is None
+    return value if pair and pair.way == "beside" and alone else None
+
+
+def column_under(page: Structure, number: int) -> list[TextLine]:
+    """The entries under a line, if it is one of several headers over several rows."""
+    near, lines = page.neighbours, page.lines
+
+    def in_table(n: int) -> bool:
+        return sum(line.row == lines[n].row for line in lines[max(n - 2, 0) : n + 3]) > 2
+
+    column = (lines[n] for n in takewhile(in_table, near.column(number, _ROWS, reach=3)))
+    found = list(takewhile(lambda line: labelish(line.text) < 0.5, column))
+    return found if in_table(number) and len(found) > 1 else []
+
+
 def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan, Features]]:
     """With `whole`, values that run on into further lines are offered too."""
     lines = runner.scene.lines or ()
+    page = structure(lines)
+    own = page.pair_keyed(key.places[-1])
     anchor = Plan.of("span", *key.places)
     number, _, end = key.places[-1]
     line = lines[number]
@@ -46,11 +83,14 @@ def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan
         if first is None or not (text := first.answer):
             continue
         value = first.items[0].line
+        place = place_of(page, first.items[0])
         gap = math.log1p(distance(line.box, value.box) / height(line.box))
         features: Features = {
             way: 1,
             f"{way} colon": closed,
             f"{way} gap": gap,
+            "own value": bool(own and own.closed and page.pair_holding(place) == own),
+            "another's value": other_key(page, key, place) is not None,
             "value is a key": max(
                 labelish(text), float(way != "after" and value.text.endswith(":"))
             ),
@@ -66,8 +106,7 @@ def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan
             features["off the row"] = 1 - level
             features["heads a column"] = not closed and _heads(lines, line) and _heads(lines, value)
         elif way != "after":
-            features["aligned"] = _aligned(line, value)
-            features["has its own key"] = _keyed(lines, value, line)
+            features["aligned"] = aligned(line, value)
             features["entry beside instead"] = any(
                 labelish(other.text) < 0.5 and (closed or _style(other.text) != _style(key.text))
                 for other in lines_beside(lines, line)[:1]
@@ -80,8 +119,9 @@ def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan
         along = (
             len(_running_on(lines, value, reach)) if first.items[0].end == len(value.text) else 0
         )
-        block = _block(lines, value, line)
-        if len(value.text) <= _PROSE and line is not value:
+        following = (lines[n] for n in page.continuation(place[0], number))
+        block = list(takewhile(lambda other: labelish(other.text) < 0.6, following))
+        if len(value.text) <= LONG_LINE and line is not value:
             # A short entry has not run out of room, so only more entries of its kind can follow.
             block = list(takewhile(partial(_alike, value), block))
         down = len(block)
@@ -95,7 +135,7 @@ def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan
             extent = {
                 "runs down": 1,
                 "runs down a column": way == "below",
-                "runs down long line": len(value.text) > _PROSE,
+                "runs down long line": len(value.text) > LONG_LINE,
                 "runs down tightly": distance(value.box, block[0].box) < 0.5 * height(value.box),
                 "runs down alike": all(_style(other.text) == _style(text) for other in block),
                 "runs down into keys": max(labelish(other.text) for other in block),
@@ -115,23 +155,8 @@ def _style(text: str) -> tuple[bool, bool]:
     return text.isupper(), sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
 
 
-def _aligned(a: TextLine, b: TextLine) -> bool:
-    slack = min(height(a.box), height(b.box))
-    offsets = (a.box[0] - b.box[0], a.box[2] - b.box[2], centre(a.box)[0] - centre(b.box)[0])
-    return min(map(abs, offsets)) <= slack
-
-
 def _heads(lines: Sequence[TextLine], line: TextLine) -> bool:
     return any(labelish(other.text) < 0.5 for other in lines_below(lines, line, COLUMN_REACH)[:1])
-
-
-def _keyed(lines: Sequence[TextLine], line: TextLine, key: TextLine) -> bool:
-    """Whether another key, and not the entry of a neighbouring column, stands to a line's left."""
-    left = [other for other in lines if other.row == line.row and other.box[0] < line.box[0]]
-    if not left or left[-1] is key:
-        return False
-    under_key = key.box[2] < line.box[0] and _aligned(left[-1], key)
-    return under_key or labelish(left[-1].text) >= 0.9
 
 
 def _running_on(lines: Sequence[TextLine], line: TextLine, reach: float) -> list[TextLine]:
@@ -147,28 +172,3 @@ def _running_on(lines: Sequence[TextLine], line: TextLine, reach: float) -> list
             break
         pieces.append(other)
     return pieces[1:]
-
-
-def _block(lines: Sequence[TextLine], line: TextLine, key: TextLine) -> list[TextLine]:
-    """The lines that carry an entry on downwards."""
-
-    def continues(other: TextLine) -> bool:
-        # Prose that starts beside its key may wrap round to the key's own margin.
-        wraps = (
-            len(line.text) > _PROSE
-            and other.box[0] < key.box[2]
-            and overlap_x(line.box, other.box) > 0
-        )
-        if wraps and line is not key:
-            return labelish(other.text) < 0.6
-        in_line = _aligned(line, other)
-        if line is key:
-            # Under a key's own line, only an indented line or running prose belongs to its value.
-            indented = other.box[0] > line.box[0] + height(line.box)
-            in_line = (indented and other.box[0] < line.box[2]) or (
-                in_line and len(line.text) > _PROSE
-            )
-            in_line &= not any(o.row == other.row and o.box[0] < other.box[0] for o in lines)
-        return in_line and labelish(other.text) < 0.6 and not _keyed(lines, other, key)
-
-    return list(takewhile(continues, lines_below(lines, line, COLUMN_REACH)[:_LONGEST_BLOCK]))

@@ -3,20 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from moce.documents.addresses import POSTCODE, Address
+from moce.documents.layout import Place
+from moce.documents.structure import Structure
 from moce.evidence.geometry import height
 from moce.evidence.records import TextLine
 from moce.evidence.values import PATTERNS, squash
 from moce.reasoning.language.words import stems, word_set
 from moce.reasoning.planner.candidate import Features
-from moce.reasoning.planner.text_links import Place
 
 _LEGAL_FORMS = word_set("fields", "legal_forms")
 _STREET = word_set("fields", "street")
 _PAPERWORK = word_set("fields", "paperwork")
-_POSTCODE = re.compile(
-    r"(?<![\w./-])\d{5,6},? ?[^\W\d]{2}|[^\W\d][,.]? ?\d{5,6}(?:-\d{4})?(?![\w/-])"
-    r"|\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b[A-Z]{2,3} \d{4}$"
-)
 _TOP = 14
 _LONGEST = 6
 
@@ -31,7 +29,7 @@ def _marks(line: TextLine) -> Features:
     return {
         "legal form": bool(words & _LEGAL_FORMS) and not paperwork,
         "street": bool(words & _STREET),
-        "postcode": bool(_POSTCODE.search(line.text)) and not registered and not paperwork,
+        "postcode": bool(POSTCODE.search(line.text)) and not registered and not paperwork,
         "paperwork": bool(paperwork or (registered and letters < 12)),
         "digits": any(map(str.isdigit, _without_number(line.text))),
         "comma": "," in line.text,
@@ -43,6 +41,14 @@ def names_several_parties(lines: Sequence[TextLine]) -> bool:
     """Whether a page has two companies or two addresses, as an invoice does and a receipt not."""
     marks = {squash(line.text): _marks(line) for line in lines}
     return any(sum(m[name] for m in marks.values()) > 1 for name in ("legal form", "postcode"))
+
+
+def address_lines(page: Structure, address: Address) -> tuple[Place, ...]:
+    """An address from its first line on, which may be a building or a street with no number."""
+    lead = [set(stems(page.neighbours.text(place))) for place in address.lead]
+    streets = (at for at, words in enumerate(lead) if words & _STREET and not words & _LEGAL_FORMS)
+    first = next((at for at in streets if at > 0 or address.key), len(lead))
+    return (*address.lead[first:], *address.places)
 
 
 def _without_number(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from moce.documents.layout import paragraphs, prose_lines
+from moce.documents.layout import Place, paragraphs, prose_lines
 from moce.evidence.dates import is_year
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
@@ -16,7 +16,6 @@ from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
 from moce.reasoning.planner.matching import Term, found_in, terms_of
-from moce.reasoning.planner.text_links import Place
 
 _SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?](?= [A-Z\u201c\"(])|(?<=[a-z]{4})\.(?= )|$)")
 _NUMBER = re.compile(

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Hamming
 
-from moce.documents.layout import lines_below, lines_beside
+from moce.documents.layout import Place, lines_below, lines_beside
+from moce.documents.structure import Structure
 from moce.evidence.records import TextLine
 from moce.evidence.values import squash
 from moce.reasoning.language import lexicon
@@ -17,10 +18,8 @@ from moce.reasoning.language.fields import ASKED_BY, FIELDS, Field
 from moce.reasoning.language.lexicon import DOCUMENT
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems, word_set
-from moce.reasoning.planner.coverage import gist, quoted_key
-
-Place = tuple[int, int, int]
-"""A line's number, and a start and an end within it."""
+from moce.reasoning.operators import Plan
+from moce.reasoning.planner.coverage import Links, gist, quoted_key, unexplained
 
 _CONTRASTS = word_set("fields", "contrasts")
 _GENERAL = word_set("fields", "general")
@@ -135,6 +134,40 @@ def _belongs(question: Question, at: int, field: Field) -> bool:
     vectors = question.embedder.embed([word, *sorted(field.words - lexicon.FILLER)])
     other_field = any(word in map(squash, other.keys) for other in FIELDS)
     return not other_field and float((vectors[1:] @ vectors[0]).max()) > _RELATED
+
+
+def under_headings(
+    question: Question, links: Links, page: Structure, over: Sequence[Place]
+) -> tuple[Links, list[Place]]:
+    """The links of a value with the headings `over` it, nearest first, and those that it needs.
+
+    A heading that says whose the value is counts as a name, so it has to be the one asked for.
+    """
+    texts = [page.neighbours.text(place) for place in over]
+    needed, asked = [], gist(question.text)
+    for at, text in enumerate(texts):
+        wider = links._replace(context=(*links.context, text))
+        if len(unexplained(question, wider)) < len(unexplained(question, links)):
+            needed.append(at)
+        links = wider
+    if needed:
+        naming = texts[: needed[-1] + 1]
+    else:
+        contrasts = gist(" ".join(_CONTRASTS))
+        naming = [text for text in texts[:1] if gist(text) <= contrasts]
+    others = (text for text in naming if gist(text) - asked)
+    return links._replace(names=(*links.names, *others)), [over[at] for at in needed]
+
+
+def headings_over(page: Structure, number: int) -> list[Place]:
+    return [page.neighbours.whole(line) for line in page.headings_above(number)]
+
+
+def with_headings(plan: Plan, headings: Sequence[Place]) -> Plan:
+    """A plan that cites the headings which it relies on."""
+    for place in headings:
+        plan = Plan.of("under", plan, Plan.of("span", place))
+    return plan
 
 
 def find_keys(question: Question, sought: Sought, lines: Sequence[TextLine]) -> list[Key]:

@@ -6,7 +6,9 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
-from moce.documents.layout import lines_below, lines_beside, prose_lines
+from moce.documents.layout import COLUMN_REACH, Place, lines_below, lines_beside, prose_lines
+from moce.documents.pairs import is_label
+from moce.documents.structure import structure
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
@@ -14,15 +16,28 @@ from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
 from moce.reasoning.operators import Plan, PlanRunner, Result
-from moce.reasoning.operators.text import COLUMN_REACH
-from moce.reasoning.planner.absence import key_before, lacks_field, left_blank
+from moce.reasoning.planner.absence import key_before, lacks_field
 from moce.reasoning.planner.amounts import key_fit, larger_below, spelt_out, total_features
 from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.planner.coverage import Links, gist
-from moce.reasoning.planner.entries import entries, labelish
-from moce.reasoning.planner.letterhead import addresses, headings, names_several_parties
+from moce.reasoning.planner.coverage import Links, gist, unexplained
+from moce.reasoning.planner.entries import column_under, entries, labelish, other_key, place_of
+from moce.reasoning.planner.letterhead import (
+    address_lines,
+    addresses,
+    headings,
+    names_several_parties,
+)
+from moce.reasoning.planner.option_plans import option_candidates, reads_an_option
 from moce.reasoning.planner.sentence_plans import discussed, sentence_candidates
-from moce.reasoning.planner.text_links import Key, Sought, find_keys, read_sought
+from moce.reasoning.planner.text_links import (
+    Key,
+    Sought,
+    find_keys,
+    headings_over,
+    read_sought,
+    under_headings,
+    with_headings,
+)
 from moce.reasoning.replies import same_answer
 
 _MOST_VALUES = 20
@@ -34,72 +49,138 @@ _Offer = tuple[Plan, Features, frozenset[int], Key | None]
 
 def text_candidates(question: Question, scene: Scene, direct: str) -> list[Candidate]:
     """`direct` is the model's own answer. Only a page has keys, and can lack a field."""
-    if not scene.lines or question.want in ("yesno", "color"):
+    if not scene.lines or question.want == "color":
         return []
-    lines, runner = scene.lines, PlanRunner(scene)
-    sought = read_sought(question)
-    page, candidates = scene.genre != "photo", []
-
-    def offer(plan: Plan, features: Features, links: Links, caveats: Iterable[str] = ()) -> None:
-        if result := runner.run(plan):
-            features = features | (_value_features(result, sought, lines) if result.answer else {})
-            candidates.append(
-                Candidate(
-                    "text", scene.index, question, plan, result, links, features, list(caveats)
-                )
-            )
-
-    if page:
-        keys = list(_standing_out(find_keys(question, sought, lines), sought, lines))
-        by_key = (found for key in keys for found in _by_key(question, sought, key, runner))
-        for plan, features, words, key in (*by_key, *_by_kind(sought, lines)):
-            left = set(sought.words) - words
-            features |= {
-                "unexplained": len(left) / max(len(sought.words), 1),
-                "all explained": not left,
-                "modifier dropped": any(at + 1 in words for at in left),
-            }
-            if result := runner.run(plan):
-                links = _links(question, sought, key, plan, result, lines)
-                offer(plan, features, links, _caveats(question, sought, key, plan, result, scene))
-        everything = frozenset(range(len(question.words)))
-        answered = any(c.sound for c in candidates)
-        for key in keys:
-            if left_blank(key, lines):
-                blank = Plan.of("blank", Plan.of("span", *key.places))
-                offer(blank, {"absent": 1, "absent named field": 1}, Links(names=(key.text,)))
-        if not answered:
-            candidates += sentence_candidates(question, scene, direct)
-            if not discussed(question, scene) and lacks_field(question, sought, lines, direct):
-                features = {"absent": 1, "absent named field": 1}
-                offer(Plan.of("no_text", sought.text), features, Links(everything))
-    if quote := _quote(direct, lines):
+    is_page = scene.genre != "photo"
+    chosen = option_candidates(question, scene) if is_page else []
+    if question.want == "yesno":
+        return chosen
+    search = _Search(question, scene)
+    candidates = [*search.entries(), *search.addresses()] if is_page else []
+    if is_page and not any(c.sound for c in (*chosen, *candidates)):
+        candidates += sentence_candidates(question, scene, direct)
+        if not discussed(question, scene) and lacks_field(
+            question, search.sought, scene.lines, direct
+        ):
+            plan, everything = Plan.of("no_text", search.sought.text), range(len(question.words))
+            features: Features = {"absent": 1, "absent named field": 1}
+            candidates += search.offer(plan, features, Links(frozenset(everything)))
+    if quote := _quote(direct, scene.lines):
         plan, features = quote
         echo = squash(direct) in squash(question.text)
-        features |= {"quote on a page": page, "quote of the question": echo}
+        features |= {"quote on a page": is_page, "quote of the question": echo}
         untied = "the text is in the picture, but nothing ties it to the question"
-        offer(plan, features, Links(value=direct), [untied])
-    return candidates
+        candidates += search.offer(plan, features, Links(value=direct), [untied])
+    return chosen + [c for c in candidates if not reads_an_option(search.page, c.result)]
 
 
-def _links(
-    question: Question,
-    sought: Sought,
-    key: Key | None,
-    plan: Plan,
-    result: Result,
-    lines: Sequence[TextLine],
-) -> Links:
+class _Search:
+    """One question against one page."""
+
+    def __init__(self, question: Question, scene: Scene) -> None:
+        self._question, self._scene, self._runner = question, scene, PlanRunner(scene)
+        self.sought, self.page = read_sought(question), structure(scene.lines or ())
+
+    def offer(
+        self, plan: Plan, features: Features, links: Links, caveats: Iterable[str] = ()
+    ) -> Iterator[Candidate]:
+        if result := self._runner.run(plan):
+            if result.answer:
+                features = features | _value_features(result, self.sought, self.page.lines)
+            index, question = self._scene.index, self._question
+            yield Candidate("text", index, question, plan, result, links, features, [*caveats])
+
+    def entries(self) -> Iterator[Candidate]:
+        """Values by their keys or their form, and keys that are left blank."""
+        question, sought, page, lines = self._question, self.sought, self.page, self.page.lines
+        keys = list(_standing_out(find_keys(question, sought, lines), sought, lines))
+        by_key = (found for key in keys for found in _by_key(question, sought, key, self._runner))
+        for plan, features, words, key in (*by_key, *_by_kind(sought, lines)):
+            if (result := self._runner.run(plan)) is None:
+                continue
+            first = result.items[0]
+            name = key.text if key else ""
+            if key is None and plan.operator == "only":
+                name = key_before(lines, first.line, first.start)
+            links = _links(question, sought, name, result.answer or "", keyed=key is not None)
+            caveats = [*_caveats(question, sought, key, plan, result, self._scene)]
+            if (
+                features.get("own value")
+                and features.get("stops in block")
+                and "below" not in features
+            ):
+                caveats.append("the entry goes on in the next line")
+            number = key.places[0][0] if key else place_of(page, first)[0]
+            # A total is the page's own, whichever heading came last.
+            over = (
+                [] if "amount" in features and sought.exact_field else headings_over(page, number)
+            )
+            yield from self._placed(plan, features, links, words, over, caveats)
+        for key in keys:
+            if (pair := page.pair_keyed(key.places[-1])) and page.is_blank(pair):
+                plan = Plan.of("blank", Plan.of("span", pair.key))
+                links = _links(question, sought, page.neighbours.text(pair.key), "", keyed=True)
+                over = headings_over(page, pair.key[0])
+                yield from self._placed(plan, {"blank": 1}, links, key.words, over)
+
+    def addresses(self) -> Iterator[Candidate]:
+        """Whole addresses, by the key, the label or the name that each stands under."""
+        question, sought, page = self._question, self.sought, self.page
+        if sought.quoted or not sought.field or sought.field.value != "address":
+            return
+        asking = frozenset(
+            at for at, stem in enumerate(question.stems) if stem in sought.field.needs
+        )
+        for address in page.addresses:
+            places = address_lines(page, address)
+            lead = [place for place in address.lead if place not in places]
+            # Either the label or the name under it says enough.
+            for label in filter(None, (address.key, *lead)):
+                name = page.neighbours.text(label)
+                value = " ".join(map(page.neighbours.text, places))
+                links = Links(asking, (name,), value=value)
+                named = {at for at in sought.words if gist(question.words[at].text) & gist(name)}
+                named |= self._explained(Links(asking, value=value), links)
+                if named:
+                    block = Plan.of("block", Plan.of("span", *places), "address")
+                    plan, over = with_headings(block, [label]), headings_over(page, label[0])
+                    over = [place for place in over if place != address.key and place not in lead]
+                    yield from self._placed(plan, {"whole address": 1}, links, asking | named, over)
+
+    def _placed(
+        self,
+        plan: Plan,
+        features: Features,
+        links: Links,
+        words: frozenset[int],
+        over: Sequence[Place],
+        caveats: Iterable[str] = (),
+    ) -> Iterator[Candidate]:
+        """A plan under its headings. `words` are those of the question that it explains itself."""
+        linked, needed = under_headings(self._question, links, self.page, over)
+        words |= self._explained(links, linked) if needed else set()
+        left = set(self.sought.words) - words
+        features = features | {
+            "unexplained": len(left) / max(len(self.sought.words), 1),
+            "all explained": not left,
+            "modifier dropped": any(at + 1 in words for at in left),
+        }
+        yield from self.offer(with_headings(plan, needed), features, linked, caveats)
+
+    def _explained(self, before: Links, after: Links) -> set[int]:
+        """The words of the question that only the second links account for."""
+        question = self._question
+        gained = {*unexplained(question, before)} - {*unexplained(question, after)}
+        return {at for at, word in enumerate(question.typed) if word.text in gained}
+
+
+def _links(question: Question, sought: Sought, name: str, value: str, *, keyed: bool) -> Links:
     """A field's own key explains any wording of that field. Another key explains what it says."""
-    value, first = result.answer or "", result.items[0]
-    name = key.text if key else ""
-    if key is None and plan.operator == "only":
-        name = key_before(lines, first.line, first.start)
     links = Links(names=(name,) if name else (), value=value)
     if sought.exact_field and (field := sought.field):
         printed = gist(spelt_out(name))
         kinds = [set(stems(text)) & lexicon.KINDS_OF_DOCUMENT for text in (name, question.text)]
-        own = printed in map(gist, map(spelt_out, field.keys)) and (printed or key is None)
+        own = printed in map(gist, map(spelt_out, field.keys)) and (printed or not keyed)
         own = own or not name or squash(name) in map(squash, field.keys)
         if own and not (all(kinds) and kinds[0] != kinds[1]):
             return Links(frozenset(range(len(question.words))), context=links.names, value=value)
@@ -128,11 +209,20 @@ def _caveats(
     if key is None:
         return
     keyed = lines[key.places[-1][0]]
-    if not result.answer or result.answer.endswith(":") or labelish(result.answer) == 1:
-        yield f'"{result.answer}" looks like another key'
-    own = key_before(lines, first, result.items[0].start)
-    if first.row != keyed.row and own.endswith(":") and own not in keyed.text:
-        yield f'"{result.answer}" stands beside "{own}"'
+    page, answer, name = structure(lines), result.answer or "", key.text.strip(" :")
+    place = place_of(page, result.items[0])
+    other = other_key(page, key, place)
+    after_colon = first is keyed and ":" not in answer and page.pair_holding(place)
+    if other == place or answer.endswith(":") or (labelish(answer) == 1 and not after_colon):
+        yield f'"{answer}" looks like another key'
+    elif other:
+        yield f'"{answer}" goes with "{page.neighbours.text(other).strip(" :")}"'
+    column = column_under(page, key.places[-1][0])
+    beside = first.row == keyed.row and first is not keyed and is_label(answer)
+    if (first in column and last.line != column[-1]) or (
+        beside and column and not is_label(column[0].text)
+    ):
+        yield f'"{name}" heads a column of several values'
     if number is not None:
         if first.row == keyed.row:
             row = (line.text for line in lines_beside(lines, last.line))
@@ -143,7 +233,7 @@ def _caveats(
             rest = [line.text for line in lines_below(lines, last.line, COLUMN_REACH)[:1]]
             rest = [text for text in rest if parse_number(text) is not None]
         if any(re.search(r"\d", text) and not same_answer(text, result.answer) for text in rest):
-            yield f'several values go with "{key.text.strip(" :")}"'
+            yield f'several values go with "{name}"'
 
 
 def _standing_out(keys: list[Key], sought: Sought, lines: tuple[TextLine, ...]) -> Iterator[Key]:

@@ -1,0 +1,153 @@
+"""Answers that rest on a page's headings, pairs, addresses and options."""
+
+import pytest
+from fakes import PAGE, Model, page, pipeline
+
+from moce.evidence.scene import Scene
+from moce.reasoning.language.question import Question
+from moce.reasoning.planner.ranker import hypothesis, rank
+from moce.reasoning.planner.text_plans import text_candidates
+from moce.reasoning.verdict import SourceChecks, objections
+from moce.reasoning.weights import shipped
+from moce.schema.backend import Reply
+
+pytestmark = pytest.mark.weights
+
+ORDER = page(
+    "Wren Cycles Ltd",
+    "5 Forge Lane",
+    "Derby DE1 3AH",
+    "",
+    ("Bill to", "Ship to"),
+    ("Otter Couriers Ltd", "Otter Depot"),
+    ("40 Canal Street", "Unit 9, Kiln Park"),
+    ("Stoke ST1 5PQ", "Crewe CW1 6EA"),
+    ("", "United Kingdom"),
+    "",
+    ("Customer", "Supplier"),
+    ("Name: Ines Varga", "Name: Piet Maas"),
+    ("Phone: 0161 496 0101", "Phone: 0161 496 0202"),
+    ("Fax:", "Fax: 0161 496 0303"),
+    ("Town: Stoke", "Town: Derby"),
+)
+FORM = page(
+    "Name: Ines Varga",
+    "Nickname:",
+    "Fax:",
+    "Phone: 555-0177",
+    ("Payment method:", "☐ Cash", "☒ Card"),
+    "Extras: ☒ Towel ☐ Locker ☒ Sauna",
+    ("Smoker:", "☐ Yes", "☒ No"),
+    "Tier: ☐ Silver ☐ Gold",
+    "Student: ☒",
+    "",
+    "☐ Newsletter wanted",
+)
+
+
+@pytest.fixture
+def best(embedder):
+    """The likeliest plan's answer, and whether nothing is objected to it."""
+
+    def ask(text, lines, own="Hmm"):
+        scene = Scene(0, PAGE.size, "document", lines=lines.items)
+        plans = text_candidates(Question(text, embedder), scene, own)
+        plans = [plan for plan in plans if plan.result.answer or plan.sound]
+        options = rank(plans, Reply(own, 0.3), shipped().ranker)
+        if (option := hypothesis(options)) is None:
+            return "no plan", False
+        return option.answer, not any(objections(option, options, SourceChecks(lambda plan: [])))
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("What is the customer's phone number?", "0161 496 0101"),
+        ("What is the phone number of the supplier?", "0161 496 0202"),
+        ("What is the supplier's town?", "Derby"),
+        ("What is the customer's name?", "Ines Varga"),
+        ("What is the customer's fax?", None),
+        ("What is the billing address?", "40 Canal Street Stoke ST1 5PQ"),
+        ("What is the shipping address?", "Unit 9, Kiln Park Crewe CW1 6EA United Kingdom"),
+        ("What is the address of Wren Cycles Ltd?", "5 Forge Lane Derby DE1 3AH"),
+    ],
+)
+def test_a_heading_says_whose_a_value_is(best, question, answer):
+    assert best(question, ORDER) == (answer, True)
+
+
+@pytest.mark.parametrize(
+    ("question", "lines"),
+    [
+        ("What is the phone number?", ORDER),
+        ("What is the driver's phone number?", ORDER),
+        ("What is the return address?", ORDER),
+        ("What is the customer's phone number?", page("Customer service", "Phone: 555-0100")),
+        ("What is the store's phone number?", page("Customer", "Phone: 555-0100")),
+        ("What is the date?", page("Delivery", "Date: 4 May 2025", "Van: 7")),
+        ("What is the delivery date?", page("Delivery", "Van: 7", "", "Date: 4 May 2025")),
+    ],
+)
+def test_another_heading_proves_nothing(best, question, lines):
+    assert not best(question, lines)[1]
+
+
+def test_an_address_key_under_a_heading(best):
+    lines = page(
+        "Tenant", ("Address:", "2 Elm Row"), ("", "Perth PH1 5EJ"), "",
+        "Landlord", ("Address:", "71 Bridge Street"), ("", "Ayr KA7 1PX"),
+    )  # fmt: skip
+    assert best("What is the landlord's address?", lines) == ("71 Bridge Street Ayr KA7 1PX", True)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("What is the payment method?", "Card"),
+        ("Which extras are ticked?", "Towel, Sauna"),
+        ("Is the payment method cash?", "no"),
+        ("Is sauna selected?", "yes"),
+        ("Is she a smoker?", "no"),
+        ("Is this a smoker?", "no"),
+        ("Is this a student?", "yes"),
+        ("Is the newsletter wanted?", "no"),
+        ("What is the tier?", None),
+        ("What is the nickname?", None),
+        ("What is the fax number?", None),
+    ],
+)
+def test_marks_and_blanks(best, question, answer):
+    found, proved = best(question, FORM)
+    assert found == answer
+    assert proved == ("she" not in question)
+
+
+@pytest.mark.parametrize(
+    ("question", "own"),
+    [
+        ("Which extras are not ticked?", "Locker"),
+        ("Is the tier gold?", "no"),
+        ("Is the spouse a smoker?", "no"),
+        ("Is this a former smoker?", "no"),
+        ("What is the refund method?", "Card"),
+    ],
+)
+def test_what_the_marks_do_not_settle(best, question, own):
+    assert not best(question, FORM, own)[1]
+
+
+def test_an_unmarked_option_has_no_plan_even_if_the_model_names_it(best):
+    assert best("What is the payment method?", FORM, "Cash") == ("Card", True)
+
+
+def test_the_steps_cite_the_box_and_the_heading(embedder):
+    def cited(question, lines):
+        result = pipeline(Model(genre="Document"), embedder, ocr=lines).answer(PAGE, question)
+        return result.answer, " ".join(item.text for item in result.cited)
+
+    answer, evidence = cited("Is the applicant a smoker?", FORM)
+    assert answer == "no" and "☒ No" in evidence and "Smoker:" in evidence
+    answer, evidence = cited("What is the supplier's town?", ORDER)
+    assert answer == "Derby" and "Supplier" in evidence
