@@ -112,10 +112,13 @@ def test_keys_beside_an_address_are_not_under_its_label():
         (["See https://example.org at 10:30"], {}),
         (["氏名\N{FULLWIDTH COLON}山田"], {"氏名\N{FULLWIDTH COLON}": "山田"}),
         ([("Name:", "Ada"), ("Sum", "4.00")], {"Name:": "Ada", "Sum": "4.00"}),
-        (["Remarks:", "Fragile", "Keep dry", "By: Ola"], {"Remarks:": "Fragile / Keep dry", "By:": "Ola"}),
+        (
+            ["Remarks:", "Fragile", "Keep dry", "By: Ola"],
+            {"Remarks:": "Fragile / Keep dry", "By:": "Ola"},
+        ),
         ([("To:", "Ada"), ("", "Bo"), ("Cc:", "Cy")], {"To:": "Ada / Bo", "Cc:": "Cy"}),
     ],
-)  # fmt: skip
+)
 def test_pairs(cells, expected):
     assert pairs(rows(*cells)) == expected
 
@@ -146,17 +149,32 @@ def test_a_key_is_blank_only_if_nothing_could_be_its_value(cells, expected):
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
-        (["Size: ☐ S ☒ M Colour: ☒ Red ☐ Blue"], [("Size:", ["S", "M*"]), ("Colour:", ["Red*", "Blue"])]),
-        ([("Pets", "☐ Yes", "☒ No"), ("Car", "☒ Yes", "☐ No")], [("Pets", ["Yes", "No*"]), ("Car", ["Yes*", "No"])]),
-        ([("Size", "Colour"), ("☐ S", "☒ Red"), ("☒ M", "☐ Blue")], [("Size", ["S", "M*"]), ("Colour", ["Red*", "Blue"])]),
-        (["Days:", ("☒ Mon", "☐ Tue"), ("☐ Wed", "☒ Thu")], [("Days:", ["Mon*", "Tue", "Wed", "Thu*"])]),
-        ([("Days:", "☒ Mon", "☐ Tue"), ("", "☐ Wed", "☒ Thu")], [("Days:", ["Mon*", "Tue", "Wed", "Thu*"])]),
+        (
+            ["Size: ☐ S ☒ M Colour: ☒ Red ☐ Blue"],
+            [("Size:", ["S", "M*"]), ("Colour:", ["Red*", "Blue"])],
+        ),
+        (
+            [("Pets", "☐ Yes", "☒ No"), ("Car", "☒ Yes", "☐ No")],
+            [("Pets", ["Yes", "No*"]), ("Car", ["Yes*", "No"])],
+        ),
+        (
+            [("Size", "Colour"), ("☐ S", "☒ Red"), ("☒ M", "☐ Blue")],
+            [("Size", ["S", "M*"]), ("Colour", ["Red*", "Blue"])],
+        ),
+        (
+            ["Days:", ("☒ Mon", "☐ Tue"), ("☐ Wed", "☒ Thu")],
+            [("Days:", ["Mon*", "Tue", "Wed", "Thu*"])],
+        ),
+        (
+            [("Days:", "☒ Mon", "☐ Tue"), ("", "☐ Wed", "☒ Thu")],
+            [("Days:", ["Mon*", "Tue", "Wed", "Thu*"])],
+        ),
         (["Name: Ada", "☒ I agree"], [(None, ["I agree*"])]),
         (["Insured: ☐", ("Member:", "☒")], [(None, ["Insured:"]), (None, ["Member:*"])]),
         ([("", "Good", "Poor"), ("Food", "☐", "☒")], []),
         ([("Food", "☒ ☐")], []),
     ],
-)  # fmt: skip
+)
 def test_options(cells, expected):
     assert groups(rows(*cells)) == expected
 

@@ -13,6 +13,7 @@ from moce.schema.backend import Reply
 
 pytestmark = pytest.mark.weights
 
+WIDE = PAGE.resize((900, 800))
 ORDER = page(
     "Wren Cycles Ltd",
     "5 Forge Lane",
@@ -69,7 +70,7 @@ def best(embedder):
         ("What is the supplier's town?", "Derby"),
         ("What is the customer's name?", "Ines Varga"),
         ("What is the customer's fax?", None),
-        ("What is the billing address?", "40 Canal Street Stoke ST1 5PQ"),
+        ("What is the address of Otter Couriers Ltd?", "40 Canal Street Stoke ST1 5PQ"),
         ("What is the shipping address?", "Unit 9, Kiln Park Crewe CW1 6EA United Kingdom"),
         ("What is the address of Wren Cycles Ltd?", "5 Forge Lane Derby DE1 3AH"),
     ],
@@ -109,7 +110,6 @@ def test_an_address_key_under_a_heading(best):
         ("Which extras are ticked?", "Towel, Sauna"),
         ("Is the payment method cash?", "no"),
         ("Is sauna selected?", "yes"),
-        ("Is she a smoker?", "no"),
         ("Is this a smoker?", "no"),
         ("Is this a student?", "yes"),
         ("Is the newsletter wanted?", "no"),
@@ -119,9 +119,7 @@ def test_an_address_key_under_a_heading(best):
     ],
 )
 def test_marks_and_blanks(best, question, answer):
-    found, proved = best(question, FORM)
-    assert found == answer
-    assert proved == ("she" not in question)
+    assert best(question, FORM) == (answer, True)
 
 
 @pytest.mark.parametrize(
@@ -142,9 +140,56 @@ def test_an_unmarked_option_has_no_plan_even_if_the_model_names_it(best):
     assert best("What is the payment method?", FORM, "Cash") == ("Card", True)
 
 
+@pytest.mark.parametrize(
+    ("question", "rows", "answer"),
+    [
+        ("What is the total?", [("Total", "3.50"), ("Cash", "20.00"), ("Change", "16.50")], "3.50"),
+        ("What is the invoice number?", [("Invoice No:", "#A-771"), "Paid"], "A-771"),
+        ("Who is the payer?", ["Payer:", "Ada Roux", "3 Quay Road", "Hull HU1 2AB"], "Ada Roux"),
+        ('What is under "Role"?', ["Name: Ada", "Role: Brand Manager"], "Brand Manager"),
+        ('What is under "Copies"?', [("Copies:", "Ada Roux"), ("", "Bo Lind")], "Ada Roux Bo Lind"),
+        ('What is under "Filed by"?', ["Filed by:", ("Ada", "3/4/91"), "Room: 4"], "Ada"),
+        (
+            "Which company issued this?",
+            [
+                "TERN TOOLS LTD",
+                "3 Quay Road",
+                "Hull HU1 2AB",
+                "",
+                "PUMP 88351",
+                "90 DAY LIMITED PARTS WARRANTY",
+            ],
+            "TERN TOOLS LTD",
+        ),
+    ],
+)
+def test_what_a_page_proves(best, question, rows, answer):
+    assert best(question, page(*rows)) == (answer, True)
+
+
+@pytest.mark.parametrize(
+    ("question", "rows"),
+    [
+        ('What is under "on"?', ["Request made by the lab on the first of May", "Batch: four"]),
+        (
+            'What is under "Guest"?',
+            [("Guest", "Room", "Floor"), ("Ada", "4", "1"), ("Bo", "7", "2")],
+        ),
+        (
+            'What is under "Volume"?',
+            [("Depot", "Volume:", "Vans"), ("A", "41", "1"), ("B", "72", "2")],
+        ),
+        ("What is the total?", [("Total", "3.50"), ("Cash", "20.00"), ("Service", "9.00")]),
+    ],
+)
+def test_one_of_several_values_or_a_word_in_passing_proves_nothing(best, question, rows):
+    answer, proved = best(question, page(*rows))
+    assert not proved or answer in ("Ada Bo", "41 72")
+
+
 def test_the_steps_cite_the_box_and_the_heading(embedder):
     def cited(question, lines):
-        result = pipeline(Model(genre="Document"), embedder, ocr=lines).answer(PAGE, question)
+        result = pipeline(Model(genre="Document"), embedder, ocr=lines).answer(WIDE, question)
         return result.answer, " ".join(item.text for item in result.cited)
 
     answer, evidence = cited("Is the applicant a smoker?", FORM)

@@ -15,7 +15,7 @@ POSTCODE = re.compile(
 )
 _STREET = re.compile(
     r"^\d{1,5}[\w/-]{0,4},? (?:\d+\w\w )?[^\W\d]{2,}\.? [^\W\d]{2}"
-    r"|[^\W\d]{3}[.,]? \d{1,4} ?[a-zA-Z]?(?:,|$)"
+    r"|[^\W\d]{3}[.,]? \d{1,4}(?:[-/]\d{1,4}| ?[a-zA-Z])?(?:,|$)"
 )
 _NUMBERED_TOWN = re.compile(r"(?:[A-Z]{1,2}-)?\d{2,4}(?:[ -]\d{2,4})? ?[^\W\d]{2}")
 _OTHER_VALUES = ("date", "amount", "email")
@@ -64,15 +64,21 @@ def _postal(text: str) -> bool:
     return len(text) < 100 and not (keys_in(text) or other or (phone and not POSTCODE.search(text)))
 
 
+def _is_town(text: str, *, after_street: bool) -> bool:
+    """A postcode of few digits is known only by its place."""
+    return bool(POSTCODE.search(text) or (after_street and _NUMBERED_TOWN.match(text)))
+
+
 def _extent(texts: Sequence[str], keyed: bool) -> tuple[int, int]:
     """Where in a block the address starts and ends. The two are equal if it has none."""
     numbered = (at for at, text in enumerate(texts) if re.search(r"\d", text) and is_label(text))
-    start = next(numbered, 0)
+    if (start := next(numbered, None)) is None:
+        return 0, 0
     street = any(_STREET.search(text) for text in texts[start : start + 2])
     towns = (
         at
         for at, text in enumerate(texts[: start + 4])
-        if POSTCODE.search(text) or (street and at > start and _NUMBERED_TOWN.match(text))
+        if at >= start and _is_town(text, after_street=street and at > start)
     )
     if (town := next(towns, None)) is None:
         # With no postcode, it takes a street and a town, under a key or a name.

@@ -131,7 +131,9 @@ class PairFinder:
             way = "after" if first[0] == number else "beside"
         elif (below := page.below[number]) is not None and page.gap(number, below) < _BELOW:
             last = not closed or key[1:] == self.keys[number][-1]
-            free = below not in self._keyed and below not in self._beside
+            # Where keys have colons, a line without one is more likely a value than a key.
+            keyed = self.keys[below] if closed else below in self._keyed
+            free = not keyed and below not in self._beside
             first = page.whole(below) if free and last else None
         if first is None:
             return Pair(key, (), way, closed)

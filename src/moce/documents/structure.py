@@ -58,13 +58,19 @@ class Structure:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        # Two addresses side by side are no keys and values.
-        postal = {place[0] for one in self.addresses for place in (*one.lead, *one.places)}
-        return [pair for pair in self._finder.pairs if pair.closed or pair.key[0] not in postal]
+        # Without a colon, a line of an address or of another key's value is no key.
+        found = self._finder.pairs
+        taken = {place[0] for one in self.addresses for place in (*one.lead, *one.places)}
+        taken |= {place[0] for pair in found if pair.closed for place in pair.value}
+        return [pair for pair in found if pair.closed or pair.key[0] not in taken]
 
     @cached_property
     def addresses(self) -> list[Address]:
         return list(find_addresses(self.neighbours, self._finder.pairs))
+
+    @cached_property
+    def address_lines(self) -> set[int]:
+        return {place[0] for address in self.addresses for place in address.places}
 
     @cached_property
     def option_groups(self) -> list[OptionGroup]:
@@ -141,13 +147,12 @@ class Structure:
     def _heading_lines(self) -> Iterator[int]:
         page, lines, keys = self.neighbours, self.lines, self._finder.keys
         openers = {(a.key or (*a.lead, *a.places)[0])[0] for a in self.addresses if a.lead or a.key}
-        postal = {place[0] for one in self.addresses for place in one.places}
         prose = self._prose
         for number, line in enumerate(lines):
             below = page.below[number]
             if below is None or not is_label(line.text) or MARK.search(line.text):
                 continue
-            if number in postal or keys[number] not in ([], [(0, len(line.text))]):
+            if number in self.address_lines or keys[number] not in ([], [(0, len(line.text))]):
                 continue
             pair, held = (
                 self.pair_keyed(page.whole(number)),

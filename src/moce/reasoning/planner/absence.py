@@ -66,6 +66,9 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], d
     # "Order date" is known to be another date. "Pay by" may be this one.
     heads = {word for word, other in lexicon.HEADS.items() if other == kind or kind == "code"}
     keys = list(_keys_of(PATTERNS.get(kind, _CODE), lines))
+    if kind in ("phone", "email") and any(gist(key) <= gist(question.text) for key in keys):
+        # A bare "Phone" does not say whose it is, so it may be the one that is asked for.
+        return False
     return all(bool(telling) and heads & set(stems(key)) for key in keys)
 
 

@@ -50,14 +50,18 @@ def _plain(key: str) -> str:
 def larger_below(
     embedder: Embedder, number: float, line: TextLine, lines: Sequence[TextLine]
 ) -> bool:
-    """Whether an amount under a total exceeds it, and is not the money that was handed over."""
+    """Whether an amount under a total exceeds it, and is neither the cash nor the change."""
     (cash,) = (field for field in FIELDS if field.name == "cash tendered")
-    rows = transcript([other for other in lines if other.row > line.row])
-    return any(
-        abs(parse_number(amount) or 0) > abs(number) and key_fit(embedder, cash, row) <= 0
-        for row in rows
-        for amount in PATTERNS["amount"].findall(row)
-    )
+    change = None
+    for row in transcript([other for other in lines if other.row > line.row]):
+        for text in PATTERNS["amount"].findall(row):
+            if (amount := abs(parse_number(text) or 0)) <= abs(number):
+                continue
+            if key_fit(embedder, cash, row) > 0:
+                change = amount - abs(number)
+            elif change is None or not math.isclose(amount, change):
+                return True
+    return False
 
 
 def total_features(number: float, line: TextLine, lines: Sequence[TextLine]) -> Features:

@@ -47,13 +47,14 @@ def other_key(page: Structure, key: Key, value: Place) -> Place | None:
             if number != value[0] and page.is_heading(number) and page.is_heading(value[0])
             else None
         )
-    if (pair := page.pair_holding(value)) and pair.key[0] != number:
+    if (pair := page.pair_holding(value)) and all(pair.key[0] != n for n, _, _ in key.places):
         # Under a header, each row's first word is no rival key. One in the key's own column is.
         rival = pair.closed or aligned(page.lines[pair.key[0]], page.lines[number])
         return pair.key if rival else None
     pair = page.pair_keyed(value)
-    alone = page.neighbours.right(number) is None
-    return value if pair and pair.way == "beside" and alone else None
+    own = page.pair_keyed(key.places[-1])
+    listed = page.neighbours.right(number) is None or (own is not None and own.way == "beside")
+    return value if pair and pair.way == "beside" and listed else None
 
 
 def column_under(page: Structure, number: int) -> list[TextLine]:
@@ -63,13 +64,19 @@ def column_under(page: Structure, number: int) -> list[TextLine]:
     def in_table(n: int) -> bool:
         return sum(line.row == lines[n].row for line in lines[max(n - 2, 0) : n + 3]) > 2
 
-    column = (lines[n] for n in takewhile(in_table, near.column(number, _ROWS, reach=3)))
+    under = near.column(number, _ROWS, reach=3)
+    if page.address_lines.intersection(under[:3]):
+        return []
+    column = (lines[n] for n in takewhile(in_table, under))
     found = list(takewhile(lambda line: labelish(line.text) < 0.5, column))
+    found = [line for line in found if aligned(line, found[0])]
     return found if in_table(number) and len(found) > 1 else []
 
 
-def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan, Features]]:
-    """With `whole`, values that run on into further lines are offered too."""
+def entries(
+    key: Key, runner: PlanRunner, *, whole: bool, name: bool
+) -> Iterator[tuple[Plan, Features]]:
+    """With `whole`, values that run on are offered too. A `name` ends where an address starts."""
     lines = runner.scene.lines or ()
     page = structure(lines)
     own = page.pair_keyed(key.places[-1])
@@ -89,7 +96,7 @@ def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan
             way: 1,
             f"{way} colon": closed,
             f"{way} gap": gap,
-            "own value": bool(own and own.closed and page.pair_holding(place) == own),
+            "own value": bool(own and page.pair_holding(place) == own),
             "another's value": other_key(page, key, place) is not None,
             "value is a key": max(
                 labelish(text), float(way != "after" and value.text.endswith(":"))
@@ -119,8 +126,11 @@ def entries(key: Key, runner: PlanRunner, *, whole: bool) -> Iterator[tuple[Plan
         along = (
             len(_running_on(lines, value, reach)) if first.items[0].end == len(value.text) else 0
         )
-        following = (lines[n] for n in page.continuation(place[0], number))
-        block = list(takewhile(lambda other: labelish(other.text) < 0.6, following))
+        following = page.continuation(place[0], number)
+        following = [*takewhile(lambda n: not (name and n in page.address_lines), following)]
+        block = list(
+            takewhile(lambda other: labelish(other.text) < 0.6, (lines[n] for n in following))
+        )
         if len(value.text) <= LONG_LINE and line is not value:
             # A short entry has not run out of room, so only more entries of its kind can follow.
             block = list(takewhile(partial(_alike, value), block))

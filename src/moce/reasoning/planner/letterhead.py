@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from moce.documents.addresses import POSTCODE, Address
 from moce.documents.layout import Place
-from moce.documents.structure import Structure
+from moce.documents.structure import Structure, structure
 from moce.evidence.geometry import height
 from moce.evidence.records import TextLine
 from moce.evidence.values import PATTERNS, squash
@@ -37,10 +37,18 @@ def _marks(line: TextLine) -> Features:
     }
 
 
-def names_several_parties(lines: Sequence[TextLine]) -> bool:
+def names_several_parties(page: Structure) -> bool:
     """Whether a page has two companies or two addresses, as an invoice does and a receipt not."""
-    marks = {squash(line.text): _marks(line) for line in lines}
-    return any(sum(m[name] for m in marks.values()) > 1 for name in ("legal form", "postcode"))
+    names = (_without_number(line.text) for line in page.lines if _marks(line)["legal form"])
+    companies = {squash(name) for name in names if _LEGAL_FORMS & set(stems(name)[-2:])}
+    printed = ([*map(page.neighbours.text, address.places)] for address in page.addresses)
+    # A numbered line may be an item, unless a postcode, a comma or a country goes with it.
+    places = {
+        squash(lines[0])
+        for lines in printed
+        if len(lines) > 2 or any("," in text or POSTCODE.search(text) for text in lines)
+    }
+    return len(companies) > 1 or len(places) > 1
 
 
 def address_lines(page: Structure, address: Address) -> tuple[Place, ...]:
@@ -48,7 +56,8 @@ def address_lines(page: Structure, address: Address) -> tuple[Place, ...]:
     lead = [set(stems(page.neighbours.text(place))) for place in address.lead]
     streets = (at for at, words in enumerate(lead) if words & _STREET and not words & _LEGAL_FORMS)
     first = next((at for at in streets if at > 0 or address.key), len(lead))
-    return (*address.lead[first:], *address.places)
+    *places, last = (*address.lead[first:], *address.places)
+    return (*places,) if places and _marks(page.lines[last[0]])["paperwork"] else (*places, last)
 
 
 def _without_number(text: str) -> str:
@@ -56,12 +65,14 @@ def _without_number(text: str) -> str:
     return re.sub(r"\s*\(?\b[A-Z]{0,2}\d{5,}[- ]?[A-Z]?\)?$", "", text) or text
 
 
-def headings(lines: Sequence[TextLine]) -> Iterator[tuple[tuple[Place, ...], Features]]:
+def headings(lines: tuple[TextLine, ...]) -> Iterator[tuple[tuple[Place, ...], Features]]:
     top = lines[:_TOP]
     marks = [_marks(line) for line in top]
     tallest = max((height(line.box) for line in top), default=1)
     for first in range(len(top)):
         for last in range(first, min(first + 2, len(top))):
+            if last > first and last in structure(lines).address_lines:
+                continue
             run = range(first, last + 1)
             features = {f"heading {name}": max(marks[at][name] for at in run) for name in marks[0]}
             wordy_before = sum(not (m["few letters"] or m["paperwork"]) for m in marks[:first])

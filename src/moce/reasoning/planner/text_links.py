@@ -137,11 +137,12 @@ def _belongs(question: Question, at: int, field: Field) -> bool:
 
 
 def under_headings(
-    question: Question, links: Links, page: Structure, over: Sequence[Place]
+    question: Question, links: Links, page: Structure, over: Sequence[Place], *, sole: bool = True
 ) -> tuple[Links, list[Place]]:
     """The links of a value with the headings `over` it, nearest first, and those that it needs.
 
     A heading that says whose the value is counts as a name, so it has to be the one asked for.
+    `sole` says that the page prints the value's key only once.
     """
     texts = [page.neighbours.text(place) for place in over]
     needed, asked = [], gist(question.text)
@@ -153,8 +154,8 @@ def under_headings(
     if needed:
         naming = texts[: needed[-1] + 1]
     else:
-        contrasts = gist(" ".join(_CONTRASTS))
-        naming = [text for text in texts[:1] if gist(text) <= contrasts]
+        # Where keys under several headings fit, none may be ruled out, or the last would be proved.
+        naming = [text for text in texts[:1] if sole and gist(text) <= gist(" ".join(_CONTRASTS))]
     others = (text for text in naming if gist(text) - asked)
     return links._replace(names=(*links.names, *others)), [over[at] for at in needed]
 

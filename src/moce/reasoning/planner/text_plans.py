@@ -1,6 +1,7 @@
 """Candidate plans over lines of text: by key, by kind of value, or by place on the page."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
@@ -13,6 +14,7 @@ from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
 from moce.reasoning.language import lexicon
+from moce.reasoning.language.fields import FIELDS
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
 from moce.reasoning.operators import Plan, PlanRunner, Result
@@ -40,6 +42,7 @@ from moce.reasoning.planner.text_links import (
 )
 from moce.reasoning.replies import same_answer
 
+(_ADDRESS,) = (field for field in FIELDS if field.value == "address")
 _MOST_VALUES = 20
 _QUOTE_LIKENESS = 80
 
@@ -80,6 +83,9 @@ class _Search:
     def __init__(self, question: Question, scene: Scene) -> None:
         self._question, self._scene, self._runner = question, scene, PlanRunner(scene)
         self.sought, self.page = read_sought(question), structure(scene.lines or ())
+        self._key_counts = Counter(
+            squash(self.page.neighbours.text(p.key)) for p in self.page.pairs
+        )
 
     def offer(
         self, plan: Plan, features: Features, links: Links, caveats: Iterable[str] = ()
@@ -126,11 +132,9 @@ class _Search:
     def addresses(self) -> Iterator[Candidate]:
         """Whole addresses, by the key, the label or the name that each stands under."""
         question, sought, page = self._question, self.sought, self.page
-        if sought.quoted or not sought.field or sought.field.value != "address":
+        asking = frozenset(at for at, stem in enumerate(question.stems) if stem in _ADDRESS.needs)
+        if sought.quoted or not asking:
             return
-        asking = frozenset(
-            at for at, stem in enumerate(question.stems) if stem in sought.field.needs
-        )
         for address in page.addresses:
             places = address_lines(page, address)
             lead = [place for place in address.lead if place not in places]
@@ -157,7 +161,8 @@ class _Search:
         caveats: Iterable[str] = (),
     ) -> Iterator[Candidate]:
         """A plan under its headings. `words` are those of the question that it explains itself."""
-        linked, needed = under_headings(self._question, links, self.page, over)
+        sole = all(self._key_counts[squash(name)] < 2 for name in (*links.names, *links.context))
+        linked, needed = under_headings(self._question, links, self.page, over, sole=sole)
         words |= self._explained(links, linked) if needed else set()
         left = set(self.sought.words) - words
         features = features | {
@@ -204,7 +209,7 @@ def _caveats(
     total = sought.exact_field and sought.field is not None and sought.field.name == "total"
     if total and number and larger_below(question.embedder, number, first, lines):
         yield "a larger amount stands under this total"
-    if plan.operator == "block" and names_several_parties(lines):
+    if plan.operator == "block" and names_several_parties(structure(lines)):
         yield "the page names several parties, and no key says which is meant"
     if key is None:
         return
@@ -264,7 +269,8 @@ def _by_key(question: Question, sought: Sought, key: Key, runner: PlanRunner) ->
     else:
         shared["key extra"] = key.extra
         shared["key case differs"] = sought.quoted and sought.text.isupper() != key.text.isupper()
-    for plan, features in entries(key, runner, whole=kind != "amount"):
+    name = question.has("who", "whom", "name")
+    for plan, features in entries(key, runner, whole=kind != "amount", name=name):
         if kind == "amount":
             features = {"amount": 1, "amount not in row": plan.operator in ("below", "above")}
         first = plan.arguments[0] if plan.operator == "running_on" else plan
@@ -275,7 +281,7 @@ def _by_key(question: Question, sought: Sought, key: Key, runner: PlanRunner) ->
             yield plan, shared | features, key.words, key
 
 
-def _by_kind(sought: Sought, lines: Sequence[TextLine]) -> Iterator[_Offer]:
+def _by_kind(sought: Sought, lines: tuple[TextLine, ...]) -> Iterator[_Offer]:
     """Values that are known by their form or their place, with no key."""
     kind = sought.field.value if sought.field else None
     if kind in ("heading", "address"):
