@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import openai
 import pytest
-from fakes import EXAMPLES, PAGE, PHOTO, Model, NoEmbedder, objects, pipeline
+from fakes import EXAMPLES, PAGE, PHOTO, PROSE, WORD, Model, NoEmbedder, objects, pipeline, wordy
 from PIL import Image
 from served import Held, data_url, png, served, until
 from server import serving
@@ -19,7 +19,7 @@ from moce.cli.main import main
 from moce.schema.backend import Reply
 from moce.schema.errors import ReplyError
 from moce.server.chat import split_options
-from moce.server.guard import Rules
+from moce.server.guard import AccessRules
 from moce.server.serve import listen
 
 DOG = objects(("dog", (1, 2, 30, 40), 0.999))
@@ -56,7 +56,7 @@ def raw(client, body, length=None):
 
 
 def test_uploads_and_data_urls_get_the_librarys_result(client):
-    direct = client.desk.pipeline.answer(PHOTO, "Is there a dog?").model_dump(mode="json")
+    direct = client.queue.pipeline.answer(PHOTO, "Is there a dog?").model_dump(mode="json")
     form = {"question": "Is there a dog?"}
     for reply in (ask(client), client.post("/v1/answer", data=form, files={"image": png()})):
         assert reply.json() | {"timings": {}} == direct | {"timings": {}}
@@ -84,6 +84,9 @@ def test_options_as_texts_or_pictures():
         ({"json": {"image": URL + "!", "question": "a"}}, 400, "base64"),
         ({"json": {"image": data_url(b"text"), "question": "a"}}, 400, "image 1: damaged"),
         ({"json": {"image": data_url(png()[:9000]), "question": "a"}}, 400, "truncated"),
+        ({"json": {"image": URL, "question": "a", "length": "tall"}}, 400, "'short' or 'long'"),
+        ({"files": {"image": png()}, "data": {"question": "a", "length": "x"}}, 400, "short or"),
+        ({"files": {"image": png()}, "data": {"question": "a", "length": ["x"] * 2}}, 400, "has 2"),
         ({"json": [1]}, 400, "object"),
         ({"json": {"k" * 9000: 1}}, 400, "not permitted"),
         ({"data": {"question": "a"}}, 415, "application/json"),
@@ -195,12 +198,12 @@ def test_only_loopback_is_bound_without_a_key(monkeypatch, capsys):
 def test_the_command_serves_and_finishes_its_questions_when_told_to_stop():
     script = """if True:
         import os, signal, time, fakes
-        from moce.cli import main, serving
+        from moce.cli import main, options
         def own(prompt):
             os.kill(os.getpid(), signal.SIGTERM)
             time.sleep(1)
             return "late"
-        serving.build_pipeline = lambda *_: fakes.pipeline(fakes.Model(own))
+        options.PipelineFlags.build = lambda *_: fakes.pipeline(fakes.Model(own))
         main.main()"""
     command = [sys.executable, "-c", script, "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=EXAMPLES.parent / "tests", stderr=subprocess.PIPE) as server:
@@ -216,7 +219,7 @@ def test_the_command_serves_and_finishes_its_questions_when_told_to_stop():
 
 def test_a_port_in_use_is_named(client):
     with pytest.raises(InputError, match="in use"):
-        listen("127.0.0.1", client.base_url.port, Rules("", 1, 1))
+        listen("127.0.0.1", client.base_url.port, AccessRules("", 1, 1))
 
 
 def test_a_full_queue_refuses_and_a_client_that_leaves_frees_its_place():
@@ -259,7 +262,7 @@ def test_questions_on_a_picture_in_hand_go_first_but_starve_nobody():
     with served(pipeline(model := Held(), settings=BARE)) as client, ThreadPoolExecutor(12) as pool:
         for n, image in enumerate([URL, other, *[URL] * 10]):
             pool.submit(ask, client, f"q{n}", image)
-            until(lambda n=n: model.heard and client.desk.waiting == n)
+            until(lambda n=n: model.heard and client.queue.waiting == n)
         model.go.set()
     assert [int(word[1:]) for word in model.heard] == [0, *range(2, 10), 1, 10, 11]
 
@@ -365,3 +368,37 @@ def test_the_description_covers_the_routes(client):
     answer = paths["/v1/answer"]["post"]
     assert set(answer["requestBody"]["content"]) == {"application/json", "multipart/form-data"}
     assert {"200", "413", "429"} <= set(answer["responses"])
+
+
+@pytest.mark.parametrize(
+    ("setting", "length", "expected"),
+    [
+        ("long", None, PROSE),
+        ("long", "short", WORD),
+        ("short", "long", PROSE),
+        ("long", "auto", WORD),
+    ],
+)
+def test_every_route_takes_a_length(embedder, setting, length, expected):
+    question = "What is the pattern called?"
+    with served(pipeline(wordy(), embedder, {"answerer.length": setting})) as client:
+        form = {"question": question, "length": length or ""}
+        chat = {
+            "model": "moce",
+            "messages": [user(question, URL)],
+            "extra_body": {"length": length},
+        }
+        create = official(client).chat.completions.create
+        answers = [
+            ask(client, question, length=length).json()["answer"],
+            client.post("/v1/answer", data=form, files={"image": png()}).json()["answer"],
+            create(**chat).choices[0].message.content,
+            "".join(part.choices[0].delta.content or "" for part in create(**chat, stream=True)),
+        ]
+    assert answers == [expected] * 4
+
+
+def test_the_chat_route_names_a_bad_length(client):
+    body = {"messages": [user("What?", URL)], "length": "tall"}
+    reply = client.post("/v1/chat/completions", json=body)
+    assert (reply.status_code, reply.json()["error"]["message"][:7]) == (400, "length:")
