@@ -96,7 +96,7 @@ def entries(
             way: 1,
             f"{way} colon": closed,
             f"{way} gap": gap,
-            "own value": bool(own and page.pair_holding(place) == own),
+            "own value": bool(own and own.closed and page.pair_holding(place) == own),
             "another's value": other_key(page, key, place) is not None,
             "value is a key": max(
                 labelish(text), float(way != "after" and value.text.endswith(":"))

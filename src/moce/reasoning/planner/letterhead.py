@@ -39,7 +39,9 @@ def _marks(line: TextLine) -> Features:
 
 def names_several_parties(page: Structure) -> bool:
     """Whether a page has two companies or two addresses, as an invoice does and a receipt not."""
-    names = (_without_number(line.text) for line in page.lines if _marks(line)["legal form"])
+    firms = (line for line in page.lines if _marks(line)["legal form"])
+    # A postcode or a state may end like a company, as "Denver CO 80202" does.
+    names = (_without_number(line.text) for line in firms if not POSTCODE.search(line.text))
     companies = {squash(name) for name in names if _LEGAL_FORMS & set(stems(name)[-2:])}
     printed = ([*map(page.neighbours.text, address.places)] for address in page.addresses)
     # A numbered line may be an item, unless a postcode, a comma or a country goes with it.
