@@ -12,8 +12,8 @@ and pdfplumber. `--scans` also reads the files as pictures, by OCR.
 """
 
 import argparse
-import json
 import io
+import json
 import unicodedata
 import warnings
 from collections import Counter
@@ -27,14 +27,14 @@ from statistics import mean
 import psutil
 from PIL import Image
 
-from moce.documents.rulings import rules_in
-from moce.experts.ocr import Ocr, OcrOptions
-from moce.schema.expert import Request
-from moce.schema.runtime import Runtime
 from moce.documents.pdf.file import Pdf
+from moce.documents.rulings import rules_in
 from moce.documents.tables import document_grids, find_grids
 from moce.evidence.grid import Grid
 from moce.evidence.page import Page
+from moce.experts.ocr import Ocr, OcrOptions
+from moce.schema.expert import Request
+from moce.schema.runtime import Runtime
 
 Rows = list[list[str]]
 Files = dict[Path, list[dict]]

@@ -10,8 +10,8 @@ pages are made up, from the tables in `tables/fit`. The rest are the labelled PD
 import argparse
 import sys
 from collections import Counter
-from itertools import compress
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -21,8 +21,8 @@ import torch
 from table_contents import Contents
 from table_pages import made_up
 
-from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.graph import Graph, graph_of
+from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.network import PATH, POOLED, ROUNDS, forward
 from moce.documents.tables.pieces import Layout, layout_of
 

@@ -71,6 +71,7 @@ def best(embedder):
         ("What is the customer's name?", "Ines Varga"),
         ("What is the customer's fax?", None),
         ("What is the address of Otter Couriers Ltd?", "40 Canal Street Stoke ST1 5PQ"),
+        ("What is the billing address?", "40 Canal Street Stoke ST1 5PQ"),
         ("What is the shipping address?", "Unit 9, Kiln Park Crewe CW1 6EA United Kingdom"),
         ("What is the address of Wren Cycles Ltd?", "5 Forge Lane Derby DE1 3AH"),
     ],

@@ -8,8 +8,6 @@ from PIL import Image
 from moce.documents.ink import Pixels, ink_of
 from moce.evidence.geometry import Box, clip
 
-MARKED, EMPTY = "☒", "☐"
-
 _LINE = 40
 """The page is scaled so that its usual line of text is this many pixels tall."""
 _MAX_PIXELS = 8_000_000

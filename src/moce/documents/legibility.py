@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from moce.documents.checkboxes import EMPTY, MARKED
 from moce.documents.ink import Ink, stray_words
 from moce.documents.layout import printed_over
 from moce.documents.scripts import UNKNOWN_LETTERS
+from moce.evidence.page import EMPTY, MARKED
 from moce.evidence.records import TextLine
 from moce.schema.query import Picture
 
@@ -56,7 +56,9 @@ def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
     if (len(line.text) > 1 or line.text.isdigit()) and ink.struck():
         yield "seems to be struck out"
     known = line.text.count(MARKED) + line.text.count(EMPTY)
-    if _CHOICE.search(line.text) or ink.check_boxes(within=known > 0) > known:
+    # A text layer's boxes are known from its drawing, and a widely spaced "O" looks like one.
+    typeset = picture.typeset and line.score == 1
+    if _CHOICE.search(line.text) or (not typeset and ink.check_boxes(within=known > 0) > known):
         yield "has a check box, and the text does not say whether it is ticked"
     if ink.lost_minus():
         yield "may have lost a minus sign"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from moce.documents.layout import COLUMN_REACH, Neighbours, Place, aligned
 from moce.documents.pairs import keys_in
+from moce.evidence.page import EMPTY, MARKED
 
-MARKED, UNMARKED = "☒", "☐"
-MARK = re.compile(f"[{MARKED}{UNMARKED}]")
+MARK = re.compile(f"[{MARKED}{EMPTY}]")
 _KEY_REACH = 3
 """In line heights, from a key down to its first option."""
 

@@ -10,10 +10,11 @@ import numpy as np
 from PIL import Image
 
 from moce.documents.characters import Character, RawLine
-from moce.documents.checkboxes import EMPTY, MARKED, CheckBox, check_boxes
+from moce.documents.checkboxes import CheckBox, check_boxes
 from moce.documents.ink import DASH, Ink, count_wide
 from moce.documents.scripts import signs_of_other_script, with_unknown_letters
 from moce.evidence.geometry import Box, centre, enclose, height, overlap_x, overlap_y, width
+from moce.evidence.page import EMPTY, MARKED
 from moce.evidence.records import TextLine
 from moce.evidence.values import SIGNS
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from moce.evidence.geometry import Box
 from moce.evidence.records import TextLine
 
+MARKED, EMPTY = "☒", "☐"
+"""How a line shows a check box or a radio button."""
+
 
 @dataclass(frozen=True)
 class Page:

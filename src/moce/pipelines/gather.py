@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from moce.documents.charts.ground import ground
 from moce.documents.document import PageTables, ParsedDocument, Read
+from moce.documents.scripts import script_warnings
 from moce.documents.transforms import turned, with_text
 from moce.evidence.records import Document, Kind, Table, TextLines
 from moce.experts.ocr import Ocr
@@ -110,6 +111,8 @@ class Gatherer:
                 scene.printed_tables = self._tables_in(context, scene.index).tables
             self._run_routes(context, scene.index, self._first_routes(context, scene.index, look))
             scene.genre = genre(look, scene, context.question)
+            if scene.genre != "photo":
+                context.warnings += script_warnings(scene.lines or ())
             if scene.genre == "document" and scene.lines and scene.table is None:
                 scene.printed_tables = self._tables_in(context, scene.index).tables
                 if table := choose_table(context.question, scene.printed_tables):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from moce.documents.legibility import flaws, unread
+from moce.documents.scripts import UNKNOWN_LETTERS, UNREAD
 from moce.evidence.geometry import Box, area, shared_area
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.scene import Scene
@@ -80,6 +81,7 @@ class Reasoner:
         with context.timed("planning"):
             scenes, said = context.store.scenes, direct.reply.text
             plans = propose(context.query, context.question, scenes, said, further)
+        plans = [plan for plan in plans if not _garbled(plan)]
         with context.timed("answerer"):
             return [
                 p
@@ -221,6 +223,12 @@ def _evidence_for_prompt(context: QuestionContext) -> str:
     # Out of a chart or a photo, scraps of text mislead the model more than they help it.
     pages = [s for s in store.scenes if s.genre == "document"]
     return printed_text(pages, question, context.warnings)
+
+
+def _garbled(plan: Candidate) -> bool:
+    """Whether it reads a line in a script that OCR lacks. The model may well do better."""
+    lines = (record for record in plan.result.used if isinstance(record, TextLine))
+    return UNREAD in (plan.result.answer or "") or any(o.flaw == UNKNOWN_LETTERS for o in lines)
 
 
 def _boxes_read(plan: Candidate, scene: Scene) -> dict[int | None, set[Box]]:

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from moce.documents.charts.panels import find_panels
 from moce.documents.layout import transcript
+from moce.documents.sheets import sheets
 from moce.documents.transforms import cropped
 from moce.evidence.records import Table
 from moce.evidence.scene import Scene
@@ -21,7 +22,14 @@ from moce.reasoning.planner.matching import match, terms_of
 from moce.reasoning.planner.planner import search, sound
 from moce.reasoning.planner.ranker import log_odds
 from moce.reasoning.replies import same_answer
-from moce.reasoning.retrieval import Shortlist, choose_panel, choose_table, named_pages, shortlist
+from moce.reasoning.retrieval import (
+    Shortlist,
+    choose_panel,
+    choose_sheet,
+    choose_table,
+    named_pages,
+    shortlist,
+)
 from moce.reasoning.router import reason_to_read
 from moce.reasoning.weights import shipped
 from moce.schema.progress import PageSearch, Progress
@@ -56,6 +64,7 @@ class Retriever:
             if self._routed:
                 picture = self._upright(progress, picture, question)
             if self._crops and len(inputs.files) == 1 and question.want != "prose":
+                picture, question = self._one_sheet(progress, picture, question)
                 picture, question = self._one_chart(progress, picture, question)
             pictures.append(picture)
         return tuple(pictures), question
@@ -78,6 +87,29 @@ class Retriever:
             if genre(self._gatherer.glance(progress, read), scene, question) == "photo":
                 return self._gatherer.read(progress, picture, reason, straighten=False)
         return read
+
+    def _one_sheet(
+        self, progress: Progress, picture: Picture, question: Question
+    ) -> tuple[Picture, Question]:
+        """Of several receipts in a scan or a photo, the one that the question names."""
+        if not picture.text or picture.typeset:
+            return picture, question
+        with progress.timed("panels"):
+            key = (picture.digest, "sheets")
+            boxes = self._gatherer.runner.once(key, lambda: sheets(picture.image, picture.lines))
+        if not boxes:
+            return picture, question
+        box, sure, question = choose_sheet(question, boxes, picture.lines)
+        if not sure:
+            progress.doubts.append(
+                f"the question does not say which of {len(boxes)} documents it means"
+            )
+            progress.warnings.append(f"the picture holds {len(boxes)} documents, and one was read")
+        assert box is not None
+        progress.trace.routing.append(
+            f"the question is about the document at {picture.frame.box(box)}"
+        )
+        return replace(cropped(picture, box), is_part=True), question
 
     def _one_chart(
         self, progress: Progress, picture: Picture, question: Question

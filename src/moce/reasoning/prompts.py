@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from moce.documents.layout import transcript
+from moce.documents.scripts import UNKNOWN_LETTERS
 from moce.evidence.scene import Scene
 from moce.evidence.store import Evidence
 from moce.reasoning.bloom.parse import inert
@@ -31,7 +32,8 @@ def question_text(query: Query, *, prose: bool, draft: str = "") -> str:
 
 def printed_text(scenes: Sequence[Scene], question: str, warnings: list[str]) -> str:
     """What OCR read, which stands in for the resolution that the model is not given."""
-    rows = [inert(row) for scene in scenes for row in transcript(scene.lines or ())]
+    read = ([o for o in scene.lines or () if o.flaw != UNKNOWN_LETTERS] for scene in scenes)
+    rows = [inert(row) for lines in read for row in transcript(lines)]
     kept = _fitting(rows, question, warnings, "rows of text")
     return "Text in the image:\n" + "\n".join(rows[at] for at in kept) + "\n\n" if rows else ""
 

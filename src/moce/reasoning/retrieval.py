@@ -8,9 +8,9 @@ from typing import NamedTuple
 from moce.documents.layout import transcript, within
 from moce.evidence.geometry import Box, centre, enclose, height, width
 from moce.evidence.records import Table, TextLine
-from moce.reasoning.language.lexicon import ORDINALS
+from moce.reasoning.language.lexicon import KINDS_OF_DOCUMENT, ORDINALS
 from moce.reasoning.language.question import Question
-from moce.reasoning.planner.matching import Match, match, terms_of
+from moce.reasoning.planner.matching import Match, found_in, match, terms_of
 from moce.schema.errors import InputError
 
 _NAMED = re.compile(
@@ -27,11 +27,14 @@ _SIDES = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "upper": (1, -1)}
 _SIDES |= {"bottom": (1, 1), "lower": (1, 1)}
 _SIDE = rf"(?:{'|'.join(_SIDES)}|middle|cent(?:re|er))(?:[- ]?most|[- ]hand)?"
 _CHART = r"(?:(?:bar|line|pie) )?(?:chart|graph|plot|subplot|panel|diagram|figure)"
-_PLACED = re.compile(
-    rf"(?:\b(?:in|on|of|from|according to) +)?(?:\bthe +)?\b(?:"
-    rf"(?:{_SIDE}(?:[- ]{_SIDE})?|{'|'.join(ORDINALS)}|last) {_CHART}"
-    rf"|{_CHART} (?:on|at|in|to) (?:the )?{_SIDE}(?:[- ]{_SIDE})?(?: side| corner)?)\b,?",
-    re.IGNORECASE,
+_PLACED_CHART, _PLACED_SHEET = (
+    re.compile(
+        rf"(?:\b(?:in|on|of|from|according to) +)?(?:\bthe +)?\b(?:"
+        rf"(?:{_SIDE}(?:[- ]{_SIDE})?|{'|'.join(ORDINALS)}|last) {noun}"
+        rf"|{noun} (?:on|at|in|to) (?:the )?{_SIDE}(?:[- ]{_SIDE})?(?: side| corner)?)\b,?",
+        re.IGNORECASE,
+    )
+    for noun in (_CHART, f"(?:{'|'.join(sorted(KINDS_OF_DOCUMENT))}|one)")
 )
 _CLEARLY = 1.15
 
@@ -106,7 +109,7 @@ class PanelChoice(NamedTuple):
 def choose_panel(
     question: Question, panels: Sequence[Box], lines: Sequence[TextLine]
 ) -> PanelChoice:
-    if named := _PLACED.search(question.text):
+    if named := _PLACED_CHART.search(question.text):
         panels, question = _placed(named[0].lower(), panels), question.without(*named.span())
     parts = [within(lines, panel) for panel in panels]
     inside = {line for part in parts for line in part}
@@ -119,6 +122,27 @@ def choose_panel(
     if not charted and (outside.share > matches[best].share or unmatched):
         return PanelChoice(None, True, question)
     return PanelChoice(panels[best], sure, question)
+
+
+def choose_sheet(
+    question: Question, boxes: Sequence[Box], lines: Sequence[TextLine]
+) -> PanelChoice:
+    """The one at the place that the question names, or the only one that prints a name in it."""
+    if named := _PLACED_SHEET.search(question.text):
+        boxes, question = _placed(named[0].lower(), boxes), question.without(*named.span())
+    texts = ["\n".join(transcript(within(lines, box))) for box in boxes]
+    terms = terms_of(question)
+    best, _ = _leader(match(terms, texts)[0])
+    # That only one receipt prints "total" in so many words does not make it the one that is meant.
+    names = [w for w in question.typed[1:] if w.text[0].isupper() or w.number is not None]
+    having = [{term.word for term in found_in(terms, text)} for text in texts]
+    telling = [w for w in names if [w.text.lower() in words for words in having].count(True) == 1]
+    if telling := [w for w in telling if w.text.lower() in having[best]]:
+        heading = " ".join(texts[best].lower().splitlines()[:2])
+        if all(word.text.lower() in heading for word in telling):
+            # A shop's name has done its work, and is no part of the field that is asked for.
+            question = question.without(telling[0].start, telling[-1].end)
+    return PanelChoice(boxes[best], len(boxes) == 1 or bool(telling), question)
 
 
 def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:

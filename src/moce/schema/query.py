@@ -13,6 +13,8 @@ from moce.evidence.frame import Frame
 from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 
+TEXT_LAYER = "pdf"
+"""The name under which a text layer stands among the experts."""
 _BAND = 256
 
 
@@ -54,6 +56,11 @@ class Picture:
     @property
     def shown(self) -> "Picture":
         return self.source or self
+
+    @property
+    def typeset(self) -> bool:
+        """Whether its text comes from a text layer."""
+        return any(part.reader == TEXT_LAYER for part in self.text)
 
     @cached_property
     def lines(self) -> tuple[TextLine, ...]:

@@ -13,9 +13,8 @@ from moce.documents.pdf.objects import IMAGE, Painted
 from moce.documents.pdf.rectangles import Index, Rect, around, common, grown, holds, middle, sides
 from moce.documents.pdf.view import View
 from moce.evidence.geometry import clip, enclose, height
+from moce.evidence.page import EMPTY, MARKED
 from moce.evidence.records import TextLine
-
-TICKED, EMPTY = "☒", "☐"
 
 _SQUARES, _CROSSED, _CIRCLES, _DOTTED = "☐□▢◻❏❐❑❒⬜", "☒☑⊠⌧▣🗹🗷", "○◯❍⚪", "◉⦿⊙◎⊗🔘"
 _SOLID_SQUARES, _SOLID_CIRCLES = "■◼⬛", "●⬤⚫"
@@ -89,7 +88,7 @@ def with_choices(
     for choice in _after_labels(labels, lines):
         labels[choice] = None
     for choice, number in labels.items():
-        sign, box = TICKED if choice.ticked else EMPTY, clip(choice.rect, size)
+        sign, box = MARKED if choice.ticked else EMPTY, clip(choice.rect, size)
         if number is None:
             result.append(TextLine(sign, box, 1.0, words=((box[0], box[2]),)))
         else:
@@ -192,7 +191,7 @@ def _in_codes(glyphs: Sequence[Glyph]) -> set[Glyph]:
         for pair in pairwise(glyphs)
         for shape, other in (pair, pair[::-1])
         if shape.text in _SHAPES
-        and shape.text not in TICKED + EMPTY + "☑"
+        and shape.text not in MARKED + EMPTY + "☑"
         and not other.text.isalnum()
         and abs(pair[1].left - pair[0].right) < 0.1 * shape.run.size
         and pair[0].base == pair[1].base

@@ -19,9 +19,7 @@ from moce.evidence.frame import Frame
 from moce.evidence.page import Page
 from moce.schema.errors import InputError
 from moce.schema.expert import check_lines
-from moce.schema.query import Picture, TextSource
-
-READER = "pdf"
+from moce.schema.query import TEXT_LAYER, Picture, TextSource
 
 _KEPT_READINGS = 16
 _keys = count()
@@ -68,7 +66,7 @@ class Pdf:
             return picture
         if reading.turn:
             picture = turned(picture, reading.turn)
-        text = TextSource(READER, self._identity, reading.page.lines)
+        text = TextSource(TEXT_LAYER, self._identity, reading.page.lines)
         return replace(picture, text=(text,), unread=reading.unread)
 
     def _read_labels(self) -> list[str | None]:

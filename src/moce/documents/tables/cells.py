@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-
 from operator import attrgetter
 
 import numpy as np
@@ -15,8 +14,8 @@ from moce.documents.tables.graph import Graph
 from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.network import Odds
 from moce.documents.tables.pieces import Layout, Piece
-from moce.documents.tables.tracks import cuts, lay
 from moce.documents.tables.spans import merge_blanks
+from moce.documents.tables.tracks import cuts, lay
 from moce.evidence.geometry import enclose
 from moce.evidence.grid import Grid, GridCell
 from moce.evidence.values import SIGNS

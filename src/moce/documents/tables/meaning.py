@@ -105,11 +105,11 @@ def _holds_numbers(at: _Places, rows: Sequence[int], column: int) -> bool:
 
 
 def _naming_columns(grid: Grid, at: _Places, rows: Sequence[int]) -> list[int]:
-    """The first column of words or dates, and the next if it takes both to tell the rows apart."""
+    """The first column of words or dates, and the next if the first only names groups of rows."""
     last = grid.shape[1] - 1
     first = next((c for c in range(min(last, 3)) if not _holds_numbers(at, rows, c)), 0)
-    own, following = _texts(at, rows, first), _texts(at, rows, first + 1)
-    grouped = len(set(own)) < len(following) * 0.75 and not _holds_numbers(at, rows, first + 1)
+    own, following = {at.get((row, first)) for row in rows} - {None}, _texts(at, rows, first + 1)
+    grouped = len(own) < len(following) * 0.75 and not _holds_numbers(at, rows, first + 1)
     return [first, first + 1] if grouped and first + 1 < last else [first]
 
 

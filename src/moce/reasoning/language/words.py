@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
+
+import snowballstemmer
 
 from moce.evidence.dates import MONTHS, full_year
 from moce.evidence.values import parse_number
@@ -69,3 +72,10 @@ def phrase_list(subject: str, name: str) -> Phrases:
 def phrase_table(subject: str, name: str) -> dict[str, Phrases]:
     table = vocabulary.load(f"{subject}.en")[name]
     return {key: tuple(map(stems, wordings)) for key, wordings in table.items()}
+
+
+@lru_cache(maxsize=4096)
+def root(word: str) -> str:
+    """What a word shares with others of its family, by Snowball. It need not be a word."""
+    # A stemmer keeps its word while it works, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))

@@ -3,12 +3,14 @@
 import csv
 import io
 import math
+import re
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 
+from moce.evidence.dates import is_year
 from moce.evidence.notation import scale_of
 from moce.evidence.order import drawn_order, time_order
 from moce.evidence.records import Absence, Cell, Record, Table
@@ -151,6 +153,15 @@ def name_of(scene: Scene, values: Result, axis: str) -> Result:
     tied = len(names) > 1 and values.number is not None
     doubts = ("several values tie",) if tied else ()
     return Result((text,), "label", text, items=tuple(names), doubts=doubts)
+
+
+@operator
+def year_of(scene: Scene, name: Result) -> Result:
+    """The one year in a longer name. A season such as 2019/20 has none."""
+    years = [text for text in re.findall(r"\d[\d/-]*", name.answer or "") if is_year(text)]
+    if len(years) != 1 or years[0] == name.answer or len(name.items) != 1:
+        raise Inapplicable
+    return Result((years[0],), "label", years[0], items=name.items)
 
 
 @operator

@@ -23,14 +23,13 @@ from moce.evidence.values import (
 )
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question, find_phrases
-from moce.reasoning.language.words import Word, split_words
+from moce.reasoning.language.words import Word, root, split_words
 
 _QUOTED = re.compile(r"""["\u201c`](.+)["\u201d`]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
 _ASIDE = re.compile(r"\([^()]*\)")
 _SCALE = HEADING_SCALE.pattern
 _UNIT = re.compile(rf"\([^()]*?{_SCALE}[^()]*\)|{_SCALE}[^,;()]*")
 """A scale with the unit that it applies to, as in "(in thousands of euros)"."""
-_INFLECTION = re.compile(r"(?<=...)(?:(?<=(.))\1)?(?:ed|ing)$|(?<=...)e$")
 
 
 class Links(NamedTuple):
@@ -124,8 +123,8 @@ def _describes(words: Sequence[Word], at: int, value: str) -> bool:
         return amount is not None
     if word in lexicon.SHARE_WORDS:
         return "%" in value
-    if word == "year":
-        return any(is_year(other.number) for other in around)
+    if word in lexicon.YEAR_WORDS:
+        return any(is_year(other.number) for other in words[max(at - 1, 0) : at + 3])
     return word == "name" and amount is None
 
 
@@ -201,7 +200,8 @@ def _run_together(
 
 
 def _root(stem: str) -> str:
-    return _INFLECTION.sub("", stem)
+    """Only inflections are undone: an employer is not employment."""
+    return root(stem) if stem.endswith(("ed", "ing", "e")) else stem
 
 
 def _slip(question: Question, a: str, b: str) -> bool:

@@ -5,16 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
 from moce.reasoning.language.lexicon import CATEGORIES, DOCUMENT, QUANTITIES
 from moce.reasoning.language.question import Question
+from moce.reasoning.language.words import root
 from moce.reasoning.planner.text_links import read_sought
 
 _WINDOW = 200
 """Characters within which words are taken to belong together."""
 _LOOSE = 0.3
-_ENDING = re.compile(r"(?<=....)(?:ations?|ings?|ies|ied|ees?|ed|es|ly|al|e|y|s)$")
 
 
 class Match(NamedTuple):
@@ -61,8 +62,9 @@ def _spaced(phrase: str) -> str:
 def _pattern(word: str) -> str:
     if word[-1].isdigit():
         return rf"{re.escape(word)}(?![.,]?\d)"
-    root = _ENDING.sub("", word)
-    return re.escape(root) + ("s?" if len(root) < 4 else "[a-z]{0,6}") + "(?![a-z])"
+    start = commonprefix([word, root(word)])
+    start = start if len(start) > 3 else word.removesuffix("s") or word
+    return re.escape(start) + ("s?" if len(start) < 4 else "[a-z]{0,6}") + "(?![a-z])"
 
 
 def match(terms: Sequence[Term], texts: Sequence[str]) -> tuple[list[Match], bool]:

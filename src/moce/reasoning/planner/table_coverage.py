@@ -1,17 +1,18 @@
 """What a plan over a table rests on: the names that it chose, the headings, and its assumptions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from moce.evidence.dates import moment, read_date
+from moce.evidence.dates import DATE, moment
 from moce.evidence.notation import scale_of
 from moce.evidence.records import Cell, Table
 from moce.evidence.scene import Scene
 from moce.evidence.totals import entries, totals
 from moce.evidence.values import parse_number
 from moce.reasoning.language import lexicon
-from moce.reasoning.language.question import Question
+from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import split_words, stems
 from moce.reasoning.operators import Plan, Result
 from moce.reasoning.planner.coverage import Links
@@ -38,6 +39,7 @@ def table_links(
     names, context = [distinct[axis][at] for axis, at in named], list(headings(scene))
     cells = [record for record in result.used if isinstance(record, Cell)]
     sections = {table.sections[cell.row] for cell in cells if table.sections}
+    context += [(table.labels if axis == "row" else table.series)[at] for axis, at in named]
     context += sorted(sections) if len(sections) == 1 or len(cells) == 2 else []
     texts = [*(cell.text for cell in cells), *names, *context]
     percent = "percent change" in str(plan) or any(map(_PERCENT.search, texts))
@@ -45,7 +47,7 @@ def table_links(
     context += ["%"] * percent
     if result.type in ("label", "count"):
         operations |= _class_noun(question, table, plan)
-    if result.type != "number":
+    if result.type != "number" and (result.type != "label" or question.want == "label"):
         # In "which has the highest value", the word describes the cells and not the answer.
         kinds = lexicon.VALUE_WORDS | {"number"} | (lexicon.SHARE_WORDS if percent else set())
         operations |= {at for at, stem in enumerate(question.stems) if stem in kinds}
@@ -65,14 +67,17 @@ def headings(scene: Scene) -> tuple[str, ...]:
     table = scene.table
     assert table is not None
     lines = [line.text for line in scene.lines or () if scene.genre == "chart"]
-    return _headings((table.title, table.corner, *lines), table.labels, table.series)
+    return _headings(table, tuple(lines))
 
 
 @lru_cache(maxsize=16)
-def _headings(
-    texts: tuple[str, ...], labels: tuple[str, ...], series: tuple[str, ...]
-) -> tuple[str, ...]:
-    axes = [names for names in (labels, series) if len(names) > 1]
+def _headings(table: Table, lines: tuple[str, ...]) -> tuple[str, ...]:
+    texts, labels, series = (table.title, table.corner, *lines), table.labels, table.series
+    columns = [
+        tuple(cell.text for cell in table.items if cell.column == at and cell.number is None)
+        for at in range(len(series))
+    ]
+    axes = [names for names in (labels, series, *columns) if len(set(names)) > 1]
     telling = {stem for names in axes for name in _distinct(names) for stem in stems(name)}
     worded = [text for text in texts if "©" not in text and parse_number(text) is None]
     shared = (*labels[:1], *series[:1])
@@ -80,9 +85,14 @@ def _headings(
 
 
 def table_caveats(
-    question: Question, table: Table, part: Part, result: Result, links: Links
+    question: Question, table: Table, part: Part, result: Result, names: Sequence[Mention]
 ) -> Iterator[str]:
     cells = [record for record in result.used if isinstance(record, Cell)]
+    read = {"row": {cell.row for cell in cells}, "column": {cell.column for cell in cells}}
+    for name in names:
+        unread = read[name.kind].isdisjoint(name.value.indices)
+        if name.quality == 1 and unread and name.words.isdisjoint(part.words):
+            yield f'"{question.quote(name.words)}" names a {name.kind} that was not read'
     if not table.sound:
         yield "the table's headings or labels may not have been read whole"
     if any(not guess.startswith("count") for guess in part.guesses):
@@ -134,12 +144,24 @@ def _date(table: Table, plan: Plan) -> tuple[int, ...] | None:
 @lru_cache(maxsize=64)
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     """Each name without the words that all of them have, such as a unit or "31 December"."""
-    dates = [when for name in names if (when := moment(name))]
-    if len({when.year for when in dates}) == len(names) > 1 and all(map(read_date, names)):
-        # Years that end on 26 January and on 28 January are known by the year alone.
-        return tuple(str(when.year) for when in dates)
     shared = set.intersection(*(set(stems(name)) for name in names)) if len(names) > 1 else set()
-    return tuple(text if stems(text := _without(name, shared)) else name for name in names)
+    years = [when.year if (when := moment(name)) else None for name in names]
+    rests = [frozenset(stems(_undated(name))) for name in names]
+    # Periods that are worded alike, as "Year ended 26 January 2020" is, are known by their years.
+    counts, alike = (
+        Counter(years),
+        Counter(rest for rest, year in zip(rests, years, strict=True) if year),
+    )
+    return tuple(
+        str(year)
+        if year and counts[year] == 1 and alike[rest] > 1 and not re.search(r"\d", _undated(name))
+        else (text if stems(text := _without(name, shared)) else name)
+        for name, year, rest in zip(names, years, rests, strict=True)
+    )
+
+
+def _undated(name: str) -> str:
+    return re.sub(r"(?<![\d/-])\d{4}(?![\d/-])", " ", DATE.sub(" ", name))
 
 
 def _without(text: str, unwanted: set[str]) -> str:

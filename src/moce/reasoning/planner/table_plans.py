@@ -57,12 +57,12 @@ def table_candidates(question: Question, scene: Scene) -> list[Candidate]:
             rest = part.words.difference(*(mention.words for mention in by_name))
             named = {(mention.kind, at) for mention in by_name for at in mention.value.indices}
             found = table_links(question, scene, part.plan, result, rest, named)
-            caveats = list(table_caveats(question, table, part, result, found))
+            caveats = list(table_caveats(question, table, part, result, [*filter(_is_name, links)]))
             features = judge.weigh(part, result)
             candidate = Candidate(
                 "table", scene.index, question, part.plan, result, found, features, caveats
             )
-            candidates.append(_in_asked_units(candidate, runner))
+            candidates.append(_as_year(_in_asked_units(candidate, runner), runner))
     sought = missing_entry(question, table, printed)
     if sought and (result := runner.run(plan := Plan.of("no_entry", question.quote(sought)))):
         # The rest of the question has to be about this table, or its silence means nothing.
@@ -92,6 +92,14 @@ def _in_asked_units(candidate: Candidate, runner: PlanRunner) -> Candidate:
     links = links._replace(operations=links.operations | words)
     converted = replace(candidate, plan=plan, result=result, links=links)
     return converted if len(converted.unexplained) < len(candidate.unexplained) else candidate
+
+
+def _as_year(candidate: Candidate, runner: PlanRunner) -> Candidate:
+    """ "Which year" wants 2019, where the header says "Year ended 30 June 2019"."""
+    asked = any(candidate.question.find([("which", "year"), ("what", "year")]))
+    plan = Plan.of("year_of", candidate.plan)
+    result = runner.run(plan) if asked and candidate.result.type == "label" else None
+    return replace(candidate, plan=plan, result=result) if result else candidate
 
 
 def _is_name(mention: Mention) -> bool:
