@@ -12,8 +12,8 @@ and pdfplumber. `--scans` also reads the files as pictures, by OCR.
 """
 
 import argparse
-import json
 import io
+import json
 import unicodedata
 import warnings
 from collections import Counter
@@ -27,14 +27,14 @@ from statistics import mean
 import psutil
 from PIL import Image
 
-from moce.documents.rulings import rules_in
-from moce.experts.ocr import Ocr, OcrOptions
-from moce.schema.expert import Request
-from moce.schema.runtime import Runtime
 from moce.documents.pdf.file import Pdf
+from moce.documents.rulings import rules_in
 from moce.documents.tables import document_grids, find_grids
 from moce.evidence.grid import Grid
 from moce.evidence.page import Page
+from moce.experts.ocr import Ocr, OcrOptions
+from moce.schema.expert import Request
+from moce.schema.runtime import Runtime
 
 Rows = list[list[str]]
 Files = dict[Path, list[dict]]
@@ -70,7 +70,7 @@ def plain(text: str | None) -> str:
 def neighbours(tables: list[Rows]) -> Counter:
     pairs: Counter = Counter()
     for rows in tables:
-        for way, lines in (("across", rows), ("down", zip(*rows))):
+        for way, lines in (("across", rows), ("down", zip(*rows, strict=False))):
             for line in lines:
                 pairs.update((way, *pair) for pair in pairwise(filter(None, map(plain, line))))
     return pairs
@@ -83,7 +83,7 @@ def f1(found: list[Rows], true: list[Rows]) -> float:
 
 def without_blanks(rows: Rows) -> Rows:
     filled = [row for row in ([plain(text) for text in row] for row in rows) if any(row)]
-    return [list(row) for row in zip(*filter(any, zip(*filled)))]
+    return [list(row) for row in zip(*filter(any, zip(*filled, strict=False)), strict=False)]
 
 
 def text_layer(path: Path) -> Iterator[Page]:

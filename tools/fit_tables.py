@@ -10,8 +10,8 @@ pages are made up, from the tables in `tables/fit`. The rest are the labelled PD
 import argparse
 import sys
 from collections import Counter
-from itertools import compress
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -21,8 +21,8 @@ import torch
 from table_contents import Contents
 from table_pages import made_up
 
-from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.graph import Graph, graph_of
+from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.network import PATH, POOLED, ROUNDS, forward
 from moce.documents.tables.pieces import Layout, layout_of
 
@@ -122,7 +122,7 @@ def batch(examples: list[Example]) -> Example:
         parts.append((*moved, *labels))
         pieces += len(graph.nodes)
         bands, stacks = moved.bands.max() + 2, moved.stacks.max() + 1
-    arrays = [torch.from_numpy(np.concatenate(part)) for part in zip(*parts)]
+    arrays = [torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=False)]
     arrays = [a if a.dtype == torch.int64 else a.float() for a in arrays]
     return Example(Graph(*arrays[:-2]), *arrays[-2:])
 
@@ -168,7 +168,7 @@ def fit(examples: list[Example], passes: int, weights=None) -> dict[str, np.ndar
                         odds, truth, (truth != UNKNOWN).float(), reduction="none"
                     ).sum(0)
                     / (100 * BATCH)
-                    for odds, truth in zip(outputs, labels)
+                    for odds, truth in zip(outputs, labels, strict=False)
                 ]
             )
             optimizer.zero_grad()

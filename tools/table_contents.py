@@ -225,7 +225,9 @@ class Contents:
                 )
             own = {"text": text.upper() if capitals else text, "number": str(number + 1)}
             own |= {"sparse": ""} if self.chance(0.6) else {}
-            rows.append([own.get(n, self.digits(p)) for n, p in zip(columns, patterns)])
+            rows.append(
+                [own.get(n, self.digits(p)) for n, p in zip(columns, patterns, strict=False)]
+            )
         totals, last = pick([0, 0, 1, 3, 3, 4]), columns.index("amount")
         at, merged, colon = pick([0, columns.index("text"), last - 1]), [], self.chance(0.3)
         for _ in range(totals):

@@ -93,17 +93,17 @@ def test_wrapped_descriptions_stay_in_their_numbered_lines(style, alignment):
 @pytest.mark.parametrize("alignment", ["CENTER", "LEFT", "RIGHT"])
 def test_headings_span_their_columns(style, alignment):
     rows = [
-        ["", "Women", "", "", "Men", "", ""],
-        ["Age", *["2019", "2020", "2021"] * 2],
+        ["Age", "Women", "", "", "Men", "", ""],
+        ["", *["2019", "2020", "2021"] * 2],
         ["Under 30", "11.5", "12.25", "9.0", "14.0", "15.5", "13.25"],
         ["30 to 59", "41.0", "40.5", "38.75", "44.5", "43.0", "45.5"],
         ["Older", "7.5", "8.0", "8.25", "6.0", "6.5", "7.0"],
     ]
     spans = [("SPAN", (left, 0), (left + 2, 0)) for left in (1, 4)]
-    spans.append(("ALIGN", (1, 0), (-1, 0), alignment))
+    spans += [("ALIGN", (1, 0), (-1, 0), alignment), ("SPAN", (0, 0), (0, 1))]
     (grid,) = grids(table(rows, *spans, style=style, head=2, colWidths=60))
     assert (grid.texts, grid.head) == (rows, 2)
-    assert [cell.columns for cell in grid.cells if cell.row == 0] == [3, 3]
+    assert [(c.rows, c.columns) for c in grid.cells if c.row == 0] == [(2, 1), (1, 3), (1, 3)]
 
 
 def test_a_label_merged_down_its_rows():

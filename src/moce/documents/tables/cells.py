@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-
 from operator import attrgetter
 
 import numpy as np
@@ -15,8 +14,8 @@ from moce.documents.tables.graph import Graph
 from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.network import Odds
 from moce.documents.tables.pieces import Layout, Piece
-from moce.documents.tables.tracks import cuts, lay
 from moce.documents.tables.spans import merge_blanks
+from moce.documents.tables.tracks import cuts, lay
 from moce.evidence.geometry import enclose
 from moce.evidence.grid import Grid, GridCell
 from moce.evidence.values import SIGNS
@@ -26,7 +25,7 @@ SURE = 2.0
 _AGAINST_MERGING = 4.0
 _LEGIBLE = 0.8
 _SIGN = re.compile(f"[A-Z]{{0,2}}[{SIGNS}]")
-_AMOUNT = re.compile(r"[-−–—(]* ?[\d.,' ]*\)?")
+_AMOUNT = re.compile(r"[-\u2212\u2013\u2014(]* ?[\d.,' ]*\)?")
 
 
 @dataclass(frozen=True)
@@ -107,13 +106,19 @@ def _with_signs_joined(region: Region) -> Floats:
 
 def _places(region: Region, cores: Floats, cells: Ints, odds: Floats) -> list[Floats]:
     """The cuts between columns, and those between rows."""
-    places, (a, b) = [], cells[region.links.T]
+    places, (a, b), middles = [], cells[region.links.T], (cores[:, :2] + cores[:, 2:]) / 2
+    # A heading between two columns of figures belongs to the next.
+    tolls = 0.25 * (np.bincount(cells, region.in_header) > 0)
     for axis in (0, 1):
         apart = (region.axes == axis) & (cores[a, axis + 2] < cores[b, axis])
         gaps = np.column_stack([cores[a[apart], axis + 2], cores[b[apart], axis]])
         # Cells on different levels are in different rows, but a heading may stand off its column.
         enough = 0.55 * np.quantile(np.diff(gaps), 0.3) if axis and len(gaps) else np.inf
-        places.append(cuts(cores[:, axis::2], gaps, (-odds[apart]).clip(0.5, 6), float(enough)))
+        rules = region.layout.rules[axis].around(middles[:, 1 - axis], middles[:, axis])[1].at
+        weights = (-odds[apart]).clip(0.5, 6)
+        places.append(
+            cuts(cores[:, axis::2], tolls * (1 - axis), gaps, weights, rules, float(enough))
+        )
     return places
 
 

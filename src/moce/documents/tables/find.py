@@ -57,14 +57,14 @@ def _tables(layout: Layout, graph: Graph, odds: Odds) -> Ints:
     groups = grouped(len(inside), graph.links[linked], odds.same_table[linked])
     bounds, sizes = enclosing(layout.boxes, groups), np.bincount(groups)
     tables, centres = np.full(len(inside), -1), layout.centres
-    found = []
+    found: list[Floats] = []
     for group in np.argsort(-sizes)[: np.count_nonzero(sizes > 1)]:
         free, box = tables < 0, bounds[group]
         if 2 * free[groups == group].sum() > sizes[group]:
             tables[free & ((centres >= box[:2]) & (centres <= box[2:])).all(1)] = len(found)
             found.append(box)
     order = _reading_order(np.reshape(found, (-1, 4)))
-    return np.append(np.argsort(order), -1)[tables]
+    return np.append(np.argsort(order), -1).take(tables)
 
 
 def _reading_order(boxes: Floats) -> Ints:

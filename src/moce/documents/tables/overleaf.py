@@ -26,7 +26,10 @@ def document_grids(pages: Iterable[Page]) -> Iterator[Grid]:
         if parts and last:
             # The first part has the header, and the latest has the place.
             before = join([parts[0], parts[-1]] if len(parts) > 1 else parts)
-            goes_on = bool(grids) and continues(before, last, grids[0], page)
+            goes_on = any(
+                _columns_in(parts[0], grid) and continues(before, last, grid, page)
+                for grid in grids[:1]
+            )
             if goes_on:
                 parts.append(grids.pop(0))
             elif _may_go_on(before, last, grids, page):
@@ -46,15 +49,14 @@ def continues(before: Grid, before_page: Page, after: Grid, after_page: Page) ->
     if after_page.number != before_page.number + 1 or _columns_in(before, after) is None:
         return False
     under, over = _rows_beyond(before, before_page, 1), _rows_beyond(after, after_page, -1)
+    full = _is_full(before, before_page, [after])
     if _repeated(before, after):
         # Notes and a title may be repeated with the header. Another title is another table's.
         first, second = (_letters(grid.title) for grid in (before, after))
         titled = bool(first) and second.startswith(first)
-        return (titled and under < 12) or (
-            under <= 1 and not over and _is_full(before, before_page)
-        )
+        return (titled and under < 12) or (under <= 1 and not over and full)
     headed = after.head and before.shape[0] > before.head and after.shape[0] > after.head
-    return not (under or over or headed) and _is_full(before, before_page)
+    return full and not (under or over or headed)
 
 
 def join(grids: Sequence[Grid]) -> Grid:
@@ -82,13 +84,13 @@ def join(grids: Sequence[Grid]) -> Grid:
 
 
 def _may_go_on(before: Grid, before_page: Page, grids: Sequence[Grid], page: Page) -> bool:
-    """Whether a table fills its page, and the next is missing or opens with rows that lack a header."""
-    if _rows_beyond(before, before_page, 1) or not _is_full(before, before_page):
+    """Whether a table fills its page, and the next is missing or opens with what may be more."""
+    if _rows_beyond(before, before_page, 1) or not _is_full(before, before_page, grids[:1]):
         return False
     if page.number != before_page.number + 1:
         return True
     return any(
-        (not grid.head or _repeated(before, grid)) and _rows_beyond(grid, page, -1) < 3
+        (not grid.head or _columns_in(before, grid)) and _rows_beyond(grid, page, -1) < 3
         for grid in grids[:1]
     )
 
@@ -143,8 +145,10 @@ def _bounds(grid: Grid, page: Page) -> Box:
     return enclose(cell.box for cell in _on(grid, page))
 
 
-def _is_full(grid: Grid, page: Page) -> bool:
-    return _bounds(grid, page)[3] > _FULL * page.size[1]
+def _is_full(grid: Grid, page: Page, following: Sequence[Grid]) -> bool:
+    """Whether the page may have had no room for the tallest cell of what follows."""
+    tallest = max((height(cell.box) for one in following for cell in one.cells), default=0)
+    return _bounds(grid, page)[3] + tallest > _FULL * page.size[1]
 
 
 def _rows_beyond(grid: Grid, page: Page, way: int) -> int:

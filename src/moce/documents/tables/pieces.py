@@ -107,7 +107,7 @@ def _slope(boxes: Floats, usual: float) -> float:
 
 def _straight(boxes: Floats, slope: float) -> Floats:
     x, y = (boxes[:, :2] + boxes[:, 2:]).T / 2
-    return boxes + slope * np.column_stack([y, -x, y, -x])
+    return np.asarray(boxes + slope * np.column_stack([y, -x, y, -x]))
 
 
 def _word_edges(line: TextLine) -> list[tuple[int, int]]:

@@ -18,8 +18,12 @@ def merge_blanks(slots: Slots, texts: dict[int, str], head: int, layout: Layout)
     x, y = (slots.boxes[:, :2] + slots.boxes[:, 2:]).T / 2
     (left, right), (above, below) = layout.rules[0].around(y, x), layout.rules[1].around(x, y)
     tall, settled = layout.text_height, _by_rules(slots, 0, left.at, right.at)
-    for cell in set(slots.beside_blanks(1)) - _by_rules(slots, 1, above.at, below.at):
-        _by_level(slots, cell, head, tall)
+    loose = sorted(set(slots.beside_blanks(1)) - _by_rules(slots, 1, above.at, below.at))
+    # If the first row has no label, then labels stand in the middle of their rows.
+    centred = slots.owners[0, head : head + 1].max(initial=-1) < 0
+    for cell in loose:
+        if not _is_level(slots, cell, tall) or (centred and slots.spans[cell, 0, 0] == 0):
+            _by_level(slots, cell, head, tall)
     headings = [
         cell
         for cell in set(slots.beside_blanks(0)) - settled
@@ -33,6 +37,11 @@ def merge_blanks(slots: Slots, texts: dict[int, str], head: int, layout: Layout)
             row, _by_repeats(slots, row, texts) or _by_middles(slots, row, tall), strict=True
         ):
             slots.widen(cell, 0, span)
+    if any(slots.spans[cell, 1, 1] < head and np.ptp(slots.spans[cell, 0]) > 1 for cell in texts):
+        # Beside nested headings, a plain one has the header's whole height.
+        for cell in loose:
+            if (bottom := slots.spans[cell, 1, 1]) <= head:
+                slots.widen(cell, 1, (slots.room(cell, 1)[0], bottom))
 
 
 def _by_rules(slots: Slots, axis: int, before: Floats, after: Floats) -> set[int]:
@@ -49,14 +58,18 @@ def _by_rules(slots: Slots, axis: int, before: Floats, after: Floats) -> set[int
     return enclosed
 
 
-def _by_level(slots: Slots, cell: int, head: int, tall: float) -> None:
-    """Widens a cell that is level with no other of its row to the rows whose middle it is in."""
+def _is_level(slots: Slots, cell: int, tall: float) -> bool:
+    """Whether a cell's top, middle or bottom is that of another in its row."""
     top, bottom = slots.spans[cell, 1].tolist()
     others = [other for other in slots.owners[:, top].tolist() if other not in (-1, cell)]
     offsets = slots.boxes[others, 1::2] - slots.boxes[cell, 1::2]
-    if bottom - top == 1 and (not others or np.abs([*offsets.T, offsets.mean(1)]).min() < tall / 3):
-        return
-    limits = (0, head) if top < head else (head, len(slots.tracks[1]))
+    level = not others or np.abs([*offsets.T, offsets.mean(1)]).min() < tall / 3
+    return bool(bottom - top == 1 and level)
+
+
+def _by_level(slots: Slots, cell: int, head: int, tall: float) -> None:
+    """Widens a cell to the rows whose middle it is in."""
+    limits = (0, head) if slots.spans[cell, 1, 0] < head else (head, len(slots.tracks[1]))
     near = [
         span for span in _spans(slots, cell, 1, limits) if _offset(slots, cell, 1, span) < tall / 3
     ]
@@ -65,11 +78,12 @@ def _by_level(slots: Slots, cell: int, head: int, tall: float) -> None:
 
 
 def _is_heading(slots: Slots, cell: int, text: str, head: int, tall: float) -> bool:
-    (first, stop), (_, bottom) = slots.spans[cell].tolist()
-    alone = slots.room(cell, 0)[1] == len(slots.tracks[0]) and slots.room(cell, 0)[0] <= 1
+    (first, stop), (top, bottom) = slots.spans[cell].tolist()
+    others = np.setdiff1d(slots.owners[1:, top], (-1, cell))
+    sparse = 2 * len(others) < len(slots.tracks[0]) - 1 if top < head else not len(others)
     worded = sum(map(str.isdigit, text)) < sum(map(str.isalpha, text)) or text == "%"
     at_edge = slots.boxes[cell, 0] < slots.tracks[0][0, 0] + tall
-    return stop > 1 and not at_edge and (bottom < head or stop - first > 1 or (alone and worded))
+    return stop > 1 and not at_edge and (bottom < head or stop - first > 1 or (sparse and worded))
 
 
 def _by_underline(slots: Slots, cell: int, below: Border, tall: float) -> bool:
@@ -103,7 +117,11 @@ def _by_middles(slots: Slots, row: list[int], tall: float) -> list[Span]:
     """The spans that cover the most columns with each heading in the middle of its own."""
     starts, stops = slots.tracks[0].T
     # A column may begin anywhere after the text of the one before it.
-    lefts, rights = np.append(starts[0] - tall, stops[:-1]), np.append(starts[1:], stops[-1] + tall)
+    margin = max(np.max(starts[1:] - stops[:-1]), tall)
+    lefts, rights = (
+        np.append(starts[0] - tall, stops[:-1]),
+        np.append(starts[1:], stops[-1] + margin),
+    )
     best: dict[int, tuple[float, list[Span]]] = {0: (0, [])}
     for cell in row:
         first, stop = slots.spans[cell, 0].tolist()
@@ -117,7 +135,7 @@ def _by_middles(slots: Slots, row: list[int], tall: float) -> list[Span]:
                 < starts[a] + rights[b - 1] + tall / 2
             ):
                 offset = _offset(slots, cell, 0, (a, b)) / tall
-                scores[a, b] = b - max(a, 1) - offset / (1 + offset)
+                scores[a, b] = b - max(a, 1) - offset / (1 + offset) - (a == 0 < first) / 4
         ways = [
             (total + score, [*spans, span])
             for span, score in scores.items()

@@ -8,19 +8,23 @@ import numpy as np
 from moce.documents.tables.borders import FAR, Floats, Ints
 
 
-def cuts(extents: Floats, gaps: Floats, weights: Floats, enough: float) -> Floats:
+def cuts(
+    extents: Floats, tolls: Floats, gaps: Floats, weights: Floats, rules: Floats, enough: float
+) -> Floats:
     """The places that part the most neighbours while running through the fewest cells.
 
     `extents` has each cell's start and stop, and `gaps` those of the space between neighbours.
-    To leave a gap uncut costs its weight, and to cross a cell costs one. A space that no cell
-    crosses is cut in any case if it is wider than `enough`.
+    To leave a gap uncut costs its weight, to cross a cell costs one, and to cut right after a cell
+    costs its toll. A free space is cut in any case if it has a rule or is wider than `enough`.
     """
     order = np.argsort(extents.T.ravel(), kind="stable")
     edges, opens = extents.T.ravel()[order], order < len(extents)
     spaces = np.flatnonzero(~opens[:-1] & opens[1:])
     crossed = np.cumsum(np.where(opens, 1, -1))[spaces]
     wide, places = np.diff(edges)[spaces], (edges[spaces] + edges[spaces + 1]) / 2
-    costs = crossed + 0.5 - 0.2 * wide / wide.max(initial=1) - (wide > enough) * (crossed == 0)
+    ruled = np.diff(np.searchsorted(np.sort(rules), [edges[spaces], edges[spaces + 1]]), axis=0)[0]
+    costs = crossed + 0.5 + tolls[order[spaces] - len(extents)] - 0.2 * wide / wide.max(initial=1)
+    costs -= (ruled > 0) | ((wide > enough) & (crossed == 0))
     # Places count from one here, between the table's two edges.
     before, after = np.searchsorted(places, gaps[:, 0]), np.searchsorted(places, gaps[:, 1]) + 1
     order = np.argsort(after)
@@ -35,7 +39,7 @@ def cuts(extents: Floats, gaps: Floats, weights: Floats, enough: float) -> Float
     chosen = [came_from[-1]]
     while chosen[-1]:
         chosen.append(came_from[chosen[-1]])
-    return places[np.array(chosen[-2::-1], int) - 1]
+    return np.array([places[place - 1] for place in chosen[-2::-1]])
 
 
 @dataclass
@@ -83,11 +87,13 @@ class Slots:
 
 
 def lay(boxes: Floats, cores: Floats, places: list[Floats]) -> tuple[Slots, Ints]:
-    """The slots, and for each cell the one that it is now part of: itself unless its slot was taken.
+    """The slots, and for each cell the one that it is part of: itself unless its slot was taken.
 
     A cell's core is the part of its box that must lie within its tracks.
     """
-    spans = np.stack([np.searchsorted(places[a], cores[:, a::2]) + (0, 1) for a in (0, 1)], 1)
+    spans = np.stack(
+        [np.add(np.searchsorted(places[a], cores[:, a::2]), (0, 1)) for a in (0, 1)], 1
+    )
     owners, hosts = np.full([len(one) + 1 for one in places], -1), np.arange(len(boxes))
     for cell in np.argsort(np.diff(spans).prod(1).ravel(), kind="stable").tolist():
         (left, right), (top, bottom) = spans[cell].tolist()
@@ -95,7 +101,7 @@ def lay(boxes: Floats, cores: Floats, places: list[Floats]) -> tuple[Slots, Ints
         if area.max() < 0:
             area[:] = cell
         elif area.min() < 0:
-            x, y = np.argwhere(area < 0)[0] + (left, top)
+            x, y = np.add(np.argwhere(area < 0)[0], (left, top))
             owners[x, y], spans[cell] = cell, ((x, x + 1), (y, y + 1))
         else:
             hosts[cell] = area[0, 0]
