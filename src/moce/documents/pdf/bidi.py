@@ -9,7 +9,7 @@ _KINDS = {"R": "R", "AL": "R", "L": "L", "EN": "9", "AN": "9", "CS": ",", "ES": 
 _NUMBER = "%*9+(?:[,-]9+)*%*"
 _LEFTWARD = re.compile(f"(?:{_NUMBER}[^L9R]*)?R(?:[^L]*R)?")
 _RIGHTWARD = re.compile(f"(?:{_NUMBER})?L(?:[^R]*(?:L|9%?))?|{_NUMBER}")
-_BRACKETS = ("()", "[]", "{}")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"))
 
 
 def logical_order(glyphs: Sequence[str]) -> str:
@@ -34,7 +34,7 @@ def _reversed(glyphs: Sequence[str], kinds: str) -> str:
     """Read from the right, though numbers and Latin words still run from the left."""
     parts, start = [], 0
     for run in _RIGHTWARD.finditer(kinds):
-        parts += [*glyphs[start : run.start()], "".join(glyphs[slice(*run.span())])]
+        parts += [*glyphs[start : run.start()], "".join(glyphs[run.start() : run.end()])]
         start = run.end()
     # After Arabic letters, a percent sign is shown on the left of its number.
     return re.sub(r"(?<!\d)%(\d[\d.,]*\d|\d)", r"\1%", "".join(reversed([*parts, *glyphs[start:]])))
