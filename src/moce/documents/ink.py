@@ -82,6 +82,33 @@ class Ink:
         edges = (np.flatnonzero(np.diff(columns)) / self._scale + self._left).tolist()
         return list(zip(edges[::2], edges[1::2], strict=True))
 
+    def letters(self, narrow: bool = False) -> list[tuple[float, float]]:
+        """The left and right of each mark as tall as a small letter. An "l" counts if `narrow`."""
+        tall = [b for b in self._letters if height(b) > 0.55 * self._size]
+        return [self._span(b) for b in tall if narrow or width(b) > 0.35 * self._size]
+
+    def broken(self, raised: int = 0) -> bool:
+        """Whether its letters have crumbled: more pieces float than `raised` marks explain."""
+        foot = median_low([b[3] for b in self._letters] or [0])
+        pieces = [b for b in self._own if 0.12 * self._size < foot - b[3] < 0.6 * self._size]
+        # The dot in a zero is no piece.
+        pieces = [
+            b for b in pieces if all(a == b or shared_area(a, b) < area(b) for a in self._letters)
+        ]
+        return len(pieces) - raised > 0.1 * len(self._letters)
+
+    def crisp(self) -> bool:
+        """Whether it is strong print on even paper, as against a photo's texture or a smudge."""
+        left, top, right, bottom = self._box
+        grey, inked = (plane[top:bottom, left:right] for plane in (self._grey, self._pixels))
+        if not 0.05 < inked.mean() < 0.45:
+            return False
+        ink, paper = grey[inked > 0], grey[inked == 0]
+        contrast = abs(np.median(ink) - np.median(paper))
+        return bool(
+            contrast > 2 * _CONTRAST and np.median(abs(paper - np.median(paper))) < 0.06 * contrast
+        )
+
     def dashes(self) -> list[tuple[float, float]]:
         """The left and right of each dash that is no part of a broken rule or a row of dashes."""
         dashes = self._dashes()
@@ -110,7 +137,7 @@ class Ink:
                 body, run = word[max(at - 3, 0) : at], word[at:]
                 # A bracket or a letter with a tail hangs below the line.
                 foot = median_low(b[3] for b in body)
-                tall = max(height(b) for b in body)
+                tall = max(height(b) for b in body[-2:])
                 if (
                     overlap_x(enclose(body), run[0]) < 0.15 * size
                     and all(
@@ -121,7 +148,9 @@ class Ink:
                     )
                     and self._blank_below(enclose(run), foot)
                 ):
-                    yield *self._span(enclose(run)), len(run)
+                    # Small digits run together.
+                    count = sum(max(round(1.3 * width(b) / height(b)), 1) for b in run)
+                    yield *self._span(enclose(run)), count
                     break
 
     def accents(self) -> list[float]:
@@ -190,11 +219,12 @@ class Ink:
         )
 
     def raised_digit(self) -> bool:
-        """Whether the text ends in a number whose last digit is raised in print."""
-        end = self._span(max(self._letters, key=lambda b: b[2], default=self._box))[1]
-        return bool(re.search(r"\d\d$", self._text)) and any(
-            right >= end for _, right, _ in self.raised()
-        )
+        """Whether the last digit of the text may be raised. `raised` asks for clearer print."""
+        if len(self._letters) < 2 or not re.search(r"\d\d$", self._text):
+            return False
+        before, last = self._letters[-2:]
+        rise = np.subtract(before, last) / height(before)
+        return bool(rise[3] > 0.3 and rise[1] > 0.05 and overlap_x(before, last) <= 1)
 
     def exceeds_text(self) -> bool:
         """Whether there are more letters in print, or wider ones, than the text could have."""

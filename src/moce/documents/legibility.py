@@ -1,12 +1,12 @@
 """Why the text that was read from a picture may not be what a person sees in it."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 from moce.documents.checkboxes import EMPTY, MARKED
 from moce.documents.ink import Ink, stray_words
 from moce.documents.layout import printed_over
+from moce.documents.scripts import UNKNOWN_LETTERS
 from moce.evidence.records import TextLine
 from moce.schema.query import Picture
 
@@ -35,6 +35,7 @@ def unread(picture: Picture) -> list[str]:
     reasons = {
         "the page has images whose text was not read": picture.unread,
         "the page has print or writing that was not read": stray_words(picture.image, lines) > 0,
+        f"the page {UNKNOWN_LETTERS}": any(line.flaw == UNKNOWN_LETTERS for line in lines),
         f"{misfits} of {len(lines)} lines do not match their print": misfits
         > _MISFITS * len(lines),
     }
@@ -48,8 +49,6 @@ def _ink(picture: Picture, line: TextLine) -> Ink:
 def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
     if line.flaw:
         yield line.flaw
-    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line.text):
-        yield "is written from right to left, and may be out of order"
     if line in picture.lines and printed_over(picture.lines, line):
         yield "is printed in the same place as other text"
     ink = _ink(picture, line)

@@ -3,83 +3,64 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
-from statistics import fmean, median
-from typing import NamedTuple
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 from PIL import Image
 
+from moce.documents.characters import Character, RawLine
 from moce.documents.checkboxes import EMPTY, MARKED, CheckBox, check_boxes
 from moce.documents.ink import DASH, Ink, count_wide
+from moce.documents.scripts import signs_of_other_script, with_unknown_letters
 from moce.evidence.geometry import Box, centre, enclose, height, overlap_x, overlap_y, width
 from moce.evidence.records import TextLine
 from moce.evidence.values import SIGNS
 
 _RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
 _LOWERED = {raised: plain for plain, raised in _RAISED.items()}
+_NOTE = re.compile(r"(?<=[^\s⁻⁰¹²³⁴-⁹⁽])[⁰¹²³⁴-⁹⁽⁾]+(?![\w/])")
+_BASE = re.compile(r"(?<![^\W\d])[^\W\d]{1,2}$|[x\u00d7·*] ?10$")
+"""What a power may follow: a unit, a variable, or the ten of scientific notation."""
 _SURE = 0.9
 _LABEL_GAP = 3.0
 """How many of its own heights a check box may stand from its label."""
 _LOOKALIKE = re.compile(r"[^\w©®@]|[口ロ回区凶図☒]")
 
 
-class Character(NamedTuple):
-    text: str
-    x: float
-    """Roughly its middle."""
-    score: float
+def proofread(image: Image.Image, lines: Sequence[RawLine], threshold: float) -> list[TextLine]:
+    """The lines with their words' edges, minus signs and check boxes, and no footnote marks.
 
-
-class RawLine(NamedTuple):
-    """A line as the recogniser gives it."""
-
-    box: Box
-    characters: tuple[Character, ...]
-    """From left to right, with the spaces."""
-    level: bool = True
-    """False if it runs up, down or backwards, so that `x` means nothing."""
-    flaw: str = ""
-
-    @property
-    def text(self) -> str:
-        return " ".join("".join(character.text for character in self.characters).split())
-
-    @property
-    def score(self) -> float:
-        return fmean([character.score for character in self.characters] or [0])
-
-
-def proofread(image: Image.Image, lines: Sequence[RawLine]) -> list[TextLine]:
-    """The lines with their words' edges, their minus signs, raised marks and check boxes."""
-    level = [line for line in lines if line.level and line.text]
-    if level:
+    Those read with less confidence than `threshold` are dropped, unless they are in another script.
+    """
+    if level := [line for line in lines if line.level and line.text]:
         boxes = check_boxes(image, median(height(line.box) for line in level))
-        level = _with_check_boxes(level, _not_letters(boxes, level))
-    corners = np.array([line.box for line in level]).reshape(-1, 4)
-    done = [_plain(line) for line in lines if not line.level and line.text]
-    for line in level:
+        others = [line for line in lines if not (line.level and line.text)]
+        lines = _with_check_boxes(level, _not_letters(boxes, level)) + others
+    corners = np.array([line.box for line in lines]).reshape(-1, 4)
+    done, signs = [], []
+    for line in lines:
         near = (corners[:, 1] < line.box[3] + height(line.box)) & (corners[:, 3] > line.box[1])
-        ink = Ink(image, _plain(line), [level[at].box for at in np.flatnonzero(near)])
-        mended = _with_raised_marks(_with_minus_signs(line, ink), ink)
-        if _lost_accent(mended, ink):
-            mended = mended._replace(flaw="may have lost an accent")
-        done.append(replace(_plain(mended), words=_word_edges(mended, ink.spans())))
-    return done
+        ink = Ink(image, _plain(line), [lines[at].box for at in np.flatnonzero(near).tolist()])
+        signs.append(signs_of_other_script(line, ink))
+        done.append(_mended(line, ink) if line.level and line.text else _plain(line))
+    return with_unknown_letters(done, signs, threshold)
+
+
+def _mended(line: RawLine, ink: Ink) -> TextLine:
+    line = _without_footnote_marks(_with_superscripts(_with_minus_signs(line, ink), ink), ink)
+    if _lost_accent(line, ink):
+        line = line._replace(flaw="may have lost an accent")
+    return replace(_plain(line), words=_word_edges(line, ink.spans()))
 
 
 def _plain(line: RawLine) -> TextLine:
     return TextLine(line.text, line.box, round(line.score, 3), flaw=line.flaw)
 
 
-def _words(line: RawLine) -> list[list[Character]]:
-    runs = groupby(line.characters, lambda character: character.text.isspace())
-    return [list(run) for space, run in runs if not space]
-
-
 def _word_edges(line: RawLine, spans: Sequence[tuple[float, float]]) -> tuple[tuple[int, int], ...]:
     """Words part at the widest blank between their characters, and end where their ink does."""
-    words, reach = _words(line), 0.6 * height(line.box)
+    words, reach = line.words, 0.6 * height(line.box)
     blanks = [(a[1], b[0]) for a, b in pairwise(spans)]
     edges = [max(line.box[0], words[0][0].x - reach), min(line.box[2], words[-1][-1].x + reach)]
     if inked := [span for span in spans if span[1] > edges[0] and span[0] < edges[1]]:
@@ -117,24 +98,46 @@ def _with_minus_signs(line: RawLine, ink: Ink) -> RawLine:
     return line
 
 
-def _with_raised_marks(line: RawLine, ink: Ink) -> RawLine:
-    """Write the small, raised digits that end a word as superscripts: "318¹" and not "3181"."""
-    characters = list(line.characters)
+def _with_superscripts(line: RawLine, ink: Ink) -> RawLine:
+    """Write the digits that are small and raised at the end of a word as superscripts."""
+    characters, slack = list(line.characters), 0.2 * ink.letter_height
+    # These float above the baseline too, and are no sign of crumbled print.
+    floating = line.text.count("%") + line.text.count("-")
     for left, right, count in ink.raised() if re.search(r"\d", line.text) else ():
-        slack = 0.2 * ink.letter_height
         under = [
             at
             for at, c in enumerate(characters)
             if left - slack < c.x < right + 2 * slack and not c.text.isspace()
-        ][-count:]
-        if len(under) < count:
+        ]
+        if len(under) < count or ink.broken(count + floating):
             continue
-        rest = "".join(c.text for c in characters[under[0] :]).translate(_LOWERED)
+        rest = "".join(c.text for c in characters[under[-count] :]).translate(_LOWERED)
         mark = re.match(r"(\d{1,2}|\(\d{1,2}\))(?![.,:/-]?\w)", rest)
         if mark and len(mark[0]) == count:
-            for at, letter in enumerate(mark[0].translate(_RAISED), under[0]):
+            for at, letter in enumerate(mark[0].translate(_RAISED), under[-count]):
                 characters[at] = characters[at]._replace(text=letter)
     return line._replace(characters=tuple(characters))
+
+
+def _without_footnote_marks(line: RawLine, ink: Ink) -> RawLine:
+    """Take out superscripts that end a word, so that 318 with note 1 is 318.
+
+    Powers stay. So do what may be cents, and the line gets a flaw.
+    """
+    text = "".join(character.text for character in line.characters)
+    for mark in reversed(list(_NOTE.finditer(text))):
+        before, (start, end) = text[: mark.start()], mark.span()
+        if end - start == 2 and re.search(rf"[{SIGNS}] ?[\d,]+$", before):
+            line = line._replace(flaw="ends in raised digits, which may be cents")
+        elif not _BASE.search(before):
+            x0, y0, x1, y1 = line.box
+            if not text[end:].strip():
+                last, first = line.characters[start - 1 : start + 1]
+                middle, ends = (last.x + first.x) / 2, [right for _, right in ink.spans()]
+                x1 = max(round(min(ends, key=lambda x: abs(x - middle), default=middle)), x0 + 1)
+            kept = line.characters[:start] + line.characters[end:]
+            line = line._replace(box=(x0, y0, x1, y1), characters=kept)
+    return line
 
 
 def _lost_accent(line: RawLine, ink: Ink) -> bool:
@@ -144,7 +147,7 @@ def _lost_accent(line: RawLine, ink: Ink) -> bool:
     return any(
         min(unsure + dotted, key=lambda c: abs(c.x - x)) in unsure
         and any(abs(c.x - x) < 0.4 * ink.letter_height for c in unsure)
-        for x in (ink.accents() if unsure else ())
+        for x in (ink.accents() if unsure and not ink.broken() else ())
     )
 
 
@@ -228,7 +231,7 @@ def _cut(line: RawLine, boxes: Sequence[Box]) -> Iterator[RawLine]:
     for left, right in zip([x0, *(b[2] for b in met)], [*(b[0] for b in met), x1], strict=True):
         part = RawLine((left, y0, right, y1), tuple(c for c in rest if left <= c.x < right))
         if any(map(str.isalnum, part.text)):
-            words, margin = _words(part), 0.5 * (y1 - y0)
+            words, margin = part.words, 0.5 * (y1 - y0)
             left, right = (
                 max(left, int(words[0][0].x - margin)),
                 min(right, round(words[-1][-1].x + margin)),
@@ -241,7 +244,7 @@ def _label(box: Box, lines: Sequence[RawLine], right: bool) -> tuple[float, RawL
     found: tuple[float, RawLine | None] = _LABEL_GAP, None
     for line in lines:
         if _same_row(line.box, box) and (centre(line.box)[0] > centre(box)[0]) == right:
-            words = _words(line)
+            words = line.words
             gap = (words[0][0].x - box[2] if right else box[0] - words[-1][-1].x) / height(box)
             if gap < found[0]:
                 found = gap, line
