@@ -25,7 +25,7 @@ SURE = 2.0
 _AGAINST_MERGING = 4.0
 _LEGIBLE = 0.8
 _SIGN = re.compile(f"[A-Z]{{0,2}}[{SIGNS}]")
-_AMOUNT = re.compile(r"[-−–—(]* ?[\d.,' ]*\)?")
+_AMOUNT = re.compile(r"[-\u2212\u2013\u2014(]* ?[\d.,' ]*\)?")
 
 
 @dataclass(frozen=True)
@@ -106,13 +106,19 @@ def _with_signs_joined(region: Region) -> Floats:
 
 def _places(region: Region, cores: Floats, cells: Ints, odds: Floats) -> list[Floats]:
     """The cuts between columns, and those between rows."""
-    places, (a, b) = [], cells[region.links.T]
+    places, (a, b), middles = [], cells[region.links.T], (cores[:, :2] + cores[:, 2:]) / 2
+    # A heading between two columns of figures belongs to the next.
+    tolls = 0.25 * (np.bincount(cells, region.in_header) > 0)
     for axis in (0, 1):
         apart = (region.axes == axis) & (cores[a, axis + 2] < cores[b, axis])
         gaps = np.column_stack([cores[a[apart], axis + 2], cores[b[apart], axis]])
         # Cells on different levels are in different rows, but a heading may stand off its column.
         enough = 0.55 * np.quantile(np.diff(gaps), 0.3) if axis and len(gaps) else np.inf
-        places.append(cuts(cores[:, axis::2], gaps, (-odds[apart]).clip(0.5, 6), float(enough)))
+        rules = region.layout.rules[axis].around(middles[:, 1 - axis], middles[:, axis])[1].at
+        weights = (-odds[apart]).clip(0.5, 6)
+        places.append(
+            cuts(cores[:, axis::2], tolls * (1 - axis), gaps, weights, rules, float(enough))
+        )
     return places
 
 
