@@ -57,7 +57,11 @@ def tables(
     if doubtful := [place_of(table) for table in done.tables if not table.complete]:
         err.print(plain(f"Check these against the page ({len(doubtful)}): {_some(doubtful, '; ')}"))
     read = len(files) - len(done.failed)
-    counts = f"{len(done.tables)} tables from {read} files" if read else "not written"
+    counts = (
+        f"{_counted(len(done.tables), 'table')} from {_counted(read, 'file')}"
+        if read
+        else "not written"
+    )
     err.print(plain(f"{output}: {counts}, {len(done.failed)} failed"))
     if done.failed:
         raise Exit(1)
@@ -77,3 +81,7 @@ def _files(paths: list[Path], output: Path) -> list[Path]:
 
 def _some(names: list[str], joint: str) -> str:
     return joint.join([*names[:_NAMED], *["..."] * bool(names[_NAMED:])])
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -171,6 +171,9 @@ class Reasoner:
         for page, boxes in _boxes_read(plan, scene).items():
             shown = document.picture(page - 1, self._gatherer.reader(context)) if page else picture
             found += flaws(shown, _lines_in(shown.lines, boxes))
+        elsewhere = any(isinstance(one, Cell) and one.page for one in plan.result.used)
+        if context.page_named and elsewhere and plan.plan.operator != "copy_of":
+            found.append("the question names one page, and the table has rows on others")
         return found if plan.result.answer else found + unread(picture)
 
     def _may_be_absent(self, context: QuestionContext, prompt: Prompt, plan: Candidate) -> bool:

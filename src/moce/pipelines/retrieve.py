@@ -151,6 +151,7 @@ class _PageChooser:
     ) -> tuple[Picture, Question]:
         """Also the question, without any words that only named the page."""
         named, question = named_pages(question, file.count, file.labels)
+        progress.page_named |= bool(named)
         index = (
             self._named(progress, file, question, named)
             if named

@@ -29,6 +29,7 @@ class Progress:
     """The digest of each picture on which an expert failed, and that expert."""
     warnings: list[str] = field(default_factory=list)
     searches: list[PageSearch] = field(default_factory=list)
+    page_named: bool = False
     doubts: list[str] = field(default_factory=list)
     """Why the pictures may not be the ones that were meant."""
     trace: Trace = field(default_factory=Trace)

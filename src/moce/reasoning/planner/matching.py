@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
-from os.path import commonprefix
 from typing import NamedTuple
+
+from rapidfuzz.distance import Prefix
 
 from moce.reasoning.language.lexicon import CATEGORIES, DOCUMENT, QUANTITIES
 from moce.reasoning.language.question import Question
@@ -62,7 +63,7 @@ def _spaced(phrase: str) -> str:
 def _pattern(word: str) -> str:
     if word[-1].isdigit():
         return rf"{re.escape(word)}(?![.,]?\d)"
-    start = commonprefix([word, root(word)])
+    start = word[: Prefix.similarity(word, root(word))]
     start = start if len(start) > 3 else word.removesuffix("s") or word
     return re.escape(start) + ("s?" if len(start) < 4 else "[a-z]{0,6}") + "(?![a-z])"
 
