@@ -61,8 +61,13 @@ def ask(embedder):
         (RATES, "What was the rate of Niger in 2022? Answer in one word.", "1.5"),
         (STAFF, "Who has the highest salary?", "Omar Said"),
         (BILL, "What is the total?", "$500"),
-        (BILL, "What is the total tax?", "$100.00"),
+        (BILL, "What is the total tax?", "100.00"),
         (BILL, "What is the order number?", "PO-5521"),
+        (
+            pdf(["Credit note", "Date: 5 March 2024", "Total -45.00"]),
+            "What is the total?",
+            "-45.00",
+        ),
     ],
 )
 def test_a_question_that_is_wholly_answered_is_supported(ask, file, question, answer):

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Hamming
 from moce.documents.layout import Place, lines_below, lines_beside
 from moce.documents.structure import Structure
 from moce.evidence.records import TextLine
-from moce.evidence.values import squash
+from moce.evidence.values import CURRENCY, squash
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import ASKED_BY, FIELDS, Field
 from moce.reasoning.language.lexicon import DOCUMENT
@@ -23,6 +23,10 @@ from moce.reasoning.planner.coverage import Links, gist, quoted_key, unexplained
 
 _CONTRASTS = word_set("fields", "contrasts")
 _GENERAL = word_set("fields", "general")
+_SIGNS_BEFORE = re.compile(
+    rf"(?:(?<!\S)[-(\u2212])?(?:{CURRENCY.pattern} ?)?(?:(?<![^\W\d])[-(])?$"
+)
+"""What stands before a number's digits and belongs to it, not to its key."""
 _RELATED = 0.55
 _ALIKE = 78
 _FIELD_LIKENESS = 0.5
@@ -285,6 +289,8 @@ def _keys_around(
     finish = end + len(ending[0]) if ending else end
     tail = re.match(r"[^:]{0,40}?:(?!\d\d)|(?:\D|\d+ ?%)*", line.text[finish:])
     longer = finish + len(tail[0]) if tail else finish
+    if line.text[longer : longer + 1].isdigit():
+        longer = finish + len(_SIGNS_BEFORE.sub("", line.text[finish:longer]))
     for stop in [finish, longer] if squash(line.text[finish:longer]) else [longer]:
         text = line.text[begin:stop]
         extra = 1 - len(squash(line.text[start:end])) / len(squash(text))
