@@ -106,6 +106,17 @@ def test_headings_span_their_columns(style, alignment):
     assert [(c.rows, c.columns) for c in grid.cells if c.row == 0] == [(2, 1), (1, 3), (1, 3)]
 
 
+def test_a_heading_that_stands_over_a_gap_is_kept():
+    rows = [["Site", "Cost", ""], ["", "2023", "2024"], *ledger(4)[1:]]
+    merges = [
+        ("SPAN", (1, 0), (2, 0)),
+        ("SPAN", (0, 0), (0, 1)),
+        ("ALIGN", (1, 0), (-1, -1), "CENTER"),
+    ]
+    (grid,) = grids(table(rows, *merges, style="grid", head=2, colWidths=120))
+    assert grid.texts == rows
+
+
 def test_a_label_merged_down_its_rows():
     rows = [["Line", "Part", "Stock"], ["Bikes", "Frames", "14"], ["", "Wheels", "31"]]
     rows += [["", "Chains", "8"], ["Boats", "Oars", "6"], ["", "Sails", "2"]]

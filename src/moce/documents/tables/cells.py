@@ -7,9 +7,9 @@ from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
 from moce.documents.tables.borders import Floats, Ints
+from moce.documents.tables.checks import looks_right
 from moce.documents.tables.graph import Graph
 from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.network import Odds
@@ -20,10 +20,9 @@ from moce.evidence.geometry import enclose
 from moce.evidence.grid import Grid, GridCell
 from moce.evidence.values import SIGNS
 
-SURE = 2.0
+SURE = 3.0
 """The log odds below which a decision is in doubt."""
 _AGAINST_MERGING = 4.0
-_LEGIBLE = 0.8
 _SIGN = re.compile(f"[A-Z]{{0,2}}[{SIGNS}]")
 _AMOUNT = re.compile(r"[-\u2212\u2013\u2014(]* ?[\d.,' ]*\)?")
 
@@ -85,7 +84,7 @@ def grid_of(region: Region) -> Grid:
     grid = Grid(tuple(sorted(found, key=attrgetter("row", "column"))), (rows, columns), head)
 
     sure = np.where(cells[a] == cells[b], odds, -odds).min(initial=SURE) >= SURE
-    sound = sure and _regular(grid) and _legible(region, slots.owners[:, head:] >= 0)
+    sound = sure and len(members) == len(hosts) and looks_right(grid, region.layout.scanned)
     return _indented(replace(grid, sound=bool(sound)))
 
 
@@ -114,7 +113,8 @@ def _places(region: Region, cores: Floats, cells: Ints, odds: Floats) -> list[Fl
         gaps = np.column_stack([cores[a[apart], axis + 2], cores[b[apart], axis]])
         # Cells on different levels are in different rows, but a heading may stand off its column.
         enough = 0.55 * np.quantile(np.diff(gaps), 0.3) if axis and len(gaps) else np.inf
-        rules = region.layout.rules[axis].around(middles[:, 1 - axis], middles[:, axis])[1].at
+        borders = region.layout.rules[axis].around(middles[:, 1 - axis], middles[:, axis])
+        rules = np.concatenate([border.at for border in borders])
         weights = (-odds[apart]).clip(0.5, 6)
         places.append(
             cuts(cores[:, axis::2], tolls * (1 - axis), gaps, weights, rules, float(enough))
@@ -137,26 +137,6 @@ def _cell(
     box, bold = enclose(piece.box for piece in pieces), all(line.bold for line in lines)
     sizes = rows[1] - rows[0], columns[1] - columns[0]
     return GridCell(text, rows[0], columns[0], page, box, lines, *sizes, bold=bold)
-
-
-def _regular(grid: Grid) -> bool:
-    """Whether every column has a cell of its own, and no figure in the body lies across two."""
-    body = [cell for cell in grid.cells if cell.row >= grid.head]
-    own = {cell.column for cell in grid.cells if cell.columns == 1}
-    return len(own) == grid.shape[1] and not any(
-        cell.columns * cell.rows > 1 and cell.column and _AMOUNT.fullmatch(cell.text)
-        for cell in body
-    )
-
-
-def _legible(region: Region, filled: NDArray[np.bool_]) -> bool:
-    """Whether every line was read well, and OCR left no hole where it may have missed a dash."""
-    holes = (
-        ~filled & (2 * filled.sum(0) > len(filled)) & (2 * filled.sum(1) > filled.shape[1])[:, None]
-    )
-    if region.layout.scanned and holes[1:].any():
-        return False
-    return all(not piece.line.flaw and piece.line.score >= _LEGIBLE for piece in region.pieces)
 
 
 def _indented(grid: Grid) -> Grid:

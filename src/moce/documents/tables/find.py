@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from moce.documents.tables.borders import Floats, Ints
+from moce.documents.tables.borders import FAR, Floats, Ints
 from moce.documents.tables.cells import SURE, grid_of, region_of
 from moce.documents.tables.graph import Graph, graph_of
 from moce.documents.tables.groups import enclosing, grouped
@@ -42,7 +42,11 @@ def find_parts(page: Page) -> list[Grid]:
         ends = inside[graph.links]
         leaving = odds.same_table[ends[:, 0] != ends[:, 1]]
         sound = grid.sound and odds.in_table[inside].min() >= SURE
-        complete = leaving.max(initial=-SURE) <= -SURE
+        low, high = layout.boxes[inside, :2].min(0), layout.boxes[inside, 2:].max(0)
+        reach = 0, 2 * layout.text_height
+        around = ((layout.centres > low - reach) & (layout.centres < high + reach)).all(1)
+        left_out = odds.in_table[around & (tables < 0)]
+        complete = np.append(leaving, left_out).max(initial=-SURE) <= -SURE
         title, note = _captions(layout, graph, tables, inside)
         grids.append(
             replace(grid, title=title, note=note, sound=bool(sound), complete=bool(complete))
@@ -54,7 +58,11 @@ def _tables(layout: Layout, graph: Graph, odds: Odds) -> Ints:
     """Each piece's table in reading order, or -1. A table has all that lies within its bounds."""
     inside = odds.in_table > 0
     linked = inside[graph.links].all(1)
-    groups = grouped(len(inside), graph.links[linked], odds.same_table[linked])
+    near = _nearest_below(layout, graph, np.flatnonzero(inside))
+    links = np.vstack([graph.links[linked], near])
+    # These count only where the network says nothing.
+    slight = 1e-3 / (1 + np.abs(np.diff(layout.centres[near, 0]).ravel()))
+    groups = grouped(len(inside), links, np.append(odds.same_table[linked], slight))
     bounds, sizes = enclosing(layout.boxes, groups), np.bincount(groups)
     tables, centres = np.full(len(inside), -1), layout.centres
     found: list[Floats] = []
@@ -65,6 +73,16 @@ def _tables(layout: Layout, graph: Graph, odds: Odds) -> Ints:
             found.append(box)
     order = _reading_order(np.reshape(found, (-1, 4)))
     return np.append(np.argsort(order), -1).take(tables)
+
+
+def _nearest_below(layout: Layout, graph: Graph, pieces: Ints) -> Ints:
+    """Pairs on successive levels. A heading may stand over a gap, and so have no neighbour."""
+    keys = graph.bands[pieces] * FAR + layout.centres[pieces, 0]
+    pieces, keys = pieces[np.argsort(keys)], np.sort(keys)
+    after = np.searchsorted(keys, keys + FAR)
+    a, b = np.tile(pieces, 2), pieces.take(np.append(after - 1, after), mode="clip")
+    close = layout.boxes[b, 1] - layout.boxes[a, 3] < 1.6 * layout.text_height
+    return np.column_stack([a, b])[close & (graph.bands[b] == graph.bands[a] + 1)]
 
 
 def _reading_order(boxes: Floats) -> Ints:

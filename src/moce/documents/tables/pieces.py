@@ -110,7 +110,7 @@ def _straight(boxes: Floats, slope: float) -> Floats:
     return np.asarray(boxes + slope * np.column_stack([y, -x, y, -x]))
 
 
-def _word_edges(line: TextLine) -> list[tuple[int, int]]:
+def word_edges(line: TextLine) -> list[tuple[int, int]]:
     words = list(re.finditer(r"\S+", line.text))
     if len(line.words) == len(words):
         return list(line.words)
@@ -119,7 +119,7 @@ def _word_edges(line: TextLine) -> list[tuple[int, int]]:
 
 
 def _cut(lines: list[TextLine], upright: Borders, slope: float, scanned: bool) -> list[Piece]:
-    edges = [_word_edges(line) for line in lines]
+    edges = [word_edges(line) for line in lines]
     gaps = np.array(
         [
             (*a, *b, line.box[1], line.box[3])

@@ -15,7 +15,7 @@ def cuts(
 
     `extents` has each cell's start and stop, and `gaps` those of the space between neighbours.
     To leave a gap uncut costs its weight, to cross a cell costs one, and to cut right after a cell
-    costs its toll. A free space is cut in any case if it has a rule or is wider than `enough`.
+    costs its toll. The `rules` next to cells pay for a cut, as does a free space wider than `enough`.
     """
     order = np.argsort(extents.T.ravel(), kind="stable")
     edges, opens = extents.T.ravel()[order], order < len(extents)
@@ -24,7 +24,7 @@ def cuts(
     wide, places = np.diff(edges)[spaces], (edges[spaces] + edges[spaces + 1]) / 2
     ruled = np.diff(np.searchsorted(np.sort(rules), [edges[spaces], edges[spaces + 1]]), axis=0)[0]
     costs = crossed + 0.5 + tolls[order[spaces] - len(extents)] - 0.2 * wide / wide.max(initial=1)
-    costs -= (ruled > 0) | ((wide > enough) & (crossed == 0))
+    costs -= np.maximum(ruled.clip(max=3), (wide > enough) & (crossed == 0))
     # Places count from one here, between the table's two edges.
     before, after = np.searchsorted(places, gaps[:, 0]), np.searchsorted(places, gaps[:, 1]) + 1
     order = np.argsort(after)
