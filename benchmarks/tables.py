@@ -1,13 +1,13 @@
 """How well and how fast printed tables are found, beside camelot and pdfplumber.
 
-    python benchmarks/tables.py DATA SPLIT [--part held-out] [--only SET]... [--rivals] [--scans]
+    python benchmarks/tables.py DATA SPLIT [--part held-out] [--only SET]... [--rival NAME]...
 
 DATA holds `tables/` and `documents/structure`; SPLIT is what `tools/split.py` made of it. Half of
 `structure` is held out, by a hash of each document's name.
 
 The score is the ICDAR 2013 competition's: F1 over pairs of neighbouring cells that hold text,
 here as the mean over files. Case and white space do not count, and a merged cell stands in its
-first row and column. Times are CPU times, and include reading the file. `--rivals` needs camelot-py
+first row and column. Times are CPU times, and include reading the file. Rivals need camelot-py
 and pdfplumber. `--scans` also reads the files as pictures, by OCR.
 """
 
@@ -138,41 +138,57 @@ def camelot(flavor: str, path: Path) -> list[Rows]:
     return [table.data for table in camelot.read_pdf(str(path), pages="all", flavor=flavor)]
 
 
-def pdfplumber(across: str, down: str, path: Path) -> list[Rows]:
+def pdfplumber(strategy: str, path: Path) -> list[Rows]:
     import pdfplumber
 
-    settings = {"vertical_strategy": across, "horizontal_strategy": down}
+    settings = {"vertical_strategy": strategy, "horizontal_strategy": strategy}
     with pdfplumber.open(path) as pdf:
         return [rows for page in pdf.pages for rows in page.extract_tables(settings)]
 
 
 RIVALS = {
-    f"camelot {flavor}": partial(camelot, flavor)
-    for flavor in ("stream", "network", "lattice", "hybrid")
-} | {f"pdfplumber {way}": partial(pdfplumber, way, way) for way in ("lines", "text")}
+    f"camelot-{flavor}": partial(camelot, flavor)
+    for flavor in ("stream", "network", "lattice", "hybrid", "auto", "ml")
+} | {f"pdfplumber-{way}": partial(pdfplumber, way) for way in ("lines", "text")}
 
 
-def report(name: str, files: Files, find: Callable[[Path], list]) -> None:
-    scores, claims, failures, started = [], [], 0, cpu_time()
+def is_right(grid: Grid, table: dict) -> bool:
+    """Whether a grid is exact but for where in a merged cell its text is, which print may hide."""
+    true = table["rows"]
+    rows = [at for at, row in enumerate(true) if any(row)]
+    columns = [at for at, column in enumerate(zip(*true, strict=True)) if any(column)]
+    found = without_blanks(grid.texts)
+    if (len(found), len(found[0])) != (len(rows), len(columns)):
+        return False
+    moved = [[""] * len(row) for row in true]
+    for r, row in zip(rows, found, strict=True):
+        for c, text in zip(columns, row, strict=True):
+            around = (m[:2] for m in table["merged"] if m[0] <= r <= m[2] and m[1] <= c <= m[3])
+            top, left = next(around, (r, c))
+            moved[top][left] += text
+    return without_blanks(moved) == without_blanks(true)
+
+
+def report(name: str, files: Files, pages: int, find: Callable[[Path], list]) -> None:
+    found, failures, started = {}, 0, cpu_time()
+    for path in files:
+        try:
+            found[path] = find(path)
+        except Exception:
+            found[path], failures = [], failures + 1
+    speed, scores, grids = pages / (cpu_time() - started), [], []
     for path, tables in files.items():
         true = [table["rows"] for table in tables]
-        try:
-            found = find(path)
-        except Exception:
-            found, failures = [], failures + 1
-        scores.append(f1([one.texts if isinstance(one, Grid) else one for one in found], true))
-        claims += [
-            (grid.sound and grid.complete, without_blanks(grid.texts) in map(without_blanks, true))
-            for grid in found
-            if isinstance(grid, Grid)
-        ]
-    speed = sum(Pdf(p.read_bytes(), p.name).count for p in files) / (cpu_time() - started)
-    line = f"  {name:18} F1 {100 * mean(scores):5.1f}  {speed:6.1f} pages/s  {failures} failed"
-    if claims:
-        trusted = [exact for claimed, exact in claims if claimed]
-        line += f"  {len(claims)} grids, {sum(exact for _, exact in claims)} exact;"
-        line += f" {len(trusted)} sound and complete, {sum(trusted)} of them exact"
-    print(line, flush=True)
+        scores.append(f1([getattr(one, "texts", one) for one in found[path]], true))
+        for grid in filter(lambda one: isinstance(one, Grid), found[path]):
+            exact = without_blanks(grid.texts) in map(without_blanks, true)
+            right = exact or any(is_right(grid, table) for table in tables)
+            grids.append((grid.sound and grid.complete, exact, right))
+    print(f"  {name:18} F1 {100 * mean(scores):5.1f} {speed:6.1f} pages/s {failures:3} failed")
+    for kind, chosen in (("grids", grids), ("sound and complete", [g for g in grids if g[0]])):
+        if chosen:
+            _, exact, right = map(sum, zip(*chosen, strict=True))
+            print(f"    {len(chosen)} {kind}: {exact} exact, {right} but for merged cells' places")
 
 
 def main() -> None:
@@ -182,7 +198,7 @@ def main() -> None:
     parser.add_argument("--part", choices=["develop", "held-out"], default="develop")
     parser.add_argument("--only", action="append", metavar="SET")
     parser.add_argument("--limit", type=int, help="files of each set")
-    parser.add_argument("--rivals", action="store_true")
+    parser.add_argument("--rival", action="append", default=[], choices=RIVALS)
     parser.add_argument("--scans", action="store_true")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -197,13 +213,16 @@ def main() -> None:
         print(
             f"  {count} pages, of which {by_ocr.cache_info().currsize} need OCR, which is not timed"
         )
-        report("moce", files, lambda path, by_page=by_page: moce(as_read(path), by_page))
+        report("moce", files, count, lambda path, by_page=by_page: moce(as_read(path), by_page))
         if given.scans:
             report(
-                "moce, scanned", files, lambda path, by_page=by_page: moce(scanned(path), by_page)
+                "moce, scanned",
+                files,
+                count,
+                lambda path, by_page=by_page: moce(scanned(path), by_page),
             )
-        for rival, find in RIVALS.items() if given.rivals else ():
-            report(rival, files, find)
+        for rival in given.rival:
+            report(rival, files, count, RIVALS[rival])
 
 
 if __name__ == "__main__":

@@ -78,13 +78,13 @@ def grid_of(region: Region) -> Grid:
     for cell, piece in zip(cells.tolist(), region.pieces, strict=True):
         members.setdefault(cell, []).append(piece)
     texts = {cell: _text(pieces) for cell, pieces in members.items()}
-    merge_blanks(slots, texts, head, region.layout)
+    spanned = merge_blanks(slots, texts, head, region.layout)
     page, spans = region.layout.page.number, slots.spans.tolist()
     found = [_cell(texts[cell], own, page, *spans[cell]) for cell, own in members.items()]
     grid = Grid(tuple(sorted(found, key=attrgetter("row", "column"))), (rows, columns), head)
 
     sure = np.where(cells[a] == cells[b], odds, -odds).min(initial=SURE) >= SURE
-    sound = sure and len(members) == len(hosts) and looks_right(grid, region.layout.scanned)
+    sound = sure and spanned and len(members) == len(hosts) and looks_right(grid, region.layout.scanned)
     return _indented(replace(grid, sound=bool(sound)))
 
 

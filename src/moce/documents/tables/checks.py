@@ -1,12 +1,10 @@
 """Signs that a grid is wrong although the network had no doubt."""
 
 import re
-from collections import Counter
 from itertools import groupby, pairwise
 from operator import attrgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
 from moce.documents.tables.pieces import word_edges
 from moce.evidence.geometry import height
@@ -26,10 +24,7 @@ def looks_right(grid: Grid, scanned: bool) -> bool:
     columns = [list(cells) for _, cells in groupby(plain, attrgetter("column"))]
     if len(columns) < grid.shape[1] or any(_is_two(cells, grid.head) for cells in columns):
         return False
-    filled = np.zeros(grid.shape, bool)
-    for cell in grid.cells:
-        filled[cell.row : cell.row + cell.rows, cell.column : cell.column + cell.columns] = True
-    return not (_has_stray_column(grid, filled) or (scanned and _has_hole(filled[grid.head :, 1:])))
+    return not (scanned and _has_hole(grid))
 
 
 def _is_two(column: list[GridCell], head: int) -> bool:
@@ -57,14 +52,10 @@ def _is_two(column: list[GridCell], head: int) -> bool:
     return any(2 * np.count_nonzero(abs(under - x) < near) > len(body) for x in headings)
 
 
-def _has_stray_column(grid: Grid, filled: NDArray[np.bool_]) -> bool:
-    """Whether a column is under none of several upper headings, though it may belong to one."""
-    upper = Counter(c.row for c in grid.cells if c.column and c.row + c.rows < grid.head)
-    return any(
-        count > 1 and (filled[row + 1, 1:] > filled[row, 1:]).any() for row, count in upper.items()
-    )
-
-
-def _has_hole(body: NDArray[np.bool_]) -> bool:
+def _has_hole(grid: Grid) -> bool:
     """Whether a slot is blank in a row and a column that are not. OCR may miss a dash or a 1."""
+    filled = np.zeros(grid.shape, bool)
+    for cell in grid.cells:
+        filled[cell.row : cell.row + cell.rows, cell.column : cell.column + cell.columns] = True
+    body = filled[grid.head :, 1:]
     return bool(body.size and (~body & (body.mean(0) > 0.5) & (body.mean(1) >= 0.5)[:, None]).any())

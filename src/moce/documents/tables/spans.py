@@ -13,8 +13,8 @@ _REACH = 16
 """A heading takes at most so many blank columns on either side."""
 
 
-def merge_blanks(slots: Slots, texts: dict[int, str], head: int, layout: Layout) -> None:
-    """Widens cells by the rules around them, or else by where they stand."""
+def merge_blanks(slots: Slots, texts: dict[int, str], head: int, layout: Layout) -> bool:
+    """Widens cells by the rules around them, or by where they stand. False if that was a guess."""
     x, y = (slots.boxes[:, :2] + slots.boxes[:, 2:]).T / 2
     (left, right), (above, below) = layout.rules[0].around(y, x), layout.rules[1].around(x, y)
     tall, settled = layout.text_height, _by_rules(slots, 0, left.at, right.at)
@@ -31,17 +31,24 @@ def merge_blanks(slots: Slots, texts: dict[int, str], head: int, layout: Layout)
         and not _by_underline(slots, cell, below, tall)
     ]
     headings.sort(key=lambda cell: (slots.spans[cell, 1, 0], slots.spans[cell, 0, 0]))
+    sure = True
     for _, group in groupby(headings, lambda cell: slots.spans[cell, 1, 0]):
         row = list(group)
-        for cell, span in zip(
-            row, _by_repeats(slots, row, texts) or _by_middles(slots, row, tall), strict=True
-        ):
+        if not (spans := _by_repeats(slots, row, texts)):
+            spans = _by_middles(slots, row, tall)
+            # One heading over one column misleads nobody, even if it means them all.
+            sure &= all(
+                _offset(slots, cell, 0, span) < tall if span[1] - span[0] > 1 else len(row) == 1
+                for cell, span in zip(row, spans, strict=True)
+            )
+        for cell, span in zip(row, spans, strict=True):
             slots.widen(cell, 0, span)
     if any(slots.spans[cell, 1, 1] < head and np.ptp(slots.spans[cell, 0]) > 1 for cell in texts):
         # Beside nested headings, a plain one has the header's whole height.
         for cell in loose:
             if (bottom := slots.spans[cell, 1, 1]) <= head:
                 slots.widen(cell, 1, (slots.room(cell, 1)[0], bottom))
+    return sure
 
 
 def _by_rules(slots: Slots, axis: int, before: Floats, after: Floats) -> set[int]:

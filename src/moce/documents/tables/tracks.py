@@ -15,7 +15,7 @@ def cuts(
 
     `extents` has each cell's start and stop, and `gaps` those of the space between neighbours.
     To leave a gap uncut costs its weight, to cross a cell costs one, and to cut right after a cell
-    costs its toll. The `rules` next to cells pay for a cut, as does a free space wider than `enough`.
+    costs its toll. The `rules` by cells pay for a cut, as does a free space wider than `enough`.
     """
     order = np.argsort(extents.T.ravel(), kind="stable")
     edges, opens = extents.T.ravel()[order], order < len(extents)
