@@ -84,7 +84,9 @@ def grid_of(region: Region) -> Grid:
     grid = Grid(tuple(sorted(found, key=attrgetter("row", "column"))), (rows, columns), head)
 
     sure = np.where(cells[a] == cells[b], odds, -odds).min(initial=SURE) >= SURE
-    sound = sure and spanned and len(members) == len(hosts) and looks_right(grid, region.layout.scanned)
+    sound = (
+        sure and spanned and len(members) == len(hosts) and looks_right(grid, region.layout.scanned)
+    )
     return _indented(replace(grid, sound=bool(sound)))
 
 
