@@ -84,9 +84,8 @@ def grid_of(region: Region) -> Grid:
     grid = Grid(tuple(sorted(found, key=attrgetter("row", "column"))), (rows, columns), head)
 
     sure = np.where(cells[a] == cells[b], odds, -odds).min(initial=SURE) >= SURE
-    sound = (
-        sure and spanned and len(members) == len(hosts) and looks_right(grid, region.layout.scanned)
-    )
+    no_shared_slot = len(members) == len(hosts)
+    sound = sure and spanned and no_shared_slot and looks_right(grid, region.layout.scanned)
     return _indented(replace(grid, sound=bool(sound)))
 
 

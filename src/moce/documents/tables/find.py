@@ -82,7 +82,7 @@ def _nearest_below(layout: Layout, graph: Graph, pieces: Ints) -> Ints:
     after = np.searchsorted(keys, keys + FAR)
     a, b = np.tile(pieces, 2), pieces.take(np.append(after - 1, after), mode="clip")
     close = layout.boxes[b, 1] - layout.boxes[a, 3] < 1.6 * layout.text_height
-    return np.column_stack([a, b])[close & (graph.bands[b] == graph.bands[a] + 1)]
+    return np.column_stack([a, b]).compress(close & (graph.bands[b] == graph.bands[a] + 1), 0)
 
 
 def _reading_order(boxes: Floats) -> Ints:
