@@ -30,8 +30,7 @@ from PIL import Image
 from moce.documents.pdf.file import Pdf
 from moce.documents.rulings import rules_in
 from moce.documents.tables import document_grids, find_grids
-from moce.evidence.grid import Grid
-from moce.evidence.page import Page
+from moce.evidence.page import Grid, Page
 from moce.experts.ocr import Ocr, OcrOptions
 from moce.schema.expert import Request
 from moce.schema.runtime import Runtime

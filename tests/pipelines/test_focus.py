@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from moce import InputError, Pipeline
 from moce.documents.open import open_picture
 from moce.documents.transforms import cropped, turned
-from moce.evidence.masks import to_pixels, to_runs
+from moce.evidence.frame import to_pixels, to_runs
 from moce.evidence.records import TextLine, TextLines
 from moce.experts.tilt import bearing
 from moce.pipelines import inputs as intake

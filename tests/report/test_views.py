@@ -17,9 +17,9 @@ from moce.benchmarks.items import Item, ItemScore
 from moce.cli.main import main
 from moce.cli.options import PipelineFlags
 from moce.documents.charts.parse import parse_table
-from moce.evidence.masks import describe_mask
 from moce.evidence.records import Detection, Detections
 from moce.experts.detr import COCO_CLASSES
+from moce.experts.masks import describe_mask
 from moce.pipelines.jobs import Job
 from moce.report.images import colours, tinted
 

@@ -11,8 +11,7 @@ from moce.documents.tables import document_grids
 from moce.documents.tables.find import find_parts
 from moce.documents.tables.meaning import table_of
 from moce.evidence.frame import Frame
-from moce.evidence.grid import Grid
-from moce.evidence.page import Page
+from moce.evidence.page import Grid, Page
 from moce.evidence.records import Table, TextLine
 from moce.schema.query import Pages, Picture
 

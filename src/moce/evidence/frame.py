@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image
 
 from moce.evidence.geometry import Box, clip
-from moce.evidence.masks import to_pixels, to_runs
 from moce.evidence.records import RunLengths
 
 Affine = tuple[float, ...]
@@ -55,3 +54,15 @@ def _square(matrix: Affine) -> np.ndarray:
 
 def _flat(square: np.ndarray) -> Affine:
     return tuple(square[:2].ravel().tolist())
+
+
+def to_runs(mask: Image.Image) -> RunLengths:
+    flat = np.asarray(mask, bool).ravel(order="F")
+    edges = np.flatnonzero(np.diff(flat, prepend=False))
+    return RunLengths(mask.size[::-1], tuple(np.diff([0, *edges, flat.size]).tolist()))
+
+
+def to_pixels(runs: RunLengths) -> Image.Image:
+    """White on black."""
+    shades = np.resize(np.array([0, 255], np.uint8), len(runs.counts))
+    return Image.fromarray(np.repeat(shades, runs.counts).reshape(runs.size, order="F"))

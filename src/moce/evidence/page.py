@@ -1,4 +1,4 @@
-"""What a page prints, without its pixels."""
+"""What a page prints, without its pixels: its lines and strokes, and its tables as grids of cells."""
 
 from dataclasses import dataclass
 
@@ -24,3 +24,50 @@ class Page:
     """Shaded rectangles, such as a table's stripes."""
     watermarks: tuple[TextLine, ...] = ()
     """Text behind or across the lines that is no part of them, such as "DRAFT"."""
+
+
+@dataclass(frozen=True)
+class GridCell:
+    """A cell with text. A merged cell is at its first row and column."""
+
+    text: str
+    row: int
+    column: int
+    page: int
+    """Counted from 1."""
+    box: Box
+    lines: tuple[TextLine, ...] = ()
+    """The page's lines that print it, wholly or in part."""
+    rows: int = 1
+    columns: int = 1
+    indent: int = 0
+    """In levels, among the cells of its column."""
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: tuple[GridCell, ...]
+    """Row by row."""
+    shape: tuple[int, int]
+    """The number of rows and of columns."""
+    head: int
+    """The number of header rows."""
+    title: str = ""
+    note: str = ""
+    """What stands by the table and is not its title, such as "(in thousands)"."""
+    sound: bool = True
+    """False if a cell may be in the wrong row or column, or be only a part of itself."""
+    complete: bool = True
+    """False if a row may be lost."""
+
+    @property
+    def pages(self) -> list[int]:
+        return sorted({cell.page for cell in self.cells})
+
+    @property
+    def texts(self) -> list[list[str]]:
+        rows = [[""] * self.shape[1] for _ in range(self.shape[0])]
+        for cell in self.cells:
+            rows[cell.row][cell.column] = cell.text
+        return rows

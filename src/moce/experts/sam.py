@@ -4,9 +4,9 @@ from typing import Any
 
 from PIL import Image
 
-from moce.evidence.masks import describe_mask
 from moce.evidence.records import Masks
 from moce.experts.base import CheckpointExpert
+from moce.experts.masks import describe_mask
 from moce.models.checkpoint import Checkpoint
 from moce.schema.expert import Card, Request
 

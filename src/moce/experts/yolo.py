@@ -11,10 +11,10 @@ from PIL import Image
 from pydantic import Field
 
 from moce.evidence.geometry import clip
-from moce.evidence.masks import describe_mask
 from moce.evidence.records import Detections
 from moce.experts.base import detection, fitted
 from moce.experts.detr import COCO_CLASSES
+from moce.experts.masks import describe_mask
 from moce.models.checkpoint import locate
 from moce.models.libraries import first_line, import_extra, quiet
 from moce.schema.errors import InputError, MoceError

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from string import ascii_uppercase
 
-from moce.evidence.value import read_value
-from moce.evidence.values import NUMBER_WORDS
+from moce.evidence.values import NUMBER_WORDS, read_value
 
 _CITATION = re.compile(r" ?\[E\d+(?:, ?E\d+)*\]")
 _LEAD = re.compile(r"^(?:final(?: answer)?|answer)\s*:\s*", re.IGNORECASE)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from moce.evidence.value import read_value
-from moce.evidence.values import squash
+from moce.evidence.values import read_value, squash
 from moce.reasoning.confidence import choose
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.ranker import RankedAnswer, hypothesis

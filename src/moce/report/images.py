@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from PIL import Image, ImageColor, ImageFilter
 
-from moce.evidence.masks import to_pixels
+from moce.evidence.frame import to_pixels
 from moce.evidence.records import RunLengths
 from moce.schema.answer import Answer
 

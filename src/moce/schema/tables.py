@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from moce.evidence.grid import Grid
+from moce.evidence.page import Grid
 
 
 class PrintedTable(BaseModel):

@@ -17,7 +17,7 @@ from moce.documents.tables.pieces import Layout, Piece
 from moce.documents.tables.spans import merge_blanks
 from moce.documents.tables.tracks import cuts, lay
 from moce.evidence.geometry import enclose
-from moce.evidence.grid import Grid, GridCell
+from moce.evidence.page import Grid, GridCell
 from moce.evidence.values import SIGNS
 
 SURE = 3.0

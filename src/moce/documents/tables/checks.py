@@ -8,7 +8,7 @@ import numpy as np
 
 from moce.documents.tables.pieces import word_edges
 from moce.evidence.geometry import height
-from moce.evidence.grid import Grid, GridCell
+from moce.evidence.page import Grid, GridCell
 
 _LEGIBLE = 0.8
 _FIGURE = re.compile(r"\W*\d[\d\W]*")

@@ -12,8 +12,7 @@ from moce.documents.tables.graph import Graph, graph_of
 from moce.documents.tables.groups import enclosing, grouped
 from moce.documents.tables.network import Odds, judge
 from moce.documents.tables.pieces import Layout, layout_of
-from moce.evidence.grid import Grid
-from moce.evidence.page import Page
+from moce.evidence.page import Grid, Page
 
 _TITLE_LINES = 3
 _SENTENCE_END = re.compile(r"(?<=\w{3}[.!?]) (?=[^\W\d_a-z])")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from moce.evidence.dates import is_year
 from moce.evidence.geometry import enclose
-from moce.evidence.grid import Grid, GridCell
 from moce.evidence.notation import is_missing, settled
+from moce.evidence.page import Grid, GridCell
 from moce.evidence.records import Cell, Table
 from moce.evidence.totals import totals
 from moce.evidence.values import parse_number

@@ -8,8 +8,7 @@ import numpy as np
 from moce.documents.tables.borders import FAR, Floats
 from moce.documents.tables.find import find_parts, stands_alone
 from moce.evidence.geometry import Box, enclose, height, overlap_x
-from moce.evidence.grid import Grid, GridCell
-from moce.evidence.page import Page
+from moce.evidence.page import Grid, GridCell, Page
 
 _MARGIN = 0.13
 """Running heads and feet lie within this share of a page's height from its edge."""

@@ -13,7 +13,7 @@ from rapidfuzz import fuzz, process
 from moce.documents.charts.parse import is_header
 from moce.documents.tables.meaning import table_of
 from moce.evidence.geometry import Box, enclose, overlap_x, overlap_y
-from moce.evidence.grid import Grid, GridCell
+from moce.evidence.page import Grid, GridCell
 from moce.evidence.records import Document, Table, TextLine
 from moce.experts.got_ocr.markup import Row
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from rapidfuzz.distance import OSA
 
 from moce.evidence.dates import is_year, moment, read_date
-from moce.evidence.value import same_unit
 from moce.evidence.values import (
     CURRENCY,
     HEADING_SCALE,
@@ -20,6 +19,7 @@ from moce.evidence.values import (
     SIGNS,
     currency_sign,
     read_amount,
+    same_unit,
 )
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question, find_phrases
