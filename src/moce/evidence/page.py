@@ -1,4 +1,4 @@
-"""What a page prints, without its pixels: its lines and strokes, and its tables as grids of cells."""
+"""What a page prints, without its pixels: lines, strokes, and tables as grids of cells."""
 
 from dataclasses import dataclass
 
