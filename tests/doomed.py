@@ -14,7 +14,7 @@ from fakes import Model, page, pipeline
 
 from moce.cli import answering, extracting
 from moce.cli.main import main
-from moce.pipelines.gather import Perception
+from moce.experts.runner import ExpertRunner
 
 kind, *when = sys.argv.pop(1).split(":")
 
@@ -50,6 +50,6 @@ if kind == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(when[0]), int(when[0])))
 elif len(when) == 2:
     interrupted(when[0], int(when[1]))
-Perception._precision = "known without torch"
+ExpertRunner._precision = "known without torch"
 answering.build_pipeline = extracting.build_pipeline = build
 main()

@@ -1,5 +1,4 @@
 import json
-import logging
 import os
 
 import pytest
@@ -7,6 +6,7 @@ from fakes import PAGE, PHOTO, Model, pipeline
 from filelock import FileLock
 
 from moce import InputError, Pipeline
+from moce.cli.terminal import show_logs
 from moce.pipelines.batch import run_batch
 from moce.pipelines.jobs import read_jobs
 
@@ -150,16 +150,15 @@ def test_a_row_with_another_length_is_another_question(batch):
             batch(rows)
 
 
-def test_rows_of_other_weights_are_kept_and_counted_at_every_run(batch, monkeypatch, caplog):
-    monkeypatch.setattr(logging.getLogger("moce"), "propagate", True)
+def test_rows_of_other_weights_are_kept_and_counted_at_every_run(batch, monkeypatch, capsys):
+    show_logs()
     batch([row(1), row(2)], Model("early"))
     settings = Pipeline.settings
     monkeypatch.setattr(Pipeline, "settings", lambda self: settings(self) | {"weights": "new"})
     for count in (3, 4):
-        caplog.clear()
         _, rows = batch([row(n + 1) for n in range(count)])
         assert [r["answer"] for r in rows] == ["early", "early", "q3", "q4"][:count]
-        (warning,) = caplog.messages
+        (warning,) = capsys.readouterr().err.splitlines()
         assert "kept 2 rows that an earlier release" in warning
 
 

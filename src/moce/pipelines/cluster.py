@@ -147,17 +147,17 @@ def _connected(address: str) -> Iterator[Any]:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ray.exceptions.AuthenticationError) as error:
         raise MoceError(f"could not join Ray at {address}: {first_line(error)}") from error
-    try:
-        # Ray announces a worker's death on standard output, where results go.
-        with redirect_stdout(sys.stderr):
+    # Ray announces a worker's death on standard output, where results go, until it is shut down.
+    with redirect_stdout(sys.stderr):
+        try:
             yield ray
-    except ray.exceptions.RayError as error:
-        raise MoceError(
-            f"Ray gave up: {first_line(error)} (if workers ran out of memory, raise --ray-cores; "
-            "the same command resumes)"
-        ) from error
-    finally:
-        ray.shutdown()
+        except ray.exceptions.RayError as error:
+            raise MoceError(
+                f"Ray gave up: {first_line(error)} (if workers ran out of memory, raise "
+                "--ray-cores; the same command resumes)"
+            ) from error
+        finally:
+            ray.shutdown()
 
 
 def _replies(
