@@ -1,4 +1,4 @@
-"""Refit the ranker, the confidence and the threshold for `supported`, and write the weights.
+"""Refit the ranker, the confidence, the threshold for `supported` and the classifier of lengths.
 
     python tools/fit.py DATA [--limit N] [--recording FILE] [--dry-run]
 
@@ -25,7 +25,8 @@ from moce.benchmarks.recording import Recording, recorded
 from moce.benchmarks.scorecard import find_sets
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
-from moce.reasoning import weights
+from moce.models.embedder import SentenceEmbedder
+from moce.reasoning import length, weights
 from moce.reasoning.confidence import contenders
 from moce.reasoning.planner.candidate import Candidate, Features
 from moce.reasoning.planner.ranker import describe, rank
@@ -40,6 +41,8 @@ LEAST_OVERALL = 0.965
 LEAST_IN_A_SET = 0.9
 """How often `supported` has to be right. Both leave a margin for other people's files."""
 FEW = 10
+SHORT_EXAMPLES = 150
+"""From each set."""
 
 
 class Case(NamedTuple):
@@ -159,6 +162,13 @@ def choose_threshold(sets: Mapping[str, Vector]) -> float:
     raise SystemExit("no threshold makes `supported` right often enough")
 
 
+def short_questions(data: Path) -> list[str]:
+    """Questions with short labels teach the classifier of lengths what is no request for prose."""
+    sets = (custom.read(path, ImageStore(Path())) for path in find_sets(data).values())
+    asked = (dict.fromkeys(i.job.question for i in items if not i.job.options) for items in sets)
+    return [question for questions in asked for question in list(questions)[:SHORT_EXAMPLES]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
@@ -185,6 +195,8 @@ def main() -> None:
         verdict = fit_confidence(cases, ranker)
         fitted = weights.FittedWeights(ranker=ranker, verdict=verdict, threshold=threshold)
         weights.PATH.write_text(fitted.model_dump_json(indent=1) + "\n")
+        embedder = SentenceEmbedder(pipeline.config.embedder)
+        length.save(embedder, length.fit(embedder, short_questions(given.data)))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from rapidfuzz import fuzz
 from moce.documents.layout import COLUMN_REACH, Place, lines_below, lines_beside, prose_lines
 from moce.documents.pairs import is_label
 from moce.documents.structure import structure
+from moce.evidence.dates import read_date
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, parse_number, squash
@@ -209,6 +210,8 @@ def _caveats(
     total = sought.exact_field and sought.field is not None and sought.field.name == "total"
     if total and number and larger_below(question.embedder, number, first, lines):
         yield "a larger amount stands under this total"
+    if PATTERNS["date"].fullmatch(result.answer or "") and not read_date(result.answer or ""):
+        yield f'"{result.answer}" is no day of the calendar'
     if plan.operator == "block" and names_several_parties(structure(lines)):
         yield "the page names several parties, and no key says which is meant"
     if key is None:
