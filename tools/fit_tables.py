@@ -1,6 +1,6 @@
 """Fit the network that finds printed tables, and write its weights into the package.
 
-    python tools/fit_tables.py DATA SPLIT [--pages 30000] [--passes 8]
+    python tools/fit_tables.py DATA SPLIT [--pages 36000] [--passes 8]
 
 DATA holds `tables/` and `documents/structure`; SPLIT is what `tools/split.py` made of it. Most
 pages are made up, from the tables in `tables/fit`. The rest are the labelled PDFs that
@@ -185,7 +185,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("split", type=Path)
-    parser.add_argument("--pages", type=int, default=30_000, help="how many to make up")
+    parser.add_argument("--pages", type=int, default=36_000, help="how many to make up")
     parser.add_argument("--passes", type=int, default=8)
     given = parser.parse_args()
     sets = labelled(given.data, given.split, "develop")

@@ -75,8 +75,8 @@ class Contents:
 
     def table(self) -> Content:
         makers = [self.statistics, self.listing, self.account, self.bill, self.glossary]
-        makers += [self.figures, self.form]
-        return self.random.choices(makers, [5, 6, 5, 3, 1.2, 4, 0.7])[0]()
+        makers += [self.figures, self.form, self.register]
+        return self.random.choices(makers, [5, 6, 5, 3, 1.2, 4, 0.7, 1.2])[0]()
 
     def _shortened(self, table: dict, head: int) -> Content:
         rows = [[" ".join(text.split())[:220] for text in row] for row in table["rows"]]
@@ -186,6 +186,38 @@ class Contents:
         patterns = [self.kind_of(kind) for kind in chosen]
         rows = [list(map(self.digits, patterns)) for _ in range(self.random.choice([1, 1, 2, 3]))]
         return Content([[self.name(1 + (most > 3)) for _ in chosen], *rows], 1)
+
+    def register(self) -> Content:
+        """A few rows of short names and figures, under one or two levels of headings."""
+        pick, count = self.random.choice, self.random.choice([1, 1, 2, 2, 2, 3, 3, 4, 4, 6])
+
+        def pattern() -> str:
+            figures = ["!|!#", "!#|!##", "!##|!,###", "!#,000", "!.#|!#.#", "!#.#%|-!.#%"]
+            kind = pick(["amount", "amount", "date", "code", "count", "rate"])
+            mixed = "00!|!@|!##|(!,#)|-!,#|€!,#0|!.###|!#,#%|n/a"
+            return pick(["", "", *[pick(figures)] * 3, *[self.kind_of(kind)] * 3, mixed])
+
+        alike = self.chance(0.35)
+        patterns = [pick(["", "", "", "", "", "", "20##", "@@-###", "!", "##/##/202#"])]
+        patterns += [self.kind_of("amount")] * count if alike else [pattern() for _ in range(count)]
+        heading = pick(["", "", "20##", "Q!"]) * alike
+        names = [self.digits(heading) or self.name(pick([1, 1, 2])) for _ in range(count)]
+        rows, merged = [[self.name(1) * self.chance(0.92), *names]], []
+        if count > 1 and self.chance(0.4 if count > 3 else 0.05):
+            each, upper = pick([n for n in (2, 3) if count % n == 0]), pick(["", "20##"])
+            rows[0][1:] = names[:each] * (count // each)
+            rows.insert(0, [""] * (count + 1))
+            for left in range(1, count, each):
+                rows[0][left] = self.digits(upper) or self.name(2)
+                merged.append([0, left, 0, left + each - 1])
+        head, longest, sections = len(rows), pick([1, 1, 2, 3]), pick([0] * 9 + [0.3])
+        for _ in range(pick([2, 2, 3, 3, 4, 5, 6, 10, 25])):
+            rows += [[self.name(2)] + [""] * count] * self.chance(sections)
+            rows.append([self.digits(one) or self.name(longest) for one in patterns])
+        if patterns[-1] and self.chance(0.25):
+            sums = [self.digits(one) * (alike or self.chance(0.3)) for one in patterns[1:-1]]
+            rows.append([self.name(1), *sums, self.digits(patterns[-1])])
+        return Content(rows, head, merged)
 
     def glossary(self) -> Content:
         count = self.random.randint(1, 3)

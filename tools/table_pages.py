@@ -1,6 +1,7 @@
 """Made-up reports, invoices and receipts: tables, and the things that look like them."""
 
 from table_contents import Content, Contents
+from table_printouts import printout
 from table_sheet import CENTRE, LEFT, RIGHT, Label, Sheet, table
 
 from moce.evidence.page import Page
@@ -225,8 +226,9 @@ def side_by_side(sheet: Sheet, left: float, right: float, *columns) -> None:
 
 def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
     random, chance = contents.random, contents.chance
-    kind = random.choices(["report", "columns", "invoice", "receipt"], [11, 3, 5, 2.5])[0]
-    sheet = Sheet(contents, 0.6 if kind == "receipt" else 0.06)
+    kinds = {"report": 11, "columns": 3, "invoice": 5, "receipt": 2.5, "printout": 5}
+    kind = random.choices(list(kinds), list(kinds.values()))[0]
+    sheet = Sheet(contents, {"receipt": 0.6, "printout": 0.25}.get(kind, 0.06))
     across, down = sheet.pick([(1190, 1684), (1224, 1584), (1224, 1584), (1684, 1190)])
     left = sheet.between(60, 170)
     if kind == "receipt":
@@ -247,7 +249,10 @@ def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
             )
             sheet.put(text, left, right, y, sheet.size * 0.85, align)
 
-    if kind != "receipt" and chance(0.4):
+    if kind == "printout":
+        sheet.size = sheet.between(17, 28)
+        left, sheet.y = sheet.between(15, 130), sheet.pick([sheet.y, sheet.between(15, 450)])
+    if kind != "receipt" and chance(0.1 if kind == "printout" else 0.4):
         running(sheet.y)
         sheet.skip(2.5, 5)
     if kind == "report":
@@ -265,6 +270,9 @@ def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
             content = contents.listing()
             table(sheet, Content(content.rows[:1], 1), left, right)
             down = round(sheet.y + sheet.between(80, 160))
+    elif kind == "printout":
+        printout(sheet, left, right)
+        down = sheet.pick([down, round(sheet.y + sheet.between(0, 500))])
     elif kind == "columns" and chance(0.5):
         side_by_side(sheet, left, right, [*blocks(sheet.pick([0, 0, 1])), newspaper])
     elif kind == "columns":
@@ -297,6 +305,7 @@ def made_up(contents: Contents) -> tuple[Page, dict[int, list[Label]]]:
                 part(sheet, left, right)
             sheet.skip(*sheet.pick([(0, 0), (0.5, 2), (1, 1.3)]))
         down = round(sheet.y + 40)
-    if kind in ("report", "columns") and sheet.y < down - 60 and chance(0.5):
+    if kind not in ("invoice", "receipt") and sheet.y < down - 60 and chance(0.45):
         running(down - 60)
-    return sheet.page((across, down), chance({"receipt": 0.9, "invoice": 0.4}.get(kind, 0.15)))
+    scans = {"receipt": 0.9, "invoice": 0.4, "printout": 0.35}
+    return sheet.page((across, down), chance(scans.get(kind, 0.15)))
