@@ -1,5 +1,7 @@
 """Reading order, and which lines of a page stand beside or below each other."""
 
+import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -41,20 +43,22 @@ def reading_order(lines: Sequence[TextLine], slope: float = 0.0) -> tuple[TextLi
         return max(height(line.box) - abs(slope) * width(line.box), 1)
 
     rows: list[list[TextLine]] = []
+    top = end = -math.inf
     for line in sorted(lines, key=level):
-        if rows and all(
-            level(line) - level(other) < 0.6 * min(thickness(line), thickness(other))
-            and overlap_x(line.box, other.box) < 0.5 * min(width(line.box), width(other.box))
-            for other in rows[-1]
+        y, reach, row = level(line), 0.6 * thickness(line), rows[-1] if rows else []
+        # No line of a row lies within another, so only a line's neighbours can be in its way.
+        at = bisect(row, line.box[0], key=lambda other: other.box[0])
+        fits = y < end and y - top < reach
+        if fits and all(
+            overlap_x(line.box, other.box) < 0.5 * min(width(line.box), width(other.box))
+            for other in row[max(at - 1, 0) : at + 1]
         ):
-            rows[-1].append(line)
+            row.insert(at, line)
+            end = min(end, y + reach)
         else:
             rows.append([line])
-    return tuple(
-        replace(line, row=number)
-        for number, row in enumerate(rows)
-        for line in sorted(row, key=lambda line: line.box[0])
-    )
+            top, end = y, y + reach
+    return tuple(replace(line, row=number) for number, row in enumerate(rows) for line in row)
 
 
 def transcript(lines: Sequence[TextLine]) -> list[str]:

@@ -64,17 +64,17 @@ def _pieces(glyphs: Sequence[Glyph]) -> Iterator[list[Glyph]]:
         runs[glyph.run].append(glyph)
     for run, own in runs.items():
         own.sort(key=attrgetter("left"))
-        piece = own[:1]
+        piece, last = own[:1], own[0]
+        hole, step = _HOLE * run.size, run.size / 2
         for glyph in own[1:]:
-            last = piece[-1]
-            hole = (_HOLE if glyph.spaced else _HOLE / 2) * run.size
             if glyph.text == last.text and _reprints(glyph, last):
                 run.bold = True
-            elif glyph.left - last.right > hole or abs(glyph.base - last.base) > run.size / 2:
+                continue
+            wide = glyph.left - last.right > (hole if glyph.spaced else hole / 2)
+            if wide or abs(glyph.base - last.base) > step:
                 yield piece
-                piece = [glyph]
-            else:
-                piece.append(glyph)
+                piece = []
+            piece.append(last := glyph)
         yield piece
 
 

@@ -49,7 +49,7 @@ def find_choices(
     """Also the glyphs that are neither boxes nor ticks in boxes."""
     em = median([glyph.run.size for glyph in glyphs[::5]]) if glyphs else 10 * view.scale
     symbols = [glyph for glyph in glyphs if glyph.text in _SHAPES and not glyph.run.angle]
-    drawn = list(dict.fromkeys(r for r in _outlines(things, rules) if _is_box_sized(r, em)))
+    drawn = list(dict.fromkeys(_squares(things, rules, em)))
     if not (fields or symbols or drawn):
         return [], glyphs
     letters = Index((middle(glyph.core) * 2, glyph) for glyph in glyphs)
@@ -132,24 +132,23 @@ def _after_labels(labels: dict[Choice, int | None], lines: Sequence[TextLine]) -
             yield (choice := owners.pop(left[0]))
 
 
-def _outlines(things: Sequence[Painted], rules: Sequence[Rect]) -> Iterator[Rect]:
-    """The bounds of closed paths and images, and of corners that two rules make."""
+def _squares(things: Sequence[Painted], rules: Sequence[Rect], em: float) -> Iterator[Rect]:
+    """The box-sized bounds of closed paths and images, and of corners that two rules make."""
     for thing in things:
-        if thing.kind == IMAGE:
+        if thing.kind == IMAGE and _is_box_sized(thing.rect, em):
             yield thing.rect
         for outline in thing.outlines:
-            if (
-                len(outline.points) > 3
-                and holds(thing.clip, outline.rect)
-                and outline.fullness > 0.7
-            ):
-                yield grown(outline.rect, thing.thickness / 2)
+            rect = grown(outline.rect, thing.thickness / 2)
+            sized = len(outline.points) > 3 and _is_box_sized(rect, em)
+            if sized and holds(thing.clip, outline.rect) and outline.fullness > 0.7:
+                yield rect
     short = [rule for rule in rules if max(sides(rule)) < 60]
     uprights = Index((rule, rule) for rule in short if sides(rule)[1] > sides(rule)[0])
     for top in (rule for rule in short if sides(rule)[0] > sides(rule)[1]):
         for left in uprights.meeting(grown((top[0], top[1], top[0], top[3]), 1)):
-            if abs(left[1] - top[1]) < 3:
-                yield left[0], top[1], top[2] + top[0] - left[0], left[3] + left[1] - top[1]
+            rect = left[0], top[1], top[2] + top[0] - left[0], left[3] + left[1] - top[1]
+            if abs(left[1] - top[1]) < 3 and _is_box_sized(rect, em):
+                yield rect
 
 
 def _is_box_sized(rect: Rect, em: float) -> bool:

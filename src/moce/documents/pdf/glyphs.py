@@ -4,16 +4,15 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from ctypes import c_double, create_string_buffer, string_at
+from ctypes import byref, c_double, create_string_buffer, string_at
 from dataclasses import dataclass
-from itertools import repeat
 from statistics import median
 from unicodedata import category
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from moce.documents.pdf.batches import address, each, function, outputs
+from moce.documents.pdf.batches import Batch, address, function
 from moce.documents.pdf.objects import TEXT, Painted, moved, on_white
 from moce.documents.pdf.rectangles import Rect, around
 from moce.documents.pdf.view import View
@@ -110,24 +109,23 @@ class Layer:
     def glyphs(self, things: Sequence[Painted], view: View) -> list[Glyph]:
         """In the layer's order. Spaces become marks on the glyphs that follow them."""
         texts = {one: thing for thing in things if thing.kind == TEXT for one in thing.handles}
-        count, layer = self._count, address(self.raw)
-        numbered = repeat(layer), range(count)
-        handles = each("FPDFText_GetTextObject", *numbered)
+        batch = Batch([address(self.raw)], self._count)
+        handles = batch.each("FPDFText_GetTextObject")
         runs = self._runs(handles, texts, view)
-        generated = function("FPDFText_IsGenerated")
+        generated = function("FPDFText_IsGenerated", converting=False)
         found: list[Glyph] = []
         spaced = apart = False
         last = latest = None
         for at, code, run, x, y, x0, y0, x1, y1 in zip(
-            range(count),
-            each("FPDFText_GetUnicode", *numbered),
+            range(self._count),
+            batch.each("FPDFText_GetUnicode"),
             map(runs.get, handles),
-            *outputs("FPDFText_GetCharOrigin", numbered, count, "d", 2),
-            *outputs("FPDFText_GetLooseCharBox", numbered, count, "f", 4),
+            *batch.outputs("FPDFText_GetCharOrigin", "d", 2),
+            *batch.outputs("FPDFText_GetLooseCharBox", "f", 4),
             strict=True,
         ):
             if code in _SPACES:
-                if generated(layer, at):
+                if generated(self.raw, at):
                     apart = True
                     continue
                 if code >= 32:
@@ -155,11 +153,12 @@ class Layer:
     ) -> dict[int, Run]:
         """By text object. `handles` has the object of each character."""
         objects = [handle for handle in dict.fromkeys(handles) if handle in texts]
+        batch = Batch(objects)
         looks = zip(
             map(texts.__getitem__, objects),
-            each("FPDFTextObj_GetFont", objects),
-            *outputs("FPDFTextObj_GetFontSize", [objects], len(objects), "f", 1),
-            *outputs("FPDFPageObj_GetMatrix", [objects], len(objects), "f", 6)[:4],
+            batch.each("FPDFTextObj_GetFont"),
+            *batch.outputs("FPDFTextObj_GetFontSize", "f", 1),
+            *batch.outputs("FPDFPageObj_GetMatrix", "f", 6)[:4],
             strict=True,
         )
         styles: dict[tuple[object, ...], Style] = {}
@@ -189,7 +188,9 @@ class Layer:
     def ink(self, glyph: Glyph) -> Rect:
         """The bounds of its shape, along and across its baseline."""
         left, right, bottom, top = c_double(), c_double(), c_double(), c_double()
-        raw.FPDFText_GetCharBox(self.raw, glyph.number, left, right, bottom, top)
+        function("FPDFText_GetCharBox", converting=False)(
+            self.raw, glyph.number, byref(left), byref(right), byref(bottom), byref(top)
+        )
         return moved((left.value, bottom.value, right.value, top.value), glyph.run.axes)
 
     def unmapped(self, glyph: Glyph) -> bool:

@@ -20,6 +20,7 @@ from moce.evidence.records import TextLine
 _ASCENT, _DESCENT = 0.93, 0.22
 """In ems. What fonts say of themselves differs too much for their lines to be compared."""
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺⁽⁾"
+_SUPERSCRIPT = re.compile(f"[{_SUPERSCRIPTS}]")
 _PLAIN = "0123456789-+()"
 _RAISE = str.maketrans(_PLAIN + "\N{MINUS SIGN}", _SUPERSCRIPTS + "⁻")
 _LOWER = str.maketrans(_SUPERSCRIPTS, _PLAIN)
@@ -130,7 +131,7 @@ def _line(words: list[Word], size: tuple[int, int]) -> TextLine | None:
     glyphs = [glyph for word in words for glyph in word]
     flaw = "is partly covered or cut off" if any(map(attrgetter("cut"), glyphs)) else ""
     whole = _text(glyphs)
-    if any(map(attrgetter("raised"), glyphs)) or not set(_SUPERSCRIPTS).isdisjoint(whole):
+    if any(map(attrgetter("raised"), glyphs)) or _SUPERSCRIPT.search(whole):
         words, doubtful = _without_notes(words)
         flaw = "runs into a raised mark" if doubtful else flaw
     if UNNAMED in whole:
@@ -146,7 +147,7 @@ def _line(words: list[Word], size: tuple[int, int]) -> TextLine | None:
         spaced = [part for word in words for part in (" ", *(glyph.text for glyph in word))]
         text, edges = logical_order(spaced[1:]), ()
     text = unicodedata.normalize("NFC", text)
-    if _LOOSE_ACCENT.search(text):
+    if not text.isascii() and _LOOSE_ACCENT.search(text):
         flaw = "has an accent apart from its letter"
     return TextLine(
         text,

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from moce.documents.pdf.bidi import RIGHT_TO_LEFT
@@ -79,8 +80,7 @@ def name_glyphs(glyphs: Sequence[Glyph], layer: Layer, view: View) -> list[Glyph
 def _name(glyph: Glyph, layer: Layer, unmapped: bool) -> str:
     # PDFium gives a character beyond the basic plane as two halves.
     text = glyph.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    font = re.sub(r"[\W_]", "", glyph.run.font.lower())
-    symbols = next((table for name, table in _DINGBATS.items() if name in font), None)
+    symbols = _symbols_of(glyph.run.font)
     if symbols is not None and (text[0] <= "\xff" or "\uf000" <= text[0] <= "\uf0ff"):
         return symbols.get(chr(ord(text[0]) & 0xFF), " ")
     if unmapped or text == "\xad" or MEANINGLESS.search(text):
@@ -93,6 +93,12 @@ def _name(glyph: Glyph, layer: Layer, unmapped: bool) -> str:
     if "\ufb00" <= text[0] <= "\ufdff" or "\ufe70" <= text[0] <= "\ufefc":
         return unicodedata.normalize("NFKC", text)
     return _INVISIBLE.sub("", text)
+
+
+@lru_cache
+def _symbols_of(font: str) -> dict[str, str] | None:
+    letters = re.sub(r"[\W_]", "", font.lower())
+    return next((table for name, table in _DINGBATS.items() if name in letters), None)
 
 
 def _is_dash(glyph: Glyph, ink: Rect) -> bool:

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from ctypes import byref, c_float, c_int, c_ulong, create_string_buffer
+from ctypes import byref, c_float, c_int, c_uint, c_ulong, create_string_buffer
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise, repeat
+from itertools import groupby, pairwise
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from moce.documents import limits
-from moce.documents.pdf.batches import address, each, function, outputs
+from moce.documents.pdf.batches import Batch, address, function
 from moce.documents.pdf.rectangles import Point, Rect, around, common, holds, sides
 from moce.documents.pdf.view import View
 from moce.schema.errors import InputError
@@ -86,24 +86,23 @@ class _Walk:
         self._count += count
         if self._count > limits.MAX_PDF_OBJECTS:
             raise InputError(f"draws more than the limit of {limits.MAX_PDF_OBJECTS:,} objects")
-        return each(getter, repeat(parent), range(count))
+        return Batch([parent], count).each(getter)
 
     def _enter(
         self, handles: list[int], matrix: pdfium.PdfMatrix, window: Rect, plain: bool
     ) -> None:
-        count = len(handles)
-        bounds = outputs("FPDFPageObj_GetBounds", [handles], count, "f", 4)
-        placed = list(zip(handles, zip(*bounds, strict=True), strict=True))
+        batch = Batch(handles)
+        placed = list(zip(handles, *batch.outputs("FPDFPageObj_GetBounds", "f", 4), strict=True))
         looks = zip(
-            each("FPDFPageObj_GetType", handles),
-            each("FPDFTextObj_GetTextRenderMode", handles),
-            zip(*outputs("FPDFPageObj_GetFillColor", [handles], count, "I", 4), strict=True),
-            _clips(handles, matrix, window),
-            _masked(handles),
+            batch.each("FPDFPageObj_GetType"),
+            batch.each("FPDFTextObj_GetTextRenderMode"),
+            _clips(batch, matrix, window),
+            _masked(handles, batch),
+            *batch.outputs("FPDFPageObj_GetFillColor", "I", 4),
             strict=True,
         )
         start = 0
-        for (kind, mode, colour, (clip, square), masked), alike in groupby(looks):
+        for (kind, mode, (clip, square), masked, *colour), alike in groupby(looks):
             end, simple = start + len(list(alike)), plain and square and not masked
             own, start = placed[start:end], end
             if kind == TEXT:
@@ -113,7 +112,7 @@ class _Walk:
                         text.fill = _stroke(joined[0]) if mode in _STROKED_TEXT else fill
                         text.heavy = doubled or mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
                 continue
-            for handle, rect in own:
+            for handle, *rect in own:
                 if kind == _FORM:
                     inside = function("FPDFFormObj_CountObjects")(handle)
                     children = self._children("FPDFFormObj_GetObject", handle, inside)
@@ -128,26 +127,26 @@ class _Walk:
         self,
         kind: int,
         handles: list[int],
-        rect: Rect,
+        bounds: Sequence[float],
         clip: Rect,
         plain: bool,
         matrix: pdfium.PdfMatrix,
     ) -> Painted | None:
-        if not math.isfinite(sum(rect := moved(rect, matrix))):
+        if not math.isfinite(sum(rect := moved(bounds, matrix))):
             return None
         self.found.append(one := Painted(kind, handles, len(self.found), rect, clip, plain, matrix))
         return one
 
 
-def _joined(texts: Sequence[tuple[int, Rect]]) -> Iterator[tuple[list[int], Rect, bool]]:
+def _joined(texts: Sequence[tuple[int, *Rect]]) -> Iterator[tuple[list[int], Rect, bool]]:
     """Text objects that follow each other closely, their bounds, and whether one is printed twice.
 
     Some programs make an object of every letter, and joining them saves most of the later work.
     """
-    handles, previous, doubled = [texts[0][0]], texts[0][1], False
+    handles, previous, doubled = [texts[0][0]], texts[0][1:], False
     left, low, right, high = previous
-    for handle, rect in texts[1:]:
-        x0, y0, x1, y1 = rect
+    for handle, x0, y0, x1, y1 in texts[1:]:
+        rect = x0, y0, x1, y1
         gap, height = x0 - right, high - low
         if x0 == x1 or y0 == y1:
             handles.append(handle)
@@ -164,28 +163,26 @@ def _joined(texts: Sequence[tuple[int, Rect]]) -> Iterator[tuple[list[int], Rect
     yield handles, (left, low, right, high), doubled
 
 
-def _masked(handles: Sequence[int]) -> list[bool]:
+def _masked(handles: Sequence[int], batch: Batch) -> list[bool]:
     """Whether each is blended or masked, or in a layer that a viewer can switch off."""
-    blended = each("FPDFPageObj_HasTransparency", handles)
-    marks = each("FPDFPageObj_CountMarks", handles)
+    blended, marks = batch.each("FPDFPageObj_HasTransparency"), batch.each("FPDFPageObj_CountMarks")
     return [
-        bool(blend or (count and _optional(handle, count)))
+        blend != 0 or (count != 0 and _optional(handle, count))
         for handle, blend, count in zip(handles, blended, marks, strict=True)
     ]
 
 
 def _optional(handle: int, marks: int) -> bool:
     name, length = create_string_buffer(6), c_ulong()
-    for mark in each("FPDFPageObj_GetMark", repeat(handle), range(marks)):
+    for at in range(marks):
+        mark = function("FPDFPageObj_GetMark")(handle, at)
         function("FPDFPageObjMark_GetName")(mark, name, 6, byref(length))
         if name.raw == "OC\0".encode("utf-16-le"):
             return True
     return False
 
 
-def _clips(
-    handles: Sequence[int], matrix: pdfium.PdfMatrix, window: Rect
-) -> list[tuple[Rect, bool]]:
+def _clips(batch: Batch, matrix: pdfium.PdfMatrix, window: Rect) -> list[tuple[Rect, bool]]:
     """The bounds of all that clips each object, and whether the clip fills them."""
     point_of, size_of = (
         function("FPDFClipPath_GetPathSegment"),
@@ -205,8 +202,8 @@ def _clips(
             known[key] = rect, square
         return known[key]
 
-    clips, free = each("FPDFPageObj_GetClipPath", handles), (window, True)
-    counts = each("FPDFClipPath_CountPaths", clips)
+    clips, free = batch.each("FPDFPageObj_GetClipPath"), (window, True)
+    counts = Batch(clips).each("FPDFClipPath_CountPaths")
     return [
         measure(clip, count) if count > 0 else free
         for clip, count in zip(clips, counts, strict=True)
@@ -229,13 +226,13 @@ def _trace(path: Painted, colour: Sequence[int]) -> None:
         path.stroke = _stroke(handle)
         function("FPDFPageObj_GetStrokeWidth")(handle, byref(width := c_float()))
         path.thickness = width.value * math.sqrt(abs(matrix.a * matrix.d - matrix.b * matrix.c))
-    path.outlines = _outlines(each("FPDFPath_GetPathSegment", repeat(handle), range(count)), matrix)
+    path.outlines = _outlines(Batch([handle], count).each("FPDFPath_GetPathSegment"), matrix)
 
 
 def _outlines(segments: Sequence[int], matrix: pdfium.PdfMatrix) -> list[Outline]:
     parts: list[tuple[list[Point], list[tuple[Point, Point]]]] = []
-    xs, ys = outputs("FPDFPathSegment_GetPoint", [segments], len(segments), "f", 2)
-    kinds = each("FPDFPathSegment_GetType", segments)
+    xs, ys = (batch := Batch(segments)).outputs("FPDFPathSegment_GetPoint", "f", 2)
+    kinds = batch.each("FPDFPathSegment_GetType")
     for point, kind in zip(map(matrix.on_point, xs, ys), kinds, strict=True):
         if kind == raw.FPDF_SEGMENT_MOVETO or not parts:
             parts.append(([], []))
@@ -248,9 +245,9 @@ def _outlines(segments: Sequence[int], matrix: pdfium.PdfMatrix) -> list[Outline
 
 
 def _stroke(handle: int) -> Shade:
-    return _shade(
-        [value for (value,) in outputs("FPDFPageObj_GetStrokeColor", [[handle]], 1, "I", 4)]
-    )
+    colour = [c_uint() for _ in "RGBA"]
+    function("FPDFPageObj_GetStrokeColor")(handle, *map(byref, colour))
+    return _shade([part.value for part in colour])
 
 
 def _shade(colour: Sequence[int]) -> Shade:

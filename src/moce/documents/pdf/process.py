@@ -44,6 +44,8 @@ class _Worker:
         assert self._child.stdin and self._child.stdout
         self._requests, self._replies = self._child.stdin, self._child.stdout
         self._excess = ""
+        self.newest = -1
+        """The highest key that it was asked about. It cannot have a file with a higher one."""
         try:
             # On Windows, the child of a virtual environment only launches the real one.
             self.process = psutil.Process(pickle.load(self._replies))
@@ -52,7 +54,7 @@ class _Worker:
             raise MoceError(f"the PDF reader did not start under {sys.executable}") from error
 
     def ask(self, key: int, data: bytes | None, request: tuple[Any, ...]) -> Any:
-        done = threading.Event()
+        done, self.newest = threading.Event(), max(key, self.newest)
         watch = threading.Thread(target=self._watch, args=(done, len(data or b"")), daemon=True)
         try:
             self._before = self._usage()
@@ -114,7 +116,7 @@ class _Caller:
                 self.close()
             self.worker = self.worker or _Worker()
             try:
-                reply = self.worker.ask(key, None, request)
+                reply = self.worker.ask(key, data if key > self.worker.newest else None, request)
                 if isinstance(reply, NotOpenError):
                     reply = self.worker.ask(key, data, request)
             except BaseException:

@@ -11,7 +11,7 @@ import pypdfium2.raw as raw
 
 from moce.documents.layout import reading_order, transcript
 from moce.documents.limits import MAX_SIDE
-from moce.documents.pdf.batches import outputs
+from moce.documents.pdf.batches import Batch
 from moce.documents.pdf.bidi import RIGHT_TO_LEFT
 from moce.documents.pdf.choices import Choice, find_choices, with_choices
 from moce.documents.pdf.glyphs import Glyph, Layer, measure_nameless_fonts
@@ -68,7 +68,7 @@ def read(source: Source) -> Reading | None:
     glyphs = layer.glyphs(things, view)
     measure_nameless_fonts(glyphs, layer, view)
     glyphs = name_glyphs(glyphs, layer, view)
-    if _runs_downwards(glyphs) or sum(g.text == UNNAMED for g in glyphs) > 5 + 0.1 * len(glyphs):
+    if _runs_downwards(glyphs) or [g.text for g in glyphs].count(UNNAMED) > 5 + 0.1 * len(glyphs):
         return None
     seen, behind = visible(glyphs, things, _notes(view), view)
     images = [common(thing.rect, view.rect) for thing in things if thing.kind == IMAGE]
@@ -155,8 +155,8 @@ def _bounded(page: pdfium.PdfPage, scale: float) -> float:
 
 def _runs_downwards(glyphs: Sequence[Glyph]) -> bool:
     """Whether the page is set in columns of upright characters, as Japanese can be."""
-    stacked = sum(a.run is b.run and b.base - a.base > a.run.size / 2 for a, b in pairwise(glyphs))
-    return 2 * stacked > len(glyphs)
+    steps = [(a, b) for a, b in pairwise(glyphs) if b.base > a.base and a.run is b.run]
+    return 2 * sum(b.base - a.base > a.run.size / 2 for a, b in steps) > len(glyphs)
 
 
 def _notes(view: View) -> list[Rect]:
@@ -182,8 +182,8 @@ def _scan_scale(page: pdfium.PdfPage) -> float:
     stretch = math.prod(view.size) / math.prod(page.get_size())
     for image in (thing for thing in painted(view, False) if thing.kind == IMAGE):
         if _is_scan([image.rect], view):
-            (width,), (height,) = outputs(
-                "FPDFImageObj_GetImagePixelSize", [image.handles], 1, "I", 2
+            (width,), (height,) = Batch(image.handles).outputs(
+                "FPDFImageObj_GetImagePixelSize", "I", 2
             )
             extent = math.prod(sides(image.rect)) / stretch
             scales.append(math.sqrt(width * height / extent))

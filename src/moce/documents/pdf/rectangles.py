@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 _CELL = 64
 _MOST_CELLS = 400
+_FEW = 64
+"""So many things are looked through sooner than they are indexed."""
 
 
 def around(points: Sequence[Point]) -> Rect:
@@ -35,10 +37,6 @@ def common(a: Rect, b: Rect) -> Rect:
     return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
 
 
-def meet(a: Rect, b: Rect) -> bool:
-    return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
-
-
 def holds(outer: Rect, inner: Rect) -> bool:
     return (
         outer[0] <= inner[0]
@@ -55,7 +53,7 @@ class Index(Generic[T]):
         self._things = list(things)
         self._cells: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         self._large: list[int] = []
-        for number, (rect, _) in enumerate(self._things):
+        for number, (rect, _) in enumerate(self._things if len(self) > _FEW else ()):
             if (cells := _cells(rect)) is None:
                 self._large.append(number)
             for cell in cells or ():
@@ -66,12 +64,11 @@ class Index(Generic[T]):
 
     def meeting(self, rect: Rect) -> list[T]:
         """In the order in which they were given."""
-        near: Iterable[int] = range(len(self._things))
-        if len(self._things) > 8 and (cells := _cells(rect)):
-            near = sorted(
-                {n for cell in cells for n in self._cells.get(cell, ())}.union(self._large)
-            )
-        return [self._things[n][1] for n in near if meet(self._things[n][0], rect)]
+        near, (x0, y0, x1, y1) = self._things, rect
+        if len(near) > _FEW and (cells := _cells(rect)):
+            numbers = {n for cell in cells for n in self._cells.get(cell, ())}.union(self._large)
+            near = [near[n] for n in sorted(numbers)]
+        return [one for (a, b, c, d), one in near if a <= x1 and x0 <= c and b <= y1 and y0 <= d]
 
 
 def _cells(rect: Rect) -> Iterator[tuple[int, int]] | None:

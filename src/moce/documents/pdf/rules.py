@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from moce.documents.pdf.objects import IMAGE, Outline, Painted, on_white
+from moce.documents.pdf.objects import IMAGE, TEXT, Outline, Painted, on_white
 from moce.documents.pdf.rectangles import Index, Rect, around, common, grown, holds, sides
 
 _THICKEST = 6.0
@@ -15,6 +15,7 @@ def rules_and_fills(things: Sequence[Painted]) -> tuple[list[Rect], list[Rect]]:
     shapes = [
         (rect, white)
         for thing in things
+        if thing.kind != TEXT
         for whole, white in _rectangles(thing)
         if min(sides(rect := common(whole, thing.clip))) >= 0 and max(sides(rect)) > 1
     ]
@@ -30,7 +31,7 @@ def rules_and_fills(things: Sequence[Painted]) -> tuple[list[Rect], list[Rect]]:
 
 def _rectangles(thing: Painted) -> Iterator[tuple[Rect, bool]]:
     """Each with whether it is white."""
-    if thing.kind == IMAGE and min(sides(thing.rect)) <= _THICKEST < max(sides(thing.rect)) / 2:
+    if thing.kind == IMAGE and _is_thin(thing.rect):
         yield thing.rect, False
     if thing.stroke:
         white = on_white(thing.stroke) > _WHITE
@@ -45,12 +46,14 @@ def _rectangles(thing: Painted) -> Iterator[tuple[Rect, bool]]:
         yield from ((rect, white) for rect in _filled(thing.outlines))
 
 
+def _is_thin(rect: Rect) -> bool:
+    least, most = sorted(sides(rect))
+    return least <= _THICKEST < most / 2
+
+
 def _filled(outlines: Sequence[Outline]) -> Iterator[Rect]:
     rects = [
-        outline.rect
-        for outline in outlines
-        if outline.fullness > 0.9
-        or (min(sides(outline.rect)) <= _THICKEST < max(sides(outline.rect)) / 2)
+        outline.rect for outline in outlines if _is_thin(outline.rect) or outline.fullness > 0.9
     ]
     frames = set[Rect]()
     for pair in pairwise(rects):

@@ -59,7 +59,9 @@ def forward(
 
 
 def _means(rows: Any, groups: Ints, count: int) -> Any:
-    sums = np.column_stack([np.bincount(groups, column, count) for column in rows.T])
+    wide = rows.shape[1]
+    slots = groups[:, None] * wide + np.arange(wide)
+    sums = np.bincount(slots.ravel(), rows.ravel(), count * wide).reshape(count, wide)
     return (sums / np.bincount(groups, minlength=count).clip(1)[:, None]).astype(rows.dtype)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby, islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,6 +16,8 @@ _MARGIN = 0.13
 """Running heads and feet lie within this share of a page's height from its edge."""
 _FULL = 0.7
 """A page whose last table ends below this share of its height may have run out of room."""
+_NEAR_TOP = 3
+"""A table under fewer rows of text than this may be the rest of one on the page before."""
 
 
 def document_grids(pages: Iterable[Page]) -> Iterator[Grid]:
@@ -33,7 +37,8 @@ def document_grids(pages: Iterable[Page]) -> Iterator[Grid]:
                 parts.append(grids.pop(0))
             elif _may_go_on(before, last, grids, page):
                 parts[-1] = replace(parts[-1], complete=False)
-                grids[:1] = [replace(grid, complete=False) for grid in grids[:1]]
+                if grids and _rows_beyond(grids[0], page, -1) < _NEAR_TOP:
+                    grids[0] = replace(grids[0], complete=False)
             if grids or not goes_on:
                 yield from filter(stands_alone, [join(parts)])
                 parts = []
@@ -55,7 +60,8 @@ def continues(before: Grid, before_page: Page, after: Grid, after_page: Page) ->
         titled = bool(first) and second.startswith(first)
         return (titled and under < 12) or (under <= 1 and not over and full)
     headed = after.head and before.shape[0] > before.head and after.shape[0] > after.head
-    return full and not (under or over or headed)
+    bare = not after.head and after.shape[1] == before.shape[1]
+    return (full or bare) and not (under or over or headed)
 
 
 def join(grids: Sequence[Grid]) -> Grid:
@@ -83,15 +89,29 @@ def join(grids: Sequence[Grid]) -> Grid:
 
 
 def _may_go_on(before: Grid, before_page: Page, grids: Sequence[Grid], page: Page) -> bool:
-    """Whether a table fills its page, and the next is missing or opens with what may be more."""
-    if _rows_beyond(before, before_page, 1) or not _is_full(before, before_page, grids[:1]):
+    """Whether a table ends its page, and the next is missing or opens with what may be more."""
+    if _rows_beyond(before, before_page, 1):
         return False
+    full = _is_full(before, before_page, grids[:1])
     if page.number != before_page.number + 1:
-        return True
-    return any(
-        (not grid.head or _columns_in(before, grid)) and _rows_beyond(grid, page, -1) < 3
-        for grid in grids[:1]
-    )
+        return full
+    if not grids or (over := _rows_beyond(grids[0], page, -1)) >= _NEAR_TOP:
+        return _opens_with_row(before, page)
+    alike, headless = bool(_columns_in(before, grids[0])), not grids[0].head
+    if full:
+        return alike or headless
+    return not over and alike and (headless or _repeated(before, grids[0]) > 0)
+
+
+def _opens_with_row(before: Grid, page: Page) -> bool:
+    """Whether one of the first two rows of text, found as a table or not, is in its columns."""
+    extents = _extents(before)
+    for _, row in islice(groupby(page.lines, attrgetter("row")), 2):
+        boxes = np.array([line.box for line in row])
+        shared = (boxes[:, :1] < extents[:, 1]) & (boxes[:, 2:3] > extents[:, 0])
+        if (shared.sum(1) == 1).all() and shared.any(0).sum() >= max(2, len(extents) - 1):
+            return True
+    return False
 
 
 def _letters(text: str) -> str:

@@ -111,9 +111,9 @@ def _straight(boxes: Floats, slope: float) -> Floats:
 
 
 def word_edges(line: TextLine) -> list[tuple[int, int]]:
-    words = list(re.finditer(r"\S+", line.text))
-    if len(line.words) == len(words):
+    if len(line.words) == len(line.text.split()):
         return list(line.words)
+    words = re.finditer(r"\S+", line.text)
     left, letter = line.box[0], width(line.box) / len(line.text)
     return [(round(left + m.start() * letter), round(left + m.end() * letter)) for m in words]
 
