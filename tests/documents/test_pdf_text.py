@@ -295,6 +295,7 @@ def test_a_minus_is_known_by_its_shape(font, code):
 def test_a_ligature_is_known_by_its_shape(font, ligature):
     expected = unicodedata.normalize("NFKC", word := f"ba{ligature}ed")
     assert texts(misnamed(word, ligature, 0xFFFD, font))[1] == expected
+    assert texts(misnamed(word, ligature, ord(expected[-3]), font))[1] == expected
 
 
 @pytest.mark.parametrize("font", ["DejaVuSans", "STIXGeneral"])

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from papers import FILLING, pdf
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
@@ -49,8 +50,12 @@ def pages(*story):
     file = io.BytesIO()
     spaced = [part for one in story for part in (one, Spacer(1, 12))]
     SimpleDocTemplate(file).build(spaced[:-1])
-    pdf = Pdf(file.getvalue(), "test.pdf")
-    return [pdf.page(index) for index in range(pdf.count)]
+    return read(file.getvalue())
+
+
+def read(data):
+    file = Pdf(data, "test.pdf")
+    return [file.page(index) for index in range(file.count)]
 
 
 def grids(*story):
@@ -192,6 +197,32 @@ def test_another_table_overleaf_is_not_joined():
 def test_a_table_whose_next_page_is_missing_is_incomplete():
     first, _, third = pages(table(ledger(100), style="grid", repeatRows=1))
     assert [grid.complete for grid in document_grids([first, third])] == [False, False]
+
+
+def printed(*sheets):
+    return list(document_grids(read(pdf(*sheets))))
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+@pytest.mark.parametrize("title", ["Depots", "Staff and costs at each of the depots, 2023"])
+def test_a_script_prints_title_header_and_rows_alike(title, columns):
+    rows = [row[:columns] for row in ledger(3)]
+    (grid,) = printed([title, *map(tuple, rows)])
+    assert (grid.title, grid.texts, grid.head) == (title, rows, 1)
+    assert grid.sound and grid.complete
+
+
+@pytest.mark.parametrize("more", [1, 3])
+@pytest.mark.parametrize("repeated", [0, 1])
+def test_rows_overleaf_are_not_lost_unnoticed_though_the_page_had_room(more, repeated):
+    rows = list(map(tuple, ledger(3 + more)))
+    first, *_ = printed(rows[:4], rows[:repeated] + rows[4:])
+    assert first.texts == ledger(3 + more) or not first.complete
+
+
+def test_prose_overleaf_leaves_a_table_complete():
+    (grid,) = printed(list(map(tuple, ledger(3))), FILLING)
+    assert grid.complete
 
 
 def test_a_flawed_line_makes_a_grid_unsound():

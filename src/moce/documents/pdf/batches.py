@@ -20,7 +20,10 @@ _PLACES = [byref(_ROOM, at) for at in range(0, len(_ROOM), 4)]
 
 @cache
 def function(name: str, converting: bool = True) -> Callable[..., Any]:
-    """PDFium's function of that name, taking and returning addresses in place of pointers."""
+    """PDFium's function of that name, taking and returning addresses in place of pointers.
+
+    One that is not `converting` is quicker, but takes only ctypes objects and 32-bit integers.
+    """
     typed = getattr(raw, name)
     kinds = (typed.restype, *(typed.argtypes if converting else ()))
     plain = (c_void_p if kind and issubclass(kind, _Pointer) else kind for kind in kinds)

@@ -65,6 +65,12 @@ def name_glyphs(glyphs: Sequence[Glyph], layer: Layer, view: View) -> list[Glyph
         key: _name(glyph, layer, key in unmapped and mapping[key[0]] > 3)
         for key, glyph in samples.items()
     }
+    # Some programs name a ligature by its last letter alone, which is then far too wide.
+    for key in (key for key, name in names.items() if key[2] >= 9 and name in ("f", "i", "l")):
+        glyph = samples[key]
+        after = next(iter(glyphs[glyphs.index(glyph) + 1 :]), None)
+        if (shape := _by_shape(glyph, after, layer.ink(glyph), view)).endswith(names[key]):
+            names[key] = shape
     kept, spaced = [], False
     for glyph, key, following in zip_longest(glyphs, keys, glyphs[1:]):
         glyph.text = names[key]
