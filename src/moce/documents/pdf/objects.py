@@ -112,14 +112,14 @@ class _Walk:
                         text.fill = _stroke(joined[0]) if mode in _STROKED_TEXT else fill
                         text.heavy = doubled or mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
                 continue
-            for handle, *rect in own:
+            for handle, *corners in own:
                 if kind == _FORM:
                     inside = function("FPDFFormObj_CountObjects")(handle)
                     children = self._children("FPDFFormObj_GetObject", handle, inside)
                     inner = _matrix(handle).multiply(matrix)
                     self._enter(children, inner, clip, simple and not self._layered)
                 elif (
-                    one := self._add(kind, [handle], rect, clip, simple, matrix)
+                    one := self._add(kind, [handle], corners, clip, simple, matrix)
                 ) and kind == PATH:
                     _trace(one, colour)
 
