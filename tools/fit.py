@@ -3,12 +3,13 @@
     python tools/fit.py DATA [--limit N] [--recording FILE] [--dry-run]
 
 `DATA` holds labelled sets, as for `moce scorecard`. Only the answers are learned from. The ranker
-is drawn towards its present weights, which keep what earlier data taught it. The threshold is
+is drawn towards its present weights, which keep what earlier data taught it. Thresholds are
 chosen on probabilities that each set got from weights fitted to the other sets.
 """
 
 import argparse
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +30,7 @@ from moce.models.embedder import SentenceEmbedder
 from moce.reasoning import length, weights
 from moce.reasoning.confidence import contenders
 from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.planner.ranker import describe, rank
+from moce.reasoning.planner.ranker import RankedAnswer, describe, rank
 from moce.reasoning.verdict import SourceChecks, judge
 from moce.schema.backend import Reply
 
@@ -37,10 +38,10 @@ Vector = NDArray[np.float64]
 
 RANKER_PULL = 3.0
 CONFIDENCE_PULL = 0.5
-LEAST_OVERALL = 0.965
-LEAST_IN_A_SET = 0.9
-"""How often `supported` has to be right. Both leave a margin for other people's files."""
-FEW = 10
+LEAST_PRECISION = 0.955
+"""How often `supported` has to be right in each domain. It leaves a margin for other files."""
+LOWEST_THRESHOLD = 80
+"""In percent. A few hundred answers say too little of those that are less likely."""
 SHORT_EXAMPLES = 150
 """From each set."""
 
@@ -52,6 +53,20 @@ class Case(NamedTuple):
     plans: list[Candidate]
     direct: Reply
     sources: SourceChecks
+
+
+class Ranked(NamedTuple):
+    case: Case
+    options: list[RankedAnswer]
+    contenders: list[tuple[Features, float]]
+    """Each with its grade."""
+
+
+class Outcome(NamedTuple):
+    name: str
+    domain: str
+    confidence: float
+    grade: float
 
 
 def gather(pipeline: Pipeline, name: str, item: Item) -> Case:
@@ -118,12 +133,17 @@ def fit_ranker(cases: Sequence[Case]) -> dict[str, float]:
     return minimise(rows, loss, weights.shipped().ranker, RANKER_PULL)
 
 
-def fit_confidence(cases: Sequence[Case], ranker: Mapping[str, float]) -> dict[str, float]:
-    rows, grades = [], []
-    for one in cases:
-        for option, features in contenders(rank(one.plans, one.direct, ranker), one.direct, None):
-            rows.append(features)
-            grades.append(grade(one.item, option.answer))
+def ranked(cases: Sequence[Case], ranker: Mapping[str, float]) -> list[Ranked]:
+    def with_grades(case: Case) -> Ranked:
+        options = rank(case.plans, case.direct, ranker)
+        found = contenders(options, case.direct, None)
+        return Ranked(case, options, [(row, grade(case.item, o.answer)) for o, row in found])
+
+    return list(map(with_grades, cases))
+
+
+def fit_confidence(cases: Sequence[Ranked]) -> dict[str, float]:
+    rows, grades = zip(*(pair for one in cases for pair in one.contenders), strict=True)
 
     def loss(scores: Vector) -> tuple[float, Vector]:
         value = (np.logaddexp(0, scores) - np.multiply(grades, scores)).sum()
@@ -133,33 +153,44 @@ def fit_confidence(cases: Sequence[Case], ranker: Mapping[str, float]) -> dict[s
     return minimise(rows, loss, prior, CONFIDENCE_PULL)
 
 
-def left_out(cases: Sequence[Case], ranker: dict[str, float]) -> dict[str, Vector]:
-    """By set, the confidence and grade of each answer that meets the other four conditions."""
-    found = {}
-    for name in dict.fromkeys(one.name for one in cases):
-        others = fit_confidence([one for one in cases if one.name != name], ranker)
-        fitted = weights.FittedWeights(ranker=ranker, verdict=others, threshold=0)
-        pairs = []
-        for one in (one for one in cases if one.name == name):
-            options = rank(one.plans, one.direct, ranker)
+def left_out(cases: Sequence[Ranked]) -> list[Outcome]:
+    """The answers that meet the other four conditions, by weights fitted to the other sets."""
+    found, anything = [], dict.fromkeys(weights.shipped().thresholds, 0.0)
+    for name in dict.fromkeys(one.case.name for one in cases):
+        others = fit_confidence([one for one in cases if one.case.name != name])
+        fitted = weights.FittedWeights(ranker={}, verdict=others, thresholds=anything)
+        for case, options, _ in (one for one in cases if one.case.name == name):
             # A model that has read a draft nearly always repeats its answer.
-            verdict = judge(
-                options, one.direct, Reply(options[0].answer or "", 1), one.sources, fitted
-            )
+            after_draft = Reply(options[0].answer or "", 1)
+            verdict = judge(options, case.direct, after_draft, case.sources, fitted)
             if verdict.support == "supported":
-                pairs.append((verdict.confidence, grade(one.item, verdict.answer)))
-        found[name] = np.reshape(pairs, (-1, 2))
+                earned = grade(case.item, verdict.answer)
+                found.append(Outcome(name, verdict.candidate.domain, verdict.confidence, earned))
     return found
 
 
-def choose_threshold(sets: Mapping[str, Vector]) -> float:
-    """The lowest at which `supported` is right often enough, over all and in each set."""
-    for threshold in np.arange(50, 100) / 100:
-        kept = [pairs[pairs[:, 0] >= threshold, 1] for pairs in sets.values()]
-        each = all(len(grades) < FEW or grades.mean() >= LEAST_IN_A_SET for grades in kept)
-        if each and np.concatenate(kept).mean() >= LEAST_OVERALL:
+def choose_threshold(outcomes: Sequence[Outcome], domain: str) -> float:
+    """The lowest at which `supported` is right often enough."""
+    for threshold in np.arange(LOWEST_THRESHOLD, 100) / 100:
+        kept = [o.grade for o in outcomes if o.domain == domain and o.confidence >= threshold]
+        if kept and np.mean(kept) >= LEAST_PRECISION:
             return float(threshold)
-    raise SystemExit("no threshold makes `supported` right often enough")
+    raise SystemExit(f"no threshold makes `supported` right often enough for {domain}")
+
+
+def fit_all(cases: Sequence[Case]) -> weights.FittedWeights:
+    ranker = fit_ranker(cases)
+    judged = ranked(cases, ranker)
+    outcomes = left_out(judged)
+    thresholds = {name: choose_threshold(outcomes, name) for name in weights.shipped().thresholds}
+    print(f"Thresholds: {thresholds}. Each set, with the confidence fitted to the others:")
+    for name, asked in Counter(case.name for case in cases).items():
+        kept = [
+            o.grade for o in outcomes if o.name == name and o.confidence >= thresholds[o.domain]
+        ]
+        print(f"{name}: {len(kept)} of {asked} supported, and {sum(kept):.1f} of those right")
+    verdict = fit_confidence(judged)
+    return weights.FittedWeights(ranker=ranker, verdict=verdict, thresholds=thresholds)
 
 
 def short_questions(data: Path) -> list[str]:
@@ -183,17 +214,8 @@ def main() -> None:
         for item in list(custom.read(path, ImageStore(Path())))[: given.limit]
     ]
     cases = [gather(pipeline, name, item) for name, item in track(items, "Planning")]
-    ranker = fit_ranker(cases)
-    sets = left_out(cases, ranker)
-    threshold = choose_threshold(sets)
-    print(f"Threshold {threshold}. Each set, with the confidence fitted to the others:")
-    for name, pairs in sets.items():
-        kept = pairs[pairs[:, 0] >= threshold, 1]
-        asked = sum(one.name == name for one in cases)
-        print(f"{name}: {len(kept)} of {asked} supported, and {kept.sum():.1f} of those right")
+    fitted = fit_all(cases)
     if not given.dry_run:
-        verdict = fit_confidence(cases, ranker)
-        fitted = weights.FittedWeights(ranker=ranker, verdict=verdict, threshold=threshold)
         weights.PATH.write_text(fitted.model_dump_json(indent=1) + "\n")
         embedder = SentenceEmbedder(pipeline.config.embedder)
         length.save(embedder, length.fit(embedder, short_questions(given.data)))

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import lru_cache
 from statistics import median
 
-import numpy as np
-
 from moce.evidence.geometry import (
     Box,
     area,
@@ -149,6 +147,9 @@ class Neighbours:
 
     def _last_met(self, order: range) -> list[int | None]:
         """For each line, the latest line before it in `order` that shares a pixel column."""
+        # The process that reads PDFs imports this module, and has to start fast.
+        import numpy as np
+
         latest = np.full(max((line.box[2] for line in self.lines), default=0), -1)
         found: list[int | None] = [None] * len(order)
         row_start = 0

@@ -41,5 +41,10 @@ def drawn_order(table: Table, cells: Sequence[Cell]) -> list[Cell]:
     boxes = [box for box in table.label_boxes if box]
     if len(boxes) == len(table.labels) > 1:
         axis = spread_axis(boxes)
-        return sorted(cells, key=lambda cell: (centre(boxes[cell.row])[axis], cell.column))
+        drawn = sorted(cells, key=lambda cell: (centre(boxes[cell.row])[axis], cell.column))
+        places = _earliest_first(table.labels) or {}
+        times = [places.get(table.labels[cell.row], 0) for cell in drawn]
+        # Time runs one way along an axis. If it does not, a label was found in the wrong place.
+        if axis or table.printed or times in (sorted(times), sorted(times, reverse=True)):
+            return drawn
     return time_order(table, cells) or sorted(cells, key=lambda cell: (cell.row, cell.column))

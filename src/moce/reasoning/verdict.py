@@ -100,7 +100,7 @@ def judge(
     replies = [reply.text for reply in (after_draft, direct) if reply]
     dissent = _alternatives(winner.answer, [t for t in replies if not _bears_out(t, winner)])
     # 5. The fitted probability is high.
-    likely = shown is winner and confidence >= weights.threshold
+    likely = shown is winner and confidence >= _threshold(shown, weights)
     if doubts:
         return verdict
     if dissent and shown is winner and not any(_bears_out(text, winner) for text in replies):
@@ -129,6 +129,12 @@ def rivals(options: Sequence[RankedAnswer], chosen: RankedAnswer) -> list[Ranked
         and option.candidate
         and option.probability >= chosen.probability * _least_share(option.candidate, chosen)
     ]
+
+
+def _threshold(option: RankedAnswer, weights: FittedWeights) -> float:
+    """A plan with a prior is of no kind that a threshold was chosen for."""
+    plan, thresholds = option.candidate, weights.thresholds
+    return thresholds[plan.domain] if plan and plan.prior is None else min(thresholds.values())
 
 
 def _least_share(plan: Candidate, chosen: RankedAnswer) -> float:

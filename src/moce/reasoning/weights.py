@@ -13,8 +13,8 @@ class FittedWeights(BaseModel):
     version: Literal[1] = 1
     ranker: dict[str, float]
     verdict: dict[str, float]
-    threshold: float
-    """The least probability at which an answer is `supported`."""
+    thresholds: dict[str, float]
+    """By a plan's domain, the least probability at which its answer is `supported`."""
 
 
 @cache

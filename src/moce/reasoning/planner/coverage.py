@@ -105,6 +105,9 @@ def gist(text: str) -> frozenset[str]:
 def _is_content(words: Sequence[Word], at: int) -> bool:
     """ "Line" points at the page in "which line", and is part of a name in "line total"."""
     word, following = words[at], words[at + 1 : at + 2]
+    if word.stem == "per":
+        # Unlike other prepositions, it asks for a division.
+        return at == 0 or words[at - 1].stem != "as"
     if word.stem in lexicon.FUNCTION_WORDS | lexicon.KINDS_OF_DOCUMENT:
         # In "who made it", a light verb is all that is asked.
         return at > 0 and words[at - 1].stem == "who" and word.stem not in lexicon.GRAMMAR

@@ -93,6 +93,9 @@ def table_caveats(
         unread = read[name.kind].isdisjoint(name.value.indices)
         if name.quality == 1 and unread and name.words.isdisjoint(part.words):
             yield f'"{question.quote(name.words)}" names a {name.kind} that was not read'
+    columns = {at for name in names if name.kind == "column" for at in name.value.indices}
+    if table.printed and len(read["row"]) > 2 and len(read["column"] - columns) > 1:
+        yield "the question does not say which column it means"
     if not table.sound:
         yield "the table's headings or labels may not have been read whole"
     if any(not guess.startswith("count") for guess in part.guesses):
