@@ -137,10 +137,10 @@ def test_the_length_flag_beats_the_setting_and_a_row_beats_both(run, tmp_path, f
         "id,image,question,length\n"
         + "".join(f"row {n},a.png,What is it?,{n}\n" for n in ("", "short", "Long", "tall"))
     )
-    assert run(wordy(), "batch", "q.csv", "-o", "out.jsonl", *flags.split())[0] == 1
-    *rows, bad = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
-    assert [row["answer"] for row in rows] == [expected, WORD, PROSE]
-    assert "auto, short or long" in bad["error"]
+    assert run(wordy(), "batch", "q.csv", "-o", "out.jsonl", *flags.split())[0] == 0
+    rows = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    answers = {row["id"]: row["answer"] for row in rows}
+    assert answers == {"row": expected, "row short": WORD, "row Long": PROSE, "row tall": expected}
 
 
 def test_a_batch_does_not_resume_at_another_length(run, tmp_path):

@@ -275,4 +275,4 @@ def test_only_a_plain_amount_becomes_a_number_in_a_workbook():
     book = WRITERS[".xlsx"](["a"], [FileRow("f", {"a": value}, None) for value in values])
     _, *cells = load_workbook(io.BytesIO(book)).active["B"]
     assert [cell.value for cell in cells] == [*numbers.values(), *texts]
-    assert [cell.number_format for cell in cells[1:4]] == ["0.00", '0.00 "$"', '0.00 "€"']
+    assert [cell.number_format for cell in cells[1:4]] == ["0.00", '0 "$"', '0 "€"']

@@ -31,7 +31,7 @@ REPORT = pdf(
 @pytest.fixture
 def ask(embedder):
     def ask(file, question, own="Maybe.", **seen):
-        ask.model = Model(own, genre="Document")
+        ask.model = Model(own, genre="Document", sure=0.9)
         ask.pipeline = pipeline(ask.model, embedder, **({"ocr": page()} | seen))
         return ask.pipeline.answer(file, question)
 
@@ -96,10 +96,10 @@ def test_one_page_proves_no_absence(ask):
     assert ask(photos, "Is there a dog on page 2?", "No.", detr=seen).support == "supported"
 
 
-def test_a_table_that_may_go_on_overleaf_has_no_sure_extreme(ask):
+def test_a_lone_row_overleaf_counts(ask):
     low, question = ["Sales", *[""] * 24, *SALES[:-1]], "Which segment is highest in 2022?"
     assert ask(pdf(low), question, "Air").support == "supported"
-    assert ask(pdf(low, [("Road", "9.000,00", "1,00")]), question, "Air").support != "supported"
+    assert ask(pdf(low, [("Road", "9.000,00", "1,00")]), question, "Air").answer == "Road"
 
 
 def saved(images, kind="TIFF", **options):

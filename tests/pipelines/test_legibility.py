@@ -66,13 +66,16 @@ def ticked(canvas, _):
         (lambda c, w: white_box(c, w / 2, w), "partly covered"),
         (lambda c, w: c.drawString(0.1, 0, "7,213.95"), "same place"),
         (lambda c, w: c.line(-0.6, 0.3, -0.15, 0.3), "minus"),
-        (lambda c, w: c.rect(w + 0.5, -0.1, 0.9, 0.9), "check box"),
         (lambda c, w: c.circle(-1, 0.35, 0.42), "check box"),
-        (ticked, "check box"),
     ],
 )
 def test_a_mark_that_changes_what_a_line_says_is_a_flaw(mark, reason, font, size):
     assert reason in reasons(marked(mark, font=font, size=size))
+
+
+def test_a_box_whose_state_is_known_is_no_flaw():
+    assert open_picture(marked(ticked)).lines[0].text.startswith("☒")
+    assert not reasons(marked(ticked))
 
 
 @pytest.mark.parametrize(("font", "size"), STYLES)

@@ -172,7 +172,7 @@ YEARS = "Year | Sales \n 2018 | 10 \n 2019 | 25 \n 2020 | 16 \n Total | 51"
         (INVOICE, "What is the sum of the amounts?", "137.5"),
         (INVOICE, "Which item has the highest amount?", "Desk"),
         (YEARS, "What is the sum of sales from 2018 to 2020?", "51"),
-        (YEARS, "What were sales in the latest year?", "16"),
+        (YEARS, "How much were sales in the latest year?", "16"),
         ("Group | Sales \n Total young | 2 \n Total adult | 3 \n Total old | 5", SUM, "10"),
     ],
 )

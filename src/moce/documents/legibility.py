@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from moce.documents.ink import Ink, stray_words
 from moce.documents.layout import printed_over
 from moce.documents.scripts import UNKNOWN_LETTERS
+from moce.evidence.geometry import height, width
 from moce.evidence.page import EMPTY, MARKED
 from moce.evidence.records import TextLine
 from moce.schema.query import Picture
@@ -13,6 +14,8 @@ from moce.schema.query import Picture
 _CHOICE = re.compile(r"[□▢◻○◯◉⊠⊗]|\[[ xX✓✔]?\]|\( \)|\([xX•]\) ")
 _LEGIBLE = 0.85
 """OCR gives less than this to much of what it makes of a script that it does not know."""
+_SPACED = 0.7
+"""The width of a letter-spaced character, in line heights."""
 _MISFITS = 0.2
 """The share of its lines that may misfit their ink before a page counts as misread."""
 
@@ -56,9 +59,9 @@ def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:
     if (len(line.text) > 1 or line.text.isdigit()) and ink.struck():
         yield "seems to be struck out"
     known = line.text.count(MARKED) + line.text.count(EMPTY)
-    # A text layer's boxes are known from its drawing, and a widely spaced "O" looks like one.
-    typeset = picture.typeset and line.score == 1
-    if _CHOICE.search(line.text) or (not typeset and ink.check_boxes(within=known > 0) > known):
+    # In a text layer, a widely spaced "O" is known to be a letter.
+    spaced = picture.typeset and width(line.box) > _SPACED * height(line.box) * len(line.text)
+    if _CHOICE.search(line.text) or (not spaced and ink.check_boxes(within=known > 0) > known):
         yield "has a check box, and the text does not say whether it is ticked"
     if ink.lost_minus():
         yield "may have lost a minus sign"

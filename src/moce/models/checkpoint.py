@@ -117,7 +117,8 @@ def locate(model: str, revision: str, files: tuple[str, ...] = _FILES) -> Path:
         with quiet():
             with suppress(OSError):
                 folder = Path(fetch(local_files_only=True))
-                if any(folder.glob(files[0])):
+                # Another library may have fetched the weights alone.
+                if all(any(folder.glob(one)) for one in {files[0], *{"*.json"} & set(files)}):
                     return folder
             log.info("Downloading %s", model)
             return Path(fetch())

@@ -17,10 +17,14 @@ def choose(
     weights: Mapping[str, float],
 ) -> tuple[RankedAnswer, float]:
     """The contender that is likeliest to be right, and that probability."""
-    scored = [
-        (option, 1 / (1 + math.exp(-dot(weights, features))))
-        for option, features in contenders(options, direct, after_draft)
-    ]
+
+    def probability(option: RankedAnswer, features: Features) -> float:
+        fitted, plan = 1 / (1 + math.exp(-dot(weights, features))), option.candidate
+        # The weights have seen few plans or none of the kinds that bring a prior of their own.
+        own = plan is not None and plan.prior is not None and plan.sound
+        return max(fitted, option.probability) if own else fitted
+
+    scored = [(one, probability(one, row)) for one, row in contenders(options, direct, after_draft)]
     return max(scored, key=lambda pair: pair[1])
 
 

@@ -19,7 +19,7 @@ from moce.schema.expert import Card, Request, Route
 _READING = phrase_list("questions", "reading")
 _COUNTING = phrase_list("questions", "counting")
 UNSURE = 0.4
-_MASK_MAY_DECIDE = 0.6
+_MASK_MAY_DECIDE = 0.5
 """A model that is surer than this of a colour outweighs a mask that disagrees."""
 _MOST_REGIONS = 3
 

@@ -1,5 +1,6 @@
 """The one rule for `supported`, and the verdict that follows from it."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -143,6 +144,10 @@ def _least_share(plan: Candidate, chosen: RankedAnswer) -> float:
     if chosen.candidate and {plan.result.type, chosen.candidate.result.type} == {"label", "number"}:
         # A value and the name of its row are one reading of the evidence.
         return 1
+    own, whole = plan.result.items, chosen.candidate.result.items if chosen.candidate else ()
+    if plan.domain == "text" and not plan.sound and own and own == whole[: len(own)]:
+        # The first line of an entry is no other reading of it.
+        return math.inf
     # Every cut-off for a detector's scores gives a sound count, so that says little there.
     return _SOUND_RIVAL if plan.domain != "objects" and plan.sound else _RIVAL
 

@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from moce.documents.layout import line_above
-from moce.evidence.dates import is_year, moment
+from moce.evidence.dates import is_year, moment, read_date
 from moce.evidence.records import Table, TextLine
 from moce.evidence.totals import entries
 from moce.evidence.values import PATTERNS, squash
 from moce.reasoning.language import lexicon
+from moce.reasoning.language.fields import FIELDS
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import stems
 from moce.reasoning.planner.coverage import content_words, gist
@@ -55,6 +56,11 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], d
     printed = {word for text in texts for word in stems(text) if word.isalpha() and len(word) > 1}
     if sought.quoted and printed >= set(asked):
         return False
+    others = {gist(key) for other in FIELDS if other is not field for key in other.keys}
+    if sought.exact_field and field:
+        # "Tel" is much like "fax", and is known to be the key of another field.
+        taken = {word for key in others if len(key) == 1 for word in key} - set(asked)
+        printed, telling = printed - taken, [word for word in telling if word not in taken]
     if telling and _nearest(question, telling, sorted(printed - lexicon.GRAMMAR)) > _RELATED:
         return False
     if any(len(word) > 3 and word in squash(" ".join(texts)) for word in telling):
@@ -62,7 +68,9 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], d
     if kind in (None, "amount"):
         # Such a value has no form to be known by, so the model's find has to be something else.
         said = re.compile(re.escape(direct), re.IGNORECASE)
-        return bool(telling) and all(map(labelish, _keys_of(said, lines)))
+        return bool(telling) and all(
+            labelish(k) or gist(k) in others - {frozenset()} for k in _keys_of(said, lines)
+        )
     # "Order date" is known to be another date. "Pay by" may be this one.
     heads = {word for word, other in lexicon.HEADS.items() if other == kind or kind == "code"}
     keys = list(_keys_of(PATTERNS.get(kind, _CODE), lines))
@@ -106,7 +114,10 @@ def key_before(lines: Sequence[TextLine], line: TextLine, start: int) -> str:
 
 def _keys_of(pattern: re.Pattern[str], lines: Sequence[TextLine]) -> Iterator[str]:
     for line in lines:
-        yield from (key_before(lines, line, found.start()) for found in pattern.finditer(line.text))
+        for found in pattern.finditer(line.text):
+            # A date has the form of a phone number too.
+            if pattern is not PATTERNS["phone"] or not read_date(found[0]):
+                yield key_before(lines, line, found.start())
 
 
 def _nearest(question: Question, ours: Sequence[str], theirs: Sequence[str]) -> float:

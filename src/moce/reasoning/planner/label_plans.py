@@ -66,7 +66,8 @@ def _labels(question: Question, scene: Scene, card: Card) -> Iterator[_Offer]:
     asked, labels = ask_classifier(question, card), scene.labels.get(card.name)
     if asked is None or not labels:
         return
-    best, words = labels[0], asked.words
+    best = labels[0]
+    words = asked.words | {at for at, stem in enumerate(question.stems) if stem in lexicon.PICTURE}
     if best.box is not None:
         words |= {at for noun in link_nouns(question, scene.classes)[:1] for at in noun.words}
     sure = min(max(1.0 if best.score is None else best.score, 0.01), 0.95)

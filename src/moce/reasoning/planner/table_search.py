@@ -305,7 +305,7 @@ class TableSearch:
         """Whether two values are only the ends of a period, as in "from 2018 to 2020"."""
         words = self._question.words
         return any(
-            [word.stem for word in words[max(at - 1, 0) : at + 2 : 2]] == ["from", "to"]
+            [word.stem for word in words[at + 1 : at + 2]] == ["to"]
             and at + 2 in b.words
             and is_year(words[at].number)
             for at in a.words

@@ -225,6 +225,9 @@ def _caveats(
         yield f'"{answer}" looks like another key'
     elif other:
         yield f'"{answer}" goes with "{page.neighbours.text(other).strip(" :")}"'
+    pair = page.pair_keyed(key.places[-1])
+    if pair and pair.closed and pair.value and pair.way != "below" and first.row != keyed.row:
+        yield f'"{name}" has an entry beside it'
     column = column_under(page, key.places[-1][0])
     beside = first.row == keyed.row and first is not keyed and is_label(answer)
     if (first in column and last.line != column[-1]) or (
