@@ -53,6 +53,9 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], d
     telling = [word for word in asked if word not in lexicon.HEADS]
     if sought.exact_field and field:
         kind, telling = field.value, [*telling, *(w for key in field.keys for w in gist(key))]
+    if kind in ("phone", "email") and not any(True for _ in _keys_of(PATTERNS[kind], lines)):
+        # Whatever its key might be, no value has that form.
+        return kind == "phone" or "@" not in " ".join(texts)
     printed = {word for text in texts for word in stems(text) if word.isalpha() and len(word) > 1}
     if sought.quoted and printed >= set(asked):
         return False
