@@ -45,7 +45,8 @@ def lacks_field(question: Question, sought: Sought, lines: Sequence[TextLine], d
     asked = [question.typed[at].stem for at in content_words(question)]
     is_field = sought.quoted or (sought.exact_field and field is not None and bool(field.keys))
     is_field |= sought.named and labelish(" ".join(asked)) > 0
-    if not (is_field and asked and all(map(question.embedder.knows, asked))):
+    known = sought.exact_field or all(map(question.embedder.knows, asked))
+    if not (is_field and asked and known):
         return False
     if not in_english(question, texts):
         return False
