@@ -159,3 +159,26 @@ def test_a_page_goes_by_its_printed_number(ask):
     result = ask(pdf(*pages), "What is the total on page 43?", "31.50")
     assert (result.answer, result.support, result.cited[0].ref.page) == ("31.50", "supported", 3)
     assert ask(pdf(*pages), "What is the total on page 3?", "31.50").answer == "31.50"
+
+
+YEARS = typeset(
+    [
+        ["Line", "2017", "2018", "2019", "Change %"],
+        ["Freight", "10", "50", "30", "(40)"],
+        ["Mail", "8", "9", "12", "33"],
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("question", "careless"),
+    [
+        ("What is the average of Freight for 2017-2019?", "20"),
+        ("What was the change in Mail?", "33"),
+        ("What is the value under 2018?", "9"),
+        ("Was Freight higher in 2018 or 2019?", "Freight"),
+    ],
+)
+def test_a_careless_reading_of_a_table_is_not_supported(ask, question, careless):
+    result = ask(YEARS, question, careless)
+    assert (result.answer, result.support) != (careless, "supported")

@@ -1,5 +1,6 @@
 """The stages after the evidence: plans, a Bloom draft, the answerer and the verdict."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -230,8 +231,11 @@ def _evidence_for_prompt(context: QuestionContext) -> str:
 
 def _garbled(plan: Candidate) -> bool:
     """Whether it reads a line in a script that OCR lacks. The model may well do better."""
-    lines = (record for record in plan.result.used if isinstance(record, TextLine))
-    return UNREAD in (plan.result.answer or "") or any(o.flaw == UNKNOWN_LETTERS for o in lines)
+    used = (one for one in plan.result.used if isinstance(one, TextLine))
+    doubted = (re.findall(r"[a-z]{4,}", o.text.lower()) for o in used if o.flaw == UNKNOWN_LETTERS)
+    # A worn fax is doubted too, but its words are real ones.
+    nonsense = any(not any(map(plan.question.embedder.knows, words)) for words in doubted)
+    return UNREAD in (plan.result.answer or "") or nonsense
 
 
 def _boxes_read(plan: Candidate, scene: Scene) -> dict[int | None, set[Box]]:

@@ -96,6 +96,11 @@ def table_caveats(
     columns = {at for name in names if name.kind == "column" for at in name.value.indices}
     if table.printed and len(read["row"]) > 2 and len(read["column"] - columns) > 1:
         yield "the question does not say which column it means"
+    if part.plan.operator == "name_of" and len(cells) > 1 == len(read[part.plan.arguments[-1]]):
+        yield f"all the values that were compared are in one {part.plan.arguments[-1]}"
+    changed = question.hinted("change", "difference") and not question.has(*lexicon.SHARE_WORDS)
+    if changed and len(cells) == 1 and _PERCENT.search(f"{cells[0].text} {cells[0].series}"):
+        yield "the table gives the change in percent, and the question may mean its amount"
     if not table.sound:
         yield "the table's headings or labels may not have been read whole"
     if any(not guess.startswith("count") for guess in part.guesses):

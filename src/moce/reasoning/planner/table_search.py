@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from moce.evidence.dates import is_year, moment
 from moce.evidence.totals import across, entries, totals
+from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Mention, Question
 from moce.reasoning.language.words import stems
 from moce.reasoning.operators import Plan, PlanRunner
@@ -120,9 +121,8 @@ class TableSearch:
             compared = any(hint.kind != "sum" for hint in self._question.hints)
             if 0 < len(summing) < len(group) and not (compared and len(group) == 2):
                 continue
-            joint = self._question.stems[max(group[0].words) + 1 : group[1].start]
             opening = self._question.stems[max(group[0].start - 3, 0) : group[0].start]
-            spanning = joint in (["to"], ["through"], ["until"]) or "between" in opening
+            spanning = self._to(max(group[0].words), group[1].start) or "between" in opening
             if len(group) == 2 and spanning and dated and entered.keys() >= set(indices):
                 indices = tuple(range(min(indices), max(indices) + 1))
             yield Target(indices, tuple(s for m in group for s in m.value.swatches)), group
@@ -171,6 +171,8 @@ class TableSearch:
     def _picks(self, part: Part, span: range) -> Iterator[Part]:
         for hint in self._of(_RANKINGS, span):
             order = _RANKINGS[hint.kind]
+            if self._question.stems[hint.start] in lexicon.BOUNDS:
+                continue
             # "Which is higher" picks one, but "how much higher" and "higher than" do not.
             if hint.kind not in ORDERS and self._question.stems[hint.start - 1] in ("much", "many"):
                 continue
@@ -305,11 +307,14 @@ class TableSearch:
         """Whether two values are only the ends of a period, as in "from 2018 to 2020"."""
         words = self._question.words
         return any(
-            [word.stem for word in words[at + 1 : at + 2]] == ["to"]
-            and at + 2 in b.words
-            and is_year(words[at].number)
-            for at in a.words
+            self._to(at, end) and is_year(words[at].number) for at in a.words for end in b.words
         )
+
+    def _to(self, first: int, last: int) -> bool:
+        """Whether only a "to" or a dash stands between two words."""
+        words = self._question.words
+        between = self._question.text[words[first].end : words[last].start].strip().lower()
+        return between in ("to", "through", "until", "-", "\N{EN DASH}")
 
     def _joined(self, a: Part, b: Part) -> Iterator[Part]:
         mentions, guesses = a.mentions | b.mentions, a.guesses + b.guesses

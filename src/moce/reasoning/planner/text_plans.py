@@ -228,6 +228,14 @@ def _caveats(
     pair = page.pair_keyed(key.places[-1])
     if pair and pair.closed and pair.value and pair.way != "below" and first.row != keyed.row:
         yield f'"{name}" has an entry beside it'
+    if plan.operator == "above":
+        yield f'"{name}" may be a caption of what stands over it, or a key with no entry'
+    if (
+        answer.startswith("(")
+        and parse_number(answer) is None
+        and not PATTERNS["phone"].match(answer)
+    ):
+        yield f'what is in brackets may belong to "{name}"'
     column = column_under(page, key.places[-1][0])
     beside = first.row == keyed.row and first is not keyed and is_label(answer)
     if (first in column and last.line != column[-1]) or (
