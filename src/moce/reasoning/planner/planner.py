@@ -54,8 +54,9 @@ def search(question: Question, scene: Scene, direct: str) -> list[Candidate]:
     if scene.genre == "chart" and scene.table is not None and not scene.table.items:
         # A chart that could not be read may well draw what its print lacks.
         return [candidate for candidate in others if candidate.result.answer]
-    if read_sought(question).exact_field and any(c.result.answer and c.exact for c in others):
-        # A document's total or date is its own, and not that of a table on it.
+    sought = read_sought(question)
+    if (sought.exact_field or sought.quoted) and any(c.result.answer and c.exact for c in others):
+        # A document's total, or a key in quotation marks, is its own and not that of a table on it.
         return others
     # A page's table is only a part of it, so a plan over that has to name a row or a column.
     named = [c for c in tabular if c.links.names or c.sound]
