@@ -36,7 +36,8 @@ from moce.schema.backend import Reply
 
 Vector = NDArray[np.float64]
 
-RANKER_PULL = 3.0
+RANKER_PULL = 12.0
+"""With less, the large sets of tables overwrite what suits charts and forms."""
 CONFIDENCE_PULL = 0.5
 LEAST_PRECISION = 0.955
 """How often `supported` has to be right in each domain. It leaves a margin for other files."""

@@ -91,7 +91,8 @@ def _in_asked_units(candidate: Candidate, runner: PlanRunner) -> Candidate:
         return candidate
     links = links._replace(operations=links.operations | words)
     converted = replace(candidate, plan=plan, result=result, links=links)
-    return converted if len(converted.unexplained) < len(candidate.unexplained) else candidate
+    # A plan that is unconfirmed anyway keeps the figure as printed, unless a scale was asked for.
+    return converted if asked or not converted.unexplained else candidate
 
 
 def _as_year(candidate: Candidate, runner: PlanRunner) -> Candidate:
