@@ -106,7 +106,6 @@ class TableSearch:
             yield mention.value, (mention,)
         names = self._table.labels if axis == "row" else self._table.series
         entered = entries(self._table, axis)
-        dated = all(map(moment, entered.values()))
         groups = [
             *combinations(own, 2),
             *combinations(own, 3),
@@ -123,6 +122,7 @@ class TableSearch:
                 continue
             opening = self._question.stems[max(group[0].start - 3, 0) : group[0].start]
             spanning = self._to(max(group[0].words), group[1].start) or "between" in opening
+            dated = all(moment(names[at]) for at in indices)
             if len(group) == 2 and spanning and dated and entered.keys() >= set(indices):
                 indices = tuple(range(min(indices), max(indices) + 1))
             yield Target(indices, tuple(s for m in group for s in m.value.swatches)), group
