@@ -169,6 +169,12 @@ class Table:
     """In a printed table, the subheadings and outer rows that each row stands under, if any."""
     printed: tuple[tuple[str, ...], ...] = ()
     """A printed table's rows as they stand, headers first."""
+    headers: tuple[tuple[str, ...], ...] = ()
+    """In a printed table, the path of headers over each column, from the top."""
+    outline: tuple[tuple[str, ...], ...] = ()
+    """The parts of each of `sections`, outermost first."""
+    stubs: tuple[Cell, ...] = ()
+    """The printed cells that name the rows. Their columns count back from -1."""
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from moce.evidence.records import Cell, Table
 from moce.evidence.values import read_amount
 
-_BARE = re.compile(r"(?i)\W*(?:(?:grand |sub[- ]?)?totals?|sum|(?:zwischen)?summe|gesamt)\W*")
-_NAMED = re.compile(r"(?i)\b(?:sub)?totals?\b|^(?:average|mean)$")
+_TOTAL = "totals?|totale|totaal|(?:zwischen)?summe|(?:ins)?gesamt"
+_BARE = re.compile(rf"(?i)\W*(?:(?:grand |sub[- ]?)?(?:{_TOTAL})|sum|somme|suma)\W*")
+_NAMED = re.compile(rf"(?i)\b(?:sub)?(?:{_TOTAL})\b|^(?:average|mean)$")
 _POSSIBLE = re.compile(
     r"(?i)\b(?:all|overall|combined|net|gross|balance|due|profit|income|world(?:wide)?|global)\b"
 )

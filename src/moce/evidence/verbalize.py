@@ -64,7 +64,7 @@ def verbalize(record: Record) -> Statement:
             name, *rest = [part for part in (record.label, record.series) if part] or ["The value"]
             text = f"{name} is {record.text}" + "".join(f" ({series})" for series in rest)
             # The published column index counts the labels as column 0.
-            place = record.row, record.column + 1
+            place = record.row, max(record.column + 1, 0)
             return Statement("table", "TABLE", text, record.box, cell=place, page=record.page)
         case Swatch():
             return Statement(

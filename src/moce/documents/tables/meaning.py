@@ -19,7 +19,7 @@ _Places = dict[tuple[int, int], GridCell]
 
 class _Entry(NamedTuple):
     row: int
-    section: str
+    outline: tuple[str, ...]
     names: list[GridCell]
 
 
@@ -36,7 +36,9 @@ def table_of(grid: Grid, page: int | None = None) -> Table:
     columns = [column for column in range(grid.shape[1]) if column not in naming]
     entries = list(_entries(grid, at, rows, naming))
     labels = _labels(entries)
-    series = tuple(_header(grid, at, column) for column in columns)
+    headers = tuple(_headers(grid, at, column) for column in columns)
+    series = tuple(map(" ".join, headers))
+    corners = {column: " ".join(_headers(grid, at, column)) for column in naming}
     cells = [
         Cell(r, c, labels[r], series[c], cell.text, None, cell.box, "confirmed", _other(cell, page))
         for r, entry in enumerate(entries)
@@ -45,18 +47,28 @@ def table_of(grid: Grid, page: int | None = None) -> Table:
         and cell.column == column
         and not is_missing(cell.text)
     ]
+    stubs = [
+        Cell(r, n, "", corners[column], cell.text, None, cell.box, "confirmed", _other(cell, page))
+        for r, entry in enumerate(entries)
+        for cell in entry.names
+        for n, column in enumerate(naming, -len(naming))
+        if column == max(cell.column, naming[0])
+    ]
     boxes = [[c.box for c in entry.names if not _other(c, page)] for entry in entries]
     table = Table(
         settled(cells),
         " ".join(filter(None, (grid.title, grid.note))),
-        " ".join(_header(grid, at, column) for column in naming).strip(),
+        " ".join(corners.values()).strip(),
         labels,
         series,
         complete=grid.sound and grid.complete,
         label_boxes=tuple(enclose(own) if own else None for own in boxes),
         sound=grid.sound and grid.head > 0,
-        sections=tuple(entry.section for entry in entries),
+        sections=tuple(" ".join(entry.outline) for entry in entries),
         printed=tuple(map(tuple, grid.texts)),
+        headers=headers,
+        outline=tuple(entry.outline for entry in entries),
+        stubs=tuple(stubs),
     )
     summing = {total.at for total in totals(table) if total.axis == "row"}
     # A row with no name is a sum of others, the rest of another, or something unknown.
@@ -68,9 +80,9 @@ def _other(cell: GridCell, page: int | None) -> int | None:
     return None if page in (None, cell.page) else cell.page
 
 
-def _header(grid: Grid, at: _Places, column: int) -> str:
+def _headers(grid: Grid, at: _Places, column: int) -> tuple[str, ...]:
     cells = (at.get((row, column)) for row in range(grid.head))
-    return " ".join(dict.fromkeys(cell.text for cell in cells if cell))
+    return tuple(dict.fromkeys(cell.text for cell in cells if cell))
 
 
 def _body(grid: Grid, at: _Places) -> list[int]:
@@ -130,7 +142,7 @@ def _entries(grid: Grid, at: _Places, rows: Sequence[int], naming: list[int]) ->
             while above and not _holds(*above[-1], name, lone):
                 above.pop()
         if not lone and cells:
-            yield _Entry(row, " ".join(cell.text.rstrip(":") for cell, _ in above), names)
+            yield _Entry(row, tuple(cell.text.rstrip(":") for cell, _ in above), names)
         if name:
             above.append((name, lone))
 
@@ -147,6 +159,6 @@ def _labels(entries: Sequence[_Entry]) -> tuple[str, ...]:
     own = [" ".join(cell.text for cell in entry.names) for entry in entries]
     counts = Counter(own)
     return tuple(
-        f"{entry.section} {name}".strip() if name and counts[name] > 1 else name
+        " ".join((*entry.outline, name)) if name and counts[name] > 1 else name
         for entry, name in zip(entries, own, strict=True)
     )
