@@ -1,0 +1,66 @@
+"""How an operator is declared: what it takes and gives, and how it is worded.
+
+The enumerator, the steps and the plans that a model writes all follow from these declarations.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from moce.reasoning.operators.operands import Operand
+
+Kinds = tuple[str, ...]
+
+# A kind says what type a value has and how it was come by. That keeps the plans finite.
+ALL: Kinds = ("all rows",)
+ROW: Kinds = ("row", "row across")
+GROUP: Kinds = ("group",)
+NAMED = ROW + GROUP
+SUBSET: Kinds = ("group", "several", "filtered")
+PICKED: Kinds = ("picked",)
+MEASURE: Kinds = ("measure",)
+COLUMN: Kinds = ("measure", "text column")
+DERIVED: Kinds = ("derived column",)
+GIVEN: Kinds = ("given",)
+PRINTED: Kinds = ("cell", "quoted")
+WORKED_OUT: Kinds = ("found", "aggregate")
+
+
+class Signature(NamedTuple):
+    takes: tuple[Kinds, ...]
+    beam: int
+    """How many plans of this form are kept: those that cover most of the question."""
+
+
+def on(*takes: Kinds, beam: int) -> Signature:
+    return Signature(takes, beam)
+
+
+class Operator(NamedTuple):
+    name: str
+    run: Callable[..., Any]
+    """Gives `None` where it has no value."""
+    wording: str
+    """A noun phrase, with `{0}` for the first argument."""
+    gives: str
+    signatures: tuple[Signature, ...]
+    formula: str = ""
+    """The sum that the steps show."""
+    symmetric: bool = False
+    """Whether its last two arguments may change places."""
+
+
+OPERATORS: dict[str, Operator] = {}
+"""In the order in which they are tried, so each may take what the earlier ones give."""
+
+Run = Callable[..., Operand | None]
+
+
+def operator(
+    wording: str, gives: str, *signatures: Signature, formula: str = "", symmetric: bool = False
+) -> Callable[[Run], Run]:
+    def declare(run: Run) -> Run:
+        name = run.__name__
+        OPERATORS[name] = Operator(name, run, wording, gives, signatures, formula, symmetric)
+        return run
+
+    return declare

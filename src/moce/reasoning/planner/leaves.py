@@ -1,0 +1,140 @@
+"""What plans start from: a page's rows, columns, entries and quoted values, each with its names."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from moce.documents.layout import Passage
+from moce.documents.structure import structure
+from moce.evidence.records import Record, Table, TextLine
+from moce.evidence.scene import Scene
+from moce.evidence.values import read_value
+from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View, date_key
+from moce.reasoning.planner.quotations import quotations
+
+ROLES = (
+    *("label", "section", "value", "word", "header", "outer header", "own header", "title"),
+    *("colour", "sample", "key", "heading", "before", "after", "date", "sentence", "given"),
+)
+"""How a name stands to the thing that it names."""
+
+_SAMPLES = 3
+_NEAR = 7
+"""In words, around a value in a sentence."""
+
+
+class Name(NamedTuple):
+    role: str
+    text: str
+
+
+class Leaf(NamedTuple):
+    kind: str
+    value: Operand
+    words: str
+    """How a plan refers to it."""
+    names: tuple[Name, ...]
+    scene: int = 0
+    by: Column | None = None
+    """The column whose values chose these rows."""
+    sureness: float = 1.0
+    doubts: tuple[str, ...] = ()
+
+
+def _names(**texts: Sequence[str]) -> tuple[Name, ...]:
+    return tuple(Name(r.replace("_", " "), t) for r, some in texts.items() for t in some if t)
+
+
+def tables_of(scene: Scene) -> list[Table]:
+    drawn = [scene.table] if scene.table and scene.table not in scene.printed_tables else []
+    printed = scene.printed_tables if scene.genre != "chart" or not drawn else ()
+    return [table for table in (*drawn, *printed) if table.items]
+
+
+@lru_cache(maxsize=32)
+def table_leaves(table: Table) -> list[Leaf]:
+    """Down the rows, and also along them where the cells are numbers."""
+    numeric = 2 * sum(cell.number is not None for cell in table.items) >= len(table.items)
+    views = [View(table, across) for across in (False, True)[: 1 + (numeric and len(table.series) > 1)]]
+    return [leaf for view in views for leaf in (*_columns(view), *_rows(view))]
+
+
+def _columns(view: View) -> Iterator[Leaf]:
+    title = [view.table.title]
+    for column in view.columns:
+        if column.filled:
+            sample = " ".join(cell.text[:30] for cell in column.filled[:_SAMPLES])
+            path, corner = column.path, [view.table.corner] * view.across
+            names = _names(header=path[-1:], outer_header=path[:-1], own_header=corner)
+            names += _names(colour=[column.colour], title=title, sample=[sample])
+            unnamed = "the name" if column.naming else "the value"
+            words = " ".join(filter(None, (*path, column.colour))) or unnamed
+            yield Leaf("measure" if column.ordered else "text column", column, words, names)
+
+
+def _rows(view: View) -> Iterator[Leaf]:
+    corner = [] if view.across else [view.table.corner]
+    every = tuple(range(len(view.paths)))
+    noun = "all columns" if view.across else "all rows"
+    yield Leaf("all rows", Rows(view, every), noun, _names(own_header=corner, title=[view.table.title]))
+    single = "row across" if view.across else "row"
+    groups: dict[tuple[Name, Column | None], list[int]] = {}
+    for row, (path, swatch) in enumerate(zip(view.paths, view.swatches, strict=True)):
+        colour = [swatch.colour] if swatch else []
+        names = _names(label=path[-1:], section=path[:-1], colour=colour)
+        words = " ".join((*path, *colour)) or "the row with no name"
+        yield Leaf(single, Rows(view, (row,)), words, names + _names(own_header=corner))
+        for name in dict.fromkeys(names):
+            groups.setdefault((name, None), []).append(row)
+    for column in () if view.across else view.columns:
+        for row, cell in enumerate(column.cells):
+            if cell and not column.naming:
+                groups.setdefault((Name("value", cell.text), column), []).append(row)
+    for (name, by), rows in groups.items():
+        if by or 1 < len(rows) < len(every):
+            yield chosen_rows(view, name, by, rows)
+
+
+def chosen_rows(view: View, name: Name, by: Column | None, rows: Sequence[int]) -> Leaf:
+    """The rows that have a name, or that have a value or a word in the column `by`."""
+    header = " ".join(by.path) if by else ""
+    verb = "has" if name.role == "word" else "is"
+    words = f"rows where {header or 'the name'} {verb} {name.text}" if by else name.text
+    kind = "group" if len(rows) > 1 else "row across" if view.across else "row"
+    return Leaf(kind, Rows(view, tuple(rows)), words, (name, *_names(own_header=[header])), by=by)
+
+
+def _datum(text: str, records: tuple[Record, ...], name: str, when: float | None) -> Datum:
+    amount = read_value(text).amount
+    if amount is None:
+        return Datum(text, records=records, name=name)
+    number = Decimal(repr(amount.value())).scaleb(-amount.scale).normalize()
+    return Datum(text, number, amount.unit or amount.currency, amount.scale, when, records, name)
+
+
+@lru_cache(maxsize=32)
+def text_leaves(lines: tuple[TextLine, ...]) -> list[Leaf]:
+    page, leaves = structure(lines), []
+
+    def printing(*passages: Passage) -> tuple[Record, ...]:
+        return tuple(dict.fromkeys(lines[place[0]] for one in passages for place in one.places))
+
+    for entry in page.entries:
+        key, headings = entry.key.text.strip(" :"), [one.text for one in entry.headings[:2]]
+        datum = _datum(entry.value.text, printing(entry.value, entry.key), key, date_key(key))
+        words = "the entry " + ", ".join([key, *headings[:1]])
+        names = _names(key=[key], heading=headings, sample=[entry.value.text[:60]])
+        leaves.append(Leaf("entry", datum, words, names, 0, None, entry.probability, entry.doubts))
+    for sentence in page.sentences:
+        text, headings = sentence.text, [one.text for one in sentence.headings[:1]]
+        for start, end, date in quotations(text):
+            own = (lines[place[0]] for place in sentence.within(start, end))
+            records = tuple(dict.fromkeys((*own, *printing(sentence))))
+            before, after = text[:start].split(), text[end:].split()
+            names = _names(before=[" ".join(before[-_NEAR:])], after=[" ".join(after[:_NEAR])])
+            names += _names(date=[date], sentence=[text], heading=headings, sample=[text[start:end]])
+            words = " ".join([*before[-3 * _NEAR :], f"[{text[start:end]}]", *after[: 2 * _NEAR]])
+            datum = _datum(text[start:end], records, "", date_key(date))
+            leaves.append(Leaf("quoted", datum, f'"{words}"', names))
+    return leaves

@@ -1,0 +1,58 @@
+"""A plan in words, and its value as an answer."""
+
+import re
+from decimal import Decimal
+
+from moce.evidence.records import Cell
+from moce.evidence.values import format_number, read_amount
+from moce.reasoning.language.quantities import Form
+from moce.reasoning.operators.operands import Datum
+from moce.reasoning.planner.search import Node
+
+_SCALES = {3: "thousand", 5: "lakh", 6: "million", 7: "crore", 9: "billion", 12: "trillion"}
+_TELLING = re.compile(r"[A-Z][a-z]{2}|\w \w|\+|^[A-Z]$|^[CD]R$|^(?:mm?|b|t)$")
+"""What follows a number and may be more than a unit, as in "12 Broadway", "65+" and "4A"."""
+
+
+def in_words(node: Node) -> str:
+    if node.leaf:
+        return node.leaf.words
+    assert node.operator is not None
+    return node.operator.wording.format(*map(in_words, node.arguments))
+
+
+def is_answer(node: Node) -> bool:
+    if isinstance(node.value, Datum):
+        return node.leaf is None or node.leaf.kind != "given"
+    return type(node.value) is tuple
+
+
+def converted(value: object, form: Form) -> tuple[Decimal, int, str] | None:
+    if not isinstance(value, Datum) or value.number is None:
+        return None
+    return form.convert(value.number, value.scale, value.unit)
+
+
+def answer_of(value: Datum | tuple[Datum, ...], form: Form, *, bare: bool = False) -> str | None:
+    """`None` for an entry that is left blank. A `bare` number has no scale or percent sign."""
+    if isinstance(value, tuple):
+        return ", ".join(answer_of(one, form, bare=True) or "" for one in value)
+    if value.number is None:
+        return value.text.rstrip("*") or None
+    number, scale, unit = converted(value, form) or (value.number, value.scale, value.unit)
+    if (number := form.round(number)) == value.number and _as_printed(value):
+        return value.text.rstrip("*")
+    digits = format_number(float(number), 10 if value.text else 4)
+    if bare or form.scale == scale:
+        return digits
+    return f"{digits}%" if unit == "%" else f"{digits} {_SCALES.get(scale, '')}".strip()
+
+
+def _as_printed(datum: Datum) -> bool:
+    """All but a table's plain numbers. The M of "3.2M" and the CR of "12 CR" are more than units."""
+    cell = datum.records[0] if datum.records else None
+    if not datum.text or not isinstance(cell, Cell) or cell.number is None or not datum.place:
+        return bool(datum.text)
+    amount = read_amount(cell.text)
+    plain = amount is not None and abs(cell.number) == abs(amount.value()) and not amount.scale
+    return not plain or amount is None or bool(_TELLING.search(amount.unit))
