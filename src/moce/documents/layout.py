@@ -3,8 +3,9 @@
 import math
 from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import accumulate
 from statistics import median
 
 from moce.evidence.geometry import (
@@ -28,6 +29,30 @@ COLUMN_REACH = 1.8
 
 _NEARBY = 24
 """How many lines away in reading order a line's neighbour to the right may be."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Text, and the parts of lines that print it."""
+
+    text: str
+    places: tuple[Place, ...]
+    starts: tuple[int, ...] = field(repr=False)
+    """Where in the text each place starts."""
+
+    def within(self, start: int, end: int) -> tuple[Place, ...]:
+        """The places that print `text[start:end]`."""
+        return tuple(
+            (number, first + max(start - at, 0), min(first + end - at, last))
+            for (number, first, last), at in zip(self.places, self.starts, strict=True)
+            if at < end and start < at + last - first
+        )
+
+
+def passage(lines: Sequence[TextLine], places: Sequence[Place], between: str = " ") -> Passage:
+    texts = [lines[number].text[start:end] for number, start, end in places]
+    starts = [0, *accumulate(len(text) + len(between) for text in texts)][:-1]
+    return Passage(between.join(texts), tuple(places), tuple(starts))
 
 
 def reading_order(lines: Sequence[TextLine], slope: float = 0.0) -> tuple[TextLine, ...]:

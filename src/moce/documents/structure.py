@@ -11,9 +11,10 @@ from math import inf
 from statistics import median
 
 from moce.documents.addresses import Address, find_addresses
-from moce.documents.layout import Neighbours, Place, aligned, prose_lines
+from moce.documents.layout import Neighbours, Passage, Place, aligned, passage, prose_lines
 from moce.documents.options import MARK, OptionGroup, find_options
 from moce.documents.pairs import Pair, PairFinder, is_label
+from moce.documents.sentences import Sentence, find_sentences
 from moce.evidence.geometry import centre, height
 from moce.evidence.records import TextLine
 
@@ -75,6 +76,14 @@ class Structure:
     @cached_property
     def option_groups(self) -> list[OptionGroup]:
         return find_options(self.neighbours)
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return list(find_sentences(self.lines, self.is_heading, self._headings_of))
+
+    def _headings_of(self, number: int) -> tuple[Passage, ...]:
+        whole = self.neighbours.whole
+        return tuple(passage(self.lines, [whole(n)]) for n in self.headings_above(number))
 
     @property
     def headings(self) -> list[Heading]:
