@@ -29,7 +29,7 @@ def _groups(rows: Rows, column: Column) -> list[list[int]]:
     groups: dict[object, list[int]] = {}
     for row in rows.entries:
         if cell := column.cells[row]:
-            groups.setdefault(cell.text.casefold() or cell.number, []).append(row)
+            groups.setdefault(cell.text or cell.number, []).append(row)
     return list(groups.values())
 
 
@@ -41,13 +41,16 @@ def lookup(rows: Rows, column: Column) -> Datum | None:
 @operator(
     "{1} of {0}",
     "found",
-    on(PICKED, COLUMN, beam=300),
+    on(PICKED, COLUMN, beam=200),
+    on(("placed",), COLUMN, beam=100),
     on(("group", "filtered"), COLUMN, beam=50),
     on(PICKED, DERIVED, beam=12),
     on(ALL, COLUMN, beam=3),
 )
 def value(rows: Rows, column: Column) -> Datum | None:
     """The one value that the rows have."""
+    if len(rows.at) == 1:
+        return column[rows.at[0]]
     groups = _groups(rows, column)
     return column[groups[0][0]] if len(groups) == 1 else None
 
@@ -56,7 +59,7 @@ def value(rows: Rows, column: Column) -> Datum | None:
     "each {1} of {0}", "list", on(PICKED + SUBSET, COLUMN, beam=30), on(ALL, COLUMN, beam=3)
 )
 def values(rows: Rows, column: Column) -> tuple[Datum, ...] | None:
-    groups = _groups(rows, column)
+    groups = _groups(rows, column) if len(rows.at) > 1 else []
     if not 1 < len(groups) <= _LONGEST_LIST:
         return None
     return tuple(filter(None, (column[group[0]] for group in groups)))

@@ -153,7 +153,7 @@ class View:
     def _naming(self) -> list[Column]:
         """The printed names, each level of the paths, the year in each, and each row's colour."""
         table, columns = self.table, []
-        stubs = {(cell.row, cell.column): cell for cell in () if self.across else table.stubs}
+        stubs = {(cell.row, cell.column): cell for cell in table.stubs if not self.across}
         for column in sorted({column for _, column in stubs}):
             cells = [stubs.get((at, column)) for at in self.places]
             header = next(cell.series for cell in cells if cell)

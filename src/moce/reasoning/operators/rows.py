@@ -200,33 +200,33 @@ def nth_lowest(rows: Rows, column: Column, place: Datum) -> Rows | None:
     return _ranked(rows, column, -1, _whole(place, rows))
 
 
-@operator("the first of {0}", "picked", *_PLACED)
+@operator("the first of {0}", "placed", *_PLACED)
 def first(rows: Rows) -> Rows | None:
     return _some(rows, rows.entries[:1]) if len(rows.at) > 1 else None
 
 
-@operator("the last of {0}", "picked", *_PLACED)
+@operator("the last of {0}", "placed", *_PLACED)
 def last(rows: Rows) -> Rows | None:
     return _some(rows, rows.entries[-1:]) if len(rows.at) > 1 else None
 
 
-@operator("the middle one of {0}", "picked", on(ALL, beam=1))
+@operator("the middle one of {0}", "placed", on(ALL, beam=1))
 def middle(rows: Rows) -> Rows | None:
     at = rows.entries
     return _some(rows, [at[len(at) // 2]]) if len(at) % 2 and len(at) > 1 else None
 
 
-@operator("number {1} of {0}", "picked", _COUNTED)
+@operator("number {1} of {0}", "placed", _COUNTED)
 def nth(rows: Rows, place: Datum) -> Rows | None:
     return _some(rows, rows.entries[: _whole(place, rows)][-1:])
 
 
-@operator("the next after {0}", "picked", on(NAMED, beam=5))
+@operator("the next after {0}", "placed", on(NAMED, beam=5))
 def following(rows: Rows) -> Rows | None:
     return _some(rows, range(len(rows.view.paths))[rows.at[-1] + 1 :][:1])
 
 
-@operator("the one before {0}", "picked", on(NAMED, beam=5))
+@operator("the one before {0}", "placed", on(NAMED, beam=5))
 def preceding(rows: Rows) -> Rows | None:
     return _some(rows, range(rows.at[0])[-1:])
 

@@ -12,9 +12,9 @@ from moce.reasoning.language.quantities import Form, number_word
 from moce.reasoning.operators import OPERATORS
 from moce.reasoning.operators.operands import Column, Datum, Rows
 from moce.reasoning.planner.leaves import ROLES, Name
-from moce.reasoning.planner.links import spelling
+from moce.reasoning.planner.links import Array, spelling
 from moce.reasoning.planner.search import LEAF_BEAMS, Node, Search
-from moce.reasoning.planner.wording import converted, is_answer
+from moce.reasoning.planner.wording import converted
 
 STEPS = (*LEAF_BEAMS, *OPERATORS)
 """The kinds of leaf and the operators, in the order of the ranker's embeddings."""
@@ -99,7 +99,7 @@ def problem_of(search: Search, scenes: Sequence[Scene], form: Form) -> Problem:
         np.array(arguments, np.int16),
         np.array(depths, np.int8),
         _stored(_node_features(nodes, {scene.index: scene for scene in scenes}, form)),
-        np.array([number for number, node in enumerate(nodes) if is_answer(node)], np.int16),
+        np.array([numbers[node] for node in search.answers], np.int16),
     )
 
 
@@ -127,47 +127,51 @@ def _word_features(search: Search, form: Form, strength: Any, matches: Any) -> l
     ]
 
 
-def _node_features(nodes: Sequence[Node], scenes: dict[int, Scene], form: Form) -> list[tuple[float, ...]]:
-    rows = []
-    described: dict[int, tuple[float, ...]] = {}
+def _node_features(nodes: Sequence[Node], scenes: dict[int, Scene], form: Form) -> Array:
+    """The ranker relies on the first: whether the value can be converted as was asked."""
+    values = {id(node.value): node.value for node in nodes}
+    described = np.zeros((len(values), _VALUE_FEATURES + 1), np.float32)
+    for row, value in zip(described, values.values(), strict=True):
+        own = (converted(value, form) is not None, *_described(value))
+        row[: len(own)] = own
     read: dict[Node, frozenset[Column]] = {}
+    pairs: dict[tuple[Node, ...], tuple[float, ...]] = {}
+    others = []
     for node in nodes:
-        value, leaf = node.value, node.leaf
-        if id(value) not in described:
-            described[id(value)] = (*_described(value), *[0] * _VALUE_FEATURES)[:_VALUE_FEATURES]
+        value, leaf, arguments = node.value, node.leaf, node.arguments
         if leaf:
-            own = value if isinstance(value, Column) else leaf.by
-            if isinstance(value, Rows) and not own and leaf.kind != "all rows":
-                own = value.view.columns[0]
-            read[node], scene = frozenset(filter(None, [own])), scenes.get(leaf.scene)
+            column = value if isinstance(value, Column) else leaf.by
+            if isinstance(value, Rows) and not column and leaf.kind != "all rows":
+                column = value.view.columns[0]
+            read[node], scene = frozenset(filter(None, [column])), scenes.get(leaf.scene)
             drawn = bool(node.view and not node.view.table.printed)
-            rest = (leaf.sureness, scene.relevance if scene else 1, drawn, node.bias / 2, 0, 0, 0, 0, 0, 0)
-        else:
-            parts = [read[argument] for argument in node.arguments]
-            read[node] = frozenset().union(*parts)
-            repeats = len(read[node]) < sum(map(len, parts))
-            a, b = node.arguments[0].value, node.arguments[-1].value
-            rest = (0, 0, 0, 0, *_between(a, b)) if a is not b and type(a) is type(b) is Datum else (0,) * 10
-            rows.append((converted(value, form) is not None, repeats, *described[id(value)], *rest))
+            others.append((leaf.sureness, scene.relevance if scene else 1, drawn, node.bias / 2, *[0] * 7))
             continue
-        rows.append((converted(value, form) is not None, False, *described[id(value)], *rest))
-    return rows
+        first, last = read[arguments[0]], read[arguments[-1]]
+        read[node] = first.union(last, read[arguments[len(arguments) // 2]])
+        if arguments not in pairs:
+            a, b = arguments[0].value, arguments[-1].value
+            between = _between(a, b) if isinstance(a, Datum) and isinstance(b, Datum) else (0,) * 6
+            pairs[arguments] = (0, 0, 0, 0, len(arguments) > 1 and not first.isdisjoint(last), *between)
+        others.append(pairs[arguments])
+    rows = dict(zip(values, range(len(values)), strict=True))
+    return np.hstack([described[[rows[id(n.value)] for n in nodes]], np.array(others, np.float32)])
 
 
 def _between(a: Datum, b: Datum) -> tuple[float, ...]:
     same = [x == y for x, y in zip(a.place, b.place, strict=True)] if a.place and b.place else [0] * 3
     later = (a.when > b.when) - (a.when < b.when) if a.when and b.when else 0
     larger = abs(a.number or 0) > abs(b.number or 0)
-    together = same[0] or (a.records[-1:] == b.records[-1:] and bool(a.records))
+    together = same[0] or (bool(a.records and b.records) and a.records[-1] is b.records[-1])
     return together, same[0] and same[1], same[0] and same[2], later, larger, (a.unit == "%") == (b.unit == "%")
 
 
 def _described(value: object) -> tuple[float, ...]:
     """The three types of value have their features at different places."""
     if isinstance(value, Datum):
-        number = value.number
+        number = None if value.number is None else float(value.number)
         numeric = () if number is None else (
-            *(1, number < 0, number == 0, number == 1, number == int(number)),
+            *(1, number < 0, number == 0, number == 1, number.is_integer()),
             *(math.log10(1 + abs(number)) / 4, 1700 < number < 2100, value.unit == "%"),
         )
         named = (value.place is None, value.total, min(len(value.text), 60) / 30, bool(value.when))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from moce.documents.layout import Passage
 from moce.documents.structure import structure
+from moce.evidence.dates import is_year
 from moce.evidence.records import Record, Table, TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import read_value
@@ -44,6 +45,13 @@ class Leaf(NamedTuple):
 
 def _names(**texts: Sequence[str]) -> tuple[Name, ...]:
     return tuple(Name(r.replace("_", " "), t) for r, some in texts.items() for t in some if t)
+
+
+def sources_of(scenes: Sequence[Scene]) -> list[tuple[Scene, list[Leaf]]]:
+    """The leaves of each table, and of each page's text."""
+    tables = [(scene, table_leaves(table)) for scene in scenes for table in tables_of(scene)]
+    pages = [(s, text_leaves(s.lines)) for s in scenes if s.lines and s.genre == "document"]
+    return [(scene, leaves) for scene, leaves in (*tables, *pages) if leaves]
 
 
 def tables_of(scene: Scene) -> list[Table]:
@@ -107,7 +115,7 @@ def chosen_rows(view: View, name: Name, by: Column | None, rows: Sequence[int]) 
 
 def _datum(text: str, records: tuple[Record, ...], name: str, when: float | None) -> Datum:
     amount = read_value(text).amount
-    if amount is None:
+    if amount is None or is_year(text):
         return Datum(text, records=records, name=name)
     number = Decimal(repr(amount.value())).scaleb(-amount.scale).normalize()
     return Datum(text, number, amount.unit or amount.currency, amount.scale, when, records, name)

@@ -24,9 +24,14 @@ _MOST_EMBEDDED = 800
 _AMPERSAND = re.compile(r"\b([^\W\d_]{1,2}) ?& ?([^\W\d_]{1,2})\b")
 
 
+def normalised(text: str) -> str:
+    """With "R&D" as one word, and the percent sign as a word."""
+    return _AMPERSAND.sub(r"\1\2", text).replace("%", " percent ")
+
+
 @lru_cache(maxsize=32768)
 def words_of(text: str) -> tuple[Word, ...]:
-    return tuple(split_words(_AMPERSAND.sub(r"\1\2", text).replace("%", " percent ")))
+    return tuple(split_words(normalised(text)))
 
 
 def spelling(word: Word) -> str:
@@ -39,6 +44,11 @@ def spelling(word: Word) -> str:
 def _weight(word: Word) -> float:
     """Short words are mostly grammar, in any of the languages."""
     return 1 if word.number is not None or word.text.isupper() else min(len(word.text) / 5, 1) ** 2
+
+
+@lru_cache(maxsize=8192)
+def _short_forms(words: tuple[Word, ...]) -> list[tuple[str, range]]:
+    return list(_initials(words))
 
 
 def _initials(words: Sequence[Word]) -> Iterator[tuple[str, range]]:
@@ -125,7 +135,7 @@ class Links:
                 text = word.text.replace(".", "")
                 if len(text) > 1 and (some := runs.get(text) or runs.get(text.lower())):
                     short[start + place, list(some)] = 1
-            for text, places in _initials(words) if len(words) < 12 else ():
+            for text, places in _short_forms(words) if len(words) < 12 else ():
                 if text in asked:
                     short[start + places.start : start + places.stop, asked[text]] = 1
 

@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from moce.evidence.scene import Scene
 from moce.reasoning.language.quantities import givens
@@ -16,15 +19,13 @@ from moce.reasoning.planner.leaves import (
     Leaf,
     Name,
     chosen_rows,
-    table_leaves,
-    tables_of,
-    text_leaves,
+    sources_of,
 )
 from moce.reasoning.planner.links import Array, Links, words_of
 from moce.schema.backend import Embedder
 
 LEAF_BEAMS = {
-    **{"all rows": 8, "row": 20, "row across": 10, "group": 12, "measure": 26, "text column": 16},
+    **{"all rows": 8, "row": 20, "row across": 10, "group": 12, "measure": 24, "text column": 16},
     **{"entry": 14, "quoted": 18, "given": 6},
 }
 _TABLES = 4
@@ -32,6 +33,8 @@ _POOL = 40
 """The most values that one argument is chosen from."""
 _TRIES = 5
 """For each plan that is kept."""
+_OUT_OF_LINE = 3
+"""So many pairs of numbers that share a row or a column are tried for each other pair."""
 _STEP = 0.06
 """What a further step costs a plan's priority, in words of the question."""
 _ROLE_WEIGHTS = {"title": 0.3, "sample": 0, "own header": 0.5, "sentence": 0.6, "heading": 0.6}
@@ -65,11 +68,12 @@ class Search:
 
     def __init__(self, words: Sequence[Word], scenes: Sequence[Scene], embedder: Embedder) -> None:
         self.nodes: list[Node] = []
-        self._pools: dict[str, list[Node]] = {}
+        self._by_kind: dict[str, list[Node]] = {}
+        self._pools: dict[tuple[Kinds, int], _Pool] = {}
         self._orders: dict[tuple[object, ...], _Combinations] = {}
-        sources = [(scene, table_leaves(table)) for scene in scenes for table in tables_of(scene)]
-        pages = [(s, text_leaves(s.lines)) for s in scenes if s.lines and s.genre == "document"]
-        self.sources = [(scene, leaves) for scene, leaves in (*sources, *pages) if leaves]
+        self.answers: list[Node] = []
+        """The nodes whose values are answers."""
+        self.sources = sources_of(scenes)
         if not self.sources:
             return
         numbers = [
@@ -120,7 +124,7 @@ class Search:
             kept[leaf.kind] += 1
             if kept[leaf.kind] <= LEAF_BEAMS[leaf.kind]:
                 kind = "quoted" if leaf.kind == "entry" else leaf.kind
-                self._add(kind, Node(None, (), leaf.value, cover, bias + _standing(leaf), leaf))
+                self._add(kind, Node(None, (), leaf.value, cover, bias + _standing(leaf) / 2, leaf))
 
     def _named(self, leaf: Leaf) -> bool:
         return bool(self.links.strength[self.links.places[leaf.names[0].text]].max() > 0.35)
@@ -143,18 +147,23 @@ class Search:
 
     def _add(self, kind: str, node: Node) -> None:
         self.nodes.append(node)
+        if kind != "given" and not isinstance(node.value, Rows | Column):
+            self.answers.append(node)
         if not isinstance(node.value, Datum) or node.value.number is not None:
-            self._pools.setdefault(kind, []).append(node)
+            self._by_kind.setdefault(kind, []).append(node)
 
-    def _pool(self, kinds: Kinds) -> list[Node]:
-        return [node for kind in kinds for node in self._pools.get(kind, ())]
+    def _pool(self, kinds: Kinds) -> "_Pool":
+        nodes = [node for kind in kinds for node in self._by_kind.get(kind, ())]
+        if (kinds, len(nodes)) not in self._pools:
+            self._pools[kinds, len(nodes)] = _pool(nodes)
+        return self._pools[kinds, len(nodes)]
 
     def _extend(self, operator: Operator, signature: Signature) -> None:
-        pools = [self._pool(kinds) for kinds in signature.takes]
-        if not all(pools):
+        if any(self._by_kind.keys().isdisjoint(kinds) for kinds in signature.takes):
             return
+        pools = [self._pool(kinds) for kinds in signature.takes]
         symmetric = operator.symmetric and signature.takes[-1] == signature.takes[-2]
-        key = (signature.takes, symmetric, *map(len, pools))
+        key = (symmetric, *map(id, pools))
         if key not in self._orders:
             self._orders[key] = _best_first(pools, symmetric)
         room = signature.beam
@@ -170,9 +179,10 @@ class Search:
 
 
 def _standing(leaf: Leaf) -> float:
-    """Among leaves that the question does not name, totals and sure readings are likeliest."""
+    """Among leaves that the question does not name, totals, names and sure readings come first."""
+    naming = isinstance(leaf.value, Column) and leaf.value.naming
     total = isinstance(leaf.value, Rows) and leaf.value.at[0] in leaf.value.view.totals
-    return 0.2 * total + 0.5 * (leaf.sureness - 1)
+    return 0.2 * total + 0.7 * naming + 0.5 * (leaf.sureness - 1)
 
 
 class _Combinations:
@@ -186,29 +196,48 @@ class _Combinations:
         return zip(zip(*chosen, strict=True), self._covers[some], self._biases[some].tolist(), strict=True)
 
 
-def _best_first(pools: Sequence[Sequence[Node]], symmetric: bool) -> _Combinations:
+class _Pool(NamedTuple):
+    """The best nodes of some kinds, with what decides how they combine."""
+
+    nodes: list[Node]
+    covers: Array
+    biases: Array
+    marks: NDArray[np.int64]
+    """For each: the node itself, its view, and its table, row and column. 0 stands for none."""
+
+
+def _pool(nodes: Sequence[Node]) -> _Pool:
+    covers, biases = np.array([node.cover for node in nodes]), np.array([node.bias for node in nodes])
+    most = 4 * _POOL if isinstance(nodes[0].value, Rows) else _POOL
+    best = np.argsort(-covers.sum(1) - biases, kind="stable")[:most]
+    kept = [nodes[at] for at in best.tolist()]
+    marks = [
+        (id(n), 0, *(n.value.place or (0, 0, 0))) if isinstance(n.value, Datum) else (id(n), id(n.view), 0, 0, 0)
+        for n in kept
+    ]
+    return _Pool(kept, covers[best], biases[best], np.array(marks))
+
+
+def _best_first(pools: Sequence[_Pool], symmetric: bool) -> _Combinations:
     """Every choice of one node from each pool, of which all rows and columns are of one table."""
-    trimmed, covers, biases = [], [], []
-    for pool in pools:
-        cover, bias = np.array([node.cover for node in pool]), np.array([node.bias for node in pool])
-        most = 6 * _POOL if isinstance(pool[0].value, Rows) else _POOL
-        best = np.argsort(-cover.sum(1) - bias, kind="stable")[:most]
-        trimmed.append([pool[at] for at in best.tolist()])
-        covers.append(cover[best])
-        biases.append(bias[best])
-    grids = np.ix_(*(range(len(pool)) for pool in trimmed))
-    views = [np.array([id(n.view) if n.view else 0 for n in p])[g] for p, g in zip(trimmed, grids, strict=True)]
-    selves = [np.array([id(n) for n in p])[g] for p, g in zip(trimmed, grids, strict=True)]
-    allowed = np.ones([len(pool) for pool in trimmed], bool)
+    grids = np.ix_(*(range(len(pool.nodes)) for pool in pools))
+    selves, views = ([p.marks[:, n][grid] for p, grid in zip(pools, grids, strict=True)] for n in (0, 1))
+    allowed = np.ones([len(pool.nodes) for pool in pools], bool)
     for n in range(1, len(pools)):
         allowed &= ((views[n] == views[0]) | (views[n] == 0)) & (selves[n] != selves[n - 1])
     if symmetric:
         allowed &= grids[-2] < grids[-1]
     places = np.nonzero(allowed)
-    cover = reduce(np.maximum, (some[at] for some, at in zip(covers, places, strict=True)))
-    parts = [some[at] for some, at in zip(biases, places, strict=True)]
-    bias = np.mean(parts, axis=0) - _STEP
-    # An argument that explains nothing of its own still counts for a little.
-    own = sum(some.sum(1)[at] for some, at in zip(covers, places, strict=True))
-    order = np.argsort(-cover.sum(1) - 0.15 * own / len(pools) - bias, kind="stable")
-    return _Combinations(trimmed, [at[order] for at in places], cover[order], bias[order])
+    chosen = list(zip(pools, places, strict=True))
+    cover = reduce(np.maximum, (pool.covers[at] for pool, at in chosen))
+    bias = sum(pool.biases[at] for pool, at in chosen) / len(pools) - _STEP
+    own = sum(pool.covers.sum(1)[at] for pool, at in chosen) / len(pools)
+    numbers = not views[0].any()
+    # Two numbers are each to be named in full. Rows and a column share the words between them.
+    order = np.argsort(-cover.sum(1) - (1 if numbers else 0.15) * own - bias, kind="stable")
+    if numbers and len(pools) == 2:
+        a, b = (pool.marks[at[order], 2:] for pool, at in chosen)
+        in_line = (a[:, 0] != 0) & (a[:, 0] == b[:, 0]) & (a[:, 1:] == b[:, 1:]).any(1)
+        turns = np.where(in_line, in_line.cumsum(), _OUT_OF_LINE * (~in_line).cumsum())
+        order = order[np.argsort(turns, kind="stable")]
+    return _Combinations([p.nodes for p in pools], [at[order] for at in places], cover[order], bias[order])

@@ -1,8 +1,11 @@
 """A plan in words, and its value as an answer."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
+from functools import cache, partial
 
+from moce.evidence.scene import Scene
 from moce.evidence.records import Cell
 from moce.evidence.values import format_number, read_amount
 from moce.reasoning.language.quantities import Form
@@ -14,17 +17,23 @@ _TELLING = re.compile(r"[A-Z][a-z]{2}|\w \w|\+|^[A-Z]$|^[CD]R$|^(?:mm?|b|t)$")
 """What follows a number and may be more than a unit, as in "12 Broadway", "65+" and "4A"."""
 
 
-def in_words(node: Node) -> str:
-    if node.leaf:
-        return node.leaf.words
-    assert node.operator is not None
-    return node.operator.wording.format(*map(in_words, node.arguments))
+def for_reranker(nodes: Sequence[Node], answers: Sequence[str | None]) -> list[str]:
+    """Each plan in words, with its answer."""
+
+    @cache
+    def in_words(node: Node) -> str:
+        if node.operator:
+            return node.operator.wording.format(*map(in_words, node.arguments))
+        return node.leaf.words if node.leaf else ""
+
+    return [f"{(a or 'blank')[:40]} = {in_words(n)}" for n, a in zip(nodes, answers, strict=True)]
 
 
-def is_answer(node: Node) -> bool:
-    if isinstance(node.value, Datum):
-        return node.leaf is None or node.leaf.kind != "given"
-    return type(node.value) is tuple
+def answers_of(nodes: Sequence[Node], form: Form, scenes: Sequence[Scene]) -> list[str | None]:
+    """A chart's reader may miss or misread its units, so its figures are bare."""
+    bare = all(scene.genre == "chart" for scene in scenes)
+    answer = cache(partial(answer_of, form=form, bare=bare))
+    return [answer(node.value) for node in nodes]
 
 
 def converted(value: object, form: Form) -> tuple[Decimal, int, str] | None:

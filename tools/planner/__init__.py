@@ -1,0 +1,1 @@
+"""The stages of fitting the planner. `tools/fit.py` runs them."""
