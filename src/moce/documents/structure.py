@@ -11,6 +11,8 @@ from math import inf
 from statistics import median
 
 from moce.documents.addresses import Address, find_addresses
+from moce.documents.forms.entries import Entry, entries_of
+from moce.documents.forms.readings import Reading, readings_of
 from moce.documents.layout import Neighbours, Passage, Place, aligned, passage, prose_lines
 from moce.documents.options import MARK, OptionGroup, find_options
 from moce.documents.pairs import Pair, PairFinder, is_label
@@ -76,6 +78,19 @@ class Structure:
     @cached_property
     def option_groups(self) -> list[OptionGroup]:
         return find_options(self.neighbours)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """In the order of their keys. A key has up to three, of which the likeliest is first."""
+        return [
+            entry
+            for readings in self._readings
+            for entry in entries_of(self.lines, readings, self._headings_of(readings[0].key[0][0]))
+        ]
+
+    @cached_property
+    def _readings(self) -> list[list[Reading]]:
+        return readings_of(self.lines)
 
     @cached_property
     def sentences(self) -> list[Sentence]:
