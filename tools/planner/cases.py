@@ -16,7 +16,7 @@ from moce.reasoning.operators.operands import Datum
 from moce.reasoning.planner.features import Problem, problem_of
 from moce.reasoning.planner.leaves import sources_of
 from moce.reasoning.planner.links import MOST_WORDS, spelling, words_of
-from moce.reasoning.planner.network import ABSENT, NO_PLAN, OUTCOMES
+from moce.reasoning.planner.features import ABSENT, NO_PLAN, OUTCOMES
 from moce.reasoning.planner.search import Search
 from moce.reasoning.planner.wording import answers_of, converted, for_reranker
 from planner.examples import Example, chance
@@ -49,8 +49,12 @@ class WordTable:
     def __init__(self, words: Sequence[str], vectors: NDArray[np.float16]) -> None:
         self.rows, self.vectors = {word: row for row, word in enumerate(words)}, vectors
 
+    def find(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """Spoiling may make a new word out of two. It is taken for a dash."""
+        return np.array([self.rows.get(word, self.rows["-"]) for word in words], np.int32)
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self.vectors[[self.rows[text] for text in texts]].astype(np.float32)
+        return self.vectors[self.find(texts)].astype(np.float32)
 
 
 def names_in(example: Example) -> set[tuple[str, str]]:
@@ -87,7 +91,7 @@ def _solved(example: Example, table: WordTable) -> tuple[Case, Search] | None:
     if not search.answers:
         return None
     problem = problem_of(search, example.scenes, form)
-    problem = problem._replace(vocabulary=np.array([table.rows[w] for w in problem.vocabulary], np.int32))
+    problem = problem._replace(vocabulary=table.find(problem.vocabulary))
     answers = answers_of(search.answers, form, example.scenes)
     right = np.zeros(OUTCOMES + len(answers), bool)
     # A computed label is given with either sign, its own first.

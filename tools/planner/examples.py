@@ -26,6 +26,8 @@ class Example(NamedTuple):
     metric: str
     scenes: tuple[Scene, ...]
     category: str = ""
+    part: str = "fit"
+    """`fit` teaches the networks, `tune` sets how far to trust them, and `test` is only scored."""
 
 
 def chance(text: str) -> float:

@@ -1,6 +1,7 @@
 """Fitting the ranker on answers alone: any plan that gives the answer counts as right."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from random import Random
 
 import numpy as np
@@ -10,10 +11,12 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 
-from moce.reasoning.planner.network import NO_PLAN, OUTCOMES, Batch, Ranker, Scores, batch_of
+from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
+from moce.reasoning.planner.network import Batch, Ranker, Scores, batch_of
 from planner.cases import Case
 
 EPOCHS, BATCH, RATE = 4, 32, 3e-3
+_FAIR_SHARE = 8000
 UNREACHED = 0.3
 """The weight of a question that no plan answers. Many are only a step beyond the plans."""
 
@@ -48,14 +51,19 @@ def _loss(scores: Scores, right: Tensor, added: Tensor, spoiled: Tensor) -> Tens
     return (weights * losses + (by_word * (added + 0.15 * reached[:, None])).sum(1)).mean()
 
 
-def fit(
-    cases: Sequence[Case], vectors: Tensor, repeats: Mapping[str, int], epochs: int = EPOCHS, workers: int = 0
-) -> Ranker:
-    """On the device that `vectors` are on. `repeats` says how often an epoch sees each set."""
+def repeated(cases: Sequence[Case]) -> list[int]:
+    """An epoch sees a small set several times, or the large ones would decide everything."""
+    sizes = Counter(case.example.set for case in cases)
+    times = {name: min(max(round((_FAIR_SHARE / size) ** 0.5), 1), 3) for name, size in sizes.items()}
+    return [n for n, case in enumerate(cases) for _ in range(times[case.example.set])]
+
+
+def fit(cases: Sequence[Case], vectors: Tensor, workers: int = 0) -> Ranker:
+    """On the device that `vectors` are on."""
     torch.manual_seed(0)
     random, order = Random(0), []
-    every = [n for n, case in enumerate(cases) for _ in range(repeats.get(case.example.set, 1))]
-    for _ in range(epochs):
+    every = repeated(cases)
+    for _ in range(EPOCHS):
         random.shuffle(every)
         order += [every[at : at + BATCH] for at in range(0, len(every), BATCH)]
     ranker = Ranker().to(vectors.device)

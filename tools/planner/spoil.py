@@ -8,13 +8,14 @@ from typing import NamedTuple
 from moce.evidence.records import Table
 from moce.reasoning.operators.operands import Rows
 from moce.reasoning.planner.links import normalised, spelling, words_of
-from moce.reasoning.planner.network import ABSENT, NO_PLAN
+from moce.reasoning.planner.features import ABSENT, NO_PLAN
 from moce.reasoning.planner.search import Node, Search
 from planner.examples import Example
 
 _NAMING = ("label", "value", "key", "header")
 _ENDINGS = ("in {}", "for {}", "per {}", "of {}", "among {}", "from {}")
 _UNITS = ("in grams", "in miles", "in yen", "in litres", "in hours", "in francs", "in acres")
+OWN_WORDS = (*_ENDINGS, *_UNITS, "2020")
 
 
 class Spoiled(NamedTuple):

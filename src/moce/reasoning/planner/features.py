@@ -18,6 +18,8 @@ from moce.reasoning.planner.wording import converted
 
 STEPS = (*LEAF_BEAMS, *OPERATORS)
 """The kinds of leaf and the operators, in the order of the ranker's embeddings."""
+NO_PLAN, ABSENT, OUTCOMES = 0, 1, 2
+"""Scores begin with two outcomes: "no plan fits" and "what is named is not there"."""
 MOST_ARGUMENTS = 4
 WORD_FEATURES, LINK_FEATURES, NAME_FEATURES, NODE_FEATURES = 12, 8, 6, 36
 STORED = 64

@@ -18,7 +18,7 @@ Array = NDArray[np.float32]
 
 MATCHES = ("same", "short", "spelling", "opening", "meaning", "phrase")
 """The ways in which two words match. "Short" is an abbreviation, or a number in other words."""
-MOST_WORDS = 60
+MOST_WORDS = 150
 """Of a question, and of a name."""
 _MOST_EMBEDDED = 800
 _AMPERSAND = re.compile(r"\b([^\W\d_]{1,2}) ?& ?([^\W\d_]{1,2})\b")

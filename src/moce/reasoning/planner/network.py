@@ -15,6 +15,7 @@ from moce.reasoning.planner.features import (
     MOST_ARGUMENTS,
     NAME_FEATURES,
     NODE_FEATURES,
+    OUTCOMES,
     STEPS,
     STORED,
     WORD_FEATURES,
@@ -22,9 +23,6 @@ from moce.reasoning.planner.features import (
 )
 from moce.reasoning.planner.leaves import ROLES
 
-NO_PLAN, ABSENT = 0, 1
-OUTCOMES = 2
-"""The scores begin with those of "no plan fits" and "what is named is not there"."""
 _EMBEDDING, _WORD, _WIDTH = 384, 64, 80
 
 

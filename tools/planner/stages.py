@@ -1,0 +1,124 @@
+"""From examples to the planner's weights. Each stage's result is kept, so a fit resumes."""
+
+import gc
+import pickle
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain, groupby
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from moce.models.checkpoint import Checkpoint
+from moce.models.embedder import SentenceEmbedder
+from moce.reasoning.planner.reranker import Mixture
+from planner import mixture, ranker, reranker
+from planner.cases import Case, WordTable, cases_of, names_in, spellings
+from planner.examples import Example
+from planner.spoil import OWN_WORDS
+
+T = TypeVar("T")
+
+_CHUNK = 40
+"""Tables that one worker takes at a time."""
+_task: Callable[[Any], Any]
+
+
+class Fitted(NamedTuple):
+    tensors: dict[str, torch.Tensor]
+    mixture: Mixture
+    lists: list[reranker.Shortlisted]
+    """The cases that were not fitted to."""
+    reranked: list[np.ndarray]
+
+
+def kept(path: Path, compute: Callable[[], T]) -> T:
+    """Computed once, even by several processes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            started, result = time.perf_counter(), compute()
+            path.with_suffix(".partial").write_bytes(pickle.dumps(result))
+            path.with_suffix(".partial").replace(path)
+            print(f"{path.stem}: {time.perf_counter() - started:.0f} s", flush=True)
+            return result
+    return pickle.loads(path.read_bytes())
+
+
+def _run(item: Any) -> Any:
+    return _task(item)
+
+
+def _in_parallel(task: Callable[[Any], T], items: Iterable[Any], workers: int) -> list[T]:
+    """Workers are forked, so `task` may hold large things that are never pickled."""
+    global _task
+    _task = task
+    gc.freeze()
+    with get_context("fork").Pool(workers, torch.set_num_threads, [1]) as pool:
+        return pool.map(_run, items, chunksize=1)
+
+
+def all_cases(examples: Sequence[Example], encoder: Checkpoint, work: Path, workers: int) -> tuple[list[Case], WordTable]:
+    groups = [list(some) for _, some in groupby(examples, lambda one: (one.set, one.group))]
+    chunks = [[*chain(*groups[at : at + _CHUNK])] for at in range(0, len(groups), _CHUNK)]
+
+    def words() -> tuple[WordTable, list[str]]:
+        def own(number: int) -> set[tuple[str, str]]:
+            return set().union(*map(names_in, {one.group: one for one in chunks[number]}.values()))
+
+        names = sorted(set().union(*_in_parallel(own, range(len(chunks)), workers)))
+        texts = chain((text for _, text in names), (one.question for one in examples), OWN_WORDS)
+        every = sorted(spellings(texts))
+        parts = [every[at::workers] for at in range(workers)]
+        vectors = _in_parallel(lambda part: SentenceEmbedder(encoder).embed(part), parts, workers)
+        plain = (t for role, t in names if role in ("label", "header", "key") and t.replace(" ", "").isalpha())
+        others = sorted({text for text in plain if len(text) > 3 and len(text.split()) < 4})
+        return WordTable([*chain(*parts)], np.vstack(vectors).astype(np.float16)), others
+
+    table, others = kept(work / "words.pickle", words)
+
+    def solved(number: int) -> Path:
+        path = work / "cases" / f"{number}.pickle"
+        if not path.exists():
+            cases = [case for one in chunks[number] for case in cases_of(one, table, others)]
+            path.with_suffix(".partial").write_bytes(pickle.dumps(cases))
+            path.with_suffix(".partial").replace(path)
+        return path
+
+    (work / "cases").mkdir(exist_ok=True)
+    paths = kept(work / "plans.pickle", lambda: _in_parallel(solved, range(len(chunks)), workers))
+    cases = [case for path in paths for case in pickle.loads(path.read_bytes())]
+    gc.freeze()
+    return cases, table
+
+
+def fit(cases: Sequence[Case], table: WordTable, encoder: Checkpoint, work: Path, device: str, workers: int, left_out: str = "") -> Fitted:
+    """With `left_out`, that whole set is for testing."""
+    parts = defaultdict(list)
+    for case in cases:
+        parts["test" if case.example.set == left_out else case.example.part].append(case)
+    vectors = torch.from_numpy(table.vectors).to(device)
+    loaders = 0 if device == "cpu" else workers
+    stage = lambda name, compute: kept(work / f"{name}{left_out and '-without-'}{left_out}.pickle", compute)  # noqa: E731
+    network = stage("ranker", partial(ranker.fit, parts["fit"], vectors, loaders))
+
+    def lists(some: Sequence[Case], teaching: bool) -> list[reranker.Shortlisted]:
+        scores = ranker.scored(network, some, vectors, loaders)
+        one = lambda n: reranker.shortlisted(some[n], *scores[n], teaching)  # noqa: E731
+        shares = [range(len(some))[at::workers] for at in range(workers)]
+        return [*chain(*_in_parallel(lambda share: list(map(one, share)), shares, workers))]
+
+    tuned = stage("reranker", lambda: reranker.fit(lists(parts["fit"], True), encoder.folder, device))
+    unfitted = lists(parts["tune"] + parts["test"], False)
+    reranked = reranker.scored(tuned, unfitted)
+    tuning = [n for n, one in enumerate(unfitted) if one.case.example.part == "tune" and one.case.example.set != left_out]
+    mixed = mixture.fit([unfitted[n] for n in tuning], [reranked[n] for n in tuning])
+    named = {"ranker": network.state_dict(), "reranker": tuned.tensors()}
+    tensors = {f"{part}.{name}": t.detach().half().cpu().contiguous() for part, some in named.items() for name, t in some.items()}
+    return Fitted(tensors, mixed, unfitted, reranked)
