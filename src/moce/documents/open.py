@@ -44,6 +44,10 @@ class _InMemory:
     count: int = 1
     pixels: int = 0
 
+    @property
+    def digest(self) -> str:
+        return self.picture(0).digest
+
     def texts(self) -> Sequence[str | None]:
         return [None]
 
@@ -51,6 +55,9 @@ class _InMemory:
         return [None]
 
     def page(self, index: int) -> None:
+        return None
+
+    def layer(self, index: int) -> None:
         return None
 
     def picture(self, index: int) -> Picture:

@@ -5,6 +5,8 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from hashlib import sha256
 from itertools import count
 
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
@@ -40,6 +42,10 @@ class Raster:
         # Finding a page again would walk through all those before it.
         self._image = image if self.count > 1 else None
 
+    @cached_property
+    def digest(self) -> str:
+        return sha256(self._data).hexdigest()
+
     def texts(self) -> Sequence[str | None]:
         return [None] * self.count
 
@@ -47,6 +53,9 @@ class Raster:
         return [None] * self.count
 
     def page(self, index: int) -> None:
+        return None
+
+    def layer(self, index: int) -> None:
         return None
 
     def picture(self, index: int) -> Picture:

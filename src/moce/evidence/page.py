@@ -24,6 +24,8 @@ class Page:
     """Shaded rectangles, such as a table's stripes."""
     watermarks: tuple[TextLine, ...] = ()
     """Text behind or across the lines that is no part of them, such as "DRAFT"."""
+    drawings: tuple[Box, ...] = ()
+    """Images, and paths with curves or slanting edges."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Expert output on disk: one file an entry, written atomically, least recently used out first."""
+"""Expert output and indexes on disk: a file an entry, written atomically, least used out first."""
 
 import logging
 import os
@@ -30,6 +30,15 @@ class ExpertCache:
         self._warned = False
 
     def get(self, key: str) -> Observation | None:
+        try:
+            return _OBSERVATION.validate_json(self.read(key) or b"")
+        except ValueError:
+            return None
+
+    def put(self, key: str, observation: Observation) -> None:
+        self.write(key, _OBSERVATION.dump_json(observation))
+
+    def read(self, key: str) -> bytes | None:
         """A damaged entry counts as absent, and is written again."""
         path = self._path(key)
         try:
@@ -38,12 +47,11 @@ class ExpertCache:
                 return None
             with suppress(OSError):
                 os.utime(path)
-            return _OBSERVATION.validate_json(body)
-        except (OSError, ValueError):
+            return body
+        except OSError:
             return None
 
-    def put(self, key: str, observation: Observation) -> None:
-        body = _OBSERVATION.dump_json(observation)
+    def write(self, key: str, body: bytes) -> None:
         # Two processes may write one entry. A draft that a kill leaves is evicted like an entry.
         draft = self.folder / f"partial-{uuid4().hex}{_SUFFIX}"
         try:

@@ -68,6 +68,17 @@ class Picture:
         return tuple(sorted(lines, key=lambda line: (line.row, line.box[0])))
 
 
+class TextLayer(NamedTuple):
+    """A page that is read without being drawn."""
+
+    page: Page
+    frame: Frame
+    identity: str
+    """Of what read it."""
+    unread: bool
+    """Whether images on the page may hold more text."""
+
+
 class Pages(Protocol):
     """A file whose pages are decoded when they are wanted. Most have one."""
 
@@ -77,6 +88,10 @@ class Pages(Protocol):
     pixels: int
     """What decoding its largest page takes."""
 
+    @property
+    def digest(self) -> str:
+        """A hash of its content."""
+
     def texts(self) -> Sequence[str | None]:
         """Each page's text layer, or `None` where only OCR can tell."""
 
@@ -85,6 +100,9 @@ class Pages(Protocol):
 
     def page(self, index: int) -> Page | None:
         """What the text layer prints, placed as in `picture`, or `None` where only OCR can tell."""
+
+    def layer(self, index: int) -> TextLayer | None:
+        """`page`, with the way from its boxes to the file's."""
 
     def picture(self, index: int) -> Picture: ...
 

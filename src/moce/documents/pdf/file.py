@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from hashlib import sha256
 from itertools import count
 from operator import attrgetter
 from typing import Any
@@ -14,12 +16,12 @@ from moce.documents.limits import KEPT_PICTURE_BYTES, check_pages
 from moce.documents.pdf import process
 from moce.documents.pdf.labels import printed_labels
 from moce.documents.pdf.records import Drawing, Reading, Summary
-from moce.documents.transforms import turned
+from moce.documents.transforms import turned, turning_back
 from moce.evidence.frame import Frame
 from moce.evidence.page import Page
 from moce.schema.errors import InputError
 from moce.schema.expert import check_lines
-from moce.schema.query import TEXT_LAYER, Picture, TextSource
+from moce.schema.query import TEXT_LAYER, Picture, TextLayer, TextSource
 
 _KEPT_READINGS = 16
 _keys = count()
@@ -42,6 +44,10 @@ class Pdf:
         self.count, self._identity = summary
         check_pages(self.count, name)
 
+    @cached_property
+    def digest(self) -> str:
+        return sha256(self._data).hexdigest()
+
     def texts(self) -> Sequence[str | None]:
         if self._texts is None:
             self._texts = [self._call("text", index) for index in range(self.count)]
@@ -55,6 +61,15 @@ class Pdf:
     def page(self, index: int) -> Page | None:
         reading = self._reading(index)
         return reading.page if reading and reading.whole else None
+
+    def layer(self, index: int) -> TextLayer | None:
+        if not (reading := self._reading(index)) or not reading.whole:
+            return None
+        size = reading.page.size
+        shown = size[::-1] if reading.turn % 180 else size
+        frame = Frame.scaled(reading.points, shown, index + 1, self.count)
+        frame = frame.after(turning_back(shown, size, reading.turn))
+        return TextLayer(reading.page, frame, self._identity, reading.unread)
 
     @cachedmethod(attrgetter("_pictures"), lock=attrgetter("_lock"))
     def picture(self, index: int) -> Picture:

@@ -20,7 +20,7 @@ from moce.documents.pdf.naming import UNNAMED, name_glyphs
 from moce.documents.pdf.objects import IMAGE, painted
 from moce.documents.pdf.records import Drawing, Reading
 from moce.documents.pdf.rectangles import Index, Rect, common, grown, holds, sides
-from moce.documents.pdf.rules import rules_and_fills
+from moce.documents.pdf.rules import curves, rules_and_fills
 from moce.documents.pdf.view import View
 from moce.documents.pdf.visibility import visible
 from moce.evidence.geometry import area, clip, shared_area
@@ -98,8 +98,9 @@ def read(source: Source) -> Reading | None:
         tuple(clip(rule, view.size) for rule in rules),
         tuple(clip(fill, view.size) for fill in fills),
         tuple(watermarks),
+        tuple(clip(rect, view.size) for rect in (*images, *curves(things))),
     )
-    return Reading(found, turn, whole=not lost, unread=unread or bool(lost))
+    return Reading(found, turn, not lost, unread or bool(lost), _points(page))
 
 
 def search_text(source: Source) -> str | None:
@@ -138,8 +139,12 @@ def draw(source: Source, printed: bool) -> Drawing:
     scale = _bounded(page, _SCALE if printed else _scan_scale(page))
     image = (bitmap := page.render(scale, limit_image_cache=True)).to_pil().convert("RGB")
     bitmap.close()
+    return Drawing(image.tobytes(), image.size, _points(page))
+
+
+def _points(page: pdfium.PdfPage) -> tuple[int, int]:
     width, height = page.get_size()
-    return Drawing(image.tobytes(), image.size, (max(round(width), 1), max(round(height), 1)))
+    return max(round(width), 1), max(round(height), 1)
 
 
 def _plainly_unreadable(page: pdfium.PdfPage, text: str) -> bool:

@@ -19,6 +19,8 @@ class Reading(NamedTuple):
     """False if lines with unknown glyphs were left for OCR."""
     unread: bool
     """Whether OCR may find more text, in those lines or in images."""
+    points: tuple[int, int]
+    """The size of the page as it is shown."""
 
 
 class Drawing(NamedTuple):

@@ -29,6 +29,16 @@ def rules_and_fills(things: Sequence[Painted]) -> tuple[list[Rect], list[Rect]]:
     return list(dict.fromkeys(rules)), list(dict.fromkeys(fills))
 
 
+def curves(things: Sequence[Painted]) -> list[Rect]:
+    """The bounds of the paths that are no rules or boxes, such as a pie's slices and a graph."""
+    return [
+        rect
+        for thing in things
+        if any(min(sides(o.rect)) > _THICKEST and o.fullness < 0.9 for o in thing.outlines)
+        and min(sides(rect := common(thing.rect, thing.clip))) > 0
+    ]
+
+
 def _rectangles(thing: Painted) -> Iterator[tuple[Rect, bool]]:
     """Each with whether it is white."""
     if thing.kind == IMAGE and _is_thin(thing.rect):

@@ -1,0 +1,1 @@
+"""Finding the pages, charts and tables that a question is about, by their text."""

@@ -1,0 +1,147 @@
+"""The pages that fit a question best, in one file or in many.
+
+All pages are ranked by BM25. The best of those are ranked again by their rows, and the best of
+these by their units and by meaning, since each step costs more for a page than the one before.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from moce.retrieval.index import FileIndex, Indexes
+from moce.retrieval.matching import Match, Shares, bm25, covering, match, plain_score
+from moce.retrieval.terms import Terms
+from moce.retrieval.units import Unit
+from moce.schema.query import Pages
+
+MOST_PAGES = 4
+_BY_ROWS = 32
+_BY_UNITS = 10
+_LEAST_RELEVANCE = 0.3
+_LISTING = 0.5
+"""What is left of the score of a table of contents, which has every topic and no answer."""
+_LISTED = 5
+_SUMMARY = 200
+"""Characters of a unit that are embedded."""
+
+
+class Features(NamedTuple):
+    """Of a page and its best unit. All but `meaning` are shares of the question's weight."""
+
+    frequency: float
+    on_page: float
+    in_unit: float
+    phrased: float
+    labelled: float
+    in_headings: float
+    meaning: float
+
+
+_WEIGHTS = np.array(Features(1.0, 0.5, 1.0, 0.5, 0.5, 0.2, 1.0))
+
+
+class Hit(NamedTuple):
+    file: int
+    index: int
+    """Of the page in its file."""
+    relevance: float
+    """Its score as a share of the best page's."""
+    unit: Unit | None
+    """The part of it that fits best, if any has a word of the question."""
+    features: Features
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    """Every page that was weighed in full. The first few together cover the question best."""
+    lacking: bool
+    """Whether some word of the question is on no page."""
+
+    @property
+    def best(self) -> list[Hit]:
+        """The pages that are worth reading. Of fewer than `MOST_PAGES`, all are."""
+        few = len(self.hits) < MOST_PAGES
+        return [hit for hit in self.hits[:MOST_PAGES] if few or hit.relevance >= _LEAST_RELEVANCE]
+
+
+def search(
+    question: str,
+    files: Sequence[Pages],
+    indexes: Indexes,
+    among: Sequence[tuple[int, int]] = (),
+) -> Found:
+    """`among` limits it to some pages, each given as a file and an index. The first wins a tie."""
+    known = [indexes.of(file) for file in files]
+    pages = among or [(n, index) for n, file in enumerate(files) for index in range(file.count)]
+    texts = tuple(known[n].texts[index] or "" for n, index in pages)
+    terms = Terms(question, indexes.corpus(texts), indexes.embedder, indexes.vectors)
+    often = bm25(terms)
+    frequency = often @ terms.weights
+
+    close = covering(terms, frequency.tolist(), list(often), _BY_ROWS)
+    rows = {at: match(terms, texts[at].splitlines()) for at in close}
+    factor = {at: _LISTING ** _lists_pages(texts[at], files[pages[at][0]].count) for at in close}
+    scores = [factor[at] * (frequency[at] + plain_score(terms, rows[at])) for at in close]
+    close = [close[n] for n in covering(terms, scores, [_held(rows[at]) for at in close], _BY_UNITS)]
+
+    best = [_best_unit(terms, known[pages[at][0]], files[pages[at][0]], pages[at][1]) for at in close]
+    best = [own or _Fit(None, rows[at], 0, rows[at].rows[:2]) for at, own in zip(close, best, strict=True)]
+    summaries = [" ".join(own.summary)[:_SUMMARY] for own in best]
+    vectors = indexes.embedder.embed([terms.topic, *summaries])
+    features = [
+        Features(
+            float(frequency[at]),
+            *(float(terms.weights @ s) for s in (rows[at].present, *own.match[:3])),
+            own.in_headings,
+            max(float(cosine), 0) * bool(own.summary),
+        )
+        for at, own, cosine in zip(close, best, vectors[1:] @ vectors[0], strict=True)
+    ]
+    scores = [factor[at] * float(_WEIGHTS @ own) for at, own in zip(close, features, strict=True)]
+    order = covering(terms, scores, [_held(own.match) for own in best], len(close))
+    top = scores[order[0]]
+    hits = [
+        Hit(*pages[close[n]], scores[n] / top if top else 1.0, best[n].unit, features[n])
+        for n in order
+    ]
+    return Found(hits, bool(terms.lacking))
+
+
+class _Fit(NamedTuple):
+    unit: Unit | None
+    match: Match
+    in_headings: float
+    summary: Sequence[str]
+    """Its rows and its heading that say most about the question."""
+
+
+def _best_unit(terms: Terms, index: FileIndex, file: Pages, number: int) -> _Fit | None:
+    if not terms.items or (page := index.units(file, number)) is None:
+        return None
+    fits = []
+    for unit in page.units:
+        headings = dict.fromkeys((*page.headings, *unit.headings))
+        if (found := match(terms, (*headings, *unit.rows))).rows:
+            headed = float(terms.weights @ match(terms, headings).present)
+            summary = dict.fromkeys([*found.rows[: 1 if unit.kind == "passage" else 3], *unit.headings[-1:]])
+            fits.append(_Fit(unit, found, headed, list(summary)))
+    return max(fits, key=lambda fit: plain_score(terms, fit.match), default=None)
+
+
+def _held(found: Match) -> Shares:
+    """How well a text would serve for each term. A mention in passing is no operand."""
+    return (found.present + found.phrased + 2 * found.labelled) / 4
+
+
+def _lists_pages(text: str, count: int) -> bool:
+    """Whether it is a table of contents or an index."""
+    joined = re.sub(r"\r?\n(?=\d{1,4}\r?$)", " ", text, flags=re.MULTILINE)
+    rows = [row.strip() for row in joined.splitlines() if row.strip()]
+    ends = [(row, found) for row in rows if (found := re.search(r"[\s.](\d{1,4})$", row[-6:]))]
+    numbers = [int(found[1]) for _, found in ends if int(found[1]) <= count]
+    dotted = sum(bool(re.search(r"(?: ?\.){4}", row[-16:])) for row, _ in ends)
+    rising = all(a <= b for a, b in pairwise(numbers[1:-1])) and len(set(numbers)) > 3
+    return len(numbers) >= max(_LISTED, len(rows) / 2) and (rising or dotted > len(numbers) / 2)
