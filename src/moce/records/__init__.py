@@ -1,0 +1,1 @@
+"""Reads invoices, receipts and statements as typed records that check themselves."""
