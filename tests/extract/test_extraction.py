@@ -12,10 +12,10 @@ from openpyxl import load_workbook
 from papers import pdf
 
 from moce import InputError
-from moce.extract.files import find_files
 from moce.extract.output import WRITERS, FileRow
 from moce.extract.run import extract, parse_fields
 from moce.extract.values import FieldValue
+from moce.io.folders import find_files
 
 FIELDS = {"total": "What is the total?", "policy": "What is the policy?"}
 

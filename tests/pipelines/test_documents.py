@@ -89,7 +89,7 @@ def test_pages_that_disagree_are_rivals_until_one_is_named(ask):
 def test_one_page_proves_no_absence(ask):
     result = ask(REPORT, "What is the passport number?")
     assert (result.answer, result.support) == ("Maybe", "unsupported")
-    assert "of 12 was examined" in result.warnings[0]
+    assert "12 pages were searched, and only page" in result.warnings[0]
     photos = saved([PHOTO, PHOTO.rotate(180)])
     seen = objects(("cat", (1, 2, 30, 40), 0.999))
     assert ask(photos, "Is there a dog?", "No.", detr=seen).support == "unsupported"

@@ -15,7 +15,7 @@ from moce.evidence.records import TextLine, TextLines
 from moce.experts.tilt import bearing
 from moce.pipelines import inputs as intake
 from moce.reasoning.language.question import Question
-from moce.reasoning.retrieval import choose_panel
+from moce.retrieval.places import choose_panel
 
 MARK = (50, 20, 90, 30)
 
@@ -109,7 +109,7 @@ LINES = [
         ("In the bottom left chart, what is May?", 2, True, "what is May?"),
         ("What is May in the last graph?", 3, True, "What is May?"),
         ("Which month is highest in the chart on the right?", 3, True, "Which month is highest?"),
-        ("Which month is highest?", 3, False, None),
+        ("Which month is highest?", 2, False, None),
         ("Where is the region's office?", None, True, None),
     ],
 )

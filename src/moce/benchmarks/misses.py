@@ -120,8 +120,8 @@ def _previews(
     home: Path, paths: Sequence[Path], pages: Sequence[int | None]
 ) -> list[PicturePreview]:
     previews = []
-    for picture in open_pages(paths, pages):
+    for file, picture in enumerate(open_pages(paths, pages)):
         name = f"{picture.digest[:16]}.jpg"
         (home / name).write_bytes(small_jpeg(picture))
-        previews.append(PicturePreview(name, picture.frame.size, picture.frame.page))
+        previews.append(PicturePreview(name, picture.frame.size, picture.frame.page, file))
     return previews

@@ -19,7 +19,7 @@ from moce.cli.options import (
 @with_pipeline_flags()
 def answer(
     flags: PipelineFlags,
-    image: Annotated[str, Argument(help="An image or a PDF.")],
+    image: Annotated[str, Argument(help="An image, a PDF, or a folder of them.")],
     question: Annotated[str, Argument(help="What to ask about it.")],
     more: Annotated[
         list[str] | None, Option("--image", metavar="MORE", help="A further picture.")
@@ -40,7 +40,7 @@ def answer(
         bool, Option("--verbose", "-v", help="Say why each expert is called, and show the draft.")
     ] = False,
 ) -> None:
-    """Answer one question about an image."""
+    """Answer one question about an image, a document or a folder."""
     from moce.cli.answer_output import print_answer
     from moce.cli.terminal import err, plain, show_logs
 

@@ -20,7 +20,7 @@ def print_answer(result: Answer, options: Sequence[str]) -> None:
     for warning in result.warnings:
         out.print(plain(f"Warning: {warning}"), style="yellow")
     _print_columns((step.level, step.text) for step in result.steps)
-    several = any(item.ref.image for item in result.evidence)
+    several = any(item.ref.image and not item.ref.file for item in result.evidence)
     _print_columns((item.id, item.text, _source(item, several)) for item in result.cited)
 
 
@@ -28,7 +28,7 @@ def _source(item: Evidence, several_images: bool) -> str:
     parts = [
         item.expert,
         "" if item.score is None else f"{item.score:.2f}",
-        f"image {item.ref.image + 1}" if several_images else "",
+        item.ref.file or (f"image {item.ref.image + 1}" if several_images else ""),
         f"page {item.ref.page}" if item.ref.page else "",
         str(list(item.ref.bbox)) if item.ref.bbox else "",
     ]

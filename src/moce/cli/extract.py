@@ -70,7 +70,7 @@ def tables(
 def _files(paths: list[Path], output: Path) -> list[Path]:
     """The images and PDFs. What else the folders hold is named."""
     from moce.cli.terminal import err, plain
-    from moce.extract.files import find_files
+    from moce.io.folders import find_files
 
     files, others = find_files(paths)
     if left := [str(o) for o in others if not str(o.resolve()).startswith(str(output.resolve()))]:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from moce.documents.headings import headings_over
 from moce.documents.rulings import rules_in
 from moce.documents.tables import document_grids
 from moce.documents.tables.find import find_parts
 from moce.documents.tables.meaning import table_of
 from moce.evidence.frame import Frame
+from moce.evidence.geometry import enclose
 from moce.evidence.page import Grid, Page
 from moce.evidence.records import Table, TextLine
 from moce.schema.query import Pages, Picture
@@ -40,7 +42,7 @@ class ParsedDocument:
 
     def page(self, index: int, read: Read) -> Page:
         """From the text layer, with no drawing, where that has the page's text."""
-        return self.file.page(index) or self._page_of(self.picture(index, read))
+        return self.file.page(index) or self.page_of(self.picture(index, read))
 
     def grids(self, indices: Iterable[int], read: Read) -> Iterator[Grid]:
         """The tables on some pages. Only a page or two are in memory at a time."""
@@ -50,16 +52,25 @@ class ParsedDocument:
         """The tables that a picture of this file shows, with their rows on other pages."""
         key = picture.digest, picture.frame.page or 1, picture.lines
         if key not in self._tables:
-            page = self._page_of(picture)
-            grids = self.whole_grids(page, read, 0 if picture.is_part else _REACH)
-            others = {number for grid in grids for number in grid.pages} - {page.number}
-            self._tables[key] = PageTables(
-                tuple(table_of(grid, page.number) for grid in grids),
-                {number: self.picture(number - 1, read).frame for number in others},
-            )
+            reach = 0 if picture.is_part else _REACH
+            self._tables[key] = self._tables_on(self.page_of(picture), read, reach)
         return self._tables[key]
 
-    def _page_of(self, picture: Picture) -> Page:
+    def printed_tables(self, page: Page, read: Read) -> PageTables:
+        """The same for a page of the text layer, which is not drawn for it."""
+        if (key := ("", page.number, page.lines)) not in self._tables:
+            self._tables[key] = self._tables_on(page, read, _REACH)
+        return self._tables[key]
+
+    def _tables_on(self, page: Page, read: Read, reach: int) -> PageTables:
+        grids = self.whole_grids(page, read, reach)
+        others = {number for grid in grids for number in grid.pages} - {page.number}
+        return PageTables(
+            tuple(table_of(_titled(grid, page), page.number) for grid in grids),
+            {n: (self.file.layer(n - 1) or self.picture(n - 1, read)).frame for n in others},
+        )
+
+    def page_of(self, picture: Picture) -> Page:
         number = picture.frame.page or 1
         if not picture.is_part and (page := self.file.page(number - 1)):
             return replace(page, lines=picture.lines)
@@ -88,3 +99,11 @@ class ParsedDocument:
                 return [replace(grid, complete=False) if cut else grid for grid, cut in pairs]
             # Twice as far each time, so that a long table's pages are not searched too often.
             wanted = range(page.number - len(wanted) + 1, page.number + len(wanted))
+
+
+def _titled(grid: Grid, page: Page) -> Grid:
+    """A table with no title of its own goes by the heading above it."""
+    if grid.title or grid.pages[0] != page.number:
+        return grid
+    box = enclose(cell.box for cell in grid.cells if cell.page == page.number)
+    return replace(grid, title=" ".join(headings_over(page.lines, box)[-1:]))

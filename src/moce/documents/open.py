@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter
 from pathlib import Path
@@ -17,8 +18,9 @@ from PIL import Image
 from moce.documents.limits import KEPT_BYTES, KEPT_PICTURE_BYTES, MAX_BYTES
 from moce.documents.pixels import from_array
 from moce.documents.raster import Raster, picture_of
+from moce.evidence.page import Page
 from moce.schema.errors import InputError
-from moce.schema.query import Pages, Picture
+from moce.schema.query import Pages, Picture, TextLayer
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,30 @@ class _InMemory:
 
     def picture(self, index: int) -> Picture:
         return self.image if isinstance(self.image, Picture) else picture_of(self.image, self.name)
+
+
+class Reopened:
+    """One of many files. It holds only its bytes, so that its pictures can leave memory."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._open = partial(_open, data, name)
+        file = self._open()
+        self.name, self.count, self.pixels, self.digest = name, file.count, file.pixels, file.digest
+
+    def texts(self) -> Sequence[str | None]:
+        return self._open().texts()
+
+    def labels(self) -> Sequence[str | None]:
+        return self._open().labels()
+
+    def page(self, index: int) -> Page | None:
+        return self._open().page(index)
+
+    def layer(self, index: int) -> TextLayer | None:
+        return self._open().layer(index)
+
+    def picture(self, index: int) -> Picture:
+        return self._open().picture(index)
 
 
 def open_picture(source: ImageSource) -> Picture:

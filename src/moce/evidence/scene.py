@@ -1,12 +1,22 @@
-"""Everything observed in one image, and the graph of relations between its objects."""
+"""Everything observed in one image or page, and the graph of relations between its objects."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations
 from typing import TYPE_CHECKING, Literal
 
 from moce.evidence.geometry import Box, centre, height, width
-from moce.evidence.records import Detection, Label, Mask, Passage, Table, TextLine
+from moce.evidence.records import (
+    Detection,
+    Label,
+    Mask,
+    Passage,
+    Record,
+    Table,
+    TextLine,
+    records_in,
+)
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -36,6 +46,21 @@ class Scene:
     labels: dict[str, tuple[Label, ...]] = field(default_factory=dict)
     passages: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
     """Like `labels`, by the name of the expert."""
+    file: int | None = 0
+    """The index of its file. The table of all the files in a folder has none."""
+    shown: bool = True
+    """Whether the model and the experts see it. Of a further page only the print is known."""
+    relevance: float = 1.0
+    """How well it fits the question, as a share of the score of the best page of its search."""
+    headings: tuple[str, ...] = ()
+    """Those that the page stands under, the outermost first."""
+
+    def records(self) -> Iterator[Record]:
+        yield from (*(self.lines or ()), *(self.objects or ()), *self.guesses, *self.masks)
+        for table in filter(None, (self.table, *self.printed_tables)):
+            yield from records_in(table)
+        for found in (*self.labels.values(), *self.passages.values()):
+            yield from found
 
     @cached_property
     def graph(self) -> "nx.MultiDiGraph":

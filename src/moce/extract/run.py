@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from moce.extract.files import NOT_REGULAR, is_special
 from moce.extract.output import FileRow, OutputFile
 from moce.extract.values import FieldValue, value_of
+from moce.io.folders import NOT_REGULAR, is_special
 from moce.io.journal import Journal, Tally, digest, ledger_path, recorded_digests, release_of
 from moce.io.rows import read_rows
 from moce.pipelines.batch import ABSENT, ask_all, hash_file

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from moce.evidence.notation import decimal_mark
 from moce.evidence.records import Cell
-from moce.extract.files import NOT_REGULAR, is_special
 from moce.io.atomic import check_writable, replace_file
+from moce.io.folders import NOT_REGULAR, is_special
 from moce.io.spreadsheets import as_csv, fit_columns, plain_amount, workbook_cell, writable
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.errors import InputError

@@ -1,12 +1,12 @@
 """From an answer to a field's value and place. A guess that is printed nowhere is left out."""
 
 import re
+from collections.abc import Sequence
 
 from pydantic import BaseModel
 
 from moce.evidence.geometry import Box, enclose
-from moce.evidence.records import Cell
-from moce.evidence.verbalize import verbalize
+from moce.evidence.records import Cell, Record
 from moce.pipelines.context import QuestionContext
 from moce.reasoning.operators.text import Span
 from moce.reasoning.planner.candidate import Candidate
@@ -36,19 +36,15 @@ def value_of(answer: Answer, context: QuestionContext) -> FieldValue:
         return said
     options = (option for option in context.ranked if same_answer(option.answer, answer.answer))
     plan = next((option.candidate for option in options), None)
-    boxes = _boxes(plan) if plan else _printed(answer.answer, context)
-    if not (plan or boxes) and _has_to_be_read(context):
+    records = _records(plan) if plan else _printed(answer.answer, context)
+    if not (plan or records) and _has_to_be_read(context):
         # A model names something even when there is nothing. This leaves the mark as it is.
         others = [text for text in (answer.answer, *answer.alternatives) if _printed(text, context)]
         return said.model_copy(update={"value": None, "alternatives": others})
-    frame = context.query.pictures[0].frame
-    cells = [item for item in plan.result.items if isinstance(item, Cell)] if plan else []
-    if cells and cells[0].page:
-        ref = context.store.cite(0, cells[0]).ref
-        return said.model_copy(update={"page": ref.page, "bbox": ref.bbox})
-    return said.model_copy(
-        update={"page": frame.page, "bbox": frame.box(enclose(boxes)) if boxes else None}
-    )
+    refs = [context.store.cite(record, plan.image if plan else 0).ref for record in records]
+    page = refs[0].page if refs else context.query.pictures[0].frame.page
+    boxes = [ref.bbox for ref in refs if ref.bbox and ref.page == page]
+    return said.model_copy(update={"page": page, "bbox": enclose(boxes) if boxes else None})
 
 
 def _has_to_be_read(context: QuestionContext) -> bool:
@@ -62,25 +58,24 @@ def _has_to_be_read(context: QuestionContext) -> bool:
     return bool(to_read) and not question.has("many")
 
 
-def _boxes(plan: Candidate) -> list[Box]:
-    """Of the value itself, or else of all that it was worked out from."""
+def _records(plan: Candidate) -> Sequence[Record]:
+    """The value itself, or else all that it was worked out from."""
     items = plan.result.items
     own = [
         item.line if isinstance(item, Span) else item
         for item in items
         if isinstance(item, Span | Cell)
     ]
-    statements = [verbalize(record) for record in own or plan.result.used]
-    here = [said for said in statements if said.page is None] or statements
-    return [said.bbox for said in here if said.bbox]
+    return own or plan.result.used
 
 
-def _printed(text: str, context: QuestionContext) -> list[Box]:
+def _printed(text: str, context: QuestionContext) -> Sequence[Record]:
     """The first lines that hold the text, and not just as a part of a longer number."""
-    lines, words = context.store.scenes[0].lines or (), re.findall(r"\w+", text)
+    words = re.findall(r"\w+", text)
     pattern = r"(?<!\d)(?<!\d[.,])" + r"\W*".join(words) + r"(?![.,]?\d)"
-    page = "\n".join(line.text for line in lines)
-    if not words or not (found := re.search(pattern, page, re.IGNORECASE)):
-        return []
-    first, last = (page.count("\n", 0, at) for at in found.span())
-    return [line.box for line in lines[first : last + 1]]
+    for lines in (scene.lines or () for scene in context.store.shown if words):
+        page = "\n".join(line.text for line in lines)
+        if found := re.search(pattern, page, re.IGNORECASE):
+            first, last = (page.count("\n", 0, at) for at in found.span())
+            return lines[first : last + 1]
+    return []

@@ -1,6 +1,6 @@
 """Gathering evidence: the router picks experts, and what they find goes into the store."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,19 +12,21 @@ from moce.documents.charts.ground import ground
 from moce.documents.document import PageTables, ParsedDocument, Read
 from moce.documents.scripts import script_warnings
 from moce.documents.transforms import turned, with_text
-from moce.evidence.records import Document, Kind, Table, TextLines
+from moce.evidence.records import Document, Kind, Table, TextLine, TextLines
+from moce.evidence.scene import Scene
 from moce.experts.ocr import Ocr
 from moce.experts.runner import ExpertRunner
 from moce.pipelines.config import Config
-from moce.pipelines.context import QuestionContext
+from moce.pipelines.context import ChosenPage, QuestionContext
 from moce.reasoning.picture_kind import Glance, genre, glance, texture
-from moce.reasoning.retrieval import choose_table
 from moce.reasoning.router import Router, choose
 from moce.reasoning.structured import Malformed
+from moce.retrieval.places import choose_table
 from moce.schema.backend import Backend, Prompt
+from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request, Route
 from moce.schema.progress import Progress
-from moce.schema.query import Pages, Picture, TextSource
+from moce.schema.query import TEXT_LAYER, Pages, Picture, TextSource
 
 
 class Gatherer:
@@ -95,43 +97,82 @@ class Gatherer:
         with progress.timed("tables"):
             return self.document(file).tables(picture, self.reader(progress))
 
-    def use_table(self, context: QuestionContext, image: int, table: Table) -> None:
-        """Make one of a picture's printed tables its evidence."""
-        context.store.add_printed(image, table, self._tables_in(context, image).frames)
+    def picture(self, context: QuestionContext, scene: Scene) -> Picture:
+        """A scene's picture with its text. A further page is drawn only now."""
+        return context.query.pictures[scene.index] if scene.shown else context.drawn[scene.index]()
 
     def first_round(self, context: QuestionContext) -> None:
+        """The scenes that are shown get their experts' evidence. Then further pages are read."""
         self.runner.trimmer.trim()
-        for scene, picture in zip(context.store.scenes, context.query.pictures, strict=True):
-            for part in picture.text:
-                context.store.add(scene.index, part.reader, TextLines(part.lines))
-                context.experts[part.reader] = part.identity
-                scene.lines = picture.lines
+        for scene, picture in zip(context.store.shown, context.query.pictures, strict=True):
+            _add_text(context, scene, picture.text, picture.lines)
             look = self.glance(context, picture)
             if scene.lines and (look.printed or picture.frame.page):
-                scene.printed_tables = self._tables_in(context, scene.index).tables
+                self._find_tables(context, scene)
             self._run_routes(context, scene.index, self._first_routes(context, scene.index, look))
             scene.genre = genre(look, scene, context.question)
             if scene.genre != "photo":
                 context.warnings += script_warnings(scene.lines or ())
             if scene.genre == "document" and scene.lines and scene.table is None:
-                scene.printed_tables = self._tables_in(context, scene.index).tables
-                if table := choose_table(context.question, scene.printed_tables):
-                    self.use_table(context, scene.index, table)
+                self._find_tables(context, scene)
+                _choose_table(context, scene)
+        for page in context.chosen[len(context.query.pictures) :]:
+            try:
+                self._add_page(context, page)
+            except InputError as error:
+                context.warnings.append(f"{error}, so it was not read")
 
     def second_round(self, context: QuestionContext, *, sure: float | None) -> None:
-        for scene in context.store.scenes if self._config.router.rounds > 1 else ():
+        for scene in context.store.shown if self._config.router.rounds > 1 else ():
             self._run_routes(
                 context,
                 scene.index,
                 self._router.second_round(context.question, scene, sure=sure),
             )
 
-    def _tables_in(self, context: QuestionContext, image: int) -> PageTables:
-        picture, lines = context.query.pictures[image], context.store.scenes[image].lines or ()
+    def _add_page(self, context: QuestionContext, page: ChosenPage) -> None:
+        """A scene of a page's print alone. It is drawn only if OCR has to read it."""
+        file, read, store = context.files[page.file], self.reader(context), context.store
+        document, layer = self.document(file), file.layer(page.index)
+        if layer and not page.with_ocr:
+            size, frame, lines = layer.page.size, layer.frame, layer.page.lines
+            text: Sequence[TextSource] = [TextSource(TEXT_LAYER, layer.identity, lines)]
+            with context.timed("tables"):
+                found = document.printed_tables(layer.page, read)
+            draw = partial(file.picture, page.index)
+        else:
+            draw = partial(document.picture, page.index, read)
+            picture = draw()
+            size, frame, lines, text = (
+                picture.image.size,
+                picture.frame,
+                picture.lines,
+                picture.text,
+            )
+            found = self.tables(context, file, picture)
+        if not lines:
+            return
+        # A table that runs over several pages belongs to the first scene that has it.
+        known = {t.printed for s in store.scenes if s.file == page.file for t in s.printed_tables}
+        tables = [
+            table
+            for table in found.tables
+            if table.printed not in known or not any(cell.page for cell in table.items)
+        ]
+        scene = store.add_scene(size, frame, page.file, shown=False)
+        scene.genre, scene.relevance, scene.headings = "document", page.relevance, page.headings
+        context.drawn[scene.index] = draw
+        _add_text(context, scene, text, lines)
+        store.set_printed(scene.index, tables, found.frames)
+        _choose_table(context, scene)
+
+    def _find_tables(self, context: QuestionContext, scene: Scene) -> None:
+        picture, lines = context.query.pictures[scene.index], scene.lines or ()
         if lines != picture.lines:
             # An expert that the router called has read it since.
             picture = replace(picture, text=(TextSource("", "", lines),))
-        return self.tables(context, context.files[image], picture)
+        file = context.files[context.chosen[scene.index].file]
+        context.store.set_printed(scene.index, *self.tables(context, file, picture))
 
     def _first_routes(self, context: QuestionContext, image: int, look: Glance) -> Iterable[Route]:
         config, question, scene = self._config, context.question, context.store.scenes[image]
@@ -161,3 +202,18 @@ class Gatherer:
                         partial(ground, observation, scene.lines, picture.image),
                     )
             context.store.add(image, name, observation)
+
+
+def _add_text(
+    context: QuestionContext, scene: Scene, text: Sequence[TextSource], lines: tuple[TextLine, ...]
+) -> None:
+    """`lines` are those of all the sources, in reading order."""
+    for part in text:
+        context.store.add(scene.index, part.reader, TextLines(part.lines))
+        context.experts[part.reader] = part.identity
+        scene.lines = lines
+
+
+def _choose_table(context: QuestionContext, scene: Scene) -> None:
+    if table := choose_table(context.question, scene.printed_tables):
+        context.store.use_printed(scene.index, table)

@@ -1,16 +1,21 @@
 """What a caller gives, opened and checked before any model loads, or refused in one line."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, get_args
 
-from moce.documents.open import Images, ImageSource, only_page, open_file
+from moce.documents.limits import MAX_BYTES, MAX_PAGES
+from moce.documents.open import Images, ImageSource, Reopened, only_page, open_file, read_image_file
+from moce.io.folders import NOT_REGULAR, find_files, is_special
 from moce.reasoning.length import Length
 from moce.schema.errors import InputError
 from moce.schema.query import Pages, Picture
 
 MAX_IMAGES = 32
+MAX_FILES = 500
 MAX_OPTIONS = 26
 MAX_CHARACTERS = 8_000
 MAX_PIXELS_IN_ALL = 500_000_000
@@ -23,7 +28,13 @@ class Inputs:
     options: tuple[str, ...]
     option_pictures: tuple[Picture, ...]
     pictures: tuple[Picture | None, ...]
-    """Of each file that has only one page."""
+    """Of each file that has only one page. A folder's are not drawn yet."""
+    names: tuple[str, ...] = ()
+    """Of the files within their folder, if one was given."""
+    unread: tuple[str, ...] = ()
+    """Why each of the folder's other images and PDFs cannot be read."""
+    ignored: tuple[str, ...] = ()
+    """The names of its files of other kinds."""
 
 
 def open_inputs(
@@ -35,6 +46,11 @@ def open_inputs(
     single = isinstance(images, str | bytes) or not isinstance(images, Sequence)
     sources: list[Any] = [images] if single else list(images)  # type: ignore[arg-type]
     check_question(sources, question, options, option_images)
+    folders = [Path(s) for s in sources if isinstance(s, str | os.PathLike) and os.path.isdir(s)]  # noqa: PTH112
+    if folders and (sources[1:] or option_images):
+        raise InputError(f"{folders[0]}: is a folder, which cannot be given with other images")
+    if folders:
+        return _open_folder(folders[0], as_typed(question), tuple(map(as_typed, options)))
     opened, pixels = [], 0
     for source in (*sources, *option_images):
         opened.append(open_file(source))
@@ -47,6 +63,41 @@ def open_inputs(
         tuple(map(as_typed, options)),
         tuple(map(only_page, opened[len(sources) :])),
         tuple(file.picture(0) if file.count == 1 else None for file in files),
+    )
+
+
+def _open_folder(folder: Path, question: str, options: tuple[str, ...]) -> Inputs:
+    paths, others = find_files([folder])
+    if len(paths) > MAX_FILES:
+        raise InputError(f"{folder}: has {len(paths):,} images and PDFs; the limit is {MAX_FILES}")
+    if (size := sum(path.stat().st_size for path in paths if os.path.isfile(path))) > MAX_BYTES:  # noqa: PTH113
+        raise InputError(f"{folder}: its files have {size:,} bytes; the limit is {MAX_BYTES:,}")
+
+    def name(path: Path) -> str:
+        # A name that is not valid Unicode could not be written as JSON.
+        return path.relative_to(folder).as_posix().encode(errors="replace").decode()
+
+    files, unread = [], []
+    for path in paths:
+        try:
+            if is_special(path):
+                raise InputError(f"{name(path)}: {NOT_REGULAR}")
+            files.append(Reopened(read_image_file(path), name(path)))
+        except InputError as error:
+            unread.append(str(error).replace(str(path), name(path)))
+    if not files:
+        raise InputError(f"{folder}: none of its files can be read; {unread[0]}")
+    if (pages := sum(file.count for file in files)) > MAX_PAGES:
+        raise InputError(f"{folder}: its files have {pages:,} pages; the limit is {MAX_PAGES:,}")
+    return Inputs(
+        tuple(files),
+        question,
+        options,
+        (),
+        (None,) * len(files),
+        tuple(file.name for file in files),
+        tuple(unread),
+        tuple(map(name, others)),
     )
 
 

@@ -23,7 +23,9 @@ from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import check_length, open_inputs
 from moce.pipelines.lock import PipelineLock
 from moce.pipelines.reason import Direct, Reasoner, cut_short
-from moce.pipelines.retrieve import Retriever
+from moce.pipelines.retrieve.figures import note_cited_pages
+from moce.pipelines.retrieve.folder import FolderTable, with_names
+from moce.pipelines.retrieve.retriever import Retriever
 from moce.pipelines.tables import printed_tables
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
@@ -31,6 +33,7 @@ from moce.reasoning.length import Length, LengthClassifier
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
+from moce.retrieval.index import Indexes
 from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
@@ -78,7 +81,8 @@ class Pipeline:
         disk = ExpertCache(cache.folder, cache.megabytes) if cache.enabled else None
         runner = ExpertRunner(self.experts, settings.experts, settings.runtime, disk)
         self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
-        self._retriever = Retriever(settings, self.gatherer)
+        self._retriever = Retriever(settings, self.gatherer, Indexes(self._embedder, disk))
+        self._folder = FolderTable(self.gatherer, self._embedder)
         self.reasoner = Reasoner(settings, drafter, self.gatherer)
         self.replaced = bool(backend or writer or embedder or experts)
         """Whether it has parts that its settings would not build."""
@@ -98,7 +102,7 @@ class Pipeline:
         option_images: Sequence[ImageSource] = (),
         length: Length | None = None,
     ) -> Answer:
-        """`image` is a path, bytes, a PIL image or an array, or a list of these.
+        """`image` is a path, bytes, a PIL image or an array, or a list of these, or a folder.
 
         `length` takes the place of the setting `answerer.length` for this question.
         """
@@ -154,11 +158,15 @@ class Pipeline:
             verdict, steps = self._reason(context) if checked else self._unchecked(context)
             context.trace.generated_tokens = self._lock.generated_tokens()
             context.timings["total"] = time.perf_counter() - started
-        return self._as_answer(context, verdict, steps), context
+        answer = self._as_answer(context, verdict, steps)
+        note_cited_pages(context, answer)
+        return with_names(answer, context.names) if context.names else answer, context
 
     def _reason(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
         """Router, experts, evidence, planner, Bloom draft, answerer, verdict."""
         self.gatherer.first_round(context)
+        if context.names:
+            self._folder.add_scene(context)
         if copied := self.reasoner.copied_table(context):
             return copied, self.reasoner.steps(context, copied, None)
         direct, plans = self.propose(context)
@@ -217,12 +225,19 @@ class Pipeline:
             self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
         )
         asked = Question(inputs.question, self._embedder, prose=prose)
-        pictures, parsed = self._retriever.pictures(progress, inputs, asked)
+        chosen, parsed = self._retriever.pages(progress, inputs, asked)
+        pictures, store = tuple(p.picture for p in chosen if p.picture), EvidenceStore(inputs.names)
+        for page, picture in zip(chosen, pictures, strict=False):
+            scene = store.add_scene(picture.image.size, picture.frame, page.file, shown=True)
+            scene.headings = page.headings
         wording = inputs.question if parsed is asked else parsed.text
         query = Query(pictures, inputs.question, inputs.options, inputs.option_pictures)
         return QuestionContext(
             **vars(progress),
             files=inputs.files,
+            names=inputs.names,
+            unopened=len(inputs.unread),
+            chosen=chosen,
             query=query,
             question=parsed,
             answerer=Answerer(
@@ -232,7 +247,7 @@ class Pipeline:
                 yes_or_no=parsed.want == "yesno",
                 max_tokens=self.config.answerer.max_tokens,
             ),
-            store=EvidenceStore([p.image.size for p in pictures], [p.frame for p in pictures]),
+            store=store,
         )
 
     def load(self) -> None:
@@ -282,17 +297,16 @@ class Pipeline:
     def _as_answer(self, context: QuestionContext, verdict: Verdict, steps: list[Step]) -> Answer:
         """Also completes the trace."""
         warnings = context.warnings + [
-            f"only page {search.page} of {search.of} was examined"
+            search.warning
             for search in context.searches
-            if verdict.support != "supported"
+            if search.warning and verdict.support != "supported"
         ]
         if verdict.answer == "":
             warnings.append("the model gave an empty reply")
         context.trace.rationale = context.answerer.rationale
-        context.trace.pages = [picture.frame.page for picture in context.query.pictures]
         context.trace.tables = [
-            ParsedTable.of(scene.table, scene.index, context.store)
-            for scene in context.store.scenes
+            ParsedTable.of(scene.table, scene, context.store)
+            for scene in context.store.shown
             if scene.table and scene.table.items
         ]
         confidence = verdict.confidence if self.calibrated and not context.failed else None

@@ -62,13 +62,13 @@ class Reasoner:
 
     def copied_table(self, context: QuestionContext) -> Verdict | None:
         """The answer to a request for a whole table. A model could only miscopy it."""
-        (scene, *others), question = context.store.scenes, context.question
+        (scene, *others), question = context.store.shown, context.question
         if others or context.query.letters or not (found := copy_plan(question, scene)):
             return None
         plan, tables = found
         for table in tables:
             if table.printed:
-                self._gatherer.use_table(context, scene.index, table)
+                context.store.use_printed(scene.index, table)
         context.trace.plan = str(plan.plan)
         return judge_copy(plan, self.source_checks(context))
 
@@ -146,7 +146,7 @@ class Reasoner:
             verdict = judge(context.ranked, direct, after_draft, checks, self.weights)
         if any(r and not r.finished and r.text == verdict.answer for r in (direct, after_draft)):
             context.warnings.append(cut_short(self._options.max_tokens))
-        plans = (partial_plan(context.question, scene) for scene in context.store.scenes)
+        plans = (partial_plan(context.question, scene) for scene in context.store.shown)
         if verdict.candidate is None and (plan := next(filter(None, plans), None)):
             doubts = list(objections(RankedAnswer(None, 1.0, plan), (), checks))
             verdict.candidate, verdict.doubts = (
@@ -165,10 +165,12 @@ class Reasoner:
 
     def _flaws(self, context: QuestionContext, plan: Candidate) -> list[str]:
         """Why the text that a plan rests on may be misread. Absence rests on the whole picture."""
-        picture, scene = context.query.pictures[plan.image], context.store.scenes[plan.image]
-        if plan.domain == "objects" or scene.genre == "chart" or not picture.text:
+        scene = context.store.scenes[plan.image]
+        if plan.domain == "objects" or scene.genre == "chart" or scene.file is None:
             return []
-        document, found = self._gatherer.document(context.files[plan.image]), []
+        if not (picture := self._gatherer.picture(context, scene)).text:
+            return []
+        document, found = self._gatherer.document(context.files[scene.file]), []
         for page, boxes in _boxes_read(plan, scene).items():
             shown = document.picture(page - 1, self._gatherer.reader(context)) if page else picture
             found += flaws(shown, _lines_in(shown.lines, boxes))
@@ -179,7 +181,7 @@ class Reasoner:
 
     def _may_be_absent(self, context: QuestionContext, prompt: Prompt, plan: Candidate) -> bool:
         """Whether all was seen that could hold what a plan says is not there."""
-        if context.query.pictures[plan.image].frame.pages > 1:
+        if context.query.pictures[plan.image].frame.pages > 1 or context.names:
             return False
         if plan.domain == "objects":
             # The detector misses things, so it takes the model's word too.
@@ -225,7 +227,7 @@ def _evidence_for_prompt(context: QuestionContext) -> str:
         sure = [item for item in store.items if item.score is None or item.score >= 0.9]
         return list_evidence(sure, question, context.warnings)[0]
     # Out of a chart or a photo, scraps of text mislead the model more than they help it.
-    pages = [s for s in store.scenes if s.genre == "document"]
+    pages = [s for s in store.shown if s.genre == "document"]
     return printed_text(pages, question, context.warnings)
 
 

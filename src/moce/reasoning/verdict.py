@@ -63,10 +63,6 @@ def objections(
     yield from sources.doubts
     if rivals(options, option):
         yield "another reading of the evidence is about as good"
-    for search in sources.searches:
-        if others := _elsewhere(search, option):
-            pages = ", ".join(map(str, sorted([search.page, *others])))
-            yield f"pages {pages} give different answers; name the page in the question"
 
 
 def judge(
@@ -89,7 +85,6 @@ def judge(
         return Verdict(winner.answer, "unsupported", confidence)
     doubts = list(dict.fromkeys(objections(shown, options, sources)))
     others = [option.answer for option in rivals(options, winner)]
-    others += [text for search in sources.searches for text in _elsewhere(search, winner).values()]
     verdict = Verdict(
         winner.answer,
         "unsupported",
@@ -150,10 +145,6 @@ def _least_share(plan: Candidate, chosen: RankedAnswer) -> float:
         return math.inf
     # Every cut-off for a detector's scores gives a sound count, so that says little there.
     return _SOUND_RIVAL if plan.domain != "objects" and plan.sound else _RIVAL
-
-
-def _elsewhere(search: PageSearch, option: RankedAnswer) -> dict[int, str]:
-    return {n: text for n, text in search.rivals.items() if not same_answer(text, option.answer)}
 
 
 def _alternatives(answer: str | None, others: Sequence[str | None]) -> list[str]:

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from moce.evidence.geometry import Box, shared_area
 from moce.evidence.store import Evidence
-from moce.report.images import UNCITED, captions, colours, size_within, tinted
+from moce.report.images import UNCITED, captions, colours, figures_of, size_within, tinted
 from moce.schema.answer import Answer, answer_text
 from moce.schema.query import Query
 
@@ -22,7 +22,9 @@ _INK = "#1b1f24"
 
 
 def annotate(query: Query, answer: Answer) -> Image.Image:
-    pictures = [picture.shown for picture in query.pictures + query.option_pictures]
+    figures = figures_of(query)
+    pictures = [figure.draw() for figure in figures] + [p.shown for p in query.option_pictures]
+    places = [(f.file, f.name, p.frame.page) for f, p in zip(figures, pictures, strict=False)]
     palette = colours(answer)
     tiles = [
         _marked(
@@ -31,13 +33,14 @@ def annotate(query: Query, answer: Answer) -> Image.Image:
             [
                 item
                 for item in answer.cited
-                if (item.ref.image, item.ref.page) == (index, picture.frame.page)
+                if (item.ref.image, item.ref.page)
+                in (place[::2] for place in places[index : index + 1])
             ],
             palette,
         )
         for index, picture in enumerate(pictures)
     ]
-    names = captions([picture.frame.page for picture in query.pictures], len(query.option_pictures))
+    names = captions(places, len(query.option_pictures))
     heading = 2 * _SMALL if names[0] else 0
     pitch = max(tile.width for tile in tiles), max(tile.height for tile in tiles) + heading
     width = max(min(len(tiles), _COLUMNS) * (pitch[0] + _MARGIN) - _MARGIN, _TILE)
@@ -102,8 +105,12 @@ def _legend(query: Query, answer: Answer, palette: dict[str, str]) -> list[tuple
         (query.question, 17, _INK),
         (answer_text(answer.answer, query.options), 24, _INK),
         *((note, _SMALL, UNCITED) for note in notes),
-        *((f"{e.id}: {e.text} ({e.expert})", _SMALL, palette[e.id]) for e in answer.cited),
+        *((f"{e.id}: {e.text} ({_source(e)})", _SMALL, palette[e.id]) for e in answer.cited),
     ]
+
+
+def _source(item: Evidence) -> str:
+    return ", ".join(filter(None, (item.expert, item.ref.file)))
 
 
 def _wrapped(text: str, size: int, width: int) -> Iterator[str]:

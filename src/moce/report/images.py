@@ -11,10 +11,12 @@ from PIL import Image, ImageColor, ImageFilter
 from moce.evidence.frame import to_pixels
 from moce.evidence.records import RunLengths
 from moce.schema.answer import Answer
+from moce.schema.query import Figure, Query
 
 # Each is dark enough to carry white text.
 _COLOURS = ("#c2255c", "#1864ab", "#087f5b", "#c2410c", "#6741d9", "#0b7285")
 UNCITED = "#5c6773"
+_MOST_FIGURES = 12
 _TINT = 40
 """A mask's opacity. It is low, since a mask is mostly cited for the colour under it."""
 
@@ -49,11 +51,21 @@ def data_url(data: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def captions(pages: Sequence[int | None], options: int) -> list[str]:
-    """A caption for each picture, then each option. A lone picture gets only its page."""
-    several = len(pages) + options > 1
+def figures_of(query: Query) -> Sequence[Figure]:
+    """Those that are drawn. A sum over a folder may cite more pages than anyone would view."""
+    figures = query.figures or [Figure(n, "", picture) for n, picture in enumerate(query.pictures)]
+    return figures[: max(_MOST_FIGURES, len(query.pictures))]
+
+
+def captions(places: Sequence[tuple[int, str, int | None]], options: int) -> list[str]:
+    """For each file's index, name and page, then each option. A lone file gets only its page."""
+    several = len({file for file, _, _ in places}) + options > 1
     names = [
-        ", ".join([f"image {number}"] * several + [f"page {page}"] * bool(page)).capitalize()
-        for number, page in enumerate(pages, 1)
+        ", ".join(
+            filter(None, (name or f"Image {file + 1}" * several, f"page {page}" * bool(page)))
+        )
+        if name or several
+        else f"Page {page}" * bool(page)
+        for file, name, page in places
     ]
     return names + [f"Option {letter}" for letter in ascii_uppercase[:options]]

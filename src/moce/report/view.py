@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,16 @@ from cachetools import LRUCache, cached
 
 from moce.evidence.geometry import area
 from moce.evidence.store import Evidence
-from moce.report.images import UNCITED, captions, colours, data_url, encoded, size_within, tinted
+from moce.report.images import (
+    UNCITED,
+    captions,
+    colours,
+    data_url,
+    encoded,
+    figures_of,
+    size_within,
+    tinted,
+)
 from moce.schema.answer import SUPPORT_MEANINGS, Answer, ParsedTable, Step, Trace, answer_text
 from moce.schema.query import Picture, Query
 
@@ -26,6 +35,8 @@ class PicturePreview:
     size: tuple[int, int]
     """The size of the original picture, in whose pixels boxes are given."""
     page: int | None = None
+    file: int = 0
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ def preview_query(query: Query, trace: Trace) -> QueryPreview:
     return QueryPreview(
         query.question,
         query.options,
-        [_preview(picture) for picture in query.pictures],
+        [replace(_preview(f.draw()), file=f.file, name=f.name) for f in figures_of(query)],
         [_preview(picture) for picture in query.option_pictures],
         trace.tables,
     )
@@ -81,10 +92,15 @@ def fragment(query: QueryPreview, answer: Answer) -> str:
 def view(query: QueryPreview, answer: Answer) -> str:
     """The view alone, for a page that includes `view.css`."""
     previews = [*query.pictures, *query.option_pictures]
-    names = captions([preview.page for preview in query.pictures], len(query.option_pictures))
+    names = captions([(p.file, p.name, p.page) for p in query.pictures], len(query.option_pictures))
     return render(
         "view.html",
         query=query,
+        several=len({preview.file for preview in query.pictures}) > 1,
+        undrawn=len(
+            {(item.ref.image, item.ref.page) for item in answer.cited if item.ref.bbox}
+            - {(preview.file, preview.page) for preview in query.pictures}
+        ),
         answer=answer,
         said=answer_text(answer.answer, query.options),
         meaning=SUPPORT_MEANINGS[answer.support],

@@ -1,20 +1,21 @@
 """What is known of each file's pages, kept for the next question in memory and on disk."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from importlib.metadata import version
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
 from pydantic import TypeAdapter
 
-from moce.evidence.page import Page
 from moce.experts.cache import ExpertCache
 from moce.retrieval.terms import Vectors
 from moce.retrieval.units import PageUnits, units_of
 from moce.retrieval.words import Corpus
 from moce.schema.backend import Embedder
+from moce.schema.errors import InputError
 from moce.schema.query import Pages
 
 T = TypeVar("T")
@@ -24,11 +25,19 @@ VERSION = f"1 {version('moce')}"
 
 _TEXTS = TypeAdapter(list[str | None])
 _UNITS = TypeAdapter(PageUnits | None)
+_FLAG = TypeAdapter(bool)
 _KEPT_FILES = 1_000
 _KEPT_CHARACTERS = 30_000_000
 _KEPT_CORPORA = 4
 _LOOK_BACK = 2
 """Over so many pages a section's headings are sought."""
+
+
+class ReadPage(NamedTuple):
+    """A page with the text that OCR found on it."""
+
+    text: str
+    units: PageUnits
 
 
 class FileIndex:
@@ -37,21 +46,32 @@ class FileIndex:
     def __init__(self, file: Pages, disk: ExpertCache | None) -> None:
         self._digest, self._disk = file.digest, disk
         self.texts = self._stored("texts", _TEXTS, lambda: list(file.texts()))
-        """`None` for a page that only OCR can read, until it has."""
-        self.read: set[int] = set()
-        """The pages that OCR has read."""
+        """`None` for a page that only OCR can read."""
+        self.read: dict[int, ReadPage] = {}
+        """These are not stored on disk: the cache has them as the expert's output."""
+        self._images: dict[int, bool] = {}
         self._units: dict[int, PageUnits | None] = {}
 
-    def add_read(self, index: int, page: Page, text: str) -> None:
-        """What OCR found is not stored again: the cache has it as the expert's output."""
-        self.texts[index], self._units[index] = text, units_of(page)
-        self.read.add(index)
+    def has_images(self, file: Pages, index: int) -> bool:
+        """Whether a page with a text layer has images that may hold more text."""
+
+        def find() -> bool:
+            with suppress(InputError):
+                return bool((layer := file.layer(index)) and layer.unread)
+            return False
+
+        if index not in self._images:
+            self._images[index] = self._stored(f"images {index}", _FLAG, find)
+        return self._images[index]
 
     def units(self, file: Pages, index: int) -> PageUnits | None:
         """`None` if it takes OCR to place the page's text."""
 
         def find() -> PageUnits | None:
-            return units_of(page) if (page := file.page(index)) else None
+            # A page that is over a limit is refused if it is chosen, not for being a candidate.
+            with suppress(InputError):
+                return units_of(page) if (page := file.page(index)) else None
+            return None
 
         if index not in self._units:
             self._units[index] = self._stored(f"units {index}", _UNITS, find)
@@ -61,7 +81,9 @@ class FileIndex:
         """Those that a page opens with, or else those of the section that runs on into it."""
         if (own := self.units(file, index)) is None or own.headings:
             return own.headings if own else ()
-        earlier = (self.units(file, n) for n in range(index - 1, max(index - _LOOK_BACK, 0) - 1, -1))
+        earlier = (
+            self.units(file, n) for n in range(index - 1, max(index - _LOOK_BACK, 0) - 1, -1)
+        )
         return next((page.last_headings for page in earlier if page and page.last_headings), ())
 
     def _stored(self, name: str, form: TypeAdapter[T], compute: Callable[[], T]) -> T:

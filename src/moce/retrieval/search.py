@@ -5,16 +5,16 @@ these by their units and by meaning, since each step costs more for a page than 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from moce.retrieval.index import FileIndex, Indexes
+from moce.retrieval.index import Indexes, ReadPage
 from moce.retrieval.matching import Match, Shares, bm25, covering, match, plain_score
 from moce.retrieval.terms import Terms
-from moce.retrieval.units import Unit
+from moce.retrieval.units import PageUnits
 from moce.schema.query import Pages
 
 MOST_PAGES = 4
@@ -28,16 +28,20 @@ _SUMMARY = 200
 """Characters of a unit that are embedded."""
 
 
+Place = tuple[int, int]
+"""The index of a file, and of a page in it."""
+
+
 class Features(NamedTuple):
     """Of a page and its best unit. All but `meaning` are shares of the question's weight."""
 
-    frequency: float
-    on_page: float
-    in_unit: float
-    phrased: float
-    labelled: float
-    in_headings: float
-    meaning: float
+    frequency: float = 0.0
+    on_page: float = 0.0
+    in_unit: float = 0.0
+    phrased: float = 0.0
+    labelled: float = 0.0
+    in_headings: float = 0.0
+    meaning: float = 0.0
 
 
 _WEIGHTS = np.array(Features(1.0, 0.5, 1.0, 0.5, 0.5, 0.2, 1.0))
@@ -47,18 +51,17 @@ class Hit(NamedTuple):
     file: int
     index: int
     """Of the page in its file."""
-    relevance: float
+    relevance: float = 1.0
     """Its score as a share of the best page's."""
-    unit: Unit | None
-    """The part of it that fits best, if any has a word of the question."""
-    features: Features
+    features: Features = Features()
+    with_ocr: bool = False
 
 
 class Found(NamedTuple):
     hits: list[Hit]
     """Every page that was weighed in full. The first few together cover the question best."""
-    lacking: bool
-    """Whether some word of the question is on no page."""
+    lacking: float
+    """The share of the question's words that are on no page."""
 
     @property
     def best(self) -> list[Hit]:
@@ -67,67 +70,77 @@ class Found(NamedTuple):
         return [hit for hit in self.hits[:MOST_PAGES] if few or hit.relevance >= _LEAST_RELEVANCE]
 
 
-def search(
-    question: str,
-    files: Sequence[Pages],
-    indexes: Indexes,
-    among: Sequence[tuple[int, int]] = (),
-) -> Found:
-    """`among` limits it to some pages, each given as a file and an index. The first wins a tie."""
-    known = [indexes.of(file) for file in files]
-    pages = among or [(n, index) for n, file in enumerate(files) for index in range(file.count)]
-    texts = tuple(known[n].texts[index] or "" for n, index in pages)
-    terms = Terms(question, indexes.corpus(texts), indexes.embedder, indexes.vectors)
-    often = bm25(terms)
-    frequency = often @ terms.weights
-
-    close = covering(terms, frequency.tolist(), list(often), _BY_ROWS)
-    rows = {at: match(terms, texts[at].splitlines()) for at in close}
-    factor = {at: _LISTING ** _lists_pages(texts[at], files[pages[at][0]].count) for at in close}
-    scores = [factor[at] * (frequency[at] + plain_score(terms, rows[at])) for at in close]
-    close = [close[n] for n in covering(terms, scores, [_held(rows[at]) for at in close], _BY_UNITS)]
-
-    best = [_best_unit(terms, known[pages[at][0]], files[pages[at][0]], pages[at][1]) for at in close]
-    best = [own or _Fit(None, rows[at], 0, rows[at].rows[:2]) for at, own in zip(close, best, strict=True)]
-    summaries = [" ".join(own.summary)[:_SUMMARY] for own in best]
-    vectors = indexes.embedder.embed([terms.topic, *summaries])
-    features = [
-        Features(
-            float(frequency[at]),
-            *(float(terms.weights @ s) for s in (rows[at].present, *own.match[:3])),
-            own.in_headings,
-            max(float(cosine), 0) * bool(own.summary),
-        )
-        for at, own, cosine in zip(close, best, vectors[1:] @ vectors[0], strict=True)
-    ]
-    scores = [factor[at] * float(_WEIGHTS @ own) for at, own in zip(close, features, strict=True)]
-    order = covering(terms, scores, [_held(own.match) for own in best], len(close))
-    top = scores[order[0]]
-    hits = [
-        Hit(*pages[close[n]], scores[n] / top if top else 1.0, best[n].unit, features[n])
-        for n in order
-    ]
-    return Found(hits, bool(terms.lacking))
-
-
 class _Fit(NamedTuple):
-    unit: Unit | None
+    """How a unit matches a question."""
+
     match: Match
     in_headings: float
-    summary: Sequence[str]
+    summary: str
     """Its rows and its heading that say most about the question."""
 
 
-def _best_unit(terms: Terms, index: FileIndex, file: Pages, number: int) -> _Fit | None:
-    if not terms.items or (page := index.units(file, number)) is None:
-        return None
+def search(
+    question: str,
+    files: Sequence[Pages],
+    pages: Sequence[Place],
+    indexes: Indexes,
+    read: Mapping[Place, ReadPage],
+) -> Found:
+    """Among `pages`, of which the first wins a tie. `read` takes the place of their text layers."""
+    texts = tuple(
+        read[n, index].text if (n, index) in read else indexes.of(files[n]).texts[index] or ""
+        for n, index in pages
+    )
+    terms = Terms(question, indexes.corpus(texts), indexes.embedder, indexes.vectors)
+    often = bm25(terms)
+    frequency = often @ terms.weights
+    close = covering(terms, frequency.tolist(), list(often), _BY_ROWS)
+
+    rows = {at: match(terms, texts[at].splitlines()) for at in close}
+    kept = {at: _LISTING ** _lists_pages(texts[at], files[pages[at][0]].count) for at in close}
+    scores = [kept[at] * (frequency[at] + plain_score(terms, rows[at])) for at in close]
+    held = [_held(rows[at]) for at in close]
+    close = [close[n] for n in covering(terms, scores, held, _BY_UNITS)]
+
+    def fit(at: int) -> _Fit:
+        n, index = place = pages[at]
+        if not rows[at].rows:
+            return _Fit(rows[at], 0, "")
+        units = read[place].units if place in read else indexes.of(files[n]).units(files[n], index)
+        return (units and _best_unit(terms, units)) or _Fit(rows[at], 0, " ".join(rows[at].rows))
+
+    fits = list(map(fit, close))
+    vectors = indexes.embedder.embed([terms.topic, *(own.summary[:_SUMMARY] for own in fits)])
+    features = [
+        Features(
+            float(frequency[at]),
+            float(terms.weights @ rows[at].present),
+            float(terms.weights @ own.match.present),
+            float(terms.weights @ own.match.phrased),
+            float(terms.weights @ own.match.labelled),
+            own.in_headings,
+            max(float(cosine), 0) * bool(own.summary),
+        )
+        for at, own, cosine in zip(close, fits, vectors[1:] @ vectors[0], strict=True)
+    ]
+    scores = [kept[at] * float(_WEIGHTS @ own) for at, own in zip(close, features, strict=True)]
+    order = covering(terms, scores, [_held(own.match) for own in fits], len(close))
+    top = max(scores)
+    hits = [
+        Hit(*pages[close[n]], scores[n] / top if top else 1.0, features[n], pages[close[n]] in read)
+        for n in order
+    ]
+    return Found(hits, terms.lacking)
+
+
+def _best_unit(terms: Terms, page: PageUnits) -> _Fit | None:
     fits = []
     for unit in page.units:
         headings = dict.fromkeys((*page.headings, *unit.headings))
         if (found := match(terms, (*headings, *unit.rows))).rows:
             headed = float(terms.weights @ match(terms, headings).present)
-            summary = dict.fromkeys([*found.rows[: 1 if unit.kind == "passage" else 3], *unit.headings[-1:]])
-            fits.append(_Fit(unit, found, headed, list(summary)))
+            telling = [*found.rows[: 1 if unit.kind == "passage" else 3], *unit.headings[-1:]]
+            fits.append(_Fit(found, headed, " ".join(dict.fromkeys(telling))))
     return max(fits, key=lambda fit: plain_score(terms, fit.match), default=None)
 
 

@@ -1,4 +1,4 @@
-"""What a question seeks in some texts: each of its words, with the words there that stand for it."""
+"""What a question seeks in some texts: its words, with the words there that stand for each."""
 
 import math
 import re
@@ -47,7 +47,7 @@ class Term:
 
 
 class Terms:
-    """A question's terms in a corpus. `vectors` embeds the corpus's words, if meaning is to count."""
+    """A question's terms in a corpus. `vectors` embeds its words, if meaning is to count."""
 
     def __init__(
         self,
@@ -75,10 +75,10 @@ class Terms:
                 run.append(term)
             self._add_abbreviations(run)
         asked = [t for t in terms.values() if t.weight > 0.5 and not t.word[0].isdigit()]
-        self.lacking = [term.word for term in asked if not term.forms]
-        """The words that are in none of the texts."""
-        if embedder and vectors and len(self.lacking) > _FOREIGN * len(asked):
+        if embedder and vectors and _lacking(asked) > _FOREIGN:
             self._add_like_words(asked, question, embedder, vectors)
+        self.lacking = _lacking(asked)
+        """The share of the words for which nothing stands in any of the texts."""
         self.items = [term for term in terms.values() if term.forms]
         for term in self.items:
             term.weight *= self._rarity(term)
@@ -93,7 +93,9 @@ class Terms:
             for form, strength in term.forms.items():
                 self.by_form.setdefault(form, []).append((at, strength))
 
-    def _spelt_out(self, words: Sequence[str], capitals: set[str]) -> Iterator[tuple[str, set[str]]]:
+    def _spelt_out(
+        self, words: Sequence[str], capitals: set[str]
+    ) -> Iterator[tuple[str, set[str]]]:
         """Each word, but for an abbreviation the words that it stands for, each with that."""
         for word in words:
             long = self.corpus.abbreviations.get(word) if word in capitals or word[2:] else None
@@ -119,7 +121,10 @@ class Terms:
         for start in range(len(run)):
             for end in range(start + 1, min(start + _LONGEST_ABBREVIATION, len(run)) + 1):
                 letters = initials(words[start:end])
-                joined = {f"{letters[:-1]}&{letters[-1]}", openings.get(tuple(w[:5] for w in words[start:end]), "")}
+                joined = {
+                    f"{letters[:-1]}&{letters[-1]}",
+                    openings.get(tuple(w[:5] for w in words[start:end]), ""),
+                }
                 if end - start > 2 and letters in corpus.holding and letters in corpus.capitals:
                     joined.add(letters)
                 for term in run[start:end]:
@@ -155,16 +160,22 @@ class Terms:
         for term, cosines in zip(terms, asked @ vectors(words).T, strict=True):
             for at in np.argsort(-cosines)[: _NEAREST * (not term.forms)]:
                 if (likeness := float(cosines[at] - _LIKE) / (1 - _LIKE)) > 0:
-                    forms = dict.fromkeys(self.corpus.family(words[at]), math.sqrt(min(likeness, 1)))
+                    forms = dict.fromkeys(
+                        self.corpus.family(words[at]), math.sqrt(min(likeness, 1))
+                    )
                     term.forms = forms | term.forms
 
     def _rarity(self, term: Term) -> float:
-        """BM25's inverse document frequency, with each text counted as surely as it has the term."""
+        """BM25's inverse document frequency, counting each text as surely as it has the term."""
         having: dict[int, float] = {}
         for form, strength in sorted(term.forms.items(), key=lambda entry: entry[1]):
             having |= dict.fromkeys(self.corpus.holding[form], strength)
         count = max(sum(having.values()), 1)
         return math.log(1 + (len(self.corpus.texts) - count + 1) / count)
+
+
+def _lacking(terms: Sequence[Term]) -> float:
+    return sum(not term.forms for term in terms) / max(len(terms), 1)
 
 
 def _weighed_sentences(question: str, embedder: Embedder | None) -> list[tuple[str, float]]:

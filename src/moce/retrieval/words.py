@@ -95,7 +95,7 @@ class Corpus:
 
     @cached_property
     def labels(self) -> Counter[tuple[str, ...]]:
-        """The content words of each short row, such as a heading or a table's row, and how often."""
+        """The content words of each short row, such as a heading or a table's row, counted."""
         rows = (self.content(row) for text in self.texts for row in text.splitlines())
         lettered = (tuple(word for word in row if not word[0].isdigit()) for row in rows)
         return Counter(row for row in lettered if 0 < len(row) <= _LABEL_WORDS)

@@ -8,6 +8,7 @@ from typing import Literal, Self, get_args
 from pydantic import BaseModel, Field, PrivateAttr
 
 from moce.evidence.records import Check, Table
+from moce.evidence.scene import Scene
 from moce.evidence.store import Evidence, EvidenceStore
 
 Level = Literal["LIST", "EXPLAIN", "ILLUSTRATE", "COMPARE", "HYPOTHESIZE", "FINAL"]
@@ -100,13 +101,15 @@ class ParsedTable(BaseModel):
     complete: bool
 
     @classmethod
-    def of(cls, table: Table, image: int, store: EvidenceStore) -> Self:
+    def of(cls, table: Table, scene: Scene, store: EvidenceStore) -> Self:
         cells = {
-            (c.row, c.column): ParsedCell(id=store.cite(image, c).id, text=c.text, check=c.check)
+            (c.row, c.column): ParsedCell(
+                id=store.cite(c, scene.index).id, text=c.text, check=c.check
+            )
             for c in table.items
         }
         return cls(
-            image=image,
+            image=scene.file or 0,
             title=table.title,
             header=[table.corner, *table.series],
             rows=[
@@ -134,5 +137,5 @@ class Trace(BaseModel):
     cached: list[str] = Field(default_factory=list)
     """Experts whose output came from the disk cache, and so cost no time."""
     pages: list[int | None] = Field(default_factory=list)
-    """For each file that has pages, the one that was examined."""
+    """For each file with pages, the first that the answer cites, or else the one shown."""
     tables: list[ParsedTable] = Field(default_factory=list)

@@ -1,7 +1,7 @@
 """What is noted while a question is answered, whichever stage is at work."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,12 +10,24 @@ from moce.schema.answer import Trace
 
 
 class PageSearch(NamedTuple):
-    """How one page came to stand for its document. Pages count from 1."""
+    """How some pages came to stand for a document or a folder."""
 
-    page: int
+    examined: tuple[int, ...]
+    """Their numbers, from 1."""
     of: int
-    rivals: Mapping[int, str]
-    """By page, answers that the question's words lead to about as well."""
+    files: int = 1
+
+    @property
+    def warning(self) -> str | None:
+        """What to tell a user whose answer was not found there."""
+        *first, last = sorted(self.examined)
+        if len(self.examined) == self.of:
+            return None
+        if self.files > 1:
+            searched = f"{self.of} pages in {self.files} files were searched"
+            return f"{searched}, and the {len(self.examined)} that fit best read in full"
+        pages = f"pages {', '.join(map(str, first))} and {last}" if first else f"page {last}"
+        return f"{self.of} pages were searched, and only {pages} read in full"
 
 
 @dataclass(kw_only=True)

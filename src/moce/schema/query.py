@@ -1,6 +1,6 @@
 """A question, as the stages see it: pixels and words, with no file name, id or label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -107,13 +107,27 @@ class Pages(Protocol):
     def picture(self, index: int) -> Picture: ...
 
 
+class Figure(NamedTuple):
+    """A picture or a page that a report shows."""
+
+    file: int
+    name: str
+    """Only of a file in a folder."""
+    source: Picture | Callable[[], Picture]
+
+    def draw(self) -> Picture:
+        return (self.source() if callable(self.source) else self.source).shown
+
+
 @dataclass(frozen=True)
 class Query:
     pictures: tuple[Picture, ...]
-    """One for each file: of a document, the page that the question is about."""
+    """One for each file, or one for a folder: the page that fits the question best."""
     question: str
     options: tuple[str, ...] = ()
     option_pictures: tuple[Picture, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    """Once it is answered: those pictures, and the other pages that the answer cites."""
 
     @property
     def letters(self) -> str:

@@ -33,7 +33,7 @@ def find_figures(page: Page) -> list[Box]:
 
 
 def _series(fills: Sequence[Box], unit: float) -> Iterator[Box]:
-    """Rectangles of one thickness on one baseline. A table's stripes are all as long as each other."""
+    """Rectangles of one thickness on one baseline. A table's stripes are all of one length."""
     groups: dict[tuple[str, int, int], list[Box]] = defaultdict(list)
     for box in fills:
         groups["upright", round(box[3] / 3), round(width(box) / 4)].append(box)

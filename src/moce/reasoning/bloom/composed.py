@@ -65,7 +65,7 @@ def compose(
         wording[levels[0]] = [*work, *wording[levels[0]]]
     steps = [word_step(level, wording[level], store, candidate.image) for level in levels[:-1]]
     # The first step stands for all the evidence, including what is too much to spell out.
-    every = [store.cite(candidate.image, record).id for record in result.used]
+    every = [store.cite(record, candidate.image).id for record in result.used]
     steps[0].cites = list(dict.fromkeys(steps[0].cites + every))
     return [
         *steps,
@@ -109,7 +109,7 @@ def word_step(level: Level, sentences: Iterable[Phrase], store: EvidenceStore, i
             if isinstance(part, str):
                 text += inert(part)
             else:
-                cites.append(store.cite(image, part).id)
+                cites.append(store.cite(part, image).id)
                 text += f"[{cites[-1]}]"
         texts.append(_sentence(text))
     return Step(level=level, text=" ".join(texts), cites=list(dict.fromkeys(cites)))

@@ -26,17 +26,19 @@ def propose(
     """`direct` is the model's own answer. `further` gives plans that no search would find."""
     if question.want == "prose" or query.option_pictures:
         return []
-    named, question = _named_picture(question, len(scenes))
+    shown = [scene for scene in scenes if scene.shown]
+    named, question = _named_picture(question, len(shown))
     candidates: list[Candidate] = []
     for scene in scenes:
-        if named in (None, scene.index):
+        if named is None or shown[named].file == scene.file:
             searched = search(question, scene, direct)
-            others = further(question, scene)
+            others = further(question, scene) if scene.shown else []
             # A search that found nothing says little, once something else has found an answer.
             found = bool(sound(others))
-            candidates += [c for c in searched if c.result.answer or (c.sound and not found)]
+            absent = scene.shown and not found
+            candidates += [c for c in searched if c.result.answer or (c.sound and absent)]
             candidates += others
-    if len(scenes) > 1 and named is None:
+    if len(shown) > 1 and named is None:
         # One picture cannot show that a thing is in none of them, nor how many there are in all.
         candidates = [
             c

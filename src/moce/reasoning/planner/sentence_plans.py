@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz.distance import Prefix
 
 from moce.documents.layout import Place, paragraphs, prose_lines
 from moce.evidence.dates import is_year
@@ -10,12 +13,13 @@ from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.values import PATTERNS, SIGNS, squash
 from moce.reasoning.language import lexicon
+from moce.reasoning.language.lexicon import CATEGORIES, DOCUMENT, QUANTITIES
 from moce.reasoning.language.question import Question
-from moce.reasoning.language.words import stems
+from moce.reasoning.language.words import root, stems
 from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
-from moce.reasoning.planner.matching import Term, found_in, terms_of
+from moce.reasoning.planner.text_links import read_sought
 
 _SENTENCE = re.compile(r"\S.*?(?:(?<!\b[A-Z])[.!?](?= [A-Z\u201c\"(])|(?<=[a-z]{4})\.(?= )|$)")
 _NUMBER = re.compile(
@@ -33,6 +37,64 @@ _MOST = 3
 _LONGEST = 250
 _SOUND, _DOUBTFUL = 3.0, 0.5
 """Log-odds against the model's own answer."""
+
+
+class Term(NamedTuple):
+    pattern: re.Pattern[str]
+    word: str
+    needed: bool
+    """False for a word such as "value" or "highest", which a text need not print."""
+
+
+def terms_of(question: Question) -> list[Term]:
+    sought = read_sought(question)
+    hinting = {at for hint in question.hints for at in hint.words}
+    terms: dict[str, tuple[str, bool]] = {}
+    field = sought.field if sought.field and not sought.quoted else None
+    for at in sorted({*question.content, *sought.words}):
+        typed, stem = question.typed[at].text.lower(), question.stems[at]
+        spellings = list(map(_pattern, (typed, stem)))
+        if field and at in sought.field_words and stem not in QUANTITIES - {"total"}:
+            # A document may have its own word for what is asked.
+            spellings += [rf"{_spaced(key)}\b" for key in field.keys if len(key) > 4]
+        loose = at in hinting or stem in DOCUMENT | QUANTITIES | CATEGORIES
+        # A rare word, such as "dividend", may have been taken for a slip.
+        loose &= question.typed[at] == question.words[at]
+        terms["|".join(dict.fromkeys(spellings))] = typed, not loose
+    return [Term(re.compile(text), *rest) for text, rest in terms.items()]
+
+
+def found_in(terms: Sequence[Term], text: str) -> set[Term]:
+    return {terms[number] for _, _, number in _hits(terms, text.lower())}
+
+
+def _spaced(phrase: str) -> str:
+    return r"\s*".join(map(re.escape, phrase.split()))
+
+
+def _pattern(word: str) -> str:
+    if word[-1].isdigit():
+        return rf"{re.escape(word)}(?![.,]?\d)"
+    start = word[: Prefix.similarity(word, root(word))]
+    start = start if len(start) > 3 else word.removesuffix("s") or word
+    return re.escape(start) + ("s?" if len(start) < 4 else "[a-z]{0,6}") + "(?![a-z])"
+
+
+def _hits(terms: Sequence[Term], text: str) -> list[tuple[int, int, int]]:
+    """A pattern that opens with its letters is sought far faster than one that opens with `\\b`."""
+    return sorted(
+        (*found.span(), number)
+        for number, term in enumerate(terms)
+        for found in term.pattern.finditer(text)
+        if not _inside_word(text, found.start())
+    )
+
+
+def _inside_word(text: str, at: int) -> bool:
+    before = text[max(at - 2, 0) : at]
+    if text[at].isdigit():
+        return bool(re.search(r"\d[.,]?$", before))
+    return before[-1:].isalpha()
 
 
 def sentence_candidates(question: Question, scene: Scene, direct: str) -> list[Candidate]:

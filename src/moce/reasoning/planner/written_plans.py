@@ -80,14 +80,14 @@ class PlanWriter:
     ) -> list[Candidate]:
         """No plan is a fair reply. One that cannot run is a warning."""
         lines = {
-            store.cite(scene.index, line).id: at
+            store.cite(line, scene.index).id: at
             for at, line in enumerate(scene.lines or ())
             if any(map(str.isdigit, line.text))
         }
         schemas = _schemas(scene, lines)
         if not schemas.keys() & {"cells", "count", "figure"}:
             return []
-        items = [item for item in store.items if item.ref.image == scene.index]
+        items = [item for item in store.items if item.ref.image == scene.file]
         evidence, _ = list_evidence(items, question.text, warnings)
         prompt = replace(view, context=evidence, text=_instructions(question, schemas))
         schema = record(steps=several({"anyOf": list(schemas.values())}, 0, _MOST_STEPS))

@@ -1,28 +1,28 @@
-"""Choosing the page, the chart or the table that a question is about, by their text alone."""
+"""The page, the chart or the sheet that a question names or is about, by their text alone."""
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
-from moce.documents.layout import transcript, within
+from moce.documents.layout import paragraphs, transcript, within
 from moce.evidence.geometry import Box, centre, enclose, height, width
 from moce.evidence.records import Table, TextLine
-from moce.reasoning.language.lexicon import KINDS_OF_DOCUMENT, ORDINALS
 from moce.reasoning.language.question import Question
-from moce.reasoning.planner.matching import Match, found_in, match, terms_of
+from moce.retrieval.matching import match, plain_score
+from moce.retrieval.terms import Terms
+from moce.retrieval.words import VOCABULARY, Corpus, words_in
 from moce.schema.errors import InputError
 
+_WORDS = VOCABULARY["places"]
+_ORDINALS: dict[str, int] = {
+    word: rank for row in _WORDS["ordinals"] for rank, word in enumerate(row.split(), 1)
+}
 _NAMED = re.compile(
-    r'"[^"]*"|(?:\b(?:on|in|of|from|at) +)?(?:\b(?:page|slide|p\.) ?'
+    rf'"[^"]*"|(?:\b(?:{"|".join(_WORDS["before_page"])}) +)?(?:\b(?:{"|".join(_WORDS["page"])}) ?'
     r"(?P<number>\d{1,6}|(?<= )[ivxl]{1,7})\b"
-    rf"|\b(?:the )?(?P<word>{'|'.join(ORDINALS)}|last|final|front|cover) (?:page|slide)\b),?",
+    rf"|\b(?:the )?(?P<word>{'|'.join(_ORDINALS)}|last|final|front|cover) (?:page|slide)\b),?",
     re.IGNORECASE,
 )
-_SHORTLIST = 8
-_CLOSE = 0.7
-_MEANING = 0.5
-_ENTRIES = 5
 _SIDES = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "upper": (1, -1)}
 _SIDES |= {"bottom": (1, 1), "lower": (1, 1)}
 _SIDE = rf"(?:{'|'.join(_SIDES)}|middle|cent(?:re|er))(?:[- ]?most|[- ]hand)?"
@@ -30,20 +30,13 @@ _CHART = r"(?:(?:bar|line|pie) )?(?:chart|graph|plot|subplot|panel|diagram|figur
 _PLACED_CHART, _PLACED_SHEET = (
     re.compile(
         rf"(?:\b(?:in|on|of|from|according to) +)?(?:\bthe +)?\b(?:"
-        rf"(?:{_SIDE}(?:[- ]{_SIDE})?|{'|'.join(ORDINALS)}|last) {noun}"
+        rf"(?:{_SIDE}(?:[- ]{_SIDE})?|{'|'.join(_ORDINALS)}|last) {noun}"
         rf"|{noun} (?:on|at|in|to) (?:the )?{_SIDE}(?:[- ]{_SIDE})?(?: side| corner)?)\b,?",
         re.IGNORECASE,
     )
-    for noun in (_CHART, f"(?:{'|'.join(sorted(KINDS_OF_DOCUMENT))}|one)")
+    for noun in (_CHART, f"(?:{'|'.join(_WORDS['documents'])}|one)")
 )
 _CLEARLY = 1.15
-
-
-class Shortlist(NamedTuple):
-    pages: dict[int, Match]
-    """By index, best first."""
-    lacking: bool
-    """Whether some word of the question is on no page."""
 
 
 def named_pages(
@@ -58,7 +51,7 @@ def named_pages(
         return [], question
     name, word = (found[0]["number"] or "").lower(), (found[0]["word"] or "").lower()
     if word:
-        name = str(count if word in ("last", "final") else ORDINALS.get(word, 1))
+        name = str(count if word in ("last", "final") else _ORDINALS.get(word, 1))
     labelled = [] if word else [n for n, own in enumerate(labels()) if (own or "").lower() == name]
     counted = [int(name) - 1] if name.isdecimal() and 1 <= int(name) <= count else []
     if not labelled + counted:
@@ -66,37 +59,6 @@ def named_pages(
             return [], question
         raise InputError(f"the question names page {name}, and the document has {count}")
     return list(dict.fromkeys(labelled + counted)), question.without(*found[0].span())
-
-
-def shortlist(question: Question, texts: Sequence[str]) -> Shortlist:
-    matches, lacking = match(terms_of(question), texts)
-    order = sorted(range(len(texts)), key=lambda index: -matches[index].score)
-    # A table of contents has every topic, each beside a number that is no answer.
-    listing = {index: _lists_pages(texts[index], len(texts)) for index in order[: 4 * _SHORTLIST]}
-    order = sorted(listing, key=lambda index: listing[index])
-    least = _CLOSE * matches[order[0]].score
-    close = [
-        index
-        for index in order[:_SHORTLIST]
-        if index == order[0] or (matches[index].score > least and not listing[index])
-    ]
-    pages = {index: matches[index] for index in close}
-    if len(close) > 1:
-        vectors = question.embedder.embed([question.mended, *(m.passage for m in pages.values())])
-        for index, cosine in zip(close, (vectors[1:] @ vectors[0]).tolist(), strict=True):
-            pages[index] = pages[index]._replace(score=pages[index].score + _MEANING * cosine)
-    return Shortlist(dict(sorted(pages.items(), key=lambda page: -page[1].score)), lacking)
-
-
-def _lists_pages(text: str, count: int) -> bool:
-    """Whether it is a table of contents or an index."""
-    joined = re.sub(r"\r?\n(?=\d{1,4}\r?$)", " ", text, flags=re.MULTILINE)
-    rows = [row.strip() for row in joined.splitlines() if row.strip()]
-    ends = [(row, found) for row in rows if (found := re.search(r"[\s.](\d{1,4})$", row[-6:]))]
-    numbers = [int(found[1]) for _, found in ends if int(found[1]) <= count]
-    dotted = sum(bool(re.search(r"(?: ?\.){4}", row[-16:])) for row, _ in ends)
-    rising = all(a <= b for a, b in pairwise(numbers[1:-1])) and len(set(numbers)) > 3
-    return len(numbers) >= max(_ENTRIES, len(rows) / 2) and (rising or dotted > len(numbers) / 2)
 
 
 class PanelChoice(NamedTuple):
@@ -114,12 +76,15 @@ def choose_panel(
     parts = [within(lines, panel) for panel in panels]
     inside = {line for part in parts for line in part}
     rest = [] if named else [line for line in lines if line not in inside]
-    texts = ["\n".join(transcript(part)) for part in (*parts, rest)]
-    *matches, outside = match(terms_of(question), texts)[0]
-    best, sure = _leader(matches)
+    # All of a page's prose together has more of any question's words than a chart has.
+    blocks = [[rest[n] for n in numbers] for numbers in paragraphs(tuple(rest))]
+    prose = {line for block in blocks for line in block}
+    others = [*blocks, [line for line in rest if line not in prose]]
+    scores = _scores(question, [[line.text for line in part] for part in (*parts, *others)])
+    best, sure = _leader(scores[: len(panels)])
     charted = named or re.search(rf"\b{_CHART}", question.text, re.IGNORECASE)
-    unmatched = len(panels) == 1 and not matches[best].score
-    if not charted and (outside.share > matches[best].share or unmatched):
+    unmatched = len(panels) == 1 and not scores[best]
+    if not charted and (max(scores[len(panels) :]) > scores[best] or unmatched):
         return PanelChoice(None, True, question)
     return PanelChoice(panels[best], sure, question)
 
@@ -130,24 +95,27 @@ def choose_sheet(
     """The one at the place that the question names, or the only one that prints a name in it."""
     if named := _PLACED_SHEET.search(question.text):
         boxes, question = _placed(named[0].lower(), boxes), question.without(*named.span())
-    texts = ["\n".join(transcript(within(lines, box))) for box in boxes]
-    terms = terms_of(question)
-    best, _ = _leader(match(terms, texts)[0])
+    texts = [transcript(within(lines, box)) for box in boxes]
+    best, _ = _leader(_scores(question, texts))
     # That only one receipt prints "total" in so many words does not make it the one that is meant.
-    names = [w for w in question.typed[1:] if w.text[0].isupper() or w.number is not None]
-    having = [{term.word for term in found_in(terms, text)} for text in texts]
-    telling = [w for w in names if [w.text.lower() in words for words in having].count(True) == 1]
-    if telling := [w for w in telling if w.text.lower() in having[best]]:
-        heading = " ".join(texts[best].lower().splitlines()[:2])
-        if all(word.text.lower() in heading for word in telling):
-            # A shop's name has done its work, and is no part of the field that is asked for.
-            question = question.without(telling[0].start, telling[-1].end)
+    typed = list(re.finditer(r"\w+(?:[.,]\d+)*", question.text))
+    names = [word for word in typed[1:] if word[0][0].isupper() or word[0][0].isdigit()]
+    having = [set(words_in(" ".join(rows))) for rows in texts]
+    telling = [
+        word
+        for word in names
+        if [n for n, own in enumerate(having) if own.issuperset(words_in(word[0]))] == [best]
+    ]
+    heading = " ".join(texts[best][:2]).lower()
+    if telling and all(word[0].lower() in heading for word in telling):
+        # A shop's name has done its work, and is no part of the field that is asked for.
+        question = question.without(telling[0].start(), telling[-1].end())
     return PanelChoice(boxes[best], len(boxes) == 1 or bool(telling), question)
 
 
 def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:
     """Those at the place that the words name. The panels are in reading order."""
-    for word in re.findall(rf"{'|'.join([*_SIDES, *ORDINALS])}|last|middle|cent", words):
+    for word in re.findall(rf"{'|'.join([*_SIDES, *_ORDINALS])}|last|middle|cent", words):
         if word in _SIDES:
             axis, sign = _SIDES[word]
             edge = max(sign * centre(panel)[axis] for panel in panels)
@@ -157,7 +125,7 @@ def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:
             x, y = centre(enclose(panels))
             panels = [p for p in panels if p[0] < x < p[2] and p[1] < y < p[3]] or panels
         else:
-            number = ORDINALS.get(word, len(panels))
+            number = _ORDINALS.get(word, len(panels))
             panels = panels[number - 1 : number] or panels
     return panels
 
@@ -170,12 +138,18 @@ def choose_table(question: Question, tables: Sequence[Table]) -> Table | None:
     tables = [table for table in tables if table.items and any(table.series)]
     if not tables:
         return None
-    texts = ["\n".join([t.title, t.corner, *t.series, *t.sections, *t.labels]) for t in tables]
-    best, sure = _leader(match(terms_of(question), texts)[0])
+    texts = [[t.title, t.corner, *t.series, *t.sections, *t.labels] for t in tables]
+    best, sure = _leader(_scores(question, texts))
     return tables[best] if sure else None
 
 
-def _leader(matches: Sequence[Match]) -> tuple[int, bool]:
+def _scores(question: Question, texts: Sequence[Sequence[str]]) -> list[float]:
+    """For some texts, each given as its rows."""
+    terms = Terms(question.text, Corpus(["\n".join(rows) for rows in texts]), question.embedder)
+    return [plain_score(terms, match(terms, rows)) for rows in texts]
+
+
+def _leader(scores: Sequence[float]) -> tuple[int, bool]:
     """The best, and whether it is clearly so."""
-    best, *others = sorted(range(len(matches)), key=lambda at: -matches[at].score)
-    return best, all(matches[best].score > _CLEARLY * matches[at].score for at in others)
+    best, *others = sorted(range(len(scores)), key=lambda at: -scores[at])
+    return best, all(scores[best] > _CLEARLY * scores[at] for at in others)
