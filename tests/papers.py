@@ -23,3 +23,14 @@ def pdf(*pages, **options):
         canvas.showPage()
     canvas.save()
     return file.getvalue()
+
+
+def heading(text):
+    """As the first row of a page."""
+
+    def draw(canvas):
+        canvas.setFont("Helvetica-Bold", 16)
+        canvas.drawString(50, 600, text)
+        canvas.setFont("Helvetica", 12)
+
+    return draw

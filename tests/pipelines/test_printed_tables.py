@@ -110,10 +110,10 @@ def test_a_table_goes_on_overleaf(ask, repeated):
     result = ask(file, "Which depot has the most vans?", "Yarmouth")
     assert (result.answer, result.support) == ("Yarmouth", "supported")
     assert {item.ref.page for item in result.cited} == {1, 2}
-    # A report draws only the boxes of the page that it shows.
+    # A report draws the boxes of both pages.
     result, context = ask.pipeline.run(file, question)
     html = report(preview_query(context.query, context.trace), result)
-    here = [item for item in result.evidence if item.ref.bbox and item.ref.page == 1]
+    here = [item for item in result.evidence if item.ref.bbox]
     assert html.count('<div class="moce-box') == len(here)
 
 

@@ -13,6 +13,8 @@ Shares = NDArray[np.float64]
 """For each term, a number from 0 to 1."""
 
 _K1, _B = 1.2, 0.6
+_GAIN = 4
+"""What a share of the question that no chosen text holds is worth, against the score."""
 
 
 class Match(NamedTuple):
@@ -80,7 +82,7 @@ def covering(
     relative, holds = np.array(scores) / (max(scores) or 1), np.array(held)
     chosen = [int(relative.argmax())]
     while len(chosen) < min(count, len(scores)):
-        worth = relative + np.maximum(holds - holds[chosen].max(0), 0) @ terms.weights
+        worth = relative + _GAIN * np.maximum(holds - holds[chosen].max(0), 0) @ terms.weights
         worth[chosen] = -np.inf
         chosen.append(int(worth.argmax()))
     return chosen

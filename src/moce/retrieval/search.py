@@ -44,7 +44,8 @@ class Features(NamedTuple):
     meaning: float = 0.0
 
 
-_WEIGHTS = np.array(Features(1.0, 0.5, 1.0, 0.5, 0.5, 0.2, 1.0))
+_WEIGHTS = np.array(Features(1.6, 0.9, 0.5, 3.4, 4.1, 1.2, 2.8))
+"""Of a softmax over the candidates, fitted to the evidence pages of questions on reports."""
 
 
 class Hit(NamedTuple):

@@ -31,9 +31,11 @@ _COMPOUND, _MISSPELT = 0.5, 0.7
 """How far such a word stands for the question's own."""
 _FOREIGN = 0.3
 """If the texts lack this share of a question's words, words of like meaning are sought."""
-_MOST_EMBEDDED = 3_000
+_MOST_EMBEDDED = 2_000
 _NEAREST = 6
-_LIKE = 0.6
+_CROWD = 20
+_MARGINS = -0.1, 0.2
+"""From no likeness to full: a word's cosine with the question's, less that with its own crowd."""
 _LONGEST_ABBREVIATION = 6
 
 
@@ -81,7 +83,7 @@ class Terms:
         """The share of the words for which nothing stands in any of the texts."""
         self.items = [term for term in terms.values() if term.forms]
         for term in self.items:
-            term.weight *= self._rarity(term)
+            term.weight *= self._rarity(term) * max(term.forms.values())
         self.weights = np.array([term.weight for term in self.items])
         self.weights /= self.weights.sum() or 1
         number = {term: at for at, term in enumerate(self.items)}
@@ -109,9 +111,10 @@ class Terms:
         if "&" not in short and (len(letters) < 3 or short in self.corpus.holding):
             return []
         found = Counter[tuple[str, ...]]()
-        for label, count in self.corpus.labels.items():
-            if initials(opening := label[: len(letters)]) == letters:
-                found[opening] += count * (1 + (len(label) <= len(letters) + 1))
+        for label, having in self.corpus.labels.items():
+            words = self.corpus.content(label) if label[0] == letters[0] else []
+            if initials(opening := tuple(words[: len(letters)])) == letters:
+                found[opening] += len(having) * (1 + (len(words) <= len(letters) + 1))
         return list(found.most_common(1)[0][0]) if found else []
 
     def _add_abbreviations(self, run: Sequence[Term]) -> None:
@@ -150,27 +153,37 @@ class Terms:
         embedder: Embedder,
         vectors: Callable[[Sequence[str]], Vectors],
     ) -> None:
-        """Synonyms and translations, from among the words that most labels have."""
-        often = Counter(word for label in self.corpus.labels for word in label if word[2:])
-        if not (words := sorted(word for word, _ in often.most_common(_MOST_EMBEDDED))):
+        """Synonyms and translations, from among the words of labels and then the commonest."""
+        corpus = self.corpus
+        labelling = {word for label in corpus.labels for word in corpus.content(label)}
+        known = [
+            w for w in corpus.holding if w[2:] and w.isalpha() and w not in corpus.function_words
+        ]
+        known.sort(key=lambda word: (word not in labelling, -len(corpus.holding[word]), word))
+        if len(words := known[:_MOST_EMBEDDED]) <= _NEAREST:
             return
-        # The embedder knows a word best with its accents.
-        typed = {"".join(words_in(word)): word.lower() for word in re.findall(r"\w+", question)}
+        # The embedder knows a word best with its accents and its capital.
+        typed = {"".join(words_in(word)): word for word in re.findall(r"\w+", question)}
+        own = vectors(words)
         asked = embedder.embed([typed.get(term.word, term.word) for term in terms])
-        for term, cosines in zip(terms, asked @ vectors(words).T, strict=True):
-            for at in np.argsort(-cosines)[: _NEAREST * (not term.forms)]:
-                if (likeness := float(cosines[at] - _LIKE) / (1 - _LIKE)) > 0:
-                    forms = dict.fromkeys(
-                        self.corpus.family(words[at]), math.sqrt(min(likeness, 1))
-                    )
-                    term.forms = forms | term.forms
+        for term, cosines in zip(terms, asked @ own.T, strict=True):
+            if max(term.forms.values(), default=0) == 1:
+                continue
+            nearest = np.argsort(-cosines)[: 5 * _NEAREST]
+            # Names and rare words all have much the same vector, which is near to any word.
+            crowding = np.sort(own[nearest] @ own.T)[:, -_CROWD - 1 : -1].mean(1)
+            margins = cosines[nearest] - crowding
+            for at in np.argsort(-margins)[:_NEAREST]:
+                if strength := float(np.interp(margins[at], _MARGINS, (0, 1))):
+                    for form in corpus.family(words[nearest[at]]):
+                        term.forms[form] = max(term.forms.get(form, 0), strength)
 
     def _rarity(self, term: Term) -> float:
         """BM25's inverse document frequency, counting each text as surely as it has the term."""
         having: dict[int, float] = {}
         for form, strength in sorted(term.forms.items(), key=lambda entry: entry[1]):
             having |= dict.fromkeys(self.corpus.holding[form], strength)
-        count = max(sum(having.values()), 1)
+        count = max(sum(having.values()) / max(term.forms.values()), 1)
         return math.log(1 + (len(self.corpus.texts) - count + 1) / count)
 
 

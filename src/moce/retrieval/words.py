@@ -21,9 +21,10 @@ _ACCENTS = re.compile("[\u0300-\u036f\xad\x02\ufffe]")
 """Also the marks with which a text layer joins a word that is broken over two lines."""
 _BRACKETED = re.compile(r"\((?:the )?[\"\u201c]?([A-Z][A-Za-z&]{0,6}[A-Z])s?[\"\u201d]?\)")
 _CAPITALS = re.compile(r"\b[A-Z][A-Z&]{1,5}[A-Z]\b")
+_LETTERED = re.compile(r"[^\W\d_](?:[&'-]?[^\W\d_])+")
 _OPENING = 3
 """Words of one family agree in so many first letters, so only such words are stemmed."""
-_LABEL_WORDS = 10
+_LABEL_WORDS = 9
 _FUNCTION_SHARE = 0.4
 
 
@@ -94,11 +95,16 @@ class Corpus:
         return [word for word in words_in(text) if word not in self.function_words]
 
     @cached_property
-    def labels(self) -> Counter[tuple[str, ...]]:
-        """The content words of each short row, such as a heading or a table's row, counted."""
-        rows = (self.content(row) for text in self.texts for row in text.splitlines())
-        lettered = (tuple(word for word in row if not word[0].isdigit()) for row in rows)
-        return Counter(row for row in lettered if 0 < len(row) <= _LABEL_WORDS)
+    def labels(self) -> dict[str, list[int]]:
+        """Each short row, such as a heading or a table's, without figures. And the texts with it."""
+        found: dict[str, list[int]] = {}
+        for number, text in enumerate(self.texts):
+            for row in text.splitlines():
+                words = _LETTERED.findall(row)
+                # The last line of a paragraph is short too, but starts within a sentence.
+                if 0 < len(words) <= _LABEL_WORDS and not words[0].islower():
+                    found.setdefault(" ".join(words).lower(), []).append(number)
+        return found
 
     @cached_property
     def capitals(self) -> set[str]:
