@@ -1,6 +1,6 @@
 """Fit the network that ties keys to their values, and write its weights into the package.
 
-    python tools/fit_forms.py SPLIT WORK [--pages 12000] [--passes 5] [--folds 4]
+    python tools/fit_forms.py SPLIT WORK [--pages 30000] [--passes 4] [--folds 4]
 
 SPLIT is what `tools/split.py` wrote. The network is fitted to made-up pages, and then a little to
 the development forms and invoices. WORK keeps the text that OCR read, the pages and each pass, so
@@ -27,9 +27,9 @@ from moce.documents.forms import network
 from moce.documents.forms.graph import Graph, graph_of
 from moce.documents.forms.pieces import pieces_of
 
-STATE, HIDDEN, BATCH = 40, 64, 12
+STATE, HIDDEN, BATCH = 40, 60, 20
 DROPPED = 0.04
-TUNING_STEPS, REAL_IN_BATCH = 120, 3
+TUNING_STEPS, REAL_IN_BATCH = 80, 6
 UNKNOWN = -1
 
 
@@ -130,7 +130,7 @@ def losses(weights: dict, examples: Sequence[Example]) -> torch.Tensor:
 def new_weights(graph: Graph) -> dict[str, torch.Tensor]:
     torch.manual_seed(0)
     blocks = {"start": (graph.nodes.shape[1], HIDDEN, STATE), "piece": (STATE, STATE, 3)}
-    blocks["link"] = 2 * STATE + graph.edges.shape[1], 48, 4
+    blocks |= {"ends": (2 * STATE + graph.edges.shape[1], 48, 32), "link": (32, 32, 4)}
     blocks |= {f"round{n}": (5 * STATE, HIDDEN, STATE) for n in range(network.ROUNDS)}
     weights = {}
     for name, (inputs, hidden, outputs) in blocks.items():
@@ -142,14 +142,19 @@ def new_weights(graph: Graph) -> dict[str, torch.Tensor]:
 
 def trained(weights: dict, batches: Sequence[Sequence[Example]], rates: Sequence[float]) -> dict:
     weights = {name: tensor.clone().requires_grad_() for name, tensor in weights.items()}
-    optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.05, fused=True)
+    wide = [name for name, tensor in weights.items() if tensor.ndim == 2 and tensor.shape[1] > 4]
+    optimizers = [
+        torch.optim.Muon([weights[name] for name in wide], adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW([weights[name] for name in weights if name not in wide], fused=True),
+    ]
     total = torch.zeros(3)
     for step, (examples, rate) in enumerate(zip(batches, rates, strict=True)):
-        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / 30, 1)
-        optimizer.zero_grad()
         ((loss := losses(weights, examples)) @ torch.tensor([0.5, 0.4, 1])).backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1)
-        optimizer.step()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = rate * min((step + 1) / 20, 1)
+            optimizer.step()
+            optimizer.zero_grad()
         total += loss.detach()
     print(f"losses of keys, ties and values: {(total / len(rates)).numpy().round(3)}", flush=True)
     return {name: tensor.detach() for name, tensor in weights.items()}
@@ -178,21 +183,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("split", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--pages", type=int, default=12_000, help="how many to make up")
-    parser.add_argument("--passes", type=int, default=5)
+    parser.add_argument("--pages", type=int, default=30_000, help="how many to make up")
+    parser.add_argument("--passes", type=int, default=4)
     parser.add_argument("--folds", type=int, default=0)
     given = parser.parse_args()
     work, develop = given.work, given.split / "develop"
     work.mkdir(parents=True, exist_ok=True)
     forms = kept(work / "forms", lambda: read_pages(develop / "vqa/funsd"))
     invoices = kept(work / "invoices", lambda: read_pages(develop / "documents/invoices"))
+    invoices |= kept(work / "receipts", lambda: read_pages(develop / "documents/receipts"))
     made = [
         one
         for seed in range(0, given.pages, 1000)
         for one in kept(work / f"pages-{seed}", lambda seed=seed: list(made_up(seed, 1000)))
     ]
     weights, starts = new_weights(made[0].graph), range(0, len(made), BATCH)
-    rates = np.linspace(4e-3, 1e-4, given.passes * len(starts)).reshape(given.passes, -1)
+    rates = np.linspace(8e-3, 1e-4, given.passes * len(starts)).reshape(given.passes, -1)
     for number in range(given.passes):
         order = Random(number).sample(made, len(made))
         batches = [order[start : start + BATCH] for start in starts]

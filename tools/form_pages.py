@@ -1,5 +1,6 @@
 """Made-up forms, letters, invoices and receipts, in which each key's value is known."""
 
+from itertools import compress
 from textwrap import wrap
 
 from form_sheet import KINDS, Field, Sheet, Type, Words
@@ -13,13 +14,13 @@ class Form:
     def __init__(self, random: Words) -> None:
         self.random, self.sheet = random, Sheet(random)
         self.chance, self.put, self.block = random.chance, self.sheet.put, self.sheet.block
-        self.pitch = random.choice([1.1, 1.2, 1.2, 1.3, 1.5, random.uniform(1.1, 2.2)])
+        self.pitch = random.choice([1.05, 1.15, 1.2, 1.3, 1.5, random.uniform(1.1, 2.2)])
         self.filled = self.chance(0.6 if self.sheet.scanned else 0.15)
         self.restyle()
 
     def restyle(self) -> None:
         random = self.random
-        self.colons = random.choice([0, 0, 0.1, 0.5, 0.9, 1, 1, 1])
+        self.colons = random.choice([0, 0, 0, 0.1, 0.5, 0.9, 1, 1, 1, 1])
         self.case = random.choice(["title", "title", "sentence", "sentence", "upper", "upper"])
         self.case = "lower" if self.chance(0.03) else self.case
         self.shouting = self.chance(0.3 if self.case == "upper" else 0.06)
@@ -33,10 +34,12 @@ class Form:
     def page(self) -> Sheet:
         random, y = self.random, 2.0
         width = random.uniform(22, 32) if self.chance(0.12) else random.uniform(42, 85)
-        for _ in range(random.choice([1, 2, 3, 3, 4, 5])):
+        for _ in range(random.choice([1, 2, 3, 4, 4, 5])):
             if self.chance(0.3):
                 self.restyle()
             if self.chance(0.3):
+                y = self.aside(2, width, y)
+            if self.chance(0.35):
                 y = self.heading(2, width, y)
             if width > 45 and self.chance(0.4):
                 cut, first = width * random.uniform(0.42, 0.58), self.section(wide=False)
@@ -46,14 +49,14 @@ class Form:
             else:
                 indent = random.uniform(0, 0.3) * width * self.chance(0.2)
                 y = self.section(wide=True)(2 + indent, width - indent, y)
-            y += random.choice([0, 0.5, 1, 1.5, 2, 4])
+            y += random.choice([0, 0.3, 0.6, 1, 1.5, 2, 4])
         return self.sheet
 
     def section(self, wide: bool):
         kinds = [self.rows, self.flowing, self.boxes, self.table, self.sums, self.labelled]
         kinds += [self.letterhead, self.paragraph, self.remark, self.options]
         weights = (
-            [9, 2, 3, 2.5, 1.5, 0.8, 1, 1.5, 2, 1]
+            [9, 2.5, 4, 2.5, 1.5, 1, 1, 1.5, 2, 1.6]
             if wide
             else [9, 1, 1.5, 0.4, 1, 4, 2, 0.4, 0.6, 1]
         )
@@ -67,9 +70,24 @@ class Form:
             text = random.pattern("To|Re|CC|cc|By|P.O.|@@@|No.|W/W|W-W|W.-Nr.")
         elif self.chance(0.17):
             tail = random.choice(
-                [" No.", " #", ".", " (w)", "(s)", " / W", " ID", " !", " !#%", "?"]
+                [
+                    " No.",
+                    " #",
+                    ".",
+                    " (w)",
+                    "(s)",
+                    " / W",
+                    " ID",
+                    " @@@",
+                    " (@@)",
+                    " !",
+                    " !#%",
+                    "?",
+                ]
             )
             text += tail if tail == " #" else random.pattern(tail)
+        elif self.chance(0.06):
+            text = random.pattern("@@@ |No. of |W-|W/|Est. |N° |!. ") + text
         text = f"{self.numbering} {text.upper() if self.case == 'upper' else text}".strip()
         closed = self.chance(self.colons if colons is None else colons) and text[-1] != "?"
         return text + (" :" if self.chance(0.06) else ":") * closed
@@ -108,7 +126,7 @@ class Form:
     def rows(self, x: float, width: float, y: float) -> float:
         """Keys one under another, with their values beside them."""
         random, measure = self.random, self.sheet.width
-        letters = int(min(random.choice([12, 18, 30, 60]), width * 0.8))
+        letters = int(min(random.choice([12, 20, 30, 60, 60, 60]), width * 0.8))
         keys = [
             wrap(self.key(), letters, break_long_words=False) for _ in range(random.randint(1, 8))
         ]
@@ -117,10 +135,11 @@ class Form:
         tab = widest + random.choice(
             [0.5, 1, 2, 4, random.uniform(1, max(width * 0.7 - widest, 2))]
         )
-        way = random.choices(["tab", "inline", "right", "colon"], [10, 7, 2, 1])[0]
+        way = random.choices(["tab", "inline", "right", "colon"], [11, 7, 2, 1.5])[0]
         flush = way != "inline" and self.chance(0.17)
         leader = random.choice("._") if self.chance(0.08) else ""
         tall, level = random.choice([0, 0.1, 0.1, 0.3]), random.choice([0, 0, 0.5, 1])
+        under = random.choice([0, 0, 0, 0.15, 0.3, 0.7]) * self.colons
         for key in keys:
             if way == "colon":
                 key[-1] = key[-1].rstrip(" :")
@@ -130,7 +149,10 @@ class Form:
             start, at = x + tab, y + drop * level
             if way == "inline" or (way == "tab" and self.chance(0.05)):
                 start, at = end + random.choice([0.3, 0.3, 0.3, 0.6, 1.2]), y + drop
-            if way == "colon":
+            if way in ("tab", "inline") and self.chance(under):
+                start = x + random.choice([0, 0, 2, tab, 9])
+                at = y + drop + random.choice([self.pitch, self.step, random.uniform(1, 2.8)])
+            elif way == "colon":
                 start = self.put(":", start, at, self.key_type, block) + 0.4
             elif leader and (count := int((start - end) / measure(leader, Type())) - 2) > 2:
                 self.put(leader * count, end + 0.3, y + drop, Type(), 0)
@@ -143,11 +165,15 @@ class Form:
                 count > 1
                 and x + width > start + 30
                 and max(map(len, rows)) < 20
-                and self.chance(0.3)
+                and self.chance(0.2)
             ):
                 names = [random.value("name") for _ in rows]
                 self.stack(names, start + 13, at, self.value_type, block=self.sheet.blocks)
             y = max(y + drop, at + (count - 1) * self.pitch) + self.step
+            if count and self.chance(0.05):
+                # A pair of its own, in the column of the values.
+                y = self._contact(start, y - self.step + self.pitch, 0) + self.step - self.pitch
+            y += random.uniform(0, 2) * self.chance(0.12)
         return y
 
     def flowing(self, x: float, width: float, y: float) -> float:
@@ -170,16 +196,17 @@ class Form:
 
     def boxes(self, x: float, width: float, y: float) -> float:
         """Keys over their values, or under them as on a line for a signature."""
-        random, captions = self.random, self.chance(0.22)
+        random, captions = self.random, self.chance(0.14)
         size = random.choice([0.65, 0.8, 1, 1]) if captions else self.key_type.size
         type, align = self.key_type._replace(size=size), random.choice([0, 0, 0, 0, 0.5, 1])
         near = random.choice([self.pitch, self.pitch, self.pitch + random.uniform(0, 1.2)])
         indent = random.choice([0, 0, 0, 0.5, 2, 5]) * (not align)
-        apart = random.uniform(0.2, 1.8) if size == 1 and not type.bold else random.uniform(0, 1.2)
+        apart = random.uniform(0, 1.6) + 0.4 * captions
         count, colons = (
             random.randint(1, max(int(width / 13), 1)),
             self.colons * (0.1 if captions else 0.6),
         )
+        uneven = self.chance(0.25)
         for _ in range(random.randint(1, 4)):
             count = random.randint(1, max(int(width / 13), 1)) if self.chance(0.35) else count
             cell, bottom = width / count, y
@@ -190,9 +217,10 @@ class Form:
                     : 1 if captions else 9
                 ]
                 drop = near + (0 if captions else (len(key) - 1) * self.pitch * size)
-                block = self.stack(key, at, y + drop * captions, type, align)
-                self.fill(block, rows, at + indent, y + drop * (not captions), align)
-                bottom = max(bottom, y + drop + len(key if captions else rows) * self.pitch)
+                top = y + random.uniform(0, 0.6) * uneven
+                block = self.stack(key, at, top + drop * captions, type, align)
+                self.fill(block, rows, at + indent, top + drop * (not captions), align)
+                bottom = max(bottom, top + drop + len(key if captions else rows) * self.pitch)
             y = bottom + apart
         return y
 
@@ -217,7 +245,8 @@ class Form:
             block = self.stack(head, left + (cell - 1) * align, top, self.key_type, align)
             columns.append(Field(block, []))
         y += (deep - 1) * self.pitch + self.step + random.choice([0, 0, 0.4, 1])
-        gaps = [random.choice([0, 0, 0, 0, 0.4, self.blanks * 2]) * (n > 0) for n in range(count)]
+        gaps = [random.choice([0, 0, 0, 0, 0.4, self.blanks * 2.5]) * (n > 0) for n in range(count)]
+        gaps = [0, *[1] * count] if self.filled and self.chance(0.08) else gaps
         samples = [random.value(kind) for kind in kinds]
         for _ in range(random.choice([1, 1, 2, 3, 4, 6, 9])):
             row, deep = [], 1
@@ -236,11 +265,7 @@ class Form:
                 # Of several cells, none is the row's only value.
                 fields.append(Field(row[0], [random.choice([*row[1:], row[-1]])]))
             y += (deep - 1) * self.pitch + self.step
-        fields += [
-            column
-            for column in columns
-            if any(map(str.isalpha, "".join(heads[columns.index(column)])))
-        ]
+        fields += compress(columns, (any(map(str.isalpha, "".join(head))) for head in heads))
         return y
 
     def sums(self, x: float, width: float, y: float) -> float:
@@ -282,15 +307,17 @@ class Form:
 
     def _contacts(self, x: float, y: float, align: float) -> float:
         for _ in range(self.random.choice([0, 0, 0, 1, 2])):
-            key, text = (
-                self.key(1, 0.8),
-                self.random.value(self.random.choice(["phone", "email", "code"])),
-            )
-            start = x - align * self.sheet.width(f"{key} {text}", Type())
-            end = self.put(key, start, y, Type(), block := self.block())
-            self.sheet.fields.append(Field(block, [self.stack([text], end + 0.3, y, Type())]))
-            y += self.pitch
+            y = self._contact(x, y, align)
         return y
+
+    def _contact(self, x: float, y: float, align: float) -> float:
+        key = self.key(2, 0.85)
+        text = self.random.value(self.random.choice(["phone", "email", "code", "name", "mixed"]))
+        text = text.upper() if self.shouting else text
+        start = x - align * self.sheet.width(f"{key} {text}", Type())
+        end = self.put(key, start, y, Type(), block := self.block())
+        self.sheet.fields.append(Field(block, [self.stack([text], end + 0.3, y, Type())]))
+        return y + self.pitch
 
     def heading(self, x: float, width: float, y: float) -> float:
         random, align = self.random, self.random.choice([0, 0, 0.5])
@@ -301,6 +328,16 @@ class Form:
         )
         self.sheet.fields += [Field(block, None)] * closed
         return y + (self.step + random.choice([0, 0.3, 1])) * (1 + type.size) / 2
+
+    def aside(self, x: float, width: float, y: float) -> float:
+        """Titles, notes, footers and what a fax machine prints, none of which is a key."""
+        random = self.random
+        for align in random.sample([0, 0.5, 1], random.choice([1, 1, 2, 3]) if width > 45 else 1):
+            text = random.value(random.choice(["mixed", "mixed", "phrase", "name", "code", "date"]))
+            text = random.choice([text, text, text.upper(), f"({text})", f"* {text}", f"{text}."])
+            type = Type(random.choice([0.8, 1, 1, 1.3]), self.chance(0.2))
+            self.stack([text], x + width * align, y, type, align)
+        return y + self.step + random.uniform(0, 2)
 
     def paragraph(self, x: float, width: float, y: float) -> float:
         type = Type(self.random.choice([1, 1, 0.75]))
@@ -321,7 +358,7 @@ class Form:
             self.put(first, end, y, self.value_type, rest)
             text, x = text[len(first) :].strip(), random.choice([x, end])
         else:
-            x, y = x + random.choice([0, 0, 2, 5]), y + random.choice([0, 0, 0.5, 1])
+            x, y = x + random.choice([0, 0, 2, 5]), y + random.choice([0, 0, 0.5, 1, 2])
         for row in wrap(text, int(width / letter)):
             self.put(row, x, y := y + self.pitch, self.value_type, rest)
         self.sheet.fields.append(Field(block, [rest]))
@@ -331,7 +368,7 @@ class Form:
         """Check boxes. Each label is a key too, whose value is its box."""
         random, way = self.random, self.random.choice(["row", "row", "beside", "under", "grid"])
         gap, tab = random.choice([0.4, 1, 3, 8]), random.choice([0, 0, 0.35 * width])
-        for _ in range(random.randint(1, 3)):
+        for _ in range(random.randint(1, 4)):
             count, group = random.choice([1, 2, 2, 3, 3, 4, 5]), Field(self.block(), [])
             keyed = self.chance(0.85 if count > 1 else 0.5)
             start = x

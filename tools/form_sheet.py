@@ -13,7 +13,8 @@ from moce.evidence.records import TextLine
 
 _VALUES = {
     "date": "##.##.201#|##/##/202#|201#-##-##|!# Mar 201#|May !, 202#|!/!#/9#|October !#, 198#"
-    "|!#-Jan-0#|!/!#/9# !:## PM|##/##/2# - ##/##/2#|!#. März 202#|March 202#|##:##|!:## P.M.",
+    "|!#-Jan-0#|!/!#/9# !:## PM|##/##/2# - ##/##/2#|!#. März 202#|March 202#|!# w 202#"
+    "|##:##|!:## P.M.",
     "code": "@@-####|######|@#####@|#############|@@@/##/###|####|@@####-##|##-##-##|@@ !|!##"
     "|@@## #### #### #### ##|@###|#####-###|@@#########|@@@|#@-### @@",
     "count": "!|!|!#|!##|!.0|!,###|!#%|!# / !|!#.# mm|!# days|! pcs|!,000 kg|N/A|!# Wo|!##.# g|-",
@@ -24,6 +25,7 @@ _VALUES = {
 _STREETS = "!## W Wo|!# W W Wo.|W !#|W W !|!# w w W|P.O. Box !###|!### W W, W !##|W !, W W"
 _TOWNS = "W, @@ #####|##### W|W W, @@ #####-####|W @@# #@@|@@ ##### W|#### @@ W|W, W #####"
 KINDS = [*_VALUES, "name", "name", "phrase", "phrase", "word", "date", "money", "code", "email"]
+KINDS += ["mixed", "mixed"]
 _DRAWN = {"#": "0123456789", "@": "ABCDEFGHKLMNPRST", "!": "123456789"}
 _WIDTHS = dict.fromkeys(" .,:;-/()il", 0.56) | dict.fromkeys(_DRAWN["@"] + "OUIMJW", 1.33)
 
@@ -71,6 +73,9 @@ class Words(Random):
             return self.pattern(
                 "W W|W W|W W|@. @. W|W @. W|Mr. W W|W W Ltd|W & W|W W W|W W, Inc.|W"
             )
+        if kind == "mixed":
+            parts = "W|W|W|w|w|w|@@@|@@|!#|!.#|(W)|W,|w,|W-w|-|&|@@####|w.|201#|W/W|!#%|W's"
+            return " ".join(self.pattern(parts) for _ in range(self.randint(2, 8)))
         if kind == "phrase":
             tail = self.pattern(" !#| (w)| - W W| @@-###|, W, @@| !# w| & w") * self.chance(0.3)
             return self.phrase(self.choice([1, 2, 2, 3, 3, 4, 5, 7])) + tail
@@ -149,7 +154,7 @@ class Sheet:
         self._slope, self._noise = 0.0, 0.0
         if scanned:
             self._tall, self._slope = random.uniform(1.1, 1.6), random.gauss(0, 0.004)
-            self._noise = random.choice([0.01, 0.3, 1, 1])
+            self._noise = random.choice([0.01, 0.4, 1, 1, 1.4])
         caseless = random.chance(0.05)
         made = [self._line(run, caseless) for run in runs]
         blocks = {(line.box, line.text): own for line, own in made}
@@ -164,6 +169,15 @@ class Sheet:
             for chunk in self.chunks
             if not random.chance(0.9 if chunk.text[0] in "_.:" else 0.03 * chunk.type.typed + 0.005)
         ]
+        for at, chunk in enumerate(kept[:]):
+            words = chunk.text.split(" ")
+            if len(words) > 1 and random.chance(0.1 if chunk.type.typed else 0.03):
+                # Typists leave wide spaces, at which OCR may break a line.
+                cut = random.randrange(1, len(words))
+                first, rest = " ".join(words[:cut]), " ".join(words[cut:])
+                x = chunk.x + self.width(first, chunk.type) + random.uniform(0.5, 1.5)
+                kept[at] = chunk._replace(text=first)
+                kept.append(chunk._replace(text=rest, x=x))
         for near in random.choices(kept, k=random.choice([0, 0, 1, 3]) if kept else 0):
             text = random.pattern("#|########|\ufffd|@|w|@@@|#####")
             x, y = near.x + random.uniform(12, 45), near.y + random.uniform(-3, 3)

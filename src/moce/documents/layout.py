@@ -45,7 +45,7 @@ class Passage:
         return tuple(
             (number, first + max(start - at, 0), min(first + end - at, last))
             for (number, first, last), at in zip(self.places, self.starts, strict=True)
-            if at < end and start < at + last - first
+            if max(at, start) < min(end, at + last - first)
         )
 
 

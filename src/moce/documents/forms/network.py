@@ -13,7 +13,7 @@ import numpy as np
 from moce.documents.forms.graph import Graph
 
 PATH = Path(__file__).with_name("network.npz")
-ROUNDS = 4
+ROUNDS = 5
 
 KEY, BLANK, ELSEWHERE = range(3)
 """A piece's scores: it is in a key; that key has no value; no link leads to its value."""
@@ -40,7 +40,7 @@ def forward(
         around = take(state, graph.neighbours.reshape(-1)) * graph.present.reshape(-1, 1)
         state = state + block(f"round{number}", join([state, around.reshape(len(state), -1)]))
     ends = [take(state, graph.links[:, end]) for end in (0, 1)]
-    return block("piece", state), block("link", join([*ends, graph.edges]))
+    return block("piece", state), block("link", block("ends", join([*ends, graph.edges])))
 
 
 @cache

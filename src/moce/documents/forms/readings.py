@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from heapq import heappop, heappush
 from math import exp
+from statistics import fmean
 from typing import Any, Literal, NamedTuple
-
-import numpy as np
 
 from moce.documents.forms import network
 from moce.documents.forms.graph import graph_of
@@ -14,7 +12,7 @@ from moce.documents.forms.pieces import Piece, pieces_of
 from moce.documents.layout import Place
 from moce.evidence.records import TextLine
 
-_ASKED = 30
+_ASKED = 10
 """How much likelier a text is to be a key, in odds, once somebody asks for it by name."""
 _UNLIKELY = 0.02
 _KEY_PIECES, _VALUE_PIECES = 8, 48
@@ -49,56 +47,56 @@ def readings_of(
     return [readings for readings in found if readings]
 
 
-def _chance(scores: Any) -> Any:
-    return (1 / (1 + np.exp(-scores.clip(-30, 30)))).tolist()
+def _chance(score: float) -> float:
+    return 1 / (1 + exp(-score))
 
 
 def _grown(
-    seed: int, ties: Ties, barred: Collection[int], most: int
+    seed: int, ties: Ties, barred: Collection[int], most: int, is_key: Sequence[float] = ()
 ) -> Iterator[tuple[Group, float]]:
     """The groups that a piece may be in, from itself alone upwards, each with its probability.
 
-    A group is as likely as the weakest tie within it, less the strongest that leads out of it.
+    The piece whose links to the group have the best mean score joins it next. A group is as likely
+    as its weakest member, less the next one. Given `is_key`, it is all a key or no part of one.
     """
-    members, within = {seed}, 1.0
-    waiting = sorted(ties[seed])
-    while within > _UNLIKELY / 4 and len(members) <= most:
-        while waiting and (waiting[0][1] in members or waiting[0][1] in barred):
-            heappop(waiting)
-        outward = -waiting[0][0] if waiting else 0
-        if outward < within:
-            yield tuple(sorted(members)), within - outward
-            within = outward
-        if waiting:
-            members.add(added := heappop(waiting)[1])
-            for tie in ties[added]:
-                heappush(waiting, tie)
+    members: list[int] = []
+    scores: dict[int, list[float]] = defaultdict(list)
+    chances, added, reached = {seed: 1.0}, seed, 1.0
+    while reached > _UNLIKELY / 4 and len(members) < most:
+        members.append(added)
+        del chances[added]
+        for score, other in ties[added]:
+            if other not in members and other not in barred:
+                (own := scores[other]).append(score)
+                alike = 1 - abs(is_key[other] - is_key[seed]) if is_key else 1
+                chances[other] = min(_chance(sum(own) / len(own)), alike)
+        added = max(chances, key=chances.__getitem__, default=seed)
+        onward = min(chances.get(added, 0), reached)
+        if reached - onward > _UNLIKELY / 4:
+            yield tuple(sorted(members)), reached - onward
+        reached = onward
 
 
 class _Page:
     def __init__(self, pieces: Sequence[Piece], links: Any, own: Any, linked: Any) -> None:
         self._pieces, self._own = pieces, own.clip(-30, 30).tolist()
-        self._is_key = _chance(own[:, network.KEY])
+        self._is_key = [_chance(scores[network.KEY]) for scores in self._own]
         self._same: Ties = [[] for _ in pieces]
         self._listed: Ties = [[] for _ in pieces]
         self._values: Ties = [[] for _ in pieces]
-        chances = _chance(linked[:, [network.SAME, network.LISTED]])
-        scores = np.exp(linked[:, [network.FORWARD, network.BACKWARD]].clip(-30, 30)).tolist()
-        for ends, (same, listed), both in zip(links.tolist(), chances, scores, strict=True):
-            for a, b, score in zip(ends, ends[::-1], both, strict=True):
-                self._values[a].append((score, b))
-                if same > _UNLIKELY / 4:
-                    self._same[a].append((-same, b))
-                if listed > _UNLIKELY / 4:
-                    self._listed[a].append((-listed, b))
+        for (a, b), scores in zip(links.tolist(), linked.clip(-30, 30).tolist(), strict=True):
+            for one, other, way in ((a, b, network.FORWARD), (b, a, network.BACKWARD)):
+                self._values[one].append((exp(scores[way]), other))
+                self._same[one].append((scores[network.SAME], other))
+                self._listed[one].append((scores[network.LISTED], other))
 
     def keys(self) -> dict[Group, float]:
         found: dict[Group, float] = {}
         for seed in range(len(self._pieces)):
-            for group, whole in _grown(seed, self._same, (), _KEY_PIECES):
-                is_key = whole * sum(self._is_key[n] for n in group) / len(group)
+            for group, whole in _grown(seed, self._same, (), _KEY_PIECES, self._is_key):
+                is_key = whole * fmean(self._is_key[n] for n in group)
                 shapes = "".join(self._pieces[n].shape for n in group)
-                if is_key * _ASKED > 2 * _UNLIKELY and not set(shapes).isdisjoint("Aax"):
+                if is_key > _UNLIKELY / 4 and not set(shapes).isdisjoint("Aax"):
                     found[group] = is_key
         return found
 
@@ -115,7 +113,9 @@ class _Page:
                 way = self._way(key, start)
                 boxed = self._pieces[start].shape == "M" and way != "before"
                 ties = self._listed if way == "below" or boxed else self._same
-                for value, whole in _grown(start, ties, key, _VALUE_PIECES):
+                # The label of a check box is a key, and the box is its value.
+                alike = () if boxed else self._is_key
+                for value, whole in _grown(start, ties, key, _VALUE_PIECES, alike):
                     shares[value] += whole * score / total
                     ways[value] = way, ties is self._listed and not self._one_text(value)
         asked = _ASKED * is_key / (_ASKED * is_key + 1 - is_key)
