@@ -44,6 +44,9 @@ def spoil(example: Example, search: Search, plan: Node, others: Sequence[str], r
     text, other, way = normalised(example.question), strange[0], random.random()
     start, end = words[at[0]].start, words[at[-1]].end
     other = other.lower() if example.question.islower() or random.random() < 0.5 else other
+    if any(step.operator and step.operator.name == "count" for step in plan.walk()):
+        # Of a thing that is not listed there are none, which is an answer.
+        way = 0.45 + 0.55 * way
     year = spelling(words[at[0]]) == "2020" and len(at) == 1
     if way < 0.25 and isinstance(node.value, Rows) and len(node.value.at) == 1 and not node.value.view.across:
         view = node.value.view

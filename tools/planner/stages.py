@@ -3,7 +3,8 @@
 import gc
 import pickle
 import time
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain, groupby
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 _CHUNK = 40
 """Tables that one worker takes at a time."""
+_PLAIN_NAME = r"[^\W\d]{4,}(?: [^\W\d]+){0,2}"
 _task: Callable[[Any], Any]
 
 
@@ -72,13 +74,18 @@ def all_cases(examples: Sequence[Example], encoder: Checkpoint, work: Path, work
         def own(number: int) -> set[tuple[str, str]]:
             return set().union(*map(names_in, {one.group: one for one in chunks[number]}.values()))
 
-        names = sorted(set().union(*_in_parallel(own, range(len(chunks)), workers)))
+        names = Counter(chain(*_in_parallel(own, range(len(chunks)), workers)))
         texts = chain((text for _, text in names), (one.question for one in examples), OWN_WORDS)
         every = sorted(spellings(texts))
         parts = [every[at::workers] for at in range(workers)]
         vectors = _in_parallel(lambda part: SentenceEmbedder(encoder).embed(part), parts, workers)
-        plain = (t for role, t in names if role in ("label", "header", "key") and t.replace(" ", "").isalpha())
-        others = sorted({text for text in plain if len(text) > 3 and len(text.split()) < 4})
+        # Names that many pages print are ordinary words, as real qualifiers are.
+        others = sorted(
+            text
+            for (role, text), count in names.items()
+            if role in ("label", "section", "header", "key") and re.fullmatch(_PLAIN_NAME, text)
+            for _ in range(min(count - 1, 3))
+        )
         return WordTable([*chain(*parts)], np.vstack(vectors).astype(np.float16)), others
 
     table, others = kept(work / "words.pickle", words)

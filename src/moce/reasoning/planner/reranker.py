@@ -13,6 +13,8 @@ Vector = NDArray[np.float32]
 
 SHORTLIST = 8
 MOST_TOKENS = 160
+UNEXPLAINED = 0.5
+"""From this probability up, a word of the question is taken to be unexplained."""
 _SAME_ANSWER = 2
 """The most plans for one answer that are read."""
 _NEGLIGIBLE = 6.0
