@@ -14,11 +14,11 @@ SHORT = "Answer the question using a single word or phrase."
 
 
 class Stock:
-    def __init__(self) -> None:
-        self.processor = AutoProcessor.from_pretrained(MODEL, local_files_only=True)
+    def __init__(self, model: Any = MODEL, device: Any = "cpu", dtype: Any = "bfloat16") -> None:
+        self.processor = AutoProcessor.from_pretrained(model, local_files_only=True)
         self.model = AutoModelForImageTextToText.from_pretrained(
-            MODEL, dtype="bfloat16", local_files_only=True
-        )
+            model, dtype=dtype, local_files_only=True
+        ).to(device)
 
     def inputs(self, image: Any, text: str, *, tiles: bool = True) -> Any:
         content = [{"type": "image"}, {"type": "text", "text": text}]
@@ -26,7 +26,8 @@ class Stock:
             [{"role": "user", "content": content}], add_generation_prompt=True
         )
         pixels = Image.open(image).convert("RGB")
-        return self.processor(pixels, prompt, do_image_splitting=tiles, return_tensors="pt")
+        inputs = self.processor(pixels, prompt, do_image_splitting=tiles, return_tensors="pt")
+        return inputs.to(self.model.device)
 
     def answer(self, image: Any, question: str, *, tiles: bool = True) -> str:
         inputs = self.inputs(image, f"{question}\n{SHORT}", tiles=tiles)

@@ -7,7 +7,9 @@ from PIL import Image
 from moce.evidence.geometry import Box
 from moce.evidence.records import Detection
 from moce.models.checkpoint import Checkpoint
+from moce.models.engine import choose_engine
 from moce.models.loading import load
+from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
 
 CheckpointT = TypeVar("CheckpointT", bound=Checkpoint)
@@ -40,6 +42,8 @@ class CheckpointExpert(Generic[CheckpointT]):
         self.runtime = runtime
         self.model: Any = None
         self.processor: Any = None
+        self.engine: str | None = None
+        """What runs the model, once it is loaded."""
 
     @property
     def identity(self) -> str:
@@ -48,6 +52,7 @@ class CheckpointExpert(Generic[CheckpointT]):
     def load(self) -> None:
         if self.model is None:
             self.model, self.processor = self._load()
+            self.engine = self.engine or "transformers"
 
     def _load(self) -> tuple[Any, Any]:
         return load(self.options, self.model_class, self.processor_class, self.runtime)
@@ -56,5 +61,10 @@ class CheckpointExpert(Generic[CheckpointT]):
 class Pix2StructExpert(CheckpointExpert[CheckpointT]):
     def _load(self) -> tuple[Any, Any]:
         from moce.models.lean.pix2struct import Pix2StructReader
+        from moce.models.transformers_pix2struct import TransformersPix2Struct
 
-        return Pix2StructReader(self.options, self.runtime), None
+        if self.options.settings("config").get("model_type") != "pix2struct":
+            raise InputError(f"{self.options.model} is not a Pix2Struct model")
+        self.engine = choose_engine(self.runtime, has_lean=True)
+        reader = Pix2StructReader if self.engine == "lean" else TransformersPix2Struct
+        return reader(self.options, self.runtime), None

@@ -58,7 +58,7 @@ class Classifier(CheckpointExpert[ClassifierOptions]):
             from timm import create_model, data
 
             model = create_model(f"local-dir:{self.options.folder}", pretrained=True)
-        self._names = self._own_names()
+        self.engine, self._names = "timm", self._own_names()
         if not self._names and (subset := data.infer_imagenet_subset(model)):
             self._names = tuple(map(_short, data.ImageNetInfo(subset).label_descriptions()))
         if not self._names or len(self._names) != model.num_classes:

@@ -10,6 +10,7 @@ from moce.evidence.geometry import Box, area, clip, iou, shared_area
 from moce.evidence.records import Detection, Detections
 from moce.experts.base import CheckpointExpert
 from moce.models.checkpoint import Checkpoint
+from moce.models.engine import choose_engine
 from moce.models.loading import load
 from moce.schema.expert import Card, Request
 
@@ -68,7 +69,8 @@ class Detr(CheckpointExpert[DetrOptions]):
     def _load(self) -> tuple[Any, Any]:
         from moce.models.lean.detr import OriginalDetr, is_original_detr
 
-        if is_original_detr(self.options):
+        self.engine = choose_engine(self.runtime, has_lean=is_original_detr(self.options))
+        if self.engine == "lean":
             return OriginalDetr(self.options, self.runtime), None
         # Boxes need float32: bfloat16 places an edge only to one part in 256 of the frame.
         exact = self.runtime.model_copy(update={"precision": "float32"})

@@ -102,7 +102,8 @@ class ExpertRunner:
         from moce.models.device import placement
 
         device, dtype = placement(self._runtime)
-        return f"{device.type} {dtype} {self._runtime.precision}"
+        engine = "" if self._runtime.engine == "auto" else f" {self._runtime.engine}"
+        return f"{device.type} {dtype} {self._runtime.precision}{engine}"
 
     def once(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         """A result that recent questions share, such as an expert's or a chart's grounding."""

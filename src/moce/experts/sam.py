@@ -8,6 +8,7 @@ from moce.evidence.records import Masks
 from moce.experts.base import CheckpointExpert
 from moce.experts.masks import describe_mask
 from moce.models.checkpoint import Checkpoint
+from moce.models.engine import choose_engine
 from moce.schema.expert import Card, Request
 
 _SIDE = 1024
@@ -36,9 +37,12 @@ class Sam(CheckpointExpert[SamOptions]):
 
     def _load(self) -> tuple[Any, Any]:
         model, processor = super()._load()
-        from moce.models.sam_attention import speed_up_attention
+        from moce.models.lean.sam import speed_up_attention
 
-        speed_up_attention(model)
+        has_lean = model.config.model_type == "sam" and model.device.type == "cpu"
+        self.engine = choose_engine(self.runtime, has_lean=has_lean)
+        if self.engine == "lean":
+            speed_up_attention(model)
         return model, processor
 
     def _encode(self, pixels: Any) -> dict[str, Any]:

@@ -46,6 +46,8 @@ class YoloOptions(Options):
 
 
 class Yolo:
+    engine = "ultralytics"
+
     def __init__(self, options: YoloOptions, runtime: Runtime) -> None:
         self.options = options
         self.runtime = runtime

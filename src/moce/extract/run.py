@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,11 @@ from moce.schema.errors import InputError, MoceError
 MAX_FIELDS = 1_000
 
 _KEYED_AS = {"release": "0.1.0", "weights": "6ffd6c25743c"}
-_LATER_SETTINGS = [("answerer", "length", "auto")]
+_LATER_SETTINGS = [
+    ("answerer", "length", "auto"),
+    ("runtime", "engine", "auto"),
+    *product(("answerer", "writer"), ("reasoning_effort", "thinking_tokens"), [None]),
+]
 """The section, name and default of each setting that 0.1.0 did not have."""
 
 
@@ -96,7 +101,7 @@ def _keys(
     """By file and field, the id under which the value is kept. Every release gives the same."""
     settings: dict[str, Any] = pipeline.settings() | _KEYED_AS
     for section, name, default in _LATER_SETTINGS:
-        if settings[section].get(name) == default:
+        if (name, default) in (settings[section] or {}).items():
             del settings[section][name]
     text = json.dumps(settings, sort_keys=True)
     # Each file that cannot be read has a reason of its own.

@@ -10,6 +10,8 @@ from tokenizers import Tokenizer
 if TYPE_CHECKING:
     from torch import Tensor
 
+MAX_STEP = 8
+
 _SLOT = "\0text\0"
 _ANCHOR = "\0"
 
@@ -76,7 +78,10 @@ class DecoderState(Protocol):
     def rewind(self, length: int) -> None: ...
 
     def feed(self, tokens: Sequence[int], keep: int) -> "Tensor":
-        """Append tokens, and return the logits after each of the last `keep`."""
+        """Append a prompt's tokens, and return the logits after each of the last `keep`."""
+
+    def step(self, tokens: Sequence[int]) -> "Tensor":
+        """Append at most `MAX_STEP` tokens of a reply, and return the logits after each."""
 
 
 class ChatModel(Protocol):

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from moce.models.chat import DecoderState
+from moce.models.chat import MAX_STEP, DecoderState
 from moce.schema.errors import MoceError
 
 _SHORT_REPLY = 10
-_LOOKAHEAD = {3: 11, 2: 7, 1: 3}
+_LOOKAHEAD = {3: 7, 2: 7, 1: 3}
 """How many tokens to guess after a match of each length."""
 
 
@@ -60,8 +60,8 @@ class PromptLookup:
         return self._otherwise if short else []
 
 
-def log_probabilities(state: DecoderState, tokens: Sequence[int], keep: int) -> torch.Tensor:
-    return state.feed(tokens, keep).float().log_softmax(-1).cpu()
+def log_probabilities(logits: torch.Tensor) -> torch.Tensor:
+    return logits.float().log_softmax(-1).cpu()
 
 
 def decode(
@@ -76,22 +76,26 @@ def decode(
 ) -> tuple[list[int], float, bool]:
     """Return the reply's tokens, its log-probability, and whether it ended by itself.
 
-    A pass over a few tokens costs little more than a pass over one. So each pass also tries a
-    guess, and keeps as much of it as the model would have written anyway.
+    A pass over a few tokens costs little more than a pass over one. So each pass also tries some
+    guessed tokens, and keeps as many as the model would have written anyway. They come from
+    `guess` while the reply follows that, and then from `guesser`. The prompt has a pass to itself,
+    since its rounding would otherwise depend on the guess.
     """
     tokens: list[int] = []
     log_probability = 0.0
-    pending = prompt
+    tried: Sequence[int] = ()
+    logits = state.feed(prompt, keep=1)
     while True:
-        scores = log_probabilities(state, [*pending, *guess], len(guess) + 1)
-        for position, row in enumerate(scores):
+        for position, row in enumerate(log_probabilities(logits)):
             token = constraint.choose(row) if constraint else int(row.numpy().argmax())
             log_probability += float(row[token])
             if token in stops or len(tokens) == max_tokens:
                 return tokens, log_probability, token in stops
             tokens.append(token)
-            if position == len(guess) or token != guess[position]:
-                state.rewind(state.length - (len(guess) - position))
+            if position == len(tried) or token != tried[position]:
+                state.rewind(state.length - (len(tried) - position))
                 break
-        pending = tokens[-1:]
-        guess = (constraint.forced() if constraint else []) or guesser(tokens)
+        forced = constraint.forced() if constraint else []
+        rest = guess[len(tokens) :] if list(guess[: len(tokens)]) == tokens else ()
+        tried = (forced or rest or guesser(tokens))[: MAX_STEP - 1]
+        logits = state.step([tokens[-1], *tried])

@@ -1,6 +1,8 @@
 """Which device and precision to run on, chosen by what the machine can do."""
 
 import os
+import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +11,8 @@ import torch
 
 from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
+
+X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 def placement(runtime: Runtime) -> tuple[torch.device, torch.dtype]:
@@ -29,6 +33,9 @@ def placement(runtime: Runtime) -> tuple[torch.device, torch.dtype]:
             f"runtime.device is {runtime.device}, which this machine lacks; "
             f"it has: {', '.join(usable)}"
         )
+    if device.type == "cuda":
+        # cuDNN's attention, which recent GPUs prefer, plans anew for every length of the keys.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     if runtime.precision != "auto":
         return device, getattr(torch, runtime.precision)
     return device, torch.bfloat16 if _has_bfloat16(device) else torch.float32
@@ -46,9 +53,15 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":
-        return bool(torch.backends.mps.is_macos_or_newer(14, 0))
+        emulates = re.search(r"\bM[12]\b", torch.backends.mps.get_name())
+        return bool(torch.backends.mps.is_macos_or_newer(14, 0)) and not emulates
     features = torch.cpu.get_capabilities()
-    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+    return (
+        any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+        and torch.backends.mkldnn.is_available()
+        # ATEN_CPU_CAPABILITY may forbid what the processor has.
+        and (not X86 or torch.backends.cpu.get_cpu_capability() == "AVX512")
+    )
 
 
 @contextmanager

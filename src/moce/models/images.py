@@ -22,7 +22,10 @@ def fill_tiles(image: Image.Image, edge: int, side: int) -> Image.Image:
 
 def shrunk(image: Image.Image, edge: int | None) -> Image.Image:
     """The image scaled down so that no side is longer than `edge`, if that is given."""
-    return ImageOps.contain(image, (edge, edge)) if edge and max(image.size) > edge else image
+    if not edge or max(image.size) <= edge:
+        return image
+    across, down = (max(1, round(side * edge / max(image.size))) for side in image.size)
+    return image.resize((across, down))
 
 
 def within_limits(image: Image.Image) -> Image.Image:

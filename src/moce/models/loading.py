@@ -23,9 +23,12 @@ def check_fits(checkpoint: Checkpoint, device: "torch.device", dtype: "torch.dty
 
     needed = sum(map(math.prod, checkpoint.tensor_shapes.values())) * dtype.itemsize
     if needed > (free := free_memory(device)):
+        half = "bfloat16" if device.type == "cpu" else "float16"
+        halving = dtype.itemsize > 2 and needed / 2 <= free
+        advice = f"set runtime.precision={half}, which needs half, " if halving else ""
         raise MoceError(
             f"{checkpoint.model} needs {needed / 1e9:.1f} GB on {device}, which has "
-            f"{free / 1e9:.1f} GB free; choose a smaller model, or run it on a server"
+            f"{free / 1e9:.1f} GB free; {advice}choose a smaller model, or run it on a server"
         )
     log.info("Loading %s", checkpoint.model)
 

@@ -78,8 +78,11 @@ class _State:
 
     def feed(self, tokens: Sequence[int], keep: int) -> torch.Tensor:
         self._model.base_model.rope_deltas = self._offsets
+        return self._run(keep, input_ids=torch.tensor([tokens], device=self._model.device))
+
+    def step(self, tokens: Sequence[int]) -> torch.Tensor:
         with token_by_token() if len(tokens) == 1 else nullcontext():
-            return self._run(keep, input_ids=torch.tensor([tokens], device=self._model.device))
+            return self.feed(tokens, len(tokens))
 
     def _run(self, keep: int, **inputs: Any) -> torch.Tensor:
         output = self._model(**inputs, cache=self._cache, use_cache=True, logits_to_keep=keep)

@@ -16,6 +16,7 @@ from moce.experts.registry import build_expert
 from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import SentenceEmbedder
+from moce.models.engine import engines_of
 from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.context import QuestionContext
@@ -306,6 +307,7 @@ class Pipeline:
             evidence=context.store.items,
             experts=list(context.experts),
             models={role: model.identity for role, model in self._models.items()} | context.experts,
+            engines=engines_of(self._models | {n: self.experts[n] for n in context.experts}),
             timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
 

@@ -60,6 +60,8 @@ class Answer(BaseModel):
     evidence: list[Evidence] = Field(default_factory=list)
     experts: list[str] = Field(default_factory=list)
     models: dict[str, str] = Field(default_factory=dict)
+    engines: dict[str, str] = Field(default_factory=dict)
+    """What runs each of `models` that is loaded in this process, such as `lean`."""
     timings: dict[str, float] = Field(default_factory=dict)
     _display: _Display = PrivateAttr(_Display())
 

@@ -1,4 +1,4 @@
-"""The base class of all settings, and the device and precision that every model shares."""
+"""The base class of all settings, and the device, precision and engine that all models share."""
 
 from typing import Literal
 
@@ -14,3 +14,5 @@ class Options(BaseModel):
 class Runtime(Options):
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    engine: Literal["auto", "lean", "transformers"] = "auto"
+    """What runs a model: moce's own forward passes, where it has them, or transformers."""

@@ -39,7 +39,23 @@ class ImagePart(BaseModel):
     image_url: ImageUrl
 
 
-Parts = list[Annotated[TextPart | ImagePart, Field(discriminator="type")]]
+class File(BaseModel):
+    file_data: str | None = Field(None, description="A PDF or an image in base64, or its data URL.")
+
+    @property
+    def url(self) -> str:
+        if self.file_data is None:
+            raise InputError("the server stores no files, so send file_data in place of a file_id")
+        is_url = ":" in self.file_data
+        return self.file_data if is_url else f"data:;base64,{self.file_data}"
+
+
+class FilePart(BaseModel):
+    type: Literal["file"]
+    file: File
+
+
+Parts = list[Annotated[TextPart | ImagePart | FilePart, Field(discriminator="type")]]
 
 
 def _as_parts(content: Any) -> Any:
@@ -58,7 +74,11 @@ class Message(BaseModel):
 
     @property
     def images(self) -> list[str]:
-        return [part.image_url.url for part in self.content if isinstance(part, ImagePart)]
+        return [
+            part.image_url.url if isinstance(part, ImagePart) else part.file.url
+            for part in self.content
+            if not isinstance(part, TextPart)
+        ]
 
 
 class ResponseFormat(BaseModel):
@@ -113,7 +133,9 @@ def parse_chat(request: ChatRequest) -> ParsedRequest:
         raise InputError("the last message has to be the user's question")
     sent = [m.images for m in request.messages if m.role == "user" and m.images]
     if not sent:
-        raise InputError("no message has an image; add a part of type image_url with a data URL")
+        raise InputError(
+            "no message has an image; add a part of type image_url or file with a data URL"
+        )
     return checked_request(
         sent[-1], *split_options(request.messages[-1].text), length=request.length
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from PIL import Image
 
-from moce.models.images import shrunk
+from moce.models.images import shrunk, within_limits
 from moce.schema.backend import Prompt
 
 TOP = 20
@@ -28,7 +28,7 @@ def as_messages(
     prompt: Prompt, image_part: Callable[[Image.Image], dict[str, Any]]
 ) -> list[dict[str, Any]]:
     """The prompt as chat messages. Pictures come first, so the engine's prefix cache has them."""
-    images = [shrunk(picture.image, prompt.edge) for picture in prompt.pictures]
+    images = [within_limits(shrunk(picture.image, prompt.edge)) for picture in prompt.pictures]
     # The engine would read "<|im_end|>", "<image>" or "[INST]" as its control token.
     text = _CONTROL.sub(r"\g<0> ", prompt.context + prompt.text)
     return [{"role": "user", "content": [*map(image_part, images), {"type": "text", "text": text}]}]

@@ -5,14 +5,16 @@ import io
 import logging
 import math
 import os
+import re
 import threading
 from collections.abc import Sequence
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from PIL import Image
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
+from moce.models.backends.completions import Completion
 from moce.models.backends.messages import TOP, TokenCount, as_messages, choice_scores
 from moce.schema.backend import EVEN_ODDS, Abilities, JsonGrammar, Prompt, Reply
 from moce.schema.errors import InputError, MoceError, ReplyError
@@ -22,6 +24,17 @@ log = logging.getLogger(__name__)
 
 _SCORED_TOKENS = 4
 _QUOTED = 200
+_THINKING_TOKENS = 4096
+_REFUSALS = {
+    "logprobs": re.compile("logprob"),
+    "temperature": re.compile("temperature"),
+    "max_tokens": re.compile("support.*max_completion_tokens"),
+}
+"""For each setting that moce can do without, how a server's refusal of it reads."""
+_GOING_WITHOUT = {
+    "logprobs": "to give log-probabilities; going on without",
+    "temperature": "a temperature of 0, so its answers may differ from run to run",
+}
 
 
 class OpenAIOptions(Options):
@@ -34,6 +47,10 @@ class OpenAIOptions(Options):
     timeout: float = Field(120, gt=0)
     retries: int = Field(2, ge=0, le=10)
     concurrency: int = Field(4, ge=1, le=256)
+    reasoning_effort: str | None = Field(None, pattern=r"^[a-z]+$")
+    """Sent as it is, such as `none` or `low`. Without it the server decides."""
+    thinking_tokens: int | None = Field(None, ge=0, le=131_072)
+    """Added to each reply's limit. Without it, 4,096 are added once the model is seen to think."""
 
     @field_validator("url")
     @classmethod
@@ -45,45 +62,6 @@ class OpenAIOptions(Options):
         if "@" in parts.netloc or parts.query or parts.fragment:
             raise ValueError("a server's url is recorded, so put its key in MOCE_API_KEY instead")
         return url.rstrip("/")
-
-
-class _Token(BaseModel):
-    token: str
-    logprob: float
-    top_logprobs: list["_Token"] | None = None
-
-
-class _Tokens(BaseModel):
-    content: list[_Token] | None = None
-
-
-class _Message(BaseModel):
-    content: str | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-    logprobs: _Tokens | None = None
-
-    @property
-    def text(self) -> str:
-        return (self.message.content or "").strip()
-
-    @property
-    def tokens(self) -> list[_Token]:
-        return (self.logprobs and self.logprobs.content) or []
-
-
-class _Usage(BaseModel):
-    completion_tokens: int | None = None
-
-
-class _Completion(BaseModel):
-    """The fields that are read from a reply. The OpenAI client does not validate them."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
 
 
 def make_client(url: str, key: str, timeout: float, retries: int) -> Any:
@@ -110,7 +88,8 @@ class OpenAIBackend:
         self._options = options
         self._client: Any = None
         self._key = ""
-        self._logprobs = True
+        self._refused: set[str] = set()
+        self._thinks = False
         self._slots = threading.Semaphore(options.concurrency)
         self._tokens = TokenCount()
 
@@ -122,6 +101,11 @@ class OpenAIBackend:
     @property
     def generated_tokens(self) -> int:
         return self._tokens.total
+
+    @property
+    def _thinking_room(self) -> int:
+        given = self._options.thinking_tokens
+        return _THINKING_TOKENS * self._thinks if given is None else given
 
     def load(self) -> None:
         if self._client is not None:
@@ -140,56 +124,79 @@ class OpenAIBackend:
     ) -> Reply:
         if isinstance(grammar, JsonGrammar):
             form = {"name": "reply", "schema": grammar.schema, "strict": True}
-            choice = self._complete(
+            reply = self._complete(
                 prompt, max_tokens, 0, response_format={"type": "json_schema", "json_schema": form}
             )
         else:
             assert grammar is None, "servers have no grammar in common but JSON schemas"
-            choice = self._complete(prompt, max_tokens, 1)
-        total = min(sum(token.logprob for token in choice.tokens), 0.0)
-        probability = math.exp(total) if choice.tokens else EVEN_ODDS
-        return Reply(choice.text, probability, choice.finish_reason != "length")
+            reply = self._complete(prompt, max_tokens, 1)
+        total = min(sum(token.logprob for token in reply.tokens), 0.0)
+        probability = math.exp(total) if reply.tokens else EVEN_ODDS
+        return Reply(reply.text, probability, reply.finished)
 
     def score(self, prompt: Prompt, choices: Sequence[str]) -> list[float]:
         """If the server gives no log-probabilities, the choice that it writes has probability 1."""
-        choice = self._complete(prompt, _SCORED_TOKENS, TOP)
-        first = next((token for token in choice.tokens if token.token.strip(" \n*")), None)
+        reply = self._complete(prompt, _SCORED_TOKENS, TOP)
+        first = next((token for token in reply.tokens if token.token.strip(" \n*")), None)
         if first and first.top_logprobs:
             return choice_scores(choices, ((top.token, top.logprob) for top in first.top_logprobs))
-        return choice_scores(choices, ((word, 0.0) for word in choice.text.split()[:1]))
+        return choice_scores(choices, ((word, 0.0) for word in reply.text.split()[:1]))
 
-    def _complete(self, prompt: Prompt, max_tokens: int, top: int, **more: Any) -> _Choice:
-        """`top` is the number of alternatives wanted for each token."""
+    def _complete(self, prompt: Prompt, max_tokens: int, top: int, **more: Any) -> Completion:
+        """`top` is the number of alternatives wanted for each token.
+
+        Thinking counts against a server's limit, so a model that is seen to think gets more.
+        """
+        room = self._thinking_room
+        reply = self._request(as_messages(prompt, _image_part), max_tokens, top, more)
+        if not reply.thought:
+            return reply
+        self._thinks = True
+        if not reply.finished and self._thinking_room > room:
+            return self._complete(prompt, max_tokens, top, **more)
+        if not (reply.finished or reply.text):
+            raise ReplyError(
+                f"{self._options.model} thought for {max_tokens + room} tokens and gave no answer; "
+                "raise thinking_tokens, or lower reasoning_effort"
+            )
+        return reply
+
+    def _request(
+        self, messages: Any, max_tokens: int, top: int, more: dict[str, Any]
+    ) -> Completion:
+        """Send the request, and again without any setting that the server refuses."""
         self.load()
-        from openai import APIError, APIStatusError
+        from openai import APIError
 
-        logprobs = {"logprobs": True, "top_logprobs": top} if top and self._logprobs else {}
-        messages = as_messages(prompt, _image_part)
+        limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+        settings: dict[str, Any] = {limit: max_tokens + self._thinking_room}
+        if "temperature" not in self._refused:
+            settings["temperature"] = 0
+        if top and "logprobs" not in self._refused:
+            settings |= {"logprobs": True, "top_logprobs": top}
+        if self._options.reasoning_effort:
+            settings["reasoning_effort"] = self._options.reasoning_effort
         try:
             with self._slots:
                 response = self._client.chat.completions.with_raw_response.create(
-                    model=self._options.model,
-                    messages=messages,
-                    temperature=0,
-                    max_tokens=max_tokens,
-                    **logprobs,
-                    **more,
+                    model=self._options.model, messages=messages, **settings, **more
                 )
-            completion = _Completion.model_validate_json(response.content)
+            completion = Completion.model_validate_json(response.content)
         except APIError as error:
-            if not (
-                logprobs and isinstance(error, APIStatusError) and "logprob" in str(error).lower()
-            ):
+            if not (refused := _refused_setting(error, settings)):
                 raise self._explain(error) from None
-            log.warning("%s refuses to give log-probabilities; going on without", self._options.url)
-            self._logprobs = False
-            return self._complete(prompt, max_tokens, top, **more)
+            if refused in _GOING_WITHOUT and refused not in self._refused:
+                log.warning("%s refuses %s", self._options.url, _GOING_WITHOUT[refused])
+            self._refused.add(refused)
+            # Only reasoning models refuse `max_tokens`, and they may refuse a small limit too.
+            self._thinks |= refused == "max_tokens"
+            return self._request(messages, max_tokens, top, more)
         except ValidationError:
             raise ReplyError(
                 f"{self._options.url} sent something other than a chat reply"
             ) from None
-        self._tokens.total += (completion.usage and completion.usage.completion_tokens) or 0
-        return completion.choices[0]
+        self._tokens.total += completion.token_count
+        return completion
 
     def _explain(self, error: Exception) -> MoceError:
         """A `ReplyError` if only this question fails, or else a `MoceError`, which ends a batch."""
@@ -214,6 +221,15 @@ class OpenAIBackend:
         if status < 400 or status in (404, 405):
             return MoceError(f"{message} (check url, which mostly ends in /v1, and model)")
         return ReplyError(message)
+
+
+def _refused_setting(error: Exception, sent: dict[str, Any]) -> str | None:
+    from openai import APIStatusError
+
+    said = str(error).lower() if isinstance(error, APIStatusError) else ""
+    return next(
+        (name for name, text in _REFUSALS.items() if name in sent and text.search(said)), None
+    )
 
 
 def _image_part(image: Image.Image) -> dict[str, Any]:

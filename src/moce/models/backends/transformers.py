@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from moce.models.chat import ChatModel, DecoderState
 from moce.models.checkpoint import Checkpoint
+from moce.models.engine import Engine, choose_engine
 from moce.schema.backend import Abilities, Prompt, Reply
 from moce.schema.errors import InputError
 from moce.schema.query import Picture
@@ -51,6 +52,8 @@ class TransformersBackend:
         self._checkpoint = checkpoint
         self._runtime = runtime
         self.generated_tokens = 0
+        self.engine: Engine | None = None
+        """What runs the model, once it is loaded."""
 
     @property
     def identity(self) -> str:
@@ -58,11 +61,18 @@ class TransformersBackend:
 
     @cached_property
     def model(self) -> ChatModel:
-        from moce.models.lean.smolvlm import SmolVlm, is_smolvlm
+        from moce.models.lean.smolvlm import SmolVlm
         from moce.models.transformers_model import TransformersModel
 
-        lean = is_smolvlm(self._checkpoint) and not getattr(self._checkpoint, "adapter", None)
-        return (SmolVlm if lean else TransformersModel)(self._checkpoint, self._runtime)
+        self.engine = self._choose_engine()
+        kind = SmolVlm if self.engine == "lean" else TransformersModel
+        return kind(self._checkpoint, self._runtime)
+
+    def _choose_engine(self) -> Engine:
+        from moce.models.lean.smolvlm import is_smolvlm
+
+        has_lean = is_smolvlm(self._checkpoint) and not getattr(self._checkpoint, "adapter", None)
+        return choose_engine(self._runtime, has_lean=has_lean)
 
     def load(self) -> None:
         _ = self.model
@@ -76,10 +86,11 @@ class TransformersBackend:
 
     @cached_property
     def lookahead(self) -> int:
-        """How many pictures to encode at once. A GPU takes several in the time of one."""
+        """How many pictures to encode at once. On a GPU the lean engine batches their tiles."""
         from moce.models.device import placement
 
-        return 1 if placement(self._runtime)[0].type == "cpu" else _GPU_PICTURES
+        on_gpu = placement(self._runtime)[0].type != "cpu"
+        return _GPU_PICTURES if on_gpu and self._choose_engine() == "lean" else 1
 
     def encode(self, pictures: Sequence[Picture], edge: int | None) -> None:
         """Encode the pictures as one batch and cache them, in place of all earlier ones."""
@@ -97,6 +108,8 @@ class TransformersBackend:
         from moce.models.decoding import GrammarConstraint, PromptLookup, decode
 
         chat = self.model.chat
+        # In transformers a token's rounding depends on the others in its pass, so on the guess.
+        guess = guess if self.engine == "lean" else ""
         with self._open(prompt, max_tokens) as (state, context, text):
             tokens, log_probability, finished = decode(
                 state,
@@ -116,13 +129,13 @@ class TransformersBackend:
 
         replies = [self.model.chat.reply(choice) for choice in choices]
         with self._open(prompt, max(map(len, replies))) as (state, _, text):
-            first = log_probabilities(state, text, keep=1)[0]
+            first = log_probabilities(state.feed(text, keep=1))[0]
             start = state.length
             scores = []
             for reply in replies:
                 total = float(first[reply[0]])
                 if len(reply) > 1:
-                    rest = log_probabilities(state, reply[:-1], keep=len(reply) - 1)
+                    rest = log_probabilities(state.feed(reply[:-1], keep=len(reply) - 1))
                     total += sum(float(row[t]) for row, t in zip(rest, reply[1:], strict=True))
                     state.rewind(start)
                 scores.append(total)

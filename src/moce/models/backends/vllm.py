@@ -36,6 +36,8 @@ class VllmOptions(LoraCheckpoint):
 
 
 class VllmBackend:
+    engine = "vllm"
+
     def __init__(self, options: VllmOptions, runtime: Runtime) -> None:
         self.abilities = Abilities(grammar=True, scores=False, concurrency=options.concurrency)
         self._options = options

@@ -1,16 +1,17 @@
 """Linear layers, attention and the key-value cache, in the forms that a CPU runs fastest."""
 
-import platform
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-Activation = Literal["none", "relu", "gelu", "gelu_tanh"]
-Int8 = Literal["never", "few rows", "always"]
+from moce.models.chat import MAX_STEP
+from moce.models.lean import kernels
 
-_X86 = platform.machine() in ("x86_64", "AMD64")
+Activation = Literal["none", "relu", "gelu", "gelu_tanh"]
+Int8 = Literal["never", "replies", "always"]
 
 _FUSED: dict[str, tuple[str, list[float], str]] = {
     "none": ("none", [], ""),
@@ -18,21 +19,9 @@ _FUSED: dict[str, tuple[str, list[float], str]] = {
     "gelu": ("gelu", [], "none"),
     "gelu_tanh": ("gelu", [], "tanh"),
 }
-_USUAL_ROWS = 64
-_FEW_ROWS = 6
-_INT8_STEP = 32
 _FEW_QUERIES = 16
 _CACHED_SCORES = 1 << 20
 _SPARE = 256
-
-
-def _packs(weight: Tensor) -> bool:
-    """Whether oneDNN can repack this weight once, instead of at every call."""
-    if not (_X86 and weight.is_cpu and torch.backends.mkldnn.is_available()):
-        return False
-    return weight.dtype == torch.float32 or (
-        weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
 
 
 class Linear:
@@ -43,36 +32,25 @@ class Linear:
     ) -> None:
         self._bias, self._activation = bias, activation
         self._quantised: tuple[Tensor, Tensor] | None = None
-        if int8 != "never" and _X86 and weight.is_cpu and weight.shape[1] % _INT8_STEP == 0:
-            self._quantised = _quantise(weight)
+        if int8 != "never" and kernels.can_quantise(weight):
+            self._quantised = kernels.quantise(weight)
         self._weight = None if self._quantised and int8 == "always" else weight
-        if self._weight is not None and _packs(weight):
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+        if self._weight is not None and kernels.can_pack(weight):
+            self._weight = kernels.pack(weight)
 
-    def __call__(self, rows: Tensor) -> Tensor:
-        if self._quantised and (self._weight is None or len(rows) <= _FEW_ROWS):
-            values = torch._weight_int8pack_mm(rows.bfloat16().contiguous(), *self._quantised)
+    def __call__(self, rows: Tensor, *, reply: bool = False) -> Tensor:
+        if self._quantised and (self._weight is None or reply):
+            values = kernels.int8_linear(rows, *self._quantised)
             values = values.to(rows.dtype) if self._bias is None else values + self._bias
-        elif self._weight is not None and not self._weight.is_mkldnn:
-            values = F.linear(rows, self._weight, self._bias)
         else:
-            fused: Tensor = torch.ops.mkldnn._linear_pointwise.default(
-                rows, self._weight, self._bias, *_FUSED[self._activation]
-            )
-            return fused
+            assert self._weight is not None
+            if self._weight.is_mkldnn:
+                fused = _FUSED[self._activation]
+                return kernels.packed_linear(rows, self._weight, self._bias, fused)
+            values = F.linear(rows, self._weight, self._bias)
         if self._activation.startswith("gelu"):
             return F.gelu(values, approximate=_FUSED[self._activation][2])
         return values.relu_() if self._activation == "relu" else values
-
-
-def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """int8 weights and a scale for each output, computed in slices that fit the CPU's cache."""
-    integers = torch.empty_like(weight, dtype=torch.int8)
-    scales = weight.new_empty(len(weight), dtype=torch.bfloat16)
-    for part, into, scale in zip(*(x.split(256) for x in (weight, integers, scales)), strict=True):
-        scale.copy_(part.abs().amax(1).clamp_(min=1e-12) / 127)
-        into.copy_((part / scale.float()[:, None]).round_().clamp_(-127, 127))
-    return integers, scales
 
 
 def split_heads(rows: Tensor, heads: int) -> Tensor:
@@ -88,7 +66,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = 
     """Attention over (..., heads, positions, width), with queries that are already scaled."""
     if not queries.is_cpu or queries.dtype != torch.bfloat16 or queries.shape[-2] < _FEW_QUERIES:
         q, k, v = (part.reshape(-1, *part.shape[-3:]) for part in (queries, keys, values))
-        return F.scaled_dot_product_attention(q, k, v, bias, scale=1.0).view(queries.shape)
+        return F.scaled_dot_product_attention(q, k, v, bias, scale=1.0).reshape(queries.shape)
     # In bfloat16 the fused kernel is almost three times slower than plain products.
     shape = queries.shape
     queries, keys, values = (part.flatten(0, -3).contiguous() for part in (queries, keys, values))
@@ -101,6 +79,25 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = 
             scores += bias if bias.ndim == 2 else bias[heads]
         torch.bmm(scores.softmax(-1), values[heads], out=mixed[heads])
     return mixed.view(shape)
+
+
+def attend_causally(
+    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, reply: bool
+) -> Tensor:
+    """A decoder's self-attention for its newest tokens. `bias` hides later tokens from each.
+
+    Query heads that share keys are stacked, so the keys are never copied. `bias` has their rows.
+    """
+    heads, count, width = queries.shape
+    if not (reply and queries.is_cpu):
+        mixed = attend(queries.reshape(len(keys), -1, width), keys, values, bias)
+        return join_heads(mixed.reshape(heads, count, width))
+    rows = []
+    for at, end in enumerate(range(keys.shape[1] - count + 1, keys.shape[1] + 1)):
+        stacked = queries[:, at].view(len(keys), -1, width)
+        mixed = attend(stacked, keys[:, :end], values[:, :end], bias[..., at::count, :end])
+        rows.append(mixed.flatten())
+    return torch.stack(rows)
 
 
 def attend_all(projected: Tensor, heads: int) -> Tensor:
@@ -136,3 +133,21 @@ class KVCache:
     def causal_mask(self, tokens: int) -> Tensor:
         mask = self._block.new_full((tokens, self.length + tokens), -torch.inf)
         return mask.triu_(self.length + 1)
+
+
+class LeanState(KVCache):
+    """A decoder whose logits after a reply's token do not depend on the others in its pass.
+
+    So a guess cannot change the reply, even where two tokens are nearly tied. Kernels round by the
+    shape of their input. A GPU therefore always gets as many tokens, and on a CPU, where that
+    would cost time, each token attends by itself.
+    """
+
+    def step(self, tokens: Sequence[int]) -> Tensor:
+        spare = 0 if self._block.is_cpu else MAX_STEP - len(tokens)
+        logits = self._step([*tokens, *[0] * spare])
+        self.length -= spare
+        return logits[: len(tokens)]
+
+    def _step(self, tokens: Sequence[int]) -> Tensor:
+        raise NotImplementedError

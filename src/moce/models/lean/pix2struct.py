@@ -14,15 +14,14 @@ from torch import Tensor
 from moce.models.checkpoint import Checkpoint
 from moce.models.decoding import decode
 from moce.models.images import with_header
-from moce.models.lean.layers import KVCache, attend, attend_all, join_heads, split_heads
+from moce.models.lean.layers import LeanState, attend_all, attend_causally, join_heads, split_heads
 from moce.models.lean.weights import WeightReader
-from moce.schema.errors import InputError
 from moce.schema.runtime import Runtime
 
 _PATCH = 16
 _CONTEXT = 20
 _GUESSED = 3
-_NEWLINE = "<0x0A>"
+NEWLINE = "<0x0A>"
 
 
 class _Mlp:
@@ -81,7 +80,7 @@ class _Decoder:
         self.by_distance = buckets[chosen.clamp(max=len(buckets) - 1)].T
 
 
-class _State(KVCache):
+class _State(LeanState):
     def __init__(self, decoder: _Decoder, encoded: Tensor) -> None:
         self._decoder = decoder
         super().__init__(len(decoder.layers), decoder.heads, decoder.width, encoded)
@@ -92,6 +91,9 @@ class _State(KVCache):
             self._image.append((centred.contiguous().mT, values.mT.contiguous().mT))
 
     def feed(self, tokens: Sequence[int], keep: int) -> Tensor:
+        return self._step(tokens)[-keep:]
+
+    def _step(self, tokens: Sequence[int]) -> Tensor:
         decoder, heads = self._decoder, self._decoder.heads
         self.reserve(len(tokens))
         positions = torch.arange(self.length + len(tokens))
@@ -102,8 +104,8 @@ class _State(KVCache):
         for number, layer in enumerate(decoder.layers):
             projected = split_heads(layer.project(layer.before_attention(hidden)), 3 * heads)
             keys, values = self.extend(number, projected[heads:])
-            mixed = attend(projected[:heads], keys, values, bias)
-            hidden = layer.output(join_heads(mixed)).add_(hidden)
+            mixed = attend_causally(projected[:heads], keys, values, bias, reply=True)
+            hidden = layer.output(mixed).add_(hidden)
             # For a few queries on many keys, two products beat the fused kernel threefold.
             keys, values = self._image[number]
             queries = split_heads(layer.query(layer.before_cross(hidden)), heads)
@@ -111,14 +113,12 @@ class _State(KVCache):
             hidden = layer.cross_output(join_heads(mixed)).add_(hidden)
             hidden = layer.mlp(layer.before_mlp(hidden)).add_(hidden)
         self.length += len(tokens)
-        return decoder.head(decoder.norm(hidden[-keep:]))
+        return decoder.head(decoder.norm(hidden))
 
 
 class Pix2StructReader:
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         config = checkpoint.settings("config")
-        if config.get("model_type") != "pix2struct":
-            raise InputError(f"{checkpoint.model} is not a Pix2Struct model")
         weights = WeightReader(checkpoint, runtime)
         encoder, vision = weights / "encoder", config["vision_config"]
         self._embed = encoder.linear("embeddings.patch_projection")
@@ -158,10 +158,10 @@ class Pix2StructReader:
         return self._text(tokens), finished
 
     def _text(self, tokens: list[int]) -> str:
-        return str(self.tokenizer.decode(tokens)).replace(_NEWLINE, "\n")
+        return str(self.tokenizer.decode(tokens)).replace(NEWLINE, "\n")
 
     def _tokens(self, text: str) -> list[int]:
-        marked = text.replace("\n", _NEWLINE)
+        marked = text.replace("\n", NEWLINE)
         return list(self.tokenizer.encode(marked, add_special_tokens=False).ids)
 
     def open(self, page: Image.Image, max_patches: int) -> _State:

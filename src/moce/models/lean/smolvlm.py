@@ -16,7 +16,14 @@ from torch import Tensor
 from moce.models.chat import ChatFormat, PromptPrefix
 from moce.models.checkpoint import Checkpoint
 from moce.models.images import fill_tiles, within_limits
-from moce.models.lean.layers import KVCache, Linear, attend, attend_all, join_heads, split_heads
+from moce.models.lean.layers import (
+    KVCache,
+    LeanState,
+    Linear,
+    attend_all,
+    attend_causally,
+    split_heads,
+)
 from moce.models.lean.weights import WeightReader
 from moce.schema.runtime import Runtime
 
@@ -107,30 +114,29 @@ class Llama:
         """Append to `cache`, and return the last layer's states."""
         cache.reserve(len(embedded))
         # In chunks, attention skips most of what the mask would hide.
-        return torch.cat([self._pass(cache, chunk) for chunk in embedded.split(_CHUNK)])
+        return torch.cat([self.run(cache, chunk, reply=False) for chunk in embedded.split(_CHUNK)])
 
     def logits(self, states: Tensor) -> Tensor:
         return self._head(self._norm(states))
 
-    def _pass(self, cache: KVCache, hidden: Tensor) -> Tensor:
+    def run(self, cache: KVCache, hidden: Tensor, *, reply: bool) -> Tensor:
         count, heads, key_heads = len(hidden), self._heads, self._key_heads
+        cache.reserve(count)
         positions = torch.arange(cache.length, cache.length + count, device=hidden.device)
         angles = positions[:, None] * self._frequencies
         cos = angles.cos().repeat(1, 2).to(hidden.dtype)
         sin = torch.cat([-angles.sin(), angles.sin()], 1).to(hidden.dtype)
-        mask = cache.causal_mask(count).repeat(heads // key_heads, 1) if count > 1 else None
+        mask = cache.causal_mask(count).repeat(heads // key_heads, 1)
         for number, layer in enumerate(self._layers):
-            projected = layer.project(layer.before_attention(hidden))
+            projected = layer.project(layer.before_attention(hidden), reply=reply)
             projected = split_heads(projected, heads + 2 * key_heads)
             rotated = projected[: heads + key_heads]
             torch.addcmul(rotated * cos, rotated.roll(self._width // 2, -1), sin, out=rotated)
             keys, values = cache.extend(number, projected[heads:])
-            # Query heads that share keys are stacked, so the keys are never copied.
-            queries = projected[:heads].reshape(key_heads, -1, self._width)
-            mixed = attend(queries, keys, values, mask).reshape(heads, count, -1)
-            hidden = layer.output(join_heads(mixed)).add_(hidden)
-            gate, up = layer.gate_up(layer.before_mlp(hidden)).chunk(2, -1)
-            hidden = layer.down(F.silu(gate).mul_(up)).add_(hidden)
+            mixed = attend_causally(projected[:heads], keys, values, mask, reply=reply)
+            hidden = layer.output(mixed, reply=reply).add_(hidden)
+            gate, up = layer.gate_up(layer.before_mlp(hidden), reply=reply).chunk(2, -1)
+            hidden = layer.down(F.silu(gate).mul_(up), reply=reply).add_(hidden)
         cache.length += count
         return hidden
 
@@ -166,7 +172,7 @@ class SmolVlm:
         self._tower = VisionTower(weights / "model", config)
         head = "lm_head" if "lm_head.weight" in weights else "model.text_model.embed_tokens"
         self._llama = Llama(
-            (weights / "model.text_model").with_int8("few rows"),
+            (weights / "model.text_model").with_int8("replies"),
             weights.with_int8("always").linear(head),
             config["text_config"],
         )
@@ -231,7 +237,7 @@ class SmolVlm:
         return "\n".join([*rows, "", whole]), tiles
 
 
-class _State(KVCache):
+class _State(LeanState):
     def __init__(self, llama: Llama, embedded: Tensor) -> None:
         super().__init__(*llama.cache_shape, embedded)
         self._llama = llama
@@ -239,3 +245,6 @@ class _State(KVCache):
 
     def feed(self, tokens: Sequence[int], keep: int) -> Tensor:
         return self._llama.logits(self._llama.prefill(self, self._llama.embed(tokens))[-keep:])
+
+    def _step(self, tokens: Sequence[int]) -> Tensor:
+        return self._llama.logits(self._llama.run(self, self._llama.embed(tokens), reply=True))

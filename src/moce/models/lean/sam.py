@@ -13,10 +13,9 @@ _ROWS = 8
 
 def speed_up_attention(model: Any) -> None:
     """Replace SAM's attention, whose position bias takes 400 MB in each global layer."""
-    if model.config.model_type == "sam" and model.device.type == "cpu":
-        for layer in model.vision_encoder.layers:
-            if layer.attn.use_rel_pos:
-                layer.attn.forward = partial(_attend, layer.attn)
+    for layer in model.vision_encoder.layers:
+        if layer.attn.use_rel_pos:
+            layer.attn.forward = partial(_attend, layer.attn)
 
 
 def _attend(module: Any, hidden_states: Tensor, **_: Any) -> tuple[Tensor, None]:
