@@ -135,10 +135,10 @@ def time_deplot(pipeline: Pipeline, images: list[Path]) -> Times:
         started = time.perf_counter()
         count = generate().shape[1] - 1
         times["stock"].append(1000 * (time.perf_counter() - started) / count)
-        stream = expert.model.open(page, expert.options.max_patches)
+        state = expert.model.open(page, expert.options.max_patches)
         forecast = Forecast(pipeline.experts["ocr"].run(image, Request()).items)
-        spent = seconds(expert.model.write, stream, limit, forecast)
-        times["moce"].append(1000 * spent / stream.length)
+        spent = seconds(expert.model.write, state, limit, forecast)
+        times["moce"].append(1000 * spent / state.length)
     return times
 
 

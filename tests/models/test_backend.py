@@ -181,3 +181,17 @@ def test_a_model_that_will_not_fit_is_refused_before_loading(tiny, monkeypatch):
     monkeypatch.setattr("moce.models.device.free_memory", lambda device: 1000)
     with pytest.raises(MoceError, match="choose a smaller model"):
         TransformersBackend(tiny[0]._checkpoint, tiny[0]._runtime).load()
+
+
+def test_the_setting_chooses_the_engine_where_there_are_two(tiny):
+    backend, model, _ = tiny
+    prompt, replies = Prompt((open_picture(PHOTO),), "What?"), set()
+    for engine in ("lean", "transformers"):
+        chosen = TransformersBackend(
+            backend._checkpoint, backend._runtime.model_copy(update={"engine": engine})
+        )
+        replies.add(chosen.generate(prompt, max_tokens=8).text)
+        lean = engine == "lean" and model.config.model_type == "idefics3"
+        assert chosen.engine == ("lean" if lean else "transformers")
+        assert hasattr(chosen.model, "network") != lean
+    assert len(replies) == 1

@@ -4,10 +4,10 @@ import pytest
 import torch
 import transformers as hf
 from fakes import PHOTO
-from moce.models.lean.sam import speed_up_attention
 
 from moce.experts.detr import Detr, DetrOptions
 from moce.experts.sam import Sam, SamOptions
+from moce.models.lean.sam import speed_up_attention
 from moce.schema.expert import Request
 from moce.schema.runtime import Runtime
 

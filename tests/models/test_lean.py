@@ -7,20 +7,23 @@ import transformers as hf
 from fakes import EXAMPLES
 from PIL import Image
 
-from moce.experts.deplot import DeplotOptions
+from moce.experts.deplot import INSTRUCTION, DeplotOptions
 from moce.experts.detr import DetrOptions
+from moce.models.chat import MAX_STEP
 from moce.models.embedder import SentenceEmbedder
-from moce.models.lean import layers
+from moce.models.lean import kernels, layers
 from moce.models.lean.detr import OriginalDetr
 from moce.models.lean.pix2struct import Pix2StructReader
 from moce.models.lean.smolvlm import SmolVlm
 from moce.models.transformers_model import TransformersModel
+from moce.models.transformers_pix2struct import TransformersPix2Struct
 from moce.pipelines.config import Config
 from moce.schema.runtime import Runtime
 
 pytestmark = pytest.mark.weights
 
 EXACT = Runtime(device="cpu", precision="float32")
+DEFAULT = Runtime(device="cpu")
 CHART, COFFEE = (Image.open(EXAMPLES / name).convert("RGB") for name in ("chart.png", "coffee.jpg"))
 
 
@@ -36,12 +39,42 @@ def test_smolvlm_gives_the_same_tokens_and_probabilities():
     for model in (kind(Config().answerer, EXACT) for kind in (SmolVlm, TransformersModel)):
         prefix = model.prepare([strip], 1024)
         text = model.chat.text("Describe it. " * 100) + model.chat.tail
-        logits = model.open([prefix])[0].feed(text, keep=3)
+        (state,) = model.open([prefix])
+        logits = torch.cat([state.feed(text, keep=3), state.step(model.chat.reply("It is a"))])
         layouts = [model.prepare([CHART, COFFEE], edge).tokens for edge in (None, 512)]
         results.append((prefix.tokens, text, layouts, model.stops, logits.softmax(-1)))
     ours, theirs = results
     assert ours[:-1] == theirs[:-1]
     torch.testing.assert_close(ours[-1], theirs[-1], atol=0.01, rtol=0)
+
+
+def test_smolvlm_at_the_default_precision_is_close_and_no_guess_moves_a_logit():
+    results = []
+    for model in (SmolVlm(Config().answerer, DEFAULT), SmolVlm(Config().answerer, EXACT)):
+        (state,) = model.open([model.prepare([COFFEE], 512)])
+        state.feed(model.chat.text("Describe it.") + model.chat.tail, keep=1)
+        reply, start = (
+            model.chat.reply("A cup of coffee stands on a saucer.")[:MAX_STEP],
+            state.length,
+        )
+        results.append(state.step(reply))
+        if len(results) == 1:
+            state.rewind(start)
+            assert torch.equal(torch.cat([state.step([token]) for token in reply]), results[0])
+    ours, exact = (logits.float().softmax(-1) for logits in results)
+    torch.testing.assert_close(ours, exact, atol=0.1, rtol=0)
+
+
+def test_deplot_at_the_default_precision_writes_what_transformers_does():
+    ours, theirs = (
+        reader.read(CHART, INSTRUCTION, max_patches=512, max_tokens=24)
+        for reader in (
+            Pix2StructReader(DeplotOptions(), DEFAULT),
+            TransformersPix2Struct(DeplotOptions(), EXACT),
+        )
+    )
+    assert ours == theirs
+    assert "|" in ours[0]
 
 
 def test_pix2struct_gives_the_same_logits_and_guesses_change_nothing():
@@ -66,7 +99,7 @@ def test_pix2struct_gives_the_same_logits_and_guesses_change_nothing():
 @pytest.mark.parametrize("packed", [True, False], ids=["as on x86", "as on other devices"])
 def test_detr_gives_the_same_logits_and_boxes(packed, monkeypatch):
     if not packed:
-        monkeypatch.setattr(layers, "_packs", lambda weight: False)
+        monkeypatch.setattr(kernels, "can_pack", lambda weight: False)
     folder, image = DetrOptions().folder, COFFEE.resize((300, 210))
     inputs = hf.AutoImageProcessor.from_pretrained(folder)(image, do_resize=False)
     expected = hf.AutoModelForObjectDetection.from_pretrained(folder)(inputs.pixel_values[0][None])
@@ -91,9 +124,11 @@ def test_attention_in_bfloat16_agrees_with_float32(bias_shape):
     torch.testing.assert_close(layers.attend(*parts, bias).float(), exact, atol=0.1, rtol=0)
 
 
-@pytest.mark.skipif(not layers._X86, reason="bytes are used on x86 only")
+@pytest.mark.skipif(
+    not kernels.can_quantise(torch.empty(1, 64)), reason="bytes are used with AVX2 only"
+)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("int8", ["few rows", "always"])
+@pytest.mark.parametrize("int8", ["replies", "always"])
 def test_a_layer_in_bytes_stays_within_two_percent(dtype, int8):
     torch.manual_seed(0)
     weight, bias = torch.randn(301, 64) * torch.rand(301, 1), torch.randn(301)
@@ -101,4 +136,4 @@ def test_a_layer_in_bytes_stays_within_two_percent(dtype, int8):
     layer = layers.Linear(weight.to(dtype), bias.to(dtype), "gelu_tanh", int8)
     for rows in (torch.randn(1, 64), torch.randn(5, 64), torch.randn(40, 64)):
         exact = torch.nn.functional.gelu(rows @ weight.T + bias, approximate="tanh")
-        assert (layer(rows.to(dtype)) - exact).norm() < 0.02 * exact.norm()
+        assert (layer(rows.to(dtype), reply=True) - exact).norm() < 0.02 * exact.norm()

@@ -326,6 +326,26 @@ def test_the_official_client_whole_and_streamed(client):
             api.chat.completions.create(**asked | wrong)
 
 
+def test_the_official_client_sends_a_pdf_as_a_file_part():
+    PAGE.save(pdf := io.BytesIO(), "PDF")
+    encoded = data_url(pdf.getvalue()).partition(",")[2]
+    with served(pipeline(model := Model("Tea."), settings=BARE)) as client:
+
+        def send(**file):
+            content = [{"type": "file", "file": file}, {"type": "text", "text": "What is it?"}]
+            messages = [{"role": "user", "content": content}]
+            return official(client).chat.completions.create(model="moce", messages=messages)
+
+        for data in (f"data:application/pdf;base64,{encoded}", encoded):
+            assert send(filename="a.pdf", file_data=data).choices[0].message.content == "Tea"
+            (picture,) = model.prompts[-1].pictures
+            assert picture.frame.page == 1
+        with pytest.raises(openai.BadRequestError, match="send file_data"):
+            send(file_id="file-1")
+        with pytest.raises(openai.BadRequestError, match="base64"):
+            send(file_data="not base64!")
+
+
 def test_a_follow_up_is_about_the_latest_image_and_says_what_was_not_read():
     with served(pipeline(model := Model("Tea."))) as client:
         said = {"role": "assistant", "content": "x"}

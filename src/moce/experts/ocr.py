@@ -88,6 +88,7 @@ class OcrOptions(Options):
 
 
 class Ocr:
+    engine = "onnxruntime"
     card = Card(
         name="ocr",
         summary="Reads lines of text and gives their boxes, in reading order",

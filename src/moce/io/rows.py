@@ -183,8 +183,11 @@ def _json_entries(pieces: Iterable[str], path: Path, listed: bool) -> Iterator[t
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ModuleNotFoundError as error:
+        raise InputError(f"{path}: to read parquet, run: pip install 'moce[parquet]'") from error
 
     try:
         with pq.ParquetFile(path, buffer_size=2**20) as file:

@@ -307,7 +307,7 @@ class Pipeline:
             evidence=context.store.items,
             experts=list(context.experts),
             models={role: model.identity for role, model in self._models.items()} | context.experts,
-            engines=engines_of(self._models | {n: self.experts[n] for n in context.experts}),
+            engines=engines_of(self._models | {n: self.experts.get(n) for n in context.experts}),
             timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
 

@@ -31,6 +31,9 @@ def pack(weight: Tensor) -> Tensor:
 def packed_linear(
     rows: Tensor, packed: Tensor, bias: Tensor | None, activation: tuple[str, list[float], str]
 ) -> Tensor:
+    if rows.shape[:-1] == (1,):
+        # A lone row would go to another kernel, which rounds otherwise.
+        return packed_linear(rows.repeat(2, 1), packed, bias, activation)[:1]
     values: Tensor = torch.ops.mkldnn._linear_pointwise.default(rows, packed, bias, *activation)
     return values
 

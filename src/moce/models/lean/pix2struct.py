@@ -145,7 +145,11 @@ class Pix2StructReader:
         `forecast` guesses how the text continues. Good guesses make decoding faster.
         """
         state = self.open(with_header(image, instruction), max_patches)
+        return self.write(state, max_tokens, forecast)
 
+    def write(
+        self, state: _State, max_tokens: int, forecast: Callable[[str], str]
+    ) -> tuple[str, bool]:
         def guess(tokens: list[int]) -> list[int]:
             written = self._text(tokens)
             known = written[-_CONTEXT:]
