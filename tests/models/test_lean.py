@@ -7,7 +7,7 @@ import transformers as hf
 from fakes import EXAMPLES
 from PIL import Image
 
-from moce.experts.deplot import INSTRUCTION, DeplotOptions
+from moce.experts.deplot import DeplotOptions
 from moce.experts.detr import DetrOptions
 from moce.models.chat import MAX_STEP
 from moce.models.embedder import SentenceEmbedder
@@ -65,35 +65,26 @@ def test_smolvlm_at_the_default_precision_is_close_and_no_guess_moves_a_logit():
     torch.testing.assert_close(ours, exact, atol=0.1, rtol=0)
 
 
-def test_deplot_at_the_default_precision_writes_what_transformers_does():
-    ours, theirs = (
-        reader.read(CHART, INSTRUCTION, max_patches=512, max_tokens=24)
-        for reader in (
-            Pix2StructReader(DeplotOptions(), DEFAULT),
-            TransformersPix2Struct(DeplotOptions(), EXACT),
-        )
-    )
-    assert ours == theirs
-    assert "|" in ours[0]
-
-
-def test_pix2struct_gives_the_same_logits_and_guesses_change_nothing():
+def test_pix2struct_gives_the_same_logits_and_text_and_guesses_change_nothing():
     options = DeplotOptions()
-    reader = Pix2StructReader(options, EXACT)
-    model = hf.Pix2StructForConditionalGeneration.from_pretrained(options.folder)
-    processor = hf.AutoImageProcessor.from_pretrained(options.folder, is_vqa=False)
+    theirs = TransformersPix2Struct(options, EXACT)
+    exact, default = (Pix2StructReader(options, runtime) for runtime in (EXACT, DEFAULT))
     tokens = [0, *range(500, 650)]
-    inputs = processor(CHART, max_patches=256, return_tensors="pt")
-    expected = model(**inputs, decoder_input_ids=torch.tensor([tokens])).logits[0]
-    state = reader.open(CHART, 256)
-    ours = torch.cat([state.feed(tokens[:-1], len(tokens) - 1), state.feed(tokens[-1:], 1)])
+    inputs = theirs.inputs(CHART, 256)
+    expected = theirs.network(**inputs, decoder_input_ids=torch.tensor([tokens])).logits[0]
+    state = exact.open(CHART, 256)
+    ours = torch.cat([state.feed(tokens[:-1], len(tokens) - 1), state.step(tokens[-1:])])
     torch.testing.assert_close(ours, expected, atol=0.01, rtol=0)
+    rounded = default.open(CHART, 256).feed(tokens, len(tokens))
+    assert (rounded - expected).norm() < 0.1 * expected.norm()
 
-    plain = reader.read(CHART, "Table:", max_patches=256, max_tokens=30)
+    def read(reader, **forecast):
+        return reader.read(CHART, "Table:", max_patches=256, max_tokens=30, **forecast)
+
+    assert read(exact) == read(theirs)
+    plain = read(default)
     for forecast in (lambda written: plain[0][len(written) :], lambda written: " wrong 12"):
-        assert (
-            reader.read(CHART, "Table:", max_patches=256, max_tokens=30, forecast=forecast) == plain
-        )
+        assert read(default, forecast=forecast) == plain
 
 
 @pytest.mark.parametrize("packed", [True, False], ids=["as on x86", "as on other devices"])

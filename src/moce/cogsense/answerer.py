@@ -24,7 +24,8 @@ class CogSenseBackend(TransformersBackend):
     """Answers prompts without options as the transformers back end does."""
 
     def __init__(self, options: CogSenseOptions, runtime: Runtime) -> None:
-        super().__init__(options, runtime)
+        # Rationales need transformers' modules, so one copy of the weights serves all prompts.
+        super().__init__(options, runtime.model_copy(update={"engine": "transformers"}))
         self._options = options
 
     @cached_property
@@ -32,10 +33,8 @@ class CogSenseBackend(TransformersBackend):
         from moce.cogsense.model.model import CogSenseModel
         from moce.models.transformers_model import TransformersModel
 
-        vlm = self.model
-        if not isinstance(vlm, TransformersModel):
-            vlm = TransformersModel(self._options, self._runtime)
-        model = CogSenseModel(vlm, _EDGE, _CACHE_MEGABYTES)
+        assert isinstance(self.model, TransformersModel)
+        model = CogSenseModel(self.model, _EDGE, _CACHE_MEGABYTES)
         with quiet():
             model.restore(self._options, scorer=True)
         return model.requires_grad_(False).eval()

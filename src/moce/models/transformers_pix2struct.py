@@ -38,8 +38,9 @@ class TransformersPix2Struct:
     ) -> tuple[str, bool]:
         """Return the text, and whether the model ended it. `forecast` is not used."""
         inputs = self.inputs(with_header(image, instruction), max_patches)
+        # As in the lean engine, one token more than the limit shows whether the text had ended.
         _, *tokens, last = self.network.generate(
-            **inputs, do_sample=False, use_cache=True, max_new_tokens=max_tokens + 1
+            **inputs, do_sample=False, use_cache=True, max_length=max_tokens + 2
         )[0].tolist()
         text = self._processor.tokenizer.backend_tokenizer.decode(tokens)
         return text.replace(NEWLINE, "\n"), last == self.network.config.text_config.eos_token_id
