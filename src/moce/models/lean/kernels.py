@@ -9,8 +9,6 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from moce.models.device import X86
-
 log = logging.getLogger(__name__)
 
 _USUAL_ROWS = 64
@@ -20,7 +18,7 @@ _INT8_STEP = 32
 def can_pack(weight: Tensor) -> bool:
     """Whether oneDNN can repack this weight once, instead of at every call."""
     usual = weight.dtype in (torch.float32, torch.bfloat16)
-    return X86 and weight.is_cpu and usual and _packing_works(weight.dtype)
+    return weight.is_cpu and usual and _has_avx2() and _packing_works(weight.dtype)
 
 
 def pack(weight: Tensor) -> Tensor:
@@ -31,18 +29,18 @@ def pack(weight: Tensor) -> Tensor:
 def packed_linear(
     rows: Tensor, packed: Tensor, bias: Tensor | None, activation: tuple[str, list[float], str]
 ) -> Tensor:
-    if rows.shape[:-1] == (1,):
-        # A lone row would go to another kernel, which rounds otherwise.
+    if rows.shape[:-1] == (1,) and rows.dtype == torch.bfloat16:
+        # A lone row would go to another kernel, which rounds otherwise. In float32 that is
+        # too little to pay a second row for.
         return packed_linear(rows.repeat(2, 1), packed, bias, activation)[:1]
     values: Tensor = torch.ops.mkldnn._linear_pointwise.default(rows, packed, bias, *activation)
     return values
 
 
 def can_quantise(weight: Tensor) -> bool:
-    """Whether int8 is faster here. Its vector kernels need AVX2, and Windows' builds lack them."""
-    vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    """Whether int8 is faster here. PyTorch's builds for Windows lack its vector kernels."""
     fits = weight.is_cpu and weight.shape[1] % _INT8_STEP == 0
-    return fits and vectors and sys.platform != "win32" and _int8_works()
+    return fits and _has_avx2() and sys.platform != "win32" and _int8_works()
 
 
 def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,6 +55,11 @@ def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
 
 def int8_linear(rows: Tensor, integers: Tensor, scales: Tensor) -> Tensor:
     return torch._weight_int8pack_mm(rows.bfloat16().contiguous(), integers, scales)
+
+
+def _has_avx2() -> bool:
+    """Without it, these operators are slower than PyTorch's usual ones."""
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 @cache

@@ -140,7 +140,7 @@ class LeanState(KVCache):
 
     So a guess cannot change the reply, even where two tokens are nearly tied. Kernels round by the
     shape of their input. A GPU therefore always gets as many tokens, and on a CPU, where that
-    would cost time, each token attends by itself.
+    would cost time, each token attends by itself. In float32 a logit can still move by about 1e-5.
     """
 
     def step(self, tokens: Sequence[int]) -> Tensor:
