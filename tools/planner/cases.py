@@ -13,10 +13,9 @@ from rapidfuzz import fuzz
 from moce.evidence.values import read_value, squash
 from moce.reasoning.language.quantities import Form, form_of
 from moce.reasoning.operators.operands import Datum
-from moce.reasoning.planner.features import Problem, problem_of
+from moce.reasoning.planner.features import ABSENT, NO_PLAN, OUTCOMES, Problem, problem_of
 from moce.reasoning.planner.leaves import sources_of
 from moce.reasoning.planner.links import MOST_WORDS, spelling, words_of
-from moce.reasoning.planner.features import ABSENT, NO_PLAN, OUTCOMES
 from moce.reasoning.planner.search import Search
 from moce.reasoning.planner.wording import answers_of, converted, for_reranker
 from planner.examples import Example, chance
@@ -58,7 +57,9 @@ class WordTable:
 
 
 def names_in(example: Example) -> set[tuple[str, str]]:
-    return {name for _, leaves in sources_of(example.scenes) for leaf in leaves for name in leaf.names}
+    return {
+        name for _, leaves in sources_of(example.scenes) for leaf in leaves for name in leaf.names
+    }
 
 
 def spellings(texts: Iterable[str]) -> set[str]:
@@ -97,7 +98,9 @@ def _solved(example: Example, table: WordTable) -> tuple[Case, Search] | None:
     # A computed label is given with either sign, its own first.
     for gold in example.answers:
         judge = _Judge(gold, form, example.metric)
-        right[OUTCOMES:] = [judge(n.value, text) for n, text in zip(search.answers, answers, strict=True)]
+        right[OUTCOMES:] = [
+            judge(n.value, text) for n, text in zip(search.answers, answers, strict=True)
+        ]
         if right.any():
             break
     right[ABSENT] = None in example.answers
@@ -128,8 +131,14 @@ class _Judge:
         if self._numbers and isinstance(value, Datum) and value.number is not None:
             number, scale, _ = converted(value, self._form) or (value.number, value.scale, "")
             own = float(self._form.round(number))
-            return any(abs(own * s - gold) <= slack for gold, slack in self._numbers for s in (1, 10**scale))
+            return any(
+                abs(own * s - gold) <= slack
+                for gold, slack in self._numbers
+                for s in (1, 10**scale)
+            )
         if text not in self._texts:
             least = 100 if self._numbers or any(map(str.isdigit, self._gold or "")) else 85
-            self._texts[text] = bool(self._gold) and fuzz.ratio(squash(text or ""), self._gold) >= least
+            self._texts[text] = (
+                bool(self._gold) and fuzz.ratio(squash(text or ""), self._gold) >= least
+            )
         return self._texts[text]

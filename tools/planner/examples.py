@@ -53,15 +53,21 @@ def _scene(page: Row) -> Scene:
     if page.get("kind") == "chart":
         return Scene(0, (0, 0), "chart", table=_chart(page))
     # The published tables have their title as their only text.
-    title, text = (page["title"], page.get("text", [])) if "title" in page else (" ".join(page["text"]), [])
+    title, text = (
+        (page["title"], page.get("text", [])) if "title" in page else (" ".join(page["text"]), [])
+    )
     tables = (table_of(_grid(page, title)),) if page.get("rows") else ()
-    return Scene(0, (0, 0), "document", lines=_lines(page.get("entries", []), text), printed_tables=tables)
+    return Scene(
+        0, (0, 0), "document", lines=_lines(page.get("entries", []), text), printed_tables=tables
+    )
 
 
 def _grid(page: Row, title: str) -> Grid:
     spans = {(r, c): (last - r + 1, end - c + 1) for r, c, last, end in page.get("merged", [])}
     cells = [
-        GridCell(" ".join(text.split()), r, c, 1, (c, r, c + 1, r + 1), (), *spans.get((r, c), (1, 1)))
+        GridCell(
+            " ".join(text.split()), r, c, 1, (c, r, c + 1, r + 1), (), *spans.get((r, c), (1, 1))
+        )
         for r, row in enumerate(page["rows"])
         for c, text in enumerate(row)
         if text.strip()
@@ -87,7 +93,9 @@ def _chart(page: Row) -> Table:
     ]
     title = page["title"] if chance(page["id"]) < 0.6 else ""
     boxes = tuple((10 * r, 0, 10 * r + 5, 5) for r in range(len(rows)))
-    return Table(settled(cells), title, corner, tuple(labels), tuple(series), True, tuple(swatches), boxes)
+    return Table(
+        settled(cells), title, corner, tuple(labels), tuple(series), True, tuple(swatches), boxes
+    )
 
 
 def _lines(entries: list[Row], paragraphs: list[str]) -> tuple[TextLine, ...]:

@@ -12,7 +12,9 @@ from planner.reranker import Shortlisted
 
 def fit(lists: Sequence[Shortlisted], reranked: Sequence[np.ndarray]) -> Mixture:
     """Where no plan on the shortlist is right, "no plan" is."""
-    rights = [one.right | (np.arange(len(one.right)) == NO_PLAN) * ~one.right.any() for one in lists]
+    rights = [
+        one.right | (np.arange(len(one.right)) == NO_PLAN) * ~one.right.any() for one in lists
+    ]
 
     def mixture(weights: Sequence[float]) -> Mixture:
         ranker, reranker, *outcomes = (round(float(weight), 4) for weight in weights)

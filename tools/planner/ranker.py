@@ -32,7 +32,9 @@ def _prepared(cases: Sequence[Case]) -> Prepared:
     return batch, right, added, torch.tensor([case.spoiled for case in cases])
 
 
-def _batches(cases: Sequence[Case], order: list[list[int]], device: str, workers: int) -> Iterator[Prepared]:
+def _batches(
+    cases: Sequence[Case], order: list[list[int]], device: str, workers: int
+) -> Iterator[Prepared]:
     loader = DataLoader(cases, batch_sampler=order, collate_fn=_prepared, num_workers=workers)
     for batch, *rest in loader:
         yield Batch(*(part.to(device) for part in batch)), *(part.to(device) for part in rest)
@@ -54,7 +56,9 @@ def _loss(scores: Scores, right: Tensor, added: Tensor, spoiled: Tensor) -> Tens
 def repeated(cases: Sequence[Case]) -> list[int]:
     """An epoch sees a small set several times, or the large ones would decide everything."""
     sizes = Counter(case.example.set for case in cases)
-    times = {name: min(max(round((_FAIR_SHARE / size) ** 0.5), 1), 3) for name, size in sizes.items()}
+    times = {
+        name: min(max(round((_FAIR_SHARE / size) ** 0.5), 1), 3) for name, size in sizes.items()
+    }
     return [n for n, case in enumerate(cases) for _ in range(times[case.example.set])]
 
 
@@ -79,11 +83,16 @@ def fit(cases: Sequence[Case], vectors: Tensor, workers: int = 0) -> Ranker:
 
 
 @torch.no_grad()
-def scored(ranker: Ranker, cases: Sequence[Case], vectors: Tensor, workers: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
+def scored(
+    ranker: Ranker, cases: Sequence[Case], vectors: Tensor, workers: int = 0
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each case, its log-probabilities, and how surely each plan leaves a word unexplained."""
     order = [list(range(len(cases)))[at : at + BATCH] for at in range(0, len(cases), BATCH)]
     found = []
     for batch, *_ in _batches(cases, order, str(vectors.device), workers):
         logits, left = ranker(batch, vectors[batch.vocabulary])
         found += zip(logits.log_softmax(1).cpu().numpy(), left.amax(-1).cpu().numpy(), strict=True)
-    return [(p[: len(c.right)], u[: len(c.right) - OUTCOMES]) for (p, u), c in zip(found, cases, strict=True)]
+    return [
+        (p[: len(c.right)], u[: len(c.right) - OUTCOMES])
+        for (p, u), c in zip(found, cases, strict=True)
+    ]

@@ -29,7 +29,9 @@ def grade(example: Example, answer: str | None) -> float:
     if answer is None or not labels:
         return float(answer is None and None in example.answers)
     numeric = example.metric == "anls" and example.set.startswith("generated")
-    return max(METRICS[metric](answer, labels) for metric in [example.metric, "number"][: 1 + numeric])
+    return max(
+        METRICS[metric](answer, labels) for metric in [example.metric, "number"][: 1 + numeric]
+    )
 
 
 def outcomes(fitted: Fitted) -> Iterator[tuple[str, Outcome]]:
@@ -43,7 +45,10 @@ def outcomes(fitted: Fitted) -> Iterator[tuple[str, Outcome]]:
             yield f"{example.set}, spoiled", Outcome(0, 0, sure)
             continue
         absent = chances[ABSENT] > max(0.5, pooled[best])
-        grades = (grade(example, answer) for answer in (one.answers[0], None if absent else one.answers[best]))
+        grades = (
+            grade(example, answer)
+            for answer in (one.answers[0], None if absent else one.answers[best])
+        )
         yield f"{example.set}, {example.part}", Outcome(*grades, 0 if absent else sure)
 
 
@@ -51,9 +56,16 @@ def show(fitted: Fitted) -> None:
     by_set = defaultdict(list)
     for name, outcome in outcomes(fitted):
         by_set[name].append(outcome)
-    print(f"{fitted.mixture}\nCount, score of the ranker and of both; at {THRESHOLDS}, % marked/right")
+    print(
+        f"{fitted.mixture}\nCount, score of the ranker and of both; at {THRESHOLDS}, % marked/right"
+    )
     for name, some in sorted(by_set.items()):
         ranked, grades, chances = np.array(some).T
         marked = [grades[chances >= threshold] for threshold in THRESHOLDS]
-        shares = (f"{100 * len(m) / len(some):3.0f}/{100 * m.sum() / max(len(m), 1):<5.1f}" for m in marked)
-        print(f"{name:26}{len(some):5}{100 * ranked.mean():6.1f}{100 * grades.mean():6.1f} ", *shares)
+        shares = (
+            f"{100 * len(m) / len(some):3.0f}/{100 * m.sum() / max(len(m), 1):<5.1f}"
+            for m in marked
+        )
+        print(
+            f"{name:26}{len(some):5}{100 * ranked.mean():6.1f}{100 * grades.mean():6.1f} ", *shares
+        )

@@ -1,6 +1,6 @@
 """Tuning the reranker: low-rank updates to the multilingual encoder, and one linear output."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -33,7 +33,9 @@ class Shortlisted(NamedTuple):
     unexplained: np.ndarray
 
 
-def shortlisted(case: Case, ranked: np.ndarray, unexplained: np.ndarray, teaching: bool) -> Shortlisted:
+def shortlisted(
+    case: Case, ranked: np.ndarray, unexplained: np.ndarray, teaching: bool
+) -> Shortlisted:
     """For `teaching` it is full, and has a right plan even if the ranker missed it."""
     every, order = case.texts(), np.argsort(-ranked[OUTCOMES:], kind="stable")
     texts = [every[at] for at in order[:_CONSIDERED]]
@@ -44,13 +46,17 @@ def shortlisted(case: Case, ranked: np.ndarray, unexplained: np.ndarray, teachin
     rows = np.r_[:OUTCOMES, chosen + OUTCOMES]
     words, answers = zip(*(every[at] for at in chosen), strict=True)
     bare = case._replace(problem=None, packed=b"", right=None)
-    return Shortlisted(bare, [*words], [*answers], ranked[rows], case.right[rows], unexplained[chosen])
+    return Shortlisted(
+        bare, [*words], [*answers], ranked[rows], case.right[rows], unexplained[chosen]
+    )
 
 
 class Reranker(nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        encoder = AutoModel.from_pretrained(folder, add_pooling_layer=False, attention_probs_dropout_prob=0)
+        encoder = AutoModel.from_pretrained(
+            folder, add_pooling_layer=False, attention_probs_dropout_prob=0
+        )
         layers = ["query", "key", "value", "dense"]
         config = LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=layers)
         self.encoder = inject_adapter_in_model(config, encoder)
@@ -78,7 +84,9 @@ class Reranker(nn.Module):
         for name, layer in self.encoder.named_modules():
             if hasattr(layer, "lora_A"):
                 found[f"{name}.weight.down"] = layer.lora_A["default"].weight
-                found[f"{name}.weight.up"] = layer.lora_B["default"].weight * layer.scaling["default"]
+                found[f"{name}.weight.up"] = (
+                    layer.lora_B["default"].weight * layer.scaling["default"]
+                )
         return found
 
 
@@ -101,14 +109,21 @@ def fit(lists: Sequence[Shortlisted], folder: Path, device: str) -> Reranker:
         order += random.sample(batches, len(batches))
     tuned = [weight for weight in reranker.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(tuned, RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, len(order), pct_start=0.06, anneal_strategy="linear")
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, RATE, len(order), pct_start=0.06, anneal_strategy="linear"
+    )
     for numbers in order:
         batch = [lists[n] for n in numbers]
         # "None of these" has the score 0.
         scores = nn.functional.pad(reranker(batch), (1, 0))
-        marks = [torch.from_numpy(np.r_[one.right[:OUTCOMES].any(), one.right[OUTCOMES:]]) for one in batch]
+        marks = [
+            torch.from_numpy(np.r_[one.right[:OUTCOMES].any(), one.right[OUTCOMES:]])
+            for one in batch
+        ]
         right = pad_sequence(marks, batch_first=True).to(device)
-        unreached = torch.tensor([bool(one.right[NO_PLAN]) and not one.case.spoiled for one in batch])
+        unreached = torch.tensor(
+            [bool(one.right[NO_PLAN]) and not one.case.spoiled for one in batch]
+        )
         losses = scores.logsumexp(1) - scores.masked_fill(~right, -1e4).logsumexp(1)
         (losses * torch.where(unreached, UNREACHED, 1).to(device)).mean().backward()
         nn.utils.clip_grad_norm_(tuned, 1.0)

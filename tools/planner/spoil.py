@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from moce.evidence.records import Table
 from moce.reasoning.operators.operands import Rows
-from moce.reasoning.planner.links import normalised, spelling, words_of
 from moce.reasoning.planner.features import ABSENT, NO_PLAN
+from moce.reasoning.planner.links import normalised, spelling, words_of
 from moce.reasoning.planner.search import Node, Search
 from planner.examples import Example
 
@@ -26,7 +26,9 @@ class Spoiled(NamedTuple):
     """The words that nothing should explain."""
 
 
-def spoil(example: Example, search: Search, plan: Node, others: Sequence[str], random: Random) -> Spoiled | None:
+def spoil(
+    example: Example, search: Search, plan: Node, others: Sequence[str], random: Random
+) -> Spoiled | None:
     """`plan` answers the question as it was. `others` are names from other pages."""
     links, words = search.links, search.links.question
     named = [
@@ -37,7 +39,9 @@ def spoil(example: Example, search: Search, plan: Node, others: Sequence[str], r
     ]
     named = [(node, name, at) for node, name, at in named if at and at[-1] - at[0] < len(at) + 2]
     printed = {word.stem for some in links.words for word in some}
-    strange = [n for n in random.sample(others, 20) if printed.isdisjoint(w.stem for w in words_of(n))]
+    strange = [
+        n for n in random.sample(others, 20) if printed.isdisjoint(w.stem for w in words_of(n))
+    ]
     if not named or not strange:
         return None
     node, _, at = random.choice(named)
@@ -48,21 +52,32 @@ def spoil(example: Example, search: Search, plan: Node, others: Sequence[str], r
         # Of a thing that is not listed there are none, which is an answer.
         way = 0.45 + 0.55 * way
     year = spelling(words[at[0]]) == "2020" and len(at) == 1
-    if way < 0.25 and isinstance(node.value, Rows) and len(node.value.at) == 1 and not node.value.view.across:
+    if (
+        way < 0.25
+        and isinstance(node.value, Rows)
+        and len(node.value.at) == 1
+        and not node.value.view.across
+    ):
         view = node.value.view
         smaller = _without_row(view.table, view.places[node.value.at[0]])
         scenes = tuple(
             replace(
                 scene,
                 table=smaller if scene.table == view.table else scene.table,
-                printed_tables=tuple(smaller if t == view.table else t for t in scene.printed_tables),
+                printed_tables=tuple(
+                    smaller if t == view.table else t for t in scene.printed_tables
+                ),
             )
             for scene in example.scenes
         )
         return Spoiled(example._replace(scenes=scenes), (ABSENT,)) if smaller.items else None
     outcomes: tuple[int, ...] = (NO_PLAN,)
     if way < 0.45:
-        other = str(int(words[at[0]].text) + random.choice((-6, -3, -2, -1, 1, 2, 5))) if year else other
+        other = (
+            str(int(words[at[0]].text) + random.choice((-6, -3, -2, -1, 1, 2, 5)))
+            if year
+            else other
+        )
         if year and other in printed:
             return None
         text, outcomes = text[:start] + other + text[end:], (ABSENT,)

@@ -2,8 +2,8 @@
 
 import gc
 import pickle
-import time
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -66,7 +66,9 @@ def _in_parallel(task: Callable[[Any], T], items: Iterable[Any], workers: int) -
         return pool.map(_run, items, chunksize=1)
 
 
-def all_cases(examples: Sequence[Example], encoder: Checkpoint, work: Path, workers: int) -> tuple[list[Case], WordTable]:
+def all_cases(
+    examples: Sequence[Example], encoder: Checkpoint, work: Path, workers: int
+) -> tuple[list[Case], WordTable]:
     groups = [list(some) for _, some in groupby(examples, lambda one: (one.set, one.group))]
     chunks = [[*chain(*groups[at : at + _CHUNK])] for at in range(0, len(groups), _CHUNK)]
 
@@ -105,14 +107,24 @@ def all_cases(examples: Sequence[Example], encoder: Checkpoint, work: Path, work
     return cases, table
 
 
-def fit(cases: Sequence[Case], table: WordTable, encoder: Checkpoint, work: Path, device: str, workers: int, left_out: str = "") -> Fitted:
+def fit(
+    cases: Sequence[Case],
+    table: WordTable,
+    encoder: Checkpoint,
+    work: Path,
+    device: str,
+    workers: int,
+    left_out: str = "",
+) -> Fitted:
     """With `left_out`, that whole set is for testing."""
     parts = defaultdict(list)
     for case in cases:
         parts["test" if case.example.set == left_out else case.example.part].append(case)
     vectors = torch.from_numpy(table.vectors).to(device)
     loaders = 0 if device == "cpu" else workers
-    stage = lambda name, compute: kept(work / f"{name}{left_out and '-without-'}{left_out}.pickle", compute)  # noqa: E731
+    stage = lambda name, compute: kept(
+        work / f"{name}{left_out and '-without-'}{left_out}.pickle", compute
+    )
     network = stage("ranker", partial(ranker.fit, parts["fit"], vectors, loaders))
 
     def lists(some: Sequence[Case], teaching: bool) -> list[reranker.Shortlisted]:
@@ -121,11 +133,21 @@ def fit(cases: Sequence[Case], table: WordTable, encoder: Checkpoint, work: Path
         shares = [range(len(some))[at::workers] for at in range(workers)]
         return [*chain(*_in_parallel(lambda share: list(map(one, share)), shares, workers))]
 
-    tuned = stage("reranker", lambda: reranker.fit(lists(parts["fit"], True), encoder.folder, device))
+    tuned = stage(
+        "reranker", lambda: reranker.fit(lists(parts["fit"], True), encoder.folder, device)
+    )
     unfitted = lists(parts["tune"] + parts["test"], False)
     reranked = reranker.scored(tuned, unfitted)
-    tuning = [n for n, one in enumerate(unfitted) if one.case.example.part == "tune" and one.case.example.set != left_out]
+    tuning = [
+        n
+        for n, one in enumerate(unfitted)
+        if one.case.example.part == "tune" and one.case.example.set != left_out
+    ]
     mixed = mixture.fit([unfitted[n] for n in tuning], [reranked[n] for n in tuning])
     named = {"ranker": network.state_dict(), "reranker": tuned.tensors()}
-    tensors = {f"{part}.{name}": t.detach().half().cpu().contiguous() for part, some in named.items() for name, t in some.items()}
+    tensors = {
+        f"{part}.{name}": t.detach().half().cpu().contiguous()
+        for part, some in named.items()
+        for name, t in some.items()
+    }
     return Fitted(tensors, mixed, unfitted, reranked)

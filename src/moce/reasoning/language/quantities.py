@@ -16,7 +16,14 @@ _SIZES = {
     unit: (quantity, Decimal(size))
     for quantity, sizes in {
         "mass": {"mg": "0.001", "g": "1", "kg": "1000", "t": "1000000", "lb": "453.59237"},
-        "length": {"mm": "0.001", "cm": "0.01", "m": "1", "km": "1000", "ft": "0.3048", "mi": "1609.344"},
+        "length": {
+            "mm": "0.001",
+            "cm": "0.01",
+            "m": "1",
+            "km": "1000",
+            "ft": "0.3048",
+            "mi": "1609.344",
+        },
         "volume": {"ml": "0.001", "l": "1"},
         "time": {"s": "1", "min": "60", "h": "3600", "d": "86400", "week": "604800"},
         "calendar": {"month": "1", "yr": "12"},
@@ -66,7 +73,9 @@ def number_word(word: str) -> float | None:
     plain = _plain(word)
     if short := _SHORT_ORDINAL.fullmatch(plain):
         return int(short[1])
-    inflected = (n for stem, n in _ORDINAL_STEMS.items() if plain.startswith(stem) and plain[-1] in "aeon")
+    inflected = (
+        n for stem, n in _ORDINAL_STEMS.items() if plain.startswith(stem) and plain[-1] in "aeon"
+    )
     return _NUMBERS.get(plain, next(inflected, None))
 
 
@@ -123,7 +132,10 @@ class Form(NamedTuple):
 
 
 def form_of(words: Sequence[Word]) -> Form:
-    form, numbers = Form(), [w.number if w.number is not None else number_word(w.text) for w in words]
+    form, numbers = (
+        Form(),
+        [w.number if w.number is not None else number_word(w.text) for w in words],
+    )
     for at, word in enumerate(words):
         plain, here = _plain(word.text), frozenset([at])
         counted = at > 0 and numbers[at - 1] is not None

@@ -10,7 +10,9 @@ _KIND = "derived column"
 _MOST_CELLS = 2000
 
 
-def _combined(columns: Sequence[Column], function: Callable[..., Decimal | None], lag: int = 0) -> Column | None:
+def _combined(
+    columns: Sequence[Column], function: Callable[..., Decimal | None], lag: int = 0
+) -> Column | None:
     """Row by row. With `lag`, the first column is read so many rows further up."""
     view = columns[0].view
     if any(column.naming for column in columns) or len(columns) * len(view.paths) > _MOST_CELLS:
@@ -18,7 +20,10 @@ def _combined(columns: Sequence[Column], function: Callable[..., Decimal | None]
     numbers, parts = [], []
     for row in range(len(view.paths)):
         rows = [row - lag, *[row] * (len(columns) - 1)]
-        data = [c[at] or Datum() if 0 <= at < len(view.paths) else Datum() for c, at in zip(columns, rows, strict=True)]
+        data = [
+            c[at] or Datum() if 0 <= at < len(view.paths) else Datum()
+            for c, at in zip(columns, rows, strict=True)
+        ]
         whole = all(datum.number is not None for datum in data)
         numbers.append(function(*(datum.number for datum in data)) if whole else None)
         parts.append(tuple(record for datum in data for record in datum.records))
@@ -42,7 +47,9 @@ def percent_rises(a: Column, b: Column) -> Column | None:
 
 @operator("rise in {0} from the period before", _KIND, on(MEASURE, beam=2))
 def steps(column: Column) -> Column | None:
-    dates = [datum.when for row in range(len(column.cells)) if (datum := column[row]) and datum.when]
+    dates = [
+        datum.when for row in range(len(column.cells)) if (datum := column[row]) and datum.when
+    ]
     backwards = bool(dates) and dates[0] > dates[-1]
     return _combined((column, column), lambda x, y: y - x, -1 if backwards else 1)
 

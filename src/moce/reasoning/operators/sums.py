@@ -14,7 +14,7 @@ _WITH_GIVEN = on(PRINTED + WORKED_OUT, GIVEN, beam=5)
 def _numbers(a: Datum, b: Datum) -> tuple[Decimal, Decimal]:
     """Both in the scale of the first. A bare number goes with any scale."""
     assert a.number is not None and b.number is not None
-    stated = a.scale and b.scale or (b.scale and not b.records)
+    stated = (a.scale and b.scale) or (b.scale and not b.records)
     return a.number, b.number.scaleb(b.scale - a.scale) if stated else b.number
 
 
@@ -43,7 +43,10 @@ def change(a: Datum, b: Datum) -> Datum | None:
 
 
 @operator(
-    "the decrease from {0} to {1}", "computed", on(PRINTED, PRINTED, beam=8), formula="{0} \N{MINUS SIGN} {1}"
+    "the decrease from {0} to {1}",
+    "computed",
+    on(PRINTED, PRINTED, beam=8),
+    formula="{0} \N{MINUS SIGN} {1}",
 )
 def decrease(a: Datum, b: Datum) -> Datum | None:
     x, y = _numbers(a, b)
@@ -160,7 +163,12 @@ def times(a: Datum, b: Datum) -> Datum:
     assert a.number is not None and b.number is not None
     shares = [a.unit, b.unit].count("%")
     unit = next((one.unit for one in (a, b) if one.unit not in ("", "%")), "")
-    return Datum("", (a.number * b.number).scaleb(-2 * (shares == 1 and all(o.records for o in (a, b)))), unit, a.scale + b.scale)
+    return Datum(
+        "",
+        (a.number * b.number).scaleb(-2 * (shares == 1 and all(o.records for o in (a, b)))),
+        unit,
+        a.scale + b.scale,
+    )
 
 
 @operator("100% minus {0}", "computed", on(PRINTED, beam=3))
@@ -195,8 +203,6 @@ def equal(a: Datum, b: Datum) -> Datum:
     return _truth(x == y)
 
 
-@operator(
-    "whether {1} is {0}", "computed", on(("row", "row across"), ("picked",), beam=6)
-)
+@operator("whether {1} is {0}", "computed", on(("row", "row across"), ("picked",), beam=6))
 def is_among(named: Rows, picked: Rows) -> Datum:
     return _truth(named.at[0] in picked.at)

@@ -76,7 +76,12 @@ def batch_of(problems: Sequence[Problem], vocabulary: Sequence[np.ndarray]) -> B
         joined("roles").astype(int),
         joined("name_features"),
         np.concatenate(padded([p.links for p in problems], axis=1)),
-        np.vstack([np.c_[p.name_words[:, 0] + n, row[p.name_words[:, 1]], p.name_words[:, 2]] for p, row, _, n in each]),
+        np.vstack(
+            [
+                np.c_[p.name_words[:, 0] + n, row[p.name_words[:, 1]], p.name_words[:, 2]]
+                for p, row, _, n in each
+            ]
+        ),
         np.vstack([np.c_[at[p.leaf_names[:, 0]], p.leaf_names[:, 1] + n] for p, _, at, n in each]),
         np.repeat(range(len(problems)), nodes)[order],
         joined("steps").astype(int)[order],
@@ -104,7 +109,9 @@ class Ranker(nn.Module):
         super().__init__()
         self.dropout = nn.Dropout(0.15)
         self.project = nn.Linear(_EMBEDDING, _WORD)
-        self.read = nn.GRU(_WORD + WORD_FEATURES, _WIDTH // 2, 2, batch_first=True, bidirectional=True)
+        self.read = nn.GRU(
+            _WORD + WORD_FEATURES, _WIDTH // 2, 2, batch_first=True, bidirectional=True
+        )
         self.pool = nn.Linear(_WIDTH, 1)
         self.need = _layers(_WIDTH + _WORD, 32, 1)
         self.role = nn.Embedding(len(ROLES), 16)
@@ -132,9 +139,14 @@ class Ranker(nn.Module):
         vectors = self.project(self.dropout(embeddings.float() * 12))
         lengths, words = batch.lengths.cpu(), vectors[batch.words]
         marks = batch.word_features / STORED
-        packed = nn.utils.rnn.pack_padded_sequence(torch.cat([words, marks], -1), lengths, True, False)
+        packed = nn.utils.rnn.pack_padded_sequence(
+            torch.cat([words, marks], -1), lengths, True, False
+        )
         states = self.dropout(nn.utils.rnn.pad_packed_sequence(self.read(packed)[0], True)[0])
-        real = torch.arange(states.shape[1], device=states.device) < batch.lengths.to(states.device)[:, None]
+        real = (
+            torch.arange(states.shape[1], device=states.device)
+            < batch.lengths.to(states.device)[:, None]
+        )
         attention = self.pool(states).masked_fill(~real[..., None], -1e4).softmax(1)
         question = (attention * states).sum(1)
         need = self.need(torch.cat([states, words], -1))[..., 0].sigmoid() * real
@@ -143,7 +155,9 @@ class Ranker(nn.Module):
 
         done = torch.maximum(covered, worded)[batch.answers]
         converts = batch.node_features[batch.answers - 1, :1] / STORED * marks[:, None, :, 0]
-        left = need[:, None] * (1 - torch.maximum(done, torch.maximum(converts, marks[:, None, :, 1])))
+        left = need[:, None] * (
+            1 - torch.maximum(done, torch.maximum(converts, marks[:, None, :, 1]))
+        )
         answers, missed = nodes[batch.answers], left.sum(-1, keepdim=True)
         explained = (need[:, None] * covered[batch.answers]).sum(-1, keepdim=True)
         summary = [answers, answers * question[:, None], left @ states / (1 + missed)]
@@ -159,7 +173,9 @@ class Ranker(nn.Module):
         outcomes = outcomes + 0.7 * logits.logsumexp(-1, keepdim=True)
         return Scores(torch.cat([outcomes, logits], -1), left)
 
-    def _names(self, batch: Batch, vectors: Tensor, states: Tensor, need: Tensor) -> tuple[Tensor, Tensor]:
+    def _names(
+        self, batch: Batch, vectors: Tensor, states: Tensor, need: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """A vector for each name, and how far it explains each word of the question."""
         owners, links = batch.name_owners, batch.links / STORED
         own = torch.cat([batch.name_features / STORED, self.role(batch.roles)], -1)
@@ -169,23 +185,36 @@ class Ranker(nn.Module):
         where = (weights[:, None] @ states[owners])[:, 0] / (0.2 + weights.sum(-1, keepdim=True))
         name, word, match = batch.name_words.T
         share = (match / STORED)[:, None]
-        both = torch.cat([vectors[word] * share, vectors[word] * (1 - share), torch.ones_like(share)], -1)
+        both = torch.cat(
+            [vectors[word] * share, vectors[word] * (1 - share), torch.ones_like(share)], -1
+        )
         sums = both.new_zeros(len(owners), both.shape[1]).index_add(0, name, both)
         meaning = self.dropout(sums[:, :-1] / sums[:, -1:])
         counts = torch.stack([weights.sum(-1), linked.amax(-1)], -1)
         return self.name(torch.cat([meaning, where, own, counts], -1)), linked
 
     def _nodes(
-        self, batch: Batch, names: Tensor, named: Tensor, states: Tensor, question: Tensor, need: Tensor, real: Tensor
+        self,
+        batch: Batch,
+        names: Tensor,
+        named: Tensor,
+        states: Tensor,
+        question: Tensor,
+        need: Tensor,
+        real: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """A vector for each node, and the words that its names and that its operators explain."""
         wording = (self.worded(states).sigmoid() * real[..., None]).transpose(1, 2)
-        steps = self.step.weight + self.step_words(wording @ states / (0.5 + wording.sum(-1, keepdim=True)))
+        steps = self.step.weight + self.step_words(
+            wording @ states / (0.5 + wording.sum(-1, keepdim=True))
+        )
         gain, shift = self.question(question).chunk(2, -1)
         levels, size = batch.levels.tolist(), states.shape[1]
         nodes, covers = states.new_zeros(1, _WIDTH), states.new_zeros(1, 2 * size)
         parts = (batch.node_owners, batch.steps, batch.arguments, batch.node_features)
-        for depth, (owners, step, arguments, own) in enumerate(zip(*(p.split(levels) for p in parts), strict=True)):
+        for depth, (owners, step, arguments, own) in enumerate(
+            zip(*(p.split(levels) for p in parts), strict=True)
+        ):
             needed = need[owners]
             if depth:
                 each = covers[arguments]
@@ -195,10 +224,14 @@ class Ranker(nn.Module):
                 alone = (2 * theirs - theirs.sum(1, keepdim=True)).relu()
                 counts = torch.stack([theirs, alone], 2) @ needed[:, None, :, None]
                 inner = self.arguments(torch.cat([nodes[arguments], counts[..., 0]], -1).flatten(1))
-                cover = torch.cat([cover[:, :size], torch.maximum(cover[:, size:], wording[owners, step])], -1)
+                cover = torch.cat(
+                    [cover[:, :size], torch.maximum(cover[:, size:], wording[owners, step])], -1
+                )
             else:
                 leaf, name = batch.leaf_names.T
-                cover = named.new_zeros(len(step), size).scatter_reduce(0, leaf[:, None].expand(-1, size), named[name], "amax")
+                cover = named.new_zeros(len(step), size).scatter_reduce(
+                    0, leaf[:, None].expand(-1, size), named[name], "amax"
+                )
                 inner = names.new_zeros(len(step), _WIDTH).index_add(0, leaf, names[name])
                 inner = self.leaf(torch.cat([inner, (cover * needed).sum(-1, keepdim=True)], -1))
                 cover = torch.cat([cover, torch.zeros_like(cover)], -1)

@@ -36,7 +36,9 @@ def quotations(text: str) -> list[Quotation]:
     for figures in kinds.values():
         found += [one._replace(date=_year(at, figures, years)) for at, one in enumerate(figures)]
     names = [*filter(None, [_OPENING_NAME.match(text)]), *_NAME.finditer(text)]
-    others = (n.span() for n in names if not any(q.start < n.end() and n.start() < q.end for q in found))
+    others = (
+        n.span() for n in names if not any(q.start < n.end() and n.start() < q.end for q in found)
+    )
     return [*found, *(Quotation(*span) for span in others)][:_MOST]
 
 
@@ -50,7 +52,9 @@ def _figures(text: str) -> Iterator[tuple[str, Quotation]]:
         if is_year(text[found.start() : at]):
             kind = "year"
         else:
-            kind = "%" if found["percent"] else "money" if found["currency"] or found["behind"] else ""
+            kind = (
+                "%" if found["percent"] else "money" if found["currency"] or found["behind"] else ""
+            )
         yield kind, Quotation(found.start(), at)
 
 

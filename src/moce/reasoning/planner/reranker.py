@@ -21,7 +21,9 @@ _NEGLIGIBLE = 6.0
 """In log-odds below the best plan."""
 
 
-def shortlist(scores: Vector, texts: Sequence[tuple[str, str | None]], reach: float = _NEGLIGIBLE) -> list[int]:
+def shortlist(
+    scores: Vector, texts: Sequence[tuple[str, str | None]], reach: float = _NEGLIGIBLE
+) -> list[int]:
     """The plans to rerank. `texts` are their words and answers, and like `scores` best first."""
     chosen: list[int] = []
     for at, (words, answer) in enumerate(texts):
@@ -43,4 +45,6 @@ class Mixture(NamedTuple):
     def __call__(self, ranked: Vector, reranked: Vector) -> Vector:
         """The probabilities of the outcomes and then the plans. Only plans are reranked."""
         assert len(ranked) == OUTCOMES + len(reranked)
-        return np.asarray(softmax(self.ranker * ranked + np.r_[self.outcomes, self.reranker * reranked]))
+        return np.asarray(
+            softmax(self.ranker * ranked + np.r_[self.outcomes, self.reranker * reranked])
+        )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-
 from typing import NamedTuple
 
 import numpy as np
@@ -103,9 +102,16 @@ class Search:
             float(cover.max(0).sum()) * (1 + scene.relevance) / 2
             for cover, (scene, _) in zip(covers, self.sources, strict=True)
         ]
-        tables = [n for n, (_, leaves) in enumerate(self.sources) if not isinstance(leaves[0].value, Datum)]
+        tables = [
+            n
+            for n, (_, leaves) in enumerate(self.sources)
+            if not isinstance(leaves[0].value, Datum)
+        ]
         dropped = sorted(tables, key=lambda n: -fits[n])[_TABLES:]
-        offers = [(0.0, leaf, cover, 0.0) for leaf, cover in zip(numbers, self._covers(numbers) if numbers else (), strict=True)]
+        offers = [
+            (0.0, leaf, cover, 0.0)
+            for leaf, cover in zip(numbers, self._covers(numbers) if numbers else (), strict=True)
+        ]
         for n, (scene, leaves) in enumerate(self.sources):
             if n in dropped:
                 continue
@@ -116,7 +122,7 @@ class Search:
             sums = cover.sum(1) + bias
             for at in np.argsort(-sums, kind="stable")[: 20 * _POOL].tolist():
                 leaf = found[at]
-                if leaf.by is None or sums[at] > bias + 0.2 and self._named(leaf):
+                if leaf.by is None or (sums[at] > bias + 0.2 and self._named(leaf)):
                     priority = sums[at] + _standing(leaf)
                     offers.append((priority, leaf._replace(scene=scene.index), cover[at], bias))
         kept = dict.fromkeys(LEAF_BEAMS, 0)
@@ -135,7 +141,11 @@ class Search:
         for column in (leaf.value for leaf in leaves if isinstance(leaf.value, Column)):
             if column.view.across and not column.naming:
                 continue
-            known = [(row, links.places[c.text]) for row, c in enumerate(column.cells) if c and c.text in links.places]
+            known = [
+                (row, links.places[c.text])
+                for row, c in enumerate(column.cells)
+                if c and c.text in links.places
+            ]
             strength, seen = links.strength[[name for _, name in known]] > 0.55, set()
             for at in np.flatnonzero(strength.sum(0) > 1).tolist():
                 having = [known[n] for n in np.flatnonzero(strength[:, at]).tolist()]
@@ -188,12 +198,19 @@ def _standing(leaf: Leaf) -> float:
 class _Combinations:
     """Choices of arguments, best first. Only those that are asked for are built."""
 
-    def __init__(self, pools: Sequence[Sequence[Node]], places: Sequence[Array], covers: Array, biases: Array) -> None:
+    def __init__(
+        self, pools: Sequence[Sequence[Node]], places: Sequence[Array], covers: Array, biases: Array
+    ) -> None:
         self._pools, self._places, self._covers, self._biases = pools, places, covers, biases
 
     def __getitem__(self, some: slice) -> Iterator[tuple[tuple[Node, ...], Array, float]]:
-        chosen = (map(pool.__getitem__, at[some].tolist()) for pool, at in zip(self._pools, self._places, strict=True))
-        return zip(zip(*chosen, strict=True), self._covers[some], self._biases[some].tolist(), strict=True)
+        chosen = (
+            map(pool.__getitem__, at[some].tolist())
+            for pool, at in zip(self._pools, self._places, strict=True)
+        )
+        return zip(
+            zip(*chosen, strict=True), self._covers[some], self._biases[some].tolist(), strict=True
+        )
 
 
 class _Pool(NamedTuple):
@@ -207,12 +224,17 @@ class _Pool(NamedTuple):
 
 
 def _pool(nodes: Sequence[Node]) -> _Pool:
-    covers, biases = np.array([node.cover for node in nodes]), np.array([node.bias for node in nodes])
+    covers, biases = (
+        np.array([node.cover for node in nodes]),
+        np.array([node.bias for node in nodes]),
+    )
     most = 4 * _POOL if isinstance(nodes[0].value, Rows) else _POOL
     best = np.argsort(-covers.sum(1) - biases, kind="stable")[:most]
     kept = [nodes[at] for at in best.tolist()]
     marks = [
-        (id(n), 0, *(n.value.place or (0, 0, 0))) if isinstance(n.value, Datum) else (id(n), id(n.view), 0, 0, 0)
+        (id(n), 0, *(n.value.place or (0, 0, 0)))
+        if isinstance(n.value, Datum)
+        else (id(n), id(n.view), 0, 0, 0)
         for n in kept
     ]
     return _Pool(kept, covers[best], biases[best], np.array(marks))
@@ -221,7 +243,9 @@ def _pool(nodes: Sequence[Node]) -> _Pool:
 def _best_first(pools: Sequence[_Pool], symmetric: bool) -> _Combinations:
     """Every choice of one node from each pool, of which all rows and columns are of one table."""
     grids = np.ix_(*(range(len(pool.nodes)) for pool in pools))
-    selves, views = ([p.marks[:, n][grid] for p, grid in zip(pools, grids, strict=True)] for n in (0, 1))
+    selves, views = (
+        [p.marks[:, n][grid] for p, grid in zip(pools, grids, strict=True)] for n in (0, 1)
+    )
     allowed = np.ones([len(pool.nodes) for pool in pools], bool)
     for n in range(1, len(pools)):
         allowed &= ((views[n] == views[0]) | (views[n] == 0)) & (selves[n] != selves[n - 1])
@@ -240,4 +264,6 @@ def _best_first(pools: Sequence[_Pool], symmetric: bool) -> _Combinations:
         in_line = (a[:, 0] != 0) & (a[:, 0] == b[:, 0]) & (a[:, 1:] == b[:, 1:]).any(1)
         turns = np.where(in_line, in_line.cumsum(), _OUT_OF_LINE * (~in_line).cumsum())
         order = order[np.argsort(turns, kind="stable")]
-    return _Combinations([p.nodes for p in pools], [at[order] for at in places], cover[order], bias[order])
+    return _Combinations(
+        [p.nodes for p in pools], [at[order] for at in places], cover[order], bias[order]
+    )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache, partial
 
-from moce.evidence.scene import Scene
 from moce.evidence.records import Cell
+from moce.evidence.scene import Scene
 from moce.evidence.values import format_number, read_amount
 from moce.reasoning.language.quantities import Form
 from moce.reasoning.operators.operands import Datum
