@@ -14,12 +14,12 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel
 
 from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
-from moce.reasoning.planner.reranker import MOST_TOKENS, shortlist
+from moce.reasoning.planner.reranker import CONSIDERED, shortlist
+from moce.models.embedder import tokenizer_in
 from planner.cases import Case
 from planner.ranker import UNREACHED, repeated
 
 EPOCHS, RANK, RATE, BATCH = 1, 16, 8e-4, 24
-_CONSIDERED = 40
 
 
 class Shortlisted(NamedTuple):
@@ -38,7 +38,7 @@ def shortlisted(
 ) -> Shortlisted:
     """For `teaching` it is full, and has a right plan even if the ranker missed it."""
     every, order = case.texts(), np.argsort(-ranked[OUTCOMES:], kind="stable")
-    texts = [every[at] for at in order[:_CONSIDERED]]
+    texts = [every[at] for at in order[:CONSIDERED]]
     chosen = order[shortlist(ranked[OUTCOMES:][order], texts, *[np.inf] * teaching)]
     right = order[case.right[OUTCOMES:][order]]
     if teaching and len(right) and right[0] not in chosen:
@@ -61,9 +61,7 @@ class Reranker(nn.Module):
         config = LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=layers)
         self.encoder = inject_adapter_in_model(config, encoder)
         self.output = nn.Linear(encoder.config.hidden_size, 1)
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.enable_padding()
-        self.tokenizer.enable_truncation(MOST_TOKENS)
+        self.tokenizer = tokenizer_in(folder / "tokenizer.json")
 
     def forward(self, lists: Sequence[Shortlisted]) -> Tensor:
         """A row of scores for each, padded with very low ones."""

@@ -1,5 +1,7 @@
 """A BERT encoder, as small sentence embedders have."""
 
+from collections.abc import Mapping
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -36,21 +38,30 @@ class _Layer:
         return self._after_mlp(self._down(self._up(hidden)).add_(hidden))
 
 
+class _Updated(WeightReader):
+    updates: Mapping[str, Tensor]
+
+    def __getitem__(self, name: str) -> Tensor:
+        weight, full = super().__getitem__(name), self._prefix + name
+        if f"{full}.up" not in self.updates:
+            return weight
+        return (weight + self.updates[f"{full}.up"] @ self.updates[f"{full}.down"]).to(self.dtype)
+
+
 class Bert:
-    def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
-        config, weights = checkpoint.settings("config"), WeightReader(checkpoint, runtime)
+    def __init__(self, checkpoint: Checkpoint, runtime: Runtime, updates: Mapping[str, Tensor]) -> None:
+        config, weights = checkpoint.settings("config"), _Updated(checkpoint, runtime)
+        weights.updates = updates
         heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
-        self._words, positions, kinds = (
-            weights[f"embeddings.{name}_embeddings.weight"]
-            for name in ("word", "position", "token_type")
-        )
+        self._words = weights.embedding("embeddings.word_embeddings.weight")
+        positions, kinds = (weights[f"embeddings.{n}_embeddings.weight"] for n in ("position", "token_type"))
         self._positions = positions + kinds[0]
         self._norm = weights.norm("embeddings.LayerNorm", epsilon)
         self._layers = [_Layer(layer, heads, epsilon) for layer in weights.each("encoder.layer")]
 
     @torch.inference_mode()
     def __call__(self, tokens: Tensor, visible: Tensor) -> Tensor:
-        hidden = self._norm(self._words[tokens] + self._positions[: tokens.shape[1]])
+        hidden = self._norm(self._words(tokens) + self._positions[: tokens.shape[1]])
         for layer in self._layers:
             hidden = layer(hidden, visible)
         return hidden

@@ -19,6 +19,8 @@ _WORD = re.compile(
 _SAME: dict[str, str] = {month: month[:3] for month in MONTHS}
 _SAME |= vocabulary.load("questions.en")["same"]
 
+LANGUAGES = {"en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "nl": "dutch"}
+
 Phrases = tuple[tuple[str, ...], ...]
 
 
@@ -75,7 +77,7 @@ def phrase_table(subject: str, name: str) -> dict[str, Phrases]:
 
 
 @lru_cache(maxsize=4096)
-def root(word: str) -> str:
+def root(word: str, language: str = "english") -> str:
     """What a word shares with others of its family, by Snowball. It need not be a word."""
     # A stemmer keeps its word while it works, so threads cannot share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(snowballstemmer.stemmer(language).stemWord(word))

@@ -85,12 +85,12 @@ def _reduced(
     return Datum("", number, data[0].unit, data[0].scale, max(dates, default=None))
 
 
-@operator("the sum of {1} over {0}", "aggregate", *_SUMMED)
+@operator("the sum of {1} over {0}", "aggregate", *_SUMMED, formula="{0}")
 def total(rows: Rows, column: Column) -> Datum | None:
     return _reduced(rows, column, lambda numbers: sum(numbers, Decimal()))
 
 
-@operator("the average of {1} over {0}", "aggregate", *_SUMMED)
+@operator("the average of {1} over {0}", "aggregate", *_SUMMED, formula="({0}) / {1}")
 def mean(rows: Rows, column: Column) -> Datum | None:
     return _reduced(rows, column, lambda numbers: sum(numbers, Decimal()) / len(numbers))
 

@@ -1,49 +1,48 @@
-"""A plan that ran, with what the ranker and the rule for support need to know about it."""
+"""An answer that the evidence gives, with what the rule for support needs to know about it."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from moce.reasoning.language.question import Question
-from moce.reasoning.operators import Plan, Result
-from moce.reasoning.planner.coverage import Links, near_names, unexplained
+from moce.evidence.records import Record
+from moce.reasoning.replies import same_answer
 
-Features = dict[str, float]
+Phrase = tuple[str | Record, ...]
+"""Wording in which each record stands for its citation."""
+
+
+class Result(NamedTuple):
+    answer: str | None
+    work: tuple[Phrase, ...] = ()
+    """The sentences that lead from the evidence to the answer."""
+    used: tuple[Record, ...] = ()
+    printing: tuple[Record, ...] = ()
+    """Those of them that print the answer itself, unless it was worked out."""
+    spellings: tuple[str | None, ...] = ()
+    """Other ways to give the answer, such as without its scale."""
+
+    def says(self, answer: str | None) -> bool:
+        return any(same_answer(own, answer) for own in (self.answer, *self.spellings))
 
 
 @dataclass
 class Candidate:
-    domain: str
-    """The planner that proposed it: `table`, `objects` or `text`."""
+    domain: Literal["table", "text", "objects"]
     image: int
-    question: Question
-    plan: Plan
+    """The scene that it mainly reads."""
+    plan: str
     result: Result
-    links: Links
-    features: Features = field(default_factory=dict)
-    caveats: list[str] = field(default_factory=list)
-    """What its planner had to assume, such as which of several values was meant."""
-    prior: float | None = None
-    """Its log-odds against the model's own answer, if the ranker was fitted on no such plans."""
-
-    @cached_property
-    def unexplained(self) -> list[str]:
-        return unexplained(self.question, self.links)
-
-    @cached_property
-    def near_names(self) -> list[str]:
-        return near_names(self.question, self.links)
-
-    @property
-    def exact(self) -> bool:
-        """Whether it accounts for every word of the question, by the very things that are named."""
-        return not self.unexplained and not self.near_names
+    probability: float
+    """That its answer is right, before the model has been asked."""
+    unexplained: Sequence[str] = ()
+    """The words of the question that set a condition which it does not meet."""
+    near_names: Sequence[str] = ()
+    """The names in it that are only like those in the question."""
+    doubts: Sequence[str] = ()
+    """Why its evidence falls short of proving it."""
+    ranked: bool = False
+    """Whether the planner's ranker gave it, which the fitted `confidence` presumes."""
 
     @property
     def sound(self) -> bool:
-        """Whether it is exact, and neither its planner nor its operators have any doubt."""
-        return not self.caveats and not self.result.doubts and self.exact
-
-    @property
-    def quotes(self) -> bool:
-        """Whether it only finds the model's own answer in the printed text."""
-        return self.plan.operator == "span"
+        return not (self.unexplained or self.near_names or self.doubts)

@@ -1,124 +1,109 @@
-"""All the plans for a question, from whichever planners suit each picture."""
+"""From a question and some scenes to the likeliest answers: enumerate, rank, rerank, explain."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from moce.evidence.records import Absence
 from moce.evidence.scene import Scene
-from moce.reasoning.language.lexicon import ORDINALS, PICTURE
-from moce.reasoning.language.question import Question
-from moce.reasoning.operators.text import Span
-from moce.reasoning.planner.candidate import Candidate
-from moce.reasoning.planner.object_plans import object_candidates
-from moce.reasoning.planner.table_plans import table_candidates
-from moce.reasoning.planner.text_links import read_sought
-from moce.reasoning.planner.text_plans import text_candidates
-from moce.reasoning.replies import bare, same_answer
-from moce.schema.query import Query
+from moce.models.embedder import shared_embedder
+from moce.reasoning.language.quantities import Form, form_of
+from moce.reasoning.operators.operands import Datum
+from moce.reasoning.planner import doubts
+from moce.reasoning.planner.candidate import Candidate, Result
+from moce.reasoning.planner.explain import notation, result_of
+from moce.reasoning.planner.features import ABSENT, OUTCOMES, problem_of
+from moce.reasoning.planner.leaves import tables_of
+from moce.reasoning.planner.links import MATCHES, MOST_WORDS, Array, words_of
+from moce.reasoning.planner.reranker import CONSIDERED, UNEXPLAINED, shipped_networks, shortlist
+from moce.reasoning.planner.search import Node, Search
+from moce.reasoning.planner.wording import answers_of, for_reranker
+from moce.reasoning.replies import same_answer
+from moce.reasoning.weights import shipped
+
+_NEGLIGIBLE = 0.02
+_WRITTEN = 2.5
+"""What it adds to a plan's log-odds that a large model wrote it."""
+_RELATED = 0.6
+"""The cosine from which a word on the page may be another word for what was asked."""
 
 
-def propose(
-    query: Query,
-    question: Question,
-    scenes: Sequence[Scene],
-    direct: str,
-    further: Callable[[Question, Scene], list[Candidate]] = lambda question, scene: [],
+def plans(
+    question: str, scenes: Sequence[Scene], write: Callable[[Search], Node | None] | None = None
 ) -> list[Candidate]:
-    """`direct` is the model's own answer. `further` gives plans that no search would find."""
-    if question.want == "prose" or query.option_pictures:
+    """A candidate for each likely answer, best first. `write` may add a plan of its own."""
+    words = words_of(question)
+    if not 0 < len(words) <= MOST_WORDS:
         return []
-    shown = [scene for scene in scenes if scene.shown]
-    named, question = _named_picture(question, len(shown))
-    candidates: list[Candidate] = []
-    for scene in scenes:
-        if named is None or shown[named].file == scene.file:
-            searched = search(question, scene, direct)
-            others = further(question, scene) if scene.shown else []
-            # A search that found nothing says little, once something else has found an answer.
-            found = bool(sound(others))
-            absent = scene.shown and not found
-            candidates += [c for c in searched if c.result.answer or (c.sound and absent)]
-            candidates += others
-    if len(shown) > 1 and named is None:
-        # One picture cannot show that a thing is in none of them, nor how many there are in all.
-        candidates = [
-            c
-            for c in candidates
-            if c.result.answer not in (None, "no") and c.result.type != "count"
-        ]
-    return _as_letters(query, candidates) if query.options else candidates
+    search, form = Search(words, scenes, shared_embedder()), form_of(words)
+    written = write(search) if write and search.answers else None
+    if not search.answers:
+        return []
+    networks = shipped_networks()
+    ranked, left = networks.rank(problem_of(search, scenes, form))
+    if written:
+        at = OUTCOMES + search.answers.index(written)
+        ranked[at] = max(ranked[at], ranked[OUTCOMES:].max() - _WRITTEN) + 2 * _WRITTEN
+    order = np.argsort(-ranked[OUTCOMES:], kind="stable")[:CONSIDERED]
+    nodes = [search.answers[at] for at in order]
+    answers = answers_of(nodes, form, scenes)
+    texts = for_reranker(nodes, answers)
+    chosen = shortlist(ranked[OUTCOMES:][order], list(zip(texts, answers, strict=True)))
+    chances = shipped().mixture(
+        ranked[np.r_[:OUTCOMES, order[chosen] + OUTCOMES]],
+        networks.rerank(question, [texts[at] for at in chosen]),
+    )
+    # The same figure by several plans, or on several pages, is agreement.
+    pooled: dict[int, float] = {}
+    for chance, at in sorted(zip(chances[OUTCOMES:].tolist(), chosen, strict=True), reverse=True):
+        first = next((n for n in pooled if same_answer(answers[n], answers[at])), at)
+        pooled[first] = pooled.get(first, 0) + chance
+    likeliest = sorted(pooled, key=lambda at: -pooled[at])
+    found = [
+        _candidate(search, nodes[at], answers[at], form, pooled[at], left[order[at]])
+        for at in likeliest
+        if at == likeliest[0] or pooled[at] > _NEGLIGIBLE
+    ]
+    if chances[ABSENT] > _NEGLIGIBLE:
+        found.append(_absent(search, scenes, found[0], float(chances[ABSENT]), left[order[likeliest[0]]]))
+    return sorted(found, key=lambda candidate: -candidate.probability)
 
 
-def search(question: Question, scene: Scene, direct: str) -> list[Candidate]:
-    tabular = table_candidates(question, scene)
-    if tabular and scene.genre != "document":
-        return tabular
-    others = object_candidates(question, scene) or text_candidates(question, scene, direct)
-    if scene.genre == "chart" and scene.table is not None and not scene.table.items:
-        # A chart that could not be read may well draw what its print lacks.
-        return [candidate for candidate in others if candidate.result.answer]
-    sought = read_sought(question)
-    if (sought.exact_field or sought.quoted) and any(c.result.answer and c.exact for c in others):
-        # A document's total, or a key in quotation marks, is its own and not that of a table on it.
-        return others
-    # A page's table is only a part of it, so a plan over that has to name a row or a column.
-    named = [c for c in tabular if c.links.names or c.sound]
-    if any(c.result.answer is None for c in named):
-        return named
-    return named if named and _table_first(question, scene, named, sound(others)) else others
-
-
-def _table_first(
-    question: Question, scene: Scene, tabular: list[Candidate], keyed: list[Candidate]
-) -> bool:
-    """What stands by its key is copied as printed, but for sums and keys with several values."""
-    if not keyed:
-        return bool(sound(tabular)) or _all_named(tabular)
-    if any(h.kind != "count" and question.stems[h.start] != "total" for h in question.hints):
-        return bool(sound(tabular))
-    wide = scene.table is not None and len(scene.table.series) > 1
-    return wide and (_all_named(sound(tabular)) or all(_in_table(c, scene) for c in keyed))
-
-
-def _in_table(candidate: Candidate, scene: Scene) -> bool:
-    lines = {part.line.box for part in candidate.result.items if isinstance(part, Span)}
-    return scene.table is not None and any(cell.box in lines for cell in scene.table.items)
-
-
-def _all_named(candidates: list[Candidate]) -> bool:
-    """Whether the question names both a row and a column, or a row or column and what to do."""
-    return any(
-        len(c.links.names) - len(c.near_names) / 2 + (c.plan.operator != "cells") > 1
-        for c in candidates
+def _candidate(search: Search, plan: Node, answer: str | None, form: Form, chance: float, left: Array) -> Candidate:
+    leaf = next(step.leaf for step in plan.walk() if step.leaf and step.leaf.kind != "given")
+    scene = next(scene for scene, _ in search.sources if scene.index == leaf.scene)
+    missed = {*np.flatnonzero(left >= UNEXPLAINED).tolist(), *doubts.unlinked_years(search, plan)}
+    return Candidate(
+        "text" if isinstance(leaf.value, Datum) else "table",
+        scene.index,
+        notation(plan),
+        result_of(plan, answer, form),
+        chance,
+        [search.links.question[at].text for at in sorted(missed)],
+        list(dict.fromkeys(doubts.near_names(search, plan))),
+        list(dict.fromkeys(doubts.doubts_of(plan, scene.lines or ()))),
+        ranked=True,
     )
 
 
-def sound(candidates: list[Candidate]) -> list[Candidate]:
-    return [c for c in candidates if c.result.answer and c.sound]
-
-
-def _named_picture(question: Question, count: int) -> tuple[int | None, Question]:
-    """The picture meant by "the second image" or "image 2", and the question without that word."""
-    words = question.words
-    for at in range(len(words) if count > 1 else 0):
-        if words[at].stem in PICTURE:
-            before = [
-                (w, ORDINALS.get(w.stem, count * (w.stem == "last")))
-                for w in words[max(at - 1, 0) : at]
-            ]
-            for word, number in [*before, *((w, w.number) for w in words[at + 1 : at + 2])]:
-                if number in range(1, count + 1):
-                    return int(number or 0) - 1, question.without(word.start, word.end)
-    return None, question
-
-
-def _as_letters(query: Query, candidates: list[Candidate]) -> list[Candidate]:
-    """Keep the plans whose value is exactly one of the options."""
-    kept = []
-    for candidate in candidates:
-        pairs = zip(query.letters, query.options, strict=True)
-        letters = [
-            letter for letter, text in pairs if same_answer(bare(text), candidate.result.answer)
-        ]
-        if len(letters) == 1:
-            kept.append(replace(candidate, result=replace(candidate.result, answer=letters[0])))
-    return kept
+def _absent(search: Search, scenes: Sequence[Scene], best: Candidate, chance: float, left: Array) -> Candidate:
+    """That something which the question names is not there. `best` is the nearest that is."""
+    links = search.links
+    lacking = np.flatnonzero(left >= min(UNEXPLAINED, left.max())).tolist()
+    sought = " ".join(links.question[at].text for at in lacking)
+    absence = Absence("table" if best.domain == "table" else "text", f'entry for "{sought}"')
+    work = ((f'nothing on the page is named "{sought}" ', absence),)
+    printed = links.matches[len(links.question) :, lacking]
+    tables = [table for scene in scenes for table in tables_of(scene)]
+    reasons = {
+        "the page may have another word for it": printed[..., MATCHES.index("meaning")].max() > _RELATED,
+        "the page does print those words": printed[..., MATCHES.index("same")].max(0).all(),
+        "a table was not read whole": not all(t.complete and t.sound for t in tables),
+        "the question may not have been understood": left.max() < UNEXPLAINED or len(lacking) > 3,
+    }
+    against = [reason for reason, holds in reasons.items() if holds]
+    if not against and doubts.in_other_language(search):
+        against = ["the page is in another language than the question"]
+    result = Result(None, work, (absence,))
+    return replace(best, plan=f"absent({sought!r})", result=result, probability=chance, unexplained=(), near_names=(), doubts=against)

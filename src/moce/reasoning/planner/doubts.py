@@ -1,0 +1,177 @@
+"""What keeps a plan from proving its answer: its evidence, and names that are only alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from moce.evidence.notation import rivals
+from moce.evidence.records import Cell, Table, TextLine
+from moce.evidence.totals import totals
+from moce.evidence.values import CURRENCY, currency_sign, read_amount
+from moce.reasoning.language.quantities import Form, unit_word
+from moce.reasoning.language.words import LANGUAGES, root
+from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View
+from moce.reasoning.planner.explain import cells_read
+from moce.reasoning.planner.links import MATCHES, spelling
+from moce.reasoning.planner.search import Node, Search
+from moce.reasoning.planner.wording import answer_of
+
+_READINGS = {"m": "metres or millions", "mm": "millimetres or millions", "b": "bytes or billions"}
+_READINGS |= {"t": "tonnes or trillions", "CR": "plus or minus", "DR": "plus or minus"}
+_ANY_UNITS = ("ratio", "times")
+"""A price per kilogram is sound. Dollars per euro of two unrelated amounts are not."""
+_NAMING = ("label", "section", "value", "word", "header", "outer header", "key")
+_ALIKE, _TRANSLATED = 0.3, 0.75
+"""The strength of a link from which it may have guided a plan, and the cosine of a translation."""
+
+
+def doubts_of(plan: Node, lines: Sequence[TextLine]) -> Iterator[str]:
+    """`lines` are those of its page, which may show how numbers are written."""
+    steps = list(plan.walk())
+    yield from (doubt for step in steps if step.leaf for doubt in step.leaf.doubts)
+    for step in steps:
+        yield from _of_step(step)
+    for view in dict.fromkeys(filter(None, (step.view for step in steps))):
+        if not view.table.sound:
+            yield "the table's rows or headings may be misread"
+        if plan.operator and plan.operator.name != "lookup":
+            yield from _other_readings(plan, view, lines)
+
+
+def _of_step(step: Node) -> Iterator[str]:
+    read, name = cells_read(step), step.operator.name if step.operator else ""
+    for cell in (record for datum in read for record in datum.records):
+        if isinstance(cell, Cell) and cell.check == "contradicted":
+            yield f"the picture prints another value than {cell.text} for {cell.label}"
+    for rows in (a.value for a in step.arguments if isinstance(a.value, Rows)):
+        view, kind = rows.view, step.arguments[0].leaf and step.arguments[0].leaf.kind
+        # Rows that are named one by one are all there, whatever else is lost.
+        listed = kind in ("row", "row across") or name == "either" or _is(step.arguments[0], "either")
+        if not (view.table.complete or view.across or (listed and not isinstance(step.value, Rows)) or name == "either"):
+            yield "the table was not read whole"
+        if kind == "all rows" and not view.across and len(set(view.table.sections)) > 1:
+            yield "the table has sections or levels, and the question may mean only one"
+    numbers = [a.value for a in step.arguments if isinstance(a.value, Datum)]
+    if name in ("total", "mean", "median", "spread") or (read and isinstance(step.value, Rows) and step.operator):
+        column = next(a.value for a in step.arguments if isinstance(a.value, Column))
+        if column.ordered and name not in ("lacking", "having", "same_as"):
+            numbers += read
+            yield from (f'"{datum.text}" is no plain number' for datum in read if _loose(datum, column))
+    yield from _mixed(numbers, name in _ANY_UNITS)
+
+
+def _is(step: Node, operator: str) -> bool:
+    return step.operator is not None and step.operator.name == operator
+
+
+def _loose(datum: Datum, column: Column) -> bool:
+    """Such as "3-1" among scores, which was taken for the number that it begins with."""
+    plain = not datum.text or read_amount(datum.text) or ":" in datum.text or datum.text[0].isdigit() and datum.text[-1].isalpha()
+    return datum.number is None or not (column.dated or plain)
+
+
+def _mixed(data: Sequence[Datum], any_units: bool) -> Iterator[str]:
+    """A bare number goes with anything: tables often give the unit in the first row alone."""
+    currencies: dict[str, Datum] = {}
+    units: dict[str, Datum] = {}
+    for datum in data:
+        # A row that is named "EUR" may hold a rate, but "Sales (EUR)" holds euros.
+        named = CURRENCY.search(f"{datum.unit} {datum.name.partition('(')[2]}")
+        if named and datum.unit != "%":
+            currencies.setdefault(currency_sign(named[0]), datum)
+        unit = "money" if CURRENCY.fullmatch(datum.unit) else unit_word(datum.unit) or datum.unit.lower()
+        if unit not in ("", "cr", "dr"):
+            units.setdefault(unit.removesuffix("s"), datum)
+    for kind, found in (("currencies", currencies), ("units", {} if any_units else units)):
+        if len(found) > 1:
+            a, b, *_ = (one.text or answer_of(one, Form()) for one in found.values())
+            yield f"{a} and {b} are in different {kind}"
+            return
+
+
+def _other_readings(plan: Node, view: View, lines: Sequence[TextLine]) -> Iterator[str]:
+    """Runs the plan again where a number or a total may be read otherwise."""
+    table = view.table
+    read = {record for step in plan.walk() for datum in cells_read(step) for record in datum.records}
+    if others := {cell: n for cell, n in rivals(table.items, lines).items() if cell in read}:
+        items = tuple(replace(cell, number=others.get(cell, cell.number)) for cell in table.items)
+        if _changes(plan, view, View(replace(table, items=items), view.across, _likely(table))):
+            text = next(iter(others)).text
+            unit = amount.unit if (amount := read_amount(text)) else ""
+            which = _READINGS.get(unit, "thousands or a fraction")
+            yield f"the table does not settle whether {text} means {which}"
+    for total in totals(table):
+        toggled = [t for t in totals(table) if t.likely != (t is total)]
+        if not total.balanced and _changes(plan, view, View(table, view.across, toggled)):
+            name = (table.labels if total.axis == "row" else table.series)[total.at]
+            yield f'"{name}" may be a total, but the rest do not add up to it'
+
+
+def _likely(table: Table) -> list:
+    return [total for total in totals(table) if total.likely]
+
+
+def _changes(plan: Node, view: View, other: View) -> bool:
+    def run(step: Node) -> Operand | None:
+        value = step.value
+        if step.operator:
+            arguments = [run(argument) for argument in step.arguments]
+            return None if any(a is None for a in arguments) else step.operator.run(*arguments)
+        if isinstance(value, Rows) and value.view is view:
+            return Rows(other, value.at)
+        if isinstance(value, Column) and value.view is view:
+            return other.columns[view.columns.index(value)]
+        return value
+
+    before, after = (answer_of(v, Form()) if v else None for v in (plan.value, run(plan)))
+    return before != after
+
+
+def unlinked_years(search: Search, plan: Node) -> list[int]:
+    """The positions of the years in the question that nothing in the plan prints."""
+    strength = search.links.strength[_places(search, plan)].max(0)
+    words = search.links.question
+    return [at for at, word in enumerate(words) if word.number and spelling(word) == "2020" and strength[at] < 0.8]
+
+
+def _places(search: Search, plan: Node, roles: Sequence[str] | None = None) -> list[int]:
+    names = (name for step in plan.walk() if step.leaf for name in step.leaf.names)
+    wanted = (name for name in names if (name.role in roles if roles else name.role != "sample"))
+    return [search.links.places[name.text] for name in wanted] or [0]
+
+
+def near_names(search: Search, plan: Node) -> Iterator[str]:
+    """Names that a word of the question only resembles, as "Nigeria" does "Niger"."""
+    links, texts = search.links, list(search.links.places)
+    matches = links.matches[_places(search, plan)]
+    exact = np.maximum(matches[..., MATCHES.index("same")], matches[..., MATCHES.index("short")]).max(0)
+    for place in _places(search, plan, _NAMING):
+        matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
+        left = [w for w, m in zip(links.words[place], matched, strict=True) if _ALIKE < m < 0.85]
+        for at in np.flatnonzero((links.strength[place] > _ALIKE) & (exact == 0)) if left else ():
+            word = links.question[at]
+            inflected = any(root(word.stem, n) == root(o.stem, n) for o in left for n in LANGUAGES.values())
+            meant = links.matches[place, at, MATCHES.index("meaning")] > _TRANSLATED
+            if len(word.text) > 3 and not inflected and not (meant and in_other_language(search)):
+                yield texts[place]
+
+
+def in_other_language(search: Search) -> bool:
+    """Whether the page is clearly in another language than the question."""
+    links = search.links
+    asked = " ".join(word.text for word in links.question)
+    printed = [text for text in list(links.places)[len(links.question) :] if text[:1].isalpha()]
+    ours, theirs = dict(_identifier().rank(asked)), dict(_identifier().rank(" ".join(printed)[:2000]))
+    language = max(ours, key=ours.__getitem__)
+    return bool(max(theirs.values()) - theirs[language] > 15)
+
+
+@cache
+def _identifier() -> "LanguageIdentifier":
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier.set_languages(list(LANGUAGES))
+    return identifier
