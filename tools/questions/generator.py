@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from random import Random
 from typing import Any
 
-from questions import prose, tables
+from questions import arithmetic, prose, ranking, tables  # noqa: F401 (they register categories)
 from questions.categories import CATEGORIES, Answer
 from questions.names import LANGUAGES, Name, members, word
 from questions.pages import CURRENCIES, Page, Question
