@@ -33,6 +33,7 @@ def values(lines, keys):
         (["Time: 10:30 Due date: 1 May"], {"Time:": "10:30", "Due date:": "1 May"}),
         (["Name: Ada Roux Town: Albi", "Age: 41"], {"Name:": "Ada Roux", "Town:": "Albi"}),
         (["氏名\N{FULLWIDTH COLON}山田"], {"氏名\N{FULLWIDTH COLON}": "山田"}),
+        ([("Name:", "Ada"), ("Sum", "4.00")], {"Name:": "Ada", "Sum": "4.00"}),
         (["Facture n° 2024-118", "Client: Morvan"], {"Facture n°": "2024-118"}),
         ([("Brot", "3,50"), ("Milch", "1,19"), ("Summe", "4,69")], {"Milch": "1,19"}),
         ([("Media", "Direct Mail"), ("Job", "594"), ("Run", "4 May")], {"Media": "Direct Mail"}),
@@ -111,7 +112,7 @@ def test_one_of_several_values_is_doubted():
     ]
     lines = page(*rows).items
     column, row = readings(lines, "Vans")[0], readings(lines, "Stoke")[0]
-    assert column.value.text == "4 7 2" and 'several values stand under "Vans"' in column.doubts
+    assert column.value.text == "4 7 2" and '"Vans" has several values' in column.doubts
     assert row.probability < 0.9 and row.doubts
 
 

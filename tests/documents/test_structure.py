@@ -105,24 +105,6 @@ def test_keys_beside_an_address_are_not_under_its_label():
     assert above(found, "Date: 1 May 2025") == []
 
 
-@pytest.mark.parametrize(
-    ("cells", "expected"),
-    [
-        (["Time: 10:30 Due date: 1 May"], {"Time:": "10:30", "Due date:": "1 May"}),
-        (["See https://example.org at 10:30"], {}),
-        (["氏名\N{FULLWIDTH COLON}山田"], {"氏名\N{FULLWIDTH COLON}": "山田"}),
-        ([("Name:", "Ada"), ("Sum", "4.00")], {"Name:": "Ada", "Sum": "4.00"}),
-        (
-            ["Remarks:", "Fragile", "Keep dry", "By: Ola"],
-            {"Remarks:": "Fragile / Keep dry", "By:": "Ola"},
-        ),
-        ([("To:", "Ada"), ("", "Bo"), ("Cc:", "Cy")], {"To:": "Ada / Bo", "Cc:": "Cy"}),
-    ],
-)
-def test_pairs(cells, expected):
-    assert pairs(rows(*cells)) == expected
-
-
 def test_type_alone_makes_a_key_over_its_value():
     found = typeset(
         ("Nom", 20, 0, 12), ("Ville", 300, 0, 20, True), ("Roux", 20, 24), ("Albi", 300, 24)

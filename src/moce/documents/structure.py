@@ -1,4 +1,4 @@
-"""What a page's lines form: headings, key-value pairs, addresses and groups of options.
+"""What a page's lines form: headings, entries, sentences, addresses and groups of options.
 
 All of it is read from punctuation, type and place. Nothing here knows a question or a language.
 """
@@ -15,7 +15,7 @@ from moce.documents.forms.entries import Entry, entries_of
 from moce.documents.forms.readings import Reading, readings_of
 from moce.documents.layout import Neighbours, Passage, Place, aligned, passage, prose_lines
 from moce.documents.options import MARK, OptionGroup, find_options
-from moce.documents.pairs import Pair, PairFinder, is_label
+from moce.documents.pairs import Pair, is_label, keys_in, likely_pairs
 from moce.documents.sentences import Sentence, find_sentences
 from moce.evidence.geometry import centre, height
 from moce.evidence.records import TextLine
@@ -56,20 +56,21 @@ class Structure:
     def __init__(self, lines: tuple[TextLine, ...]) -> None:
         self.lines = lines
         self.neighbours = Neighbours(lines)
-        self._finder = PairFinder(self.neighbours)
-        self.continuation = self._finder.continuation
+        self._keys = [keys_in(line.text) for line in lines]
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        # Without a colon, a line of an address or of another key's value is no key.
-        found = self._finder.pairs
+        # Without a colon, a line of an address is no key.
         taken = {place[0] for one in self.addresses for place in (*one.lead, *one.places)}
-        taken |= {place[0] for pair in found if pair.closed for place in pair.value}
-        return [pair for pair in found if pair.closed or pair.key[0] not in taken]
+        return [pair for pair in self._likely if pair.closed or pair.key[0] not in taken]
+
+    @cached_property
+    def _likely(self) -> list[Pair]:
+        return list(likely_pairs(self.lines, self._readings))
 
     @cached_property
     def addresses(self) -> list[Address]:
-        return list(find_addresses(self.neighbours, self._finder.pairs))
+        return list(find_addresses(self.neighbours, self._likely))
 
     @cached_property
     def address_lines(self) -> set[int]:
@@ -126,26 +127,14 @@ class Structure:
         return next((pair for part, pair in held if part[1] <= place[1] < part[2]), None)
 
     def is_blank(self, pair: Pair) -> bool:
-        """Whether a key is surely one, and nothing stands by it that could be its value."""
-        page, number, keys = self.neighbours, pair.key[0], self._finder.keys
-        if pair.value or not pair.closed or number in self._outline[0]:
-            return False
-        if pair.key[1:] != keys[number][-1]:
-            # In "Subject: Re: rent", the second key is part of the first one's value.
-            return self.lines[number].text[pair.key[2] :].lstrip().startswith(("_", ".."))
-        above, right, below = page.above[number], page.right(number), page.below[number]
-        if right is not None:
-            column = (n for n in (page.above[right], page.below[right]) if n is not None)
-            among_values = any(
-                not keys[n] and aligned(self.lines[n], self.lines[right]) for n in column
-            )
-            if among_values or not keys[right] or keys[right][0][0] > 0:
-                return False
-        # A key may also be the caption under its value.
-        near = [above] * (page.gap(above, number) < 0.5) + [below] * (page.gap(number, below) <= 5)
-        return all(
-            n in self._by_line[0] or n in self._by_line[1] or n in self._outline[0] for n in near
-        )
+        """Whether a key is surely one, and is left without a value."""
+        return pair.closed and pair.way == "blank" and not self.is_heading(pair.key[0])
+
+    def continuation(self, first: int) -> list[int]:
+        """The lines that carry on downwards a value which starts in a line."""
+        held = (pair for _, pair in self._by_line[1].get(first, ()))
+        value = next((pair.value for pair in held if pair.value[0][0] == first), ())
+        return [n for n, _, _ in value if self.lines[n].row > self.lines[first].row]
 
     @cached_property
     def _by_line(self) -> tuple[dict[int, list[Pair]], dict[int, list[tuple[Place, Pair]]]]:
@@ -169,9 +158,11 @@ class Structure:
         return size if size > (_LARGER if self.neighbours.exact else _LARGER_IN_OCR) else 1
 
     def _heading_lines(self) -> Iterator[int]:
-        page, lines, keys = self.neighbours, self.lines, self._finder.keys
+        page, lines, keys = self.neighbours, self.lines, self._keys
         openers = {(a.key or (*a.lead, *a.places)[0])[0] for a in self.addresses if a.lead or a.key}
         prose = self._prose
+        likely = (best for best, *_ in self._readings if best.is_key > 0.5)
+        in_row = {n for one in likely if one.way in ("after", "beside") for n, _, _ in one.key}
         for number, line in enumerate(lines):
             below = page.below[number]
             if below is None or not is_label(line.text) or MARK.search(line.text):
@@ -182,9 +173,10 @@ class Structure:
                 self.pair_keyed(page.whole(number)),
                 self.pair_holding(page.whole(number)),
             )
-            if number in openers and (pair is None or pair.way == "below" or not pair.closed):
+            beside = number in in_row
+            if number in openers and (not beside or not (pair and pair.closed)):
                 yield number
-            elif (held and (held.closed or held.way == "beside")) or (pair and pair.way != "below"):
+            elif (held and (held.closed or held.way == "beside")) or beside:
                 continue
             elif self._size(number) > 1:
                 yield number

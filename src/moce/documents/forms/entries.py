@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from textwrap import shorten
 
 from moce.documents.forms.readings import Reading
 from moce.documents.layout import Passage, passage
@@ -12,6 +11,7 @@ from moce.evidence.records import TextLine
 
 _RIVAL = 0.15
 """From this probability on, another reading is named as a doubt."""
+_QUOTED = 60
 _OPTION = re.compile(rf"([{MARKED}{EMPTY}]?)\s*([^{MARKED}{EMPTY}]*?)\s*(?=[{MARKED}{EMPTY}]|$)")
 
 
@@ -41,9 +41,9 @@ def entries_of(
         rivals = [v for v, other in merged.items() if v != value and other.probability > _RIVAL]
         doubts = [_rivalry(value, rival) for rival in rivals]
         if reading.is_key < 0.2:
-            doubts.append(f"{_quoted(key)} does not look like a key")
+            doubts.append(f"{_quoted(key.text)} does not look like a key")
         if reading.listed and value == passage(lines, reading.value):
-            doubts.append(f"several values stand under {_quoted(key)}")
+            doubts.append(f"{_quoted(key.text)} has several values")
         if "\N{REPLACEMENT CHARACTER}" in value.text:
             doubts.append("some of the value could not be read")
         doubts += dict.fromkeys(
@@ -66,11 +66,11 @@ def _rivalry(value: Passage, rival: Passage) -> str:
     if not rival.text:
         return "the field may be blank"
     if value.text and rival.text.startswith(value.text):
-        return f'the value may go on: "{shorten(rival.text[len(value.text) :], 60)}"'
+        return f"the value may go on: {_quoted(rival.text[len(value.text) :].strip())}"
     if value.text.startswith(rival.text):
-        return f"the value may be only {_quoted(rival)}"
-    return f"the value may be {_quoted(rival)}"
+        return f"the value may be only {_quoted(rival.text)}"
+    return f"the value may be {_quoted(rival.text)}"
 
 
-def _quoted(text: Passage) -> str:
-    return f'"{shorten(text.text, 60)}"'
+def _quoted(text: str) -> str:
+    return f'"{text}"' if len(text) <= _QUOTED else f'"{text[:_QUOTED]}…"'

@@ -1,9 +1,10 @@
 """From the network's scores to each key's likely values."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
 from math import exp
-from statistics import fmean
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from moce.documents.forms import network
@@ -15,6 +16,8 @@ from moce.evidence.records import TextLine
 _ASKED = 10
 """How much likelier a text is to be a key, in odds, once somebody asks for it by name."""
 _UNLIKELY = 0.02
+"""No less likely reading is followed up."""
+_RIVALS = 3
 _KEY_PIECES, _VALUE_PIECES = 8, 48
 
 Way = Literal["after", "beside", "below", "before", "blank"]
@@ -51,32 +54,6 @@ def _chance(score: float) -> float:
     return 1 / (1 + exp(-score))
 
 
-def _grown(
-    seed: int, ties: Ties, barred: Collection[int], most: int, is_key: Sequence[float] = ()
-) -> Iterator[tuple[Group, float]]:
-    """The groups that a piece may be in, from itself alone upwards, each with its probability.
-
-    The piece whose links to the group have the best mean score joins it next. A group is as likely
-    as its weakest member, less the next one. Given `is_key`, it is all a key or no part of one.
-    """
-    members: list[int] = []
-    scores: dict[int, list[float]] = defaultdict(list)
-    chances, added, reached = {seed: 1.0}, seed, 1.0
-    while reached > _UNLIKELY / 4 and len(members) < most:
-        members.append(added)
-        del chances[added]
-        for score, other in ties[added]:
-            if other not in members and other not in barred:
-                (own := scores[other]).append(score)
-                alike = 1 - abs(is_key[other] - is_key[seed]) if is_key else 1
-                chances[other] = min(_chance(sum(own) / len(own)), alike)
-        added = max(chances, key=chances.__getitem__, default=seed)
-        onward = min(chances.get(added, 0), reached)
-        if reached - onward > _UNLIKELY / 4:
-            yield tuple(sorted(members)), reached - onward
-        reached = onward
-
-
 class _Page:
     def __init__(self, pieces: Sequence[Piece], links: Any, own: Any, linked: Any) -> None:
         self._pieces, self._own = pieces, own.clip(-30, 30).tolist()
@@ -92,42 +69,73 @@ class _Page:
 
     def keys(self) -> dict[Group, float]:
         found: dict[Group, float] = {}
-        for seed in range(len(self._pieces)):
-            for group, whole in _grown(seed, self._same, (), _KEY_PIECES, self._is_key):
-                is_key = whole * fmean(self._is_key[n] for n in group)
+        for seed, chance in enumerate(self._is_key):
+            least = _UNLIKELY / _ASKED / chance
+            for group, whole in self._grown(seed, self._same, least, _KEY_PIECES):
                 shapes = "".join(self._pieces[n].shape for n in group)
-                if is_key > _UNLIKELY / 4 and not set(shapes).isdisjoint("Aax"):
-                    found[group] = is_key
+                if not set(shapes).isdisjoint("Aax"):
+                    found[group] = whole * sum(self._is_key[n] for n in group) / len(group)
         return found
 
     def readings(self, key: Group, is_key: float) -> list[Reading]:
-        own = self._own[key[-1]]
-        starts = [(score, n) for member in key for score, n in self._values[member] if n not in key]
+        own, starts = self._own[key[-1]], defaultdict[int, float](float)
+        for score, start in (tie for member in key for tie in self._values[member]):
+            if start not in key:
+                starts[start] += score
         blank = exp(own[network.BLANK])
-        total = blank + exp(own[network.ELSEWHERE]) + sum(score for score, _ in starts)
+        total = blank + exp(own[network.ELSEWHERE]) + sum(starts.values())
+        total /= _ASKED * is_key / (_ASKED * is_key + 1 - is_key)
         # To be asked for says that a text is a key, but a heading too has nothing beside it.
-        shares: dict[Group, float] = defaultdict(float, {(): is_key * blank / total})
-        ways: dict[Group, tuple[Way, bool]] = {(): ("blank", False)}
-        for score, start in sorted(starts):
-            if score > _UNLIKELY / 2 * total:
+        shares = defaultdict[Group, float](float, {(): is_key * blank / total})
+        ways: dict[Group, Way] = {(): "blank"}
+        for start, score in sorted(starts.items(), key=itemgetter(1)):
+            if (least := _UNLIKELY * total / score) < 1:
                 way = self._way(key, start)
                 boxed = self._pieces[start].shape == "M" and way != "before"
                 ties = self._listed if way == "below" or boxed else self._same
-                # The label of a check box is a key, and the box is its value.
-                alike = () if boxed else self._is_key
-                for value, whole in _grown(start, ties, key, _VALUE_PIECES, alike):
+                for value, whole in self._grown(start, ties, least, _VALUE_PIECES, key):
                     shares[value] += whole * score / total
-                    ways[value] = way, ties is self._listed and not self._one_text(value)
-        asked = _ASKED * is_key / (_ASKED * is_key + 1 - is_key)
+                    ways[value] = way
+        place = self._places(key)
         return [
-            Reading(self._places(key), self._places(value), *ways[value], is_key, asked * share)
-            for value, share in sorted(shares.items(), key=lambda item: -item[1])[:3]
-            if share > _UNLIKELY and asked * share > _UNLIKELY / 4
+            Reading(place, self._places(value), ways[value], self._is_list(value), is_key, share)
+            for value, share in nlargest(_RIVALS, shares.items(), key=itemgetter(1))
+            if share > _UNLIKELY / 2
         ]
 
-    def _one_text(self, value: Group) -> bool:
-        grown = _grown(value[0], self._same, (), len(value))
-        return sum(share for group, share in grown if len(group) < len(value)) < 0.5
+    def _grown(
+        self, seed: int, ties: Ties, least: float, most: int, barred: Group = ()
+    ) -> Iterator[tuple[Group, float]]:
+        """The likely groups of a piece, from itself alone upwards, each with its probability.
+
+        The piece whose links to the group have the best mean score joins it next. A group is as
+        likely as its weakest member, less the next one.
+        """
+        members: list[int] = []
+        scores: dict[int, list[float]] = defaultdict(list)
+        chances, added, reached = {seed: 1.0}, seed, 1.0
+        boxed, is_key = self._pieces[seed].shape == "M", self._is_key
+        while reached > least and len(members) < most:
+            members.append(added)
+            del chances[added]
+            for score, other in ties[added]:
+                if other not in members and other not in barred:
+                    (own := scores[other]).append(score)
+                    # A text is all a key or no part of one. Among check boxes, the labels are keys.
+                    alike = 1 if boxed else 1 - abs(is_key[other] - is_key[seed])
+                    chances[other] = min(_chance(sum(own) / len(own)), alike)
+            added = max(chances, key=chances.__getitem__, default=seed)
+            onward = min(chances.get(added, 0), reached)
+            if reached - onward > least / 2:
+                yield tuple(sorted(members)), reached - onward
+            reached = onward
+
+    def _is_list(self, value: Group) -> bool:
+        """Whether some piece of a value is in one text with none of those before it."""
+        return any(
+            all(score < 0 or other > n or other not in value for score, other in self._same[n])
+            for n in value[1:]
+        )
 
     def _way(self, key: Group, start: int) -> Way:
         first, last, value = (self._pieces[n] for n in (key[0], key[-1], start))

@@ -126,7 +126,7 @@ def entries(
         along = (
             len(_running_on(lines, value, reach)) if first.items[0].end == len(value.text) else 0
         )
-        following = page.continuation(place[0], number)
+        following = page.continuation(place[0])
         following = [*takewhile(lambda n: not (name and n in page.address_lines), following)]
         block = list(
             takewhile(lambda other: labelish(other.text) < 0.6, (lines[n] for n in following))
