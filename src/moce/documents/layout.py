@@ -42,9 +42,10 @@ class Passage:
 
     def within(self, start: int, end: int) -> tuple[Place, ...]:
         """The places that print `text[start:end]`."""
+        near = slice(max(bisect(self.starts, start) - 1, 0), bisect(self.starts, end))
         return tuple(
             (number, first + max(start - at, 0), min(first + end - at, last))
-            for (number, first, last), at in zip(self.places, self.starts, strict=True)
+            for (number, first, last), at in zip(self.places[near], self.starts[near], strict=True)
             if max(at, start) < min(end, at + last - first)
         )
 

@@ -13,6 +13,8 @@ from moce.evidence.values import PATTERNS
 
 _WINDOW = 64
 """How many pieces away in reading order a neighbour may be."""
+_AT_ONCE = 2048
+"""Neighbours are sought for so many pieces at a time, to bound the memory."""
 _COUNTED = "Aax9:.,-/$ "
 
 
@@ -32,56 +34,65 @@ def graph_of(lines: Sequence[TextLine], pieces: Sequence[Piece]) -> Graph:
     boxes = np.array([piece.box for piece in pieces], np.float32)
     boxes /= max(np.median(boxes[:, 3] - boxes[:, 1]), 1)
     own = np.arange(len(pieces))
-    found, flush = _neighbours(boxes)
-    left, right, above, below = found[:4]
-    far = right
-    for _ in range(3):
-        far = far[far]
-    ends = np.concatenate([*found, right[right], below[below], far])
-    pairs = np.sort(np.column_stack([np.resize(own, len(ends)), ends]))
-    codes = np.unique(pairs[pairs[:, 0] != pairs[:, 1]] @ [len(own), 1])
-    links = np.column_stack(np.divmod(codes, len(own)))
-
+    parts = [_neighbours(boxes, own[start : start + _AT_ONCE]) for start in own[::_AT_ONCE]]
+    found, flush = (np.concatenate(part) for part in zip(*parts, strict=True))
+    neighbours = found[:, :4]
+    present = neighbours != own[:, None]
+    drops = (boxes[neighbours[:, 3], 1] - boxes[:, 3])[present[:, 3]]
+    spacing = np.median(drops.clip(-1, 2).tolist() or [0])
     texts = np.array([_text_features(piece.text, piece.shape) for piece in pieces])
     numbers = np.array([piece.place[0] for piece in pieces])
     styles = _styles(lines, pieces, boxes, texts)
-    neighbours = np.column_stack([left, right, above, below])
-    present = neighbours != own[:, None]
-    spacing = np.median((boxes[below, 1] - boxes[:, 3])[present[:, 3]].clip(-1, 2).tolist() or [0])
 
     def relation(a: Any, b: Any) -> Any:
         offsets = _offsets(boxes[a], boxes[b], spacing)
         return np.column_stack([offsets, numbers[a] == numbers[b], abs(styles[a] - styles[b])])
 
     around = relation(own.repeat(4), neighbours.ravel()) * present.reshape(-1, 1)
-    low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
+    margin, width = boxes[:, 0].min(), boxes[:, 2].max() - boxes[:, 0].min()
     colons = texts[:, len(SHAPES) + SHAPES.index(":")].mean()
-    page = [colons, *styles[:, :2].mean(0), spacing, all(line.score == 1 for line in lines)]
-    page.append(np.log(high[0] - low[0]) / 4)
+    typeset = all(line.score == 1 for line in lines)
+    page = [colons, *styles[:, :2].mean(0), spacing, typeset, np.log(width) / 4]
+    nodes = [texts, styles, _surroundings(pieces), flush, present, around.reshape(len(own), -1)]
+    nodes += [(boxes[:, ::2] - margin) / width, np.tile(page, (len(own), 1))]
+    links, ways = _links(found)
+    edges = np.column_stack([relation(*links.T), *ways]).astype(np.float32)
+    return Graph(np.column_stack(nodes).astype(np.float32), neighbours, present, links, edges)
+
+
+def _links(found: Any) -> tuple[Any, list[Any]]:
+    """To each neighbour, to the next but one and to the end of the row, and which each link is."""
+    own, (left, right, above, below) = np.arange(len(found)), found.T[:4]
+    last = right
+    for _ in range(3):
+        last = last[last]
+    ends = np.concatenate([*found.T, right[right], below[below], last])
+    pairs = np.sort(np.column_stack([np.resize(own, len(ends)), ends]))
+    a, b = np.divmod(np.unique(pairs[pairs[:, 0] != pairs[:, 1]] @ [len(own), 1]), len(own))
+    ways = [right[a] == b, left[b] == a, below[a] == b, above[b] == a, last[a] == b]
+    return np.column_stack([a, b]), [*ways, right[right[a]] == b, below[below[a]] == b]
+
+
+def _surroundings(pieces: Sequence[Piece]) -> list[list[bool]]:
+    """Whether each is at an end of its line, touches a leader or other text, or is repeated."""
     repeats = Counter(piece.text for piece in pieces)
-    sides = [
-        (not p.before, not p.after, "_" in p.before or ".." in p.before,
-         "_" in p.after or ".." in p.after, p.after[:1] not in " ", repeats[p.text] > 1)
-        for p in pieces
-    ]  # fmt: skip
-    nodes = np.column_stack(
+    return [
         [
-            texts, styles, sides, flush, present, around.reshape(len(own), -1),
-            (boxes[:, ::2] - low[0]) / (high[0] - low[0]), np.tile(page, (len(own), 1)),
+            not piece.before,
+            not piece.after,
+            *("_" in side or ".." in side for side in (piece.before, piece.after)),
+            piece.after[:1] not in " ",
+            repeats[piece.text] > 1,
         ]
-    )  # fmt: skip
-    a, b = links.T
-    slots = [right[a] == b, left[b] == a, below[a] == b, above[b] == a, far[a] == b]
-    edges = np.column_stack([relation(a, b), *slots, right[right[a]] == b, below[below[a]] == b])
-    return Graph(nodes.astype(np.float32), neighbours, present, links, edges.astype(np.float32))
+        for piece in pieces
+    ]
 
 
-def _neighbours(boxes: Any) -> tuple[list[Any], Any]:
-    """The nearest piece in seven directions, and how many others share each of a piece's edges."""
-    own = np.arange(len(boxes))
+def _neighbours(boxes: Any, own: Any) -> tuple[Any, Any]:
+    """For some pieces, the nearest in seven directions, and how many share their edges and rows."""
     span = min(2 * _WINDOW, len(boxes))
     others = (own - _WINDOW).clip(0, len(boxes) - span)[:, None] + np.arange(span)
-    x0, y0, x1, y1 = boxes.T[:, :, None]
+    x0, y0, x1, y1 = boxes.T[:, own, None]
     left, top, right, bottom = boxes.T[:, others]
     across = np.minimum(x1, right) - np.maximum(x0, left)
     least = np.minimum(y1 - y0, bottom - top)
@@ -94,9 +105,11 @@ def _neighbours(boxes: Any) -> tuple[list[Any], Any]:
 
     def nearest(allowed: Any, cost: Any) -> Any:
         best = np.where(allowed, cost, np.inf).argmin(1)
-        return np.where(allowed[own, best], others[own, best], own)
+        return np.where(allowed.any(1), others[:, 0] + best, own)
 
     aside = 6 * abs(down).clip(0.25) - across
+    # Left, right, above and below; then above on the right, below on the right, and the closest
+    # on the right even if it is off the row.
     found = [
         nearest(level & (left < x0), aside),
         nearest(level & (left > x0), aside),
@@ -108,7 +121,7 @@ def _neighbours(boxes: Any) -> tuple[list[Any], Any]:
     ]
     near = ~level & (abs(down) < 8)
     shared = [((abs(d) < 0.5) & near).sum(1) for d in (left - x0, right - x1)]
-    return found, np.log1p(np.column_stack([*shared, level.sum(1)])) / 2
+    return np.column_stack(found), np.log1p(np.column_stack([*shared, level.sum(1)])) / 2
 
 
 def _offsets(a: Any, b: Any, spacing: float) -> Any:
