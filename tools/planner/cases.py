@@ -71,7 +71,9 @@ def cases_of(example: Example, table: WordTable, others: Sequence[str]) -> Itera
     if not (solved := _solved(example, table)):
         return
     case, search = solved
-    yield case
+    # Generated questions are answerable, so one with no plan teaches nothing about real ones.
+    if not (case.right[NO_PLAN] and example.set == "generated" and example.part == "fit"):
+        yield case
     right = [search.nodes[n] for n in case.problem.answers[case.right[OUTCOMES:]]]
     if not (others and right and chance(example.question) < SPOILED):
         return

@@ -28,7 +28,7 @@ def grade(example: Example, answer: str | None) -> float:
     labels = [label for label in example.answers if label is not None]
     if answer is None or not labels:
         return float(answer is None and None in example.answers)
-    numeric = example.metric == "anls" and example.set.startswith("generated")
+    numeric = example.metric == "anls" and example.set == "generated"
     return max(
         METRICS[metric](answer, labels) for metric in [example.metric, "number"][: 1 + numeric]
     )

@@ -63,7 +63,7 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 _YEARLESS = re.compile(f"{_DAY_MONTH}|{_MONTH_DAY}", re.IGNORECASE)
-_ANY_YEAR = re.compile(rf"(?<!\d)({_YEAR})(?!\d)|['\u2019](\d\d)\b")
+_ANY_YEAR = re.compile(rf"(?<!\d)({_YEAR})(?!\d)|(?:['\u2019]|\bFY ?)(\d\d)\b")
 
 
 def is_year(value: float | str | None) -> bool:
@@ -109,7 +109,7 @@ def moment(label: str, order: Order = "day first") -> Date | None:
     if not (found := _ANY_YEAR.search(label)):
         return None
     year = full_year(int(found[1] or found[2]))
-    if quarter := re.search(r"Q([1-4])", label):
+    if quarter := re.search(r"(?:Q|\bT)([1-4])(?!\d\b)", label):
         return Date(year, 3 * int(quarter[1]))
     return Date(year, _month_number(_MONTH.search(label)))
 

@@ -63,7 +63,7 @@ def values(rows: Rows, column: Column) -> tuple[Datum, ...] | None:
     return tuple(filter(None, (column[group[0]] for group in groups)))
 
 
-@operator("the number of {0}", "aggregate", on(ALL, beam=3), on(NAMED + SUBSET, beam=50))
+@operator("the number of {0}", "found", on(ALL, beam=3), on(NAMED + SUBSET, beam=50))
 def count(rows: Rows) -> Datum:
     return Datum(number=Decimal(len(rows.entries)))
 
@@ -82,7 +82,10 @@ def _reduced(
         return None
     dates = [datum.when for datum in data if datum.when]
     number = function([datum.number for datum in data if datum.number is not None])
-    return Datum("", number, data[0].unit, data[0].scale, max(dates, default=None))
+    first, last = data[0].place, data[-1].place
+    # It stands in the row or the column that all its values share.
+    line = first and last and (first[0], *(a if a == b else -1 for a, b in zip(first[1:], last[1:], strict=True)))
+    return Datum("", number, data[0].unit, data[0].scale, max(dates, default=None), place=line)
 
 
 @operator("the sum of {1} over {0}", "aggregate", *_SUMMED, formula="{0}")

@@ -130,11 +130,6 @@ def percent_of(a: Datum, b: Datum) -> Datum | None:
     return Datum("", x / y * 100, "%") if y else None
 
 
-def _in_line(a: Datum, b: Datum) -> bool:
-    """Whether they share a row or a column, and so can be summed as rows are."""
-    return bool(a.place and b.place) and sum(map(int.__eq__, a.place or (), b.place or ())) > 1
-
-
 @operator(
     "{0} plus {1}",
     "computed",
@@ -142,14 +137,14 @@ def _in_line(a: Datum, b: Datum) -> bool:
     on(WORKED_OUT, WORKED_OUT, beam=6),
     symmetric=True,
 )
-def plus(a: Datum, b: Datum) -> Datum | None:
-    return None if _in_line(a, b) and a.records else _like(a, b, sum(_numbers(a, b), Decimal()))
+def plus(a: Datum, b: Datum) -> Datum:
+    return _like(a, b, sum(_numbers(a, b), Decimal()))
 
 
 @operator(
     "the average of {0} and {1}",
     "computed",
-    on(PRINTED, PRINTED, beam=4),
+    on(PRINTED, PRINTED, beam=6),
     on(("found",), ("found",), beam=3),
     formula="({0} + {1}) / 2",
     symmetric=True,

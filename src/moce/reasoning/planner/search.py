@@ -259,6 +259,11 @@ def _best_first(pools: Sequence[_Pool], symmetric: bool) -> _Combinations:
     numbers = not views[0].any()
     # Two numbers are each to be named in full. Rows and a column share the words between them.
     order = np.argsort(-cover.sum(1) - (1 if numbers else 0.15) * own - bias, kind="stable")
+    if len(pools) == 2 and all(isinstance(pool.nodes[0].value, Rows) for pool in pools):
+        # Each of two choices of rows has to be named by words of its own.
+        x, y = (pool.covers[at] for pool, at in chosen)
+        apart = np.minimum(np.maximum(x - y, 0).sum(1), np.maximum(y - x, 0).sum(1))
+        order = np.argsort(-0.5 * cover.sum(1) - 2 * apart - bias, kind="stable")
     if numbers and len(pools) == 2:
         a, b = (pool.marks[at[order], 2:] for pool, at in chosen)
         in_line = (a[:, 0] != 0) & (a[:, 0] == b[:, 0]) & (a[:, 1:] == b[:, 1:]).any(1)
