@@ -1,7 +1,11 @@
 """Labelled questions, each with what the planner sees of its file."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from random import Random
+from textwrap import wrap
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +17,7 @@ from moce.evidence.records import Cell, Swatch, Table, TextLine
 from moce.evidence.scene import Scene
 
 Row = dict[str, Any]
+_AMONG_OTHERS = 0.2
 _LINE, _LETTER, _WIDTH = 24, 9, 90
 """A line's height and a letter's width in pixels, and a line's length in letters."""
 
@@ -99,8 +104,6 @@ def _chart(page: Row) -> Table:
 
 
 def _lines(entries: list[Row], paragraphs: list[str]) -> tuple[TextLine, ...]:
-    from textwrap import wrap
-
     rows: list[tuple[str, bool]] = []
     heading = ""
     for entry in entries:
@@ -113,3 +116,20 @@ def _lines(entries: list[Row], paragraphs: list[str]) -> tuple[TextLine, ...]:
         for n, (text, bold) in enumerate(rows)
         if text
     )
+
+
+def among_other_pages(examples: Sequence[Example]) -> Iterator[Example]:
+    """Some of one set's tables get pages beside them, as a search of a report would bring."""
+    pages = {one.group: one.scenes[0] for one in examples if one.part == "fit" and one.scenes[0].printed_tables}
+    others = list(pages.values())
+    for group, some in groupby(examples, lambda one: one.group):
+        random, asked = Random(group), list(some)
+        if group in pages and random.random() < _AMONG_OTHERS:
+            own = [replace(s, relevance=min(random.uniform(0.6, 1.6), 1)) for s in asked[0].scenes]
+            further = [s for s in random.sample(others, random.randint(1, 2)) if s is not pages[group]]
+            own += [replace(s, relevance=min(random.uniform(0.4, 1.1), 1)) for s in further]
+            random.shuffle(own)
+            scenes = tuple(replace(scene, index=index) for index, scene in enumerate(own))
+            # Another page may well have what this one lacks.
+            asked = [one._replace(scenes=scenes) for one in asked if None not in one.answers]
+        yield from asked

@@ -1,7 +1,8 @@
 """Fitting the ranker on answers alone: any plan that gives the answer counts as right."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 
 import numpy as np
@@ -15,7 +16,12 @@ from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
 from moce.reasoning.planner.network import Batch, Ranker, Scores, batch_of
 from planner.cases import Case
 
-EPOCHS, BATCH, RATE = 4, 32, 3e-3
+ROUNDS = (1, 2, 3)
+"""The epochs of each."""
+BATCH, RATE = 32, 3e-3
+_KEPT = 30
+_SCORED_ON_CPU = 4
+"""More would not fit in the processor's cache."""
 _FAIR_SHARE = 8000
 UNREACHED = 0.3
 """The weight of a question that no plan answers. Many are only a step beyond the plans."""
@@ -62,23 +68,64 @@ def repeated(cases: Sequence[Case]) -> list[int]:
     return [n for n, case in enumerate(cases) for _ in range(times[case.example.set])]
 
 
+def _pruned(case: Case, scores: np.ndarray | None, random: np.random.Generator) -> Case:
+    """With only the plans that teach most: the likeliest, the likeliest right ones, and a few more."""
+    problem, right = case.problem, case.right[OUTCOMES:]
+    order = random.permutation(len(right)) if scores is None else np.argsort(-scores[OUTCOMES:])
+    likeliest = order[: 3 * _KEPT if scores is None else _KEPT]
+    kept = np.unique(np.r_[likeliest, order[right[order]][:_KEPT], random.choice(order, _KEPT // 3)])
+    needed = np.zeros(len(problem.steps) + 1, bool)
+    found = problem.answers[kept]
+    while len(found):
+        needed[found] = True
+        found = problem.arguments[found][problem.arguments[found] >= 0]
+    nodes, needed = np.append(needed[:-1].cumsum() - 1, -1), needed[:-1]
+    leaf_names = problem.leaf_names[needed[problem.leaf_names[:, 0]]]
+    used = np.isin(np.arange(len(problem.roles)), leaf_names[:, 1])
+    names, name_words = used.cumsum() - 1, problem.name_words[used[problem.name_words[:, 0]]]
+    words, rows = np.unique(np.r_[problem.words, name_words[:, 1]], return_inverse=True)
+    smaller = problem._replace(
+        **{field: getattr(problem, field)[used] for field in ("roles", "name_features", "links")},
+        **{field: getattr(problem, field)[needed] for field in ("steps", "depths", "node_features")},
+        vocabulary=problem.vocabulary[words],
+        words=rows[: len(problem.words)],
+        name_words=np.c_[names[name_words[:, 0]], rows[len(problem.words) :], name_words[:, 2]],
+        leaf_names=np.c_[nodes[leaf_names[:, 0]], names[leaf_names[:, 1]]],
+        arguments=nodes[problem.arguments[needed]],
+        answers=nodes[problem.answers[kept]],
+    )
+    return case._replace(problem=smaller, right=case.right[np.r_[:OUTCOMES, kept + OUTCOMES]])
+
+
+def in_batches(numbers: Sequence[int], size: int, length: Callable[[int], int]) -> list[list[int]]:
+    """Batches whose members are about as long, so that little is padding."""
+    runs = (numbers[at : at + 40 * size] for at in range(0, len(numbers), 40 * size))
+    ordered = [number for run in runs for number in sorted(run, key=length)]
+    return [ordered[at : at + size] for at in range(0, len(ordered), size)]
+
+
 def fit(cases: Sequence[Case], vectors: Tensor, workers: int = 0) -> Ranker:
-    """On the device that `vectors` are on."""
+    """On the device that `vectors` are on. Each round learns from the last one's mistakes."""
     torch.manual_seed(0)
-    random, order = Random(0), []
-    every = repeated(cases)
-    for _ in range(EPOCHS):
-        random.shuffle(every)
-        order += [every[at : at + BATCH] for at in range(0, len(every), BATCH)]
+    random, every = np.random.default_rng(0), repeated(cases)
     ranker = Ranker().to(vectors.device)
     optimiser = torch.optim.AdamW(ranker.parameters(), RATE, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, len(order), pct_start=0.1)
-    for batch, *labels in _batches(cases, order, str(vectors.device), workers):
-        _loss(ranker(batch, vectors[batch.vocabulary]), *labels).backward()
-        torch.nn.utils.clip_grad_norm_(ranker.parameters(), 2.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        schedule.step()
+    steps = sum(ROUNDS) * math.ceil(len(every) / BATCH)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
+    for number, epochs in enumerate(ROUNDS):
+        scores = [p for p, _ in scored(ranker, cases, vectors, workers)] if number else [None] * len(cases)
+        small = [_pruned(case, own, random) for case, own in zip(cases, scores, strict=True)]
+        order = []
+        for _ in range(epochs):
+            batches = in_batches(random.permutation(every).tolist(), BATCH, lambda n: len(cases[n].added))
+            order += [batches[n] for n in random.permutation(len(batches))]
+        ranker.train()
+        for batch, *labels in _batches(small, order, str(vectors.device), workers):
+            _loss(ranker(batch, vectors[batch.vocabulary]), *labels).backward()
+            torch.nn.utils.clip_grad_norm_(ranker.parameters(), 2.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
     return ranker.eval()
 
 
@@ -87,7 +134,9 @@ def scored(
     ranker: Ranker, cases: Sequence[Case], vectors: Tensor, workers: int = 0
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each case, its log-probabilities, and how surely each plan leaves a word unexplained."""
-    order = [list(range(len(cases)))[at : at + BATCH] for at in range(0, len(cases), BATCH)]
+    size = BATCH if vectors.is_cuda else _SCORED_ON_CPU
+    order = [[*range(len(cases))[at : at + size]] for at in range(0, len(cases), size)]
+    ranker.eval()
     found = []
     for batch, *_ in _batches(cases, order, str(vectors.device), workers):
         logits, left = ranker(batch, vectors[batch.vocabulary])

@@ -17,7 +17,7 @@ from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
 from moce.reasoning.planner.reranker import CONSIDERED, shortlist
 from moce.models.embedder import tokenizer_in
 from planner.cases import Case
-from planner.ranker import UNREACHED, repeated
+from planner.ranker import UNREACHED, in_batches, repeated
 
 EPOCHS, RANK, RATE, BATCH = 1, 16, 8e-4, 24
 
@@ -88,14 +88,11 @@ class Reranker(nn.Module):
         return found
 
 
-def _by_length(lists: Sequence[Shortlisted], numbers: Sequence[int]) -> Iterator[list[int]]:
-    """Batches whose texts are about as long, so that little is padding."""
-    for start in range(0, len(numbers), 50 * BATCH):
-        some = sorted(
-            numbers[start : start + 50 * BATCH],
-            key=lambda n: len(lists[n].case.example.question) + max(map(len, lists[n].words)),
-        )
-        yield from (some[at : at + BATCH] for at in range(0, len(some), BATCH))
+def _by_length(lists: Sequence[Shortlisted], numbers: Sequence[int]) -> list[list[int]]:
+    def length(n: int) -> int:
+        return len(lists[n].case.example.question) + max(map(len, lists[n].words))
+
+    return in_batches(numbers, BATCH, length)
 
 
 def fit(lists: Sequence[Shortlisted], folder: Path, device: str) -> Reranker:
