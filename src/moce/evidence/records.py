@@ -11,7 +11,7 @@ class Detection:
     label: str
     box: Box
     score: float
-    """On DETR's scale, which the planner was fitted to: from 0.9 up, a detection is sure."""
+    """On DETR's scale, which the calibration was fitted to: from 0.9 up, a detection is sure."""
     reported: float | None = None
     """The detector's own score, if it has another scale. Evidence shows this one."""
 
@@ -102,10 +102,31 @@ class Passage:
 
 
 @dataclass(frozen=True)
+class Attribute:
+    """A property of what is in a box, such as "red" or "wooden"."""
+
+    box: Box
+    name: str
+    score: float | None = None
+
+
+@dataclass(frozen=True)
 class Relation:
     subject: Detection
     name: str
+    """As it stands between the two: "left of", "behind" or "holding"."""
     object: Detection
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """The answerer's reply to a small question about the picture, or about the crop in `box`."""
+
+    question: str
+    reply: str
+    score: float
+    box: Box | None = None
 
 
 @dataclass(frozen=True)
@@ -201,9 +222,37 @@ class Passages:
     kind: Literal["passages"] = "passages"
 
 
-Kind = Literal["objects", "masks", "text", "table", "document", "labels", "passages"]
-Observation = Detections | Masks | TextLines | Table | Document | Labels | Passages
-Record = Detection | Mask | TextLine | Cell | Swatch | Label | Passage | Relation | Absence
+@dataclass(frozen=True)
+class Attributes:
+    items: tuple[Attribute, ...]
+    kind: Literal["attributes"] = "attributes"
+
+
+@dataclass(frozen=True)
+class Relations:
+    items: tuple[Relation, ...]
+    kind: Literal["relations"] = "relations"
+
+
+Kind = Literal[
+    "objects", "masks", "text", "table", "document", "labels", "passages", "attributes", "relations"
+]
+Observation = (
+    Detections | Masks | TextLines | Table | Document | Labels | Passages | Attributes | Relations
+)
+Record = (
+    Detection
+    | Mask
+    | TextLine
+    | Cell
+    | Swatch
+    | Label
+    | Passage
+    | Attribute
+    | Relation
+    | Opinion
+    | Absence
+)
 
 
 def records_in(observation: Observation) -> list[Record]:

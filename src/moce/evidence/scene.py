@@ -1,15 +1,20 @@
-"""Everything observed in one image, and the graph of relations between its objects."""
+"""Everything observed in one image, and the relations that its boxes show."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import permutations
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from moce.evidence.geometry import Box, centre, height, width
-from moce.evidence.records import Detection, Label, Mask, Passage, Table, TextLine
-
-if TYPE_CHECKING:
-    import networkx as nx
+from moce.evidence.records import (
+    Attribute,
+    Detection,
+    Detections,
+    Label,
+    Mask,
+    Passage,
+    Relation,
+    Table,
+    TextLine,
+)
 
 Genre = Literal["photo", "chart", "document"]
 
@@ -25,9 +30,8 @@ class Scene:
     size: tuple[int, int]
     genre: Genre = "photo"
     objects: tuple[Detection, ...] | None = None
-    guesses: tuple[Detection, ...] = ()
-    classes: tuple[str, ...] = ()
-    prompted: bool = False
+    searches: list[tuple[str, Detections]] = field(default_factory=list)
+    """Each call of a detector, with its name. `objects` holds the items of them all."""
     lines: tuple[TextLine, ...] | None = None
     table: Table | None = None
     """The one that plans read: a chart's, or the printed one that the question is about."""
@@ -36,26 +40,16 @@ class Scene:
     labels: dict[str, tuple[Label, ...]] = field(default_factory=dict)
     passages: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
     """Like `labels`, by the name of the expert."""
-
-    @cached_property
-    def graph(self) -> "nx.MultiDiGraph":
-        """Edges are keyed by the relations that boxes can show: never depth, facing or contact.
-
-        An edge's `margin` is the distance between the centres over the boxes' mean extent, so
-        from 1 upwards the boxes do not overlap along that axis.
-        """
-        import networkx as nx
-
-        graph = nx.MultiDiGraph()
-        graph.add_nodes_from(nodes := (*(self.objects or ()), *self.guesses))
-        for a, b in permutations(nodes, 2):
-            for name in _AXES:
-                if (margin := _margin(a.box, name, b.box)) > 0:
-                    graph.add_edge(a, b, key=name, margin=margin)
-        return graph
+    attributes: tuple[Attribute, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    """Those that an expert reported. `margin` gives the ones that follow from boxes."""
 
 
-def _margin(a: Box, relation: str, b: Box) -> float:
+def margin(a: Box, relation: str, b: Box) -> float:
+    """How far `a` is to one side of `b`. From 1 upwards they do not overlap along that axis.
+
+    It is the distance between the centres over the mean extent, and negative on the other side.
+    """
     axis, sign = _AXES[relation]
     extent = (width, height)[axis]
     return sign * (centre(b)[axis] - centre(a)[axis]) * 2 / (extent(a) + extent(b))

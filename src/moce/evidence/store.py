@@ -9,6 +9,7 @@ from moce.evidence.frame import Frame
 from moce.evidence.geometry import Box
 from moce.evidence.records import (
     Absence,
+    Attributes,
     Detections,
     Document,
     Kind,
@@ -17,6 +18,7 @@ from moce.evidence.records import (
     Observation,
     Passages,
     Record,
+    Relations,
     RunLengths,
     Table,
     TextLines,
@@ -80,8 +82,8 @@ class EvidenceStore:
         records = records_in(observation)
         match observation:
             case Detections():
-                scene.objects, scene.classes = observation.items, observation.classes
-                scene.guesses, scene.prompted = observation.guesses, observation.prompted
+                scene.objects = (*(scene.objects or ()), *observation.items)
+                scene.searches.append((expert, observation))
                 scene.masks += observation.masks
                 if observation.masks:
                     self._experts[image, "masks"] = expert
@@ -103,7 +105,14 @@ class EvidenceStore:
                 scene.labels[expert] = observation.items
             case Passages():
                 scene.passages[expert] = observation.items
-        if not records and observation.kind in _NOTHING:
+            case Attributes():
+                scene.attributes += observation.items
+            case Relations():
+                scene.relations += observation.items
+        if isinstance(observation, Detections) and observation.prompted:
+            found = {one.label for one in observation.items}
+            records += [Absence("objects", n) for n in observation.classes if n not in found]
+        elif not records and observation.kind in _NOTHING:
             records.append(_NOTHING[observation.kind])
         for record in records:
             self.cite(image, record)
@@ -113,8 +122,11 @@ class EvidenceStore:
         self._other_frames |= {(image, page): frame for page, frame in frames.items()}
         self.add(image, self._experts[image, "text"], table)
 
-    def cite(self, image: int, record: Record) -> Evidence:
-        """The evidence for a record. A relation or an empty search is added when first cited."""
+    def cite(self, image: int, record: Record, expert: str = "") -> Evidence:
+        """The evidence for a record. One that was worked out is added when first cited.
+
+        It is put down to `expert`, or else to the last one that gave its kind of evidence.
+        """
         if (image, record) not in self._items:
             said = verbalize(record)
             frame = self._other_frames[image, said.page] if said.page else self._frames[image]
@@ -122,7 +134,7 @@ class EvidenceStore:
                 id=f"E{len(self._items) + 1}",
                 type=said.type,
                 text=said.text,
-                expert=self._experts[image, said.source],
+                expert=expert or self._experts[image, said.source],
                 score=said.score,
                 ref=Ref(
                     image=image,

@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple, assert_never
 from moce.evidence.geometry import Box, enclose
 from moce.evidence.records import (
     Absence,
+    Attribute,
     Cell,
     Detection,
     Kind,
     Label,
     Mask,
+    Opinion,
     Passage,
     Record,
     Relation,
@@ -50,10 +52,11 @@ def verbalize(record: Record) -> Statement:
     match record:
         case Detection(label, box, score, reported):
             text = f"There {'is' if score >= LIKELY else 'may be'} {with_article(label)}"
-            return Statement("objects", "ENTITY", text, box, reported or score)
+            return Statement(
+                "objects", "ENTITY", text, box, score if reported is None else reported
+            )
         case Label(name, sureness, region):
-            verb = "is" if sureness is None or sureness >= LIKELY else "may be"
-            text = f'The {"region" if region else "picture"} {verb} of the class "{name}"'
+            text = f'The {"region" if region else "picture"} {_is(sureness)} of the class "{name}"'
             return Statement("labels", "ENTITY", text, region, sureness)
         case Passage():
             text = _PASSAGES[record.role].format(record.text)
@@ -74,14 +77,25 @@ def verbalize(record: Record) -> Statement:
             shares = ", ".join(f"{share:.0%} {name}" for name, share in record.colours[:3])
             text = f"The region is {shares}"
             return Statement("masks", "REGION", text, record.box, record.score, mask=record.runs)
-        case Relation(subject, name, other):
-            text = f"The {subject.label} is {name} the {other.label}"
-            return Statement("objects", "REGION", text, enclose([subject.box, other.box]))
+        case Attribute(box, name, sureness):
+            text = f"The region {_is(sureness)} {name}"
+            return Statement("attributes", "REGION", text, box, sureness)
+        case Relation(subject, name, other, sureness):
+            text = f"The {subject.label} {_is(sureness)} {name} the {other.label}"
+            both = enclose([subject.box, other.box])
+            return Statement("relations", "REGION", text, both, sureness)
+        case Opinion(question, reply, score, region):
+            text = f'Asked "{question}", the model says {reply}'
+            return Statement("attributes", "REGION", text, region, score)
         case Absence(kind, sought):
             evidence_type, wording = _SEARCHED[kind]
             return Statement(kind, evidence_type, wording.format(sought))
         case _:
             assert_never(record)
+
+
+def _is(score: float | None) -> str:
+    return "is" if score is None or score >= LIKELY else "may be"
 
 
 def with_article(noun: str) -> str:

@@ -15,7 +15,7 @@ from moce.io.atomic import replacing
 
 log = logging.getLogger(__name__)
 
-VERSION = 4
+VERSION = 5
 """Part of every key. Raise it when an expert's output changes for the same options."""
 
 _OBSERVATION: TypeAdapter[Observation] = TypeAdapter(Observation)

@@ -12,7 +12,7 @@ from moce.schema.expert import Expert
 from moce.schema.runtime import Options, Runtime
 
 GROUP = "moce.experts"
-DEFAULT = ("detr", "sam", "deplot", "ocr")
+DEFAULT = ("detr", "owl", "sam", "deplot", "ocr")
 
 _BUILT_IN = {
     "detr": "moce.experts.detr:Detr",

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from cachetools import LRUCache
 
+from moce.claims.grounding import aimed
 from moce.documents.charts.ground import ground
 from moce.documents.document import PageTables, ParsedDocument, Read
 from moce.documents.scripts import script_warnings
@@ -109,7 +110,8 @@ class Gatherer:
             look = self.glance(context, picture)
             if scene.lines and (look.printed or picture.frame.page):
                 scene.printed_tables = self._tables_in(context, scene.index).tables
-            self._run_routes(context, scene.index, self._first_routes(context, scene.index, look))
+            routes = self._first_routes(context, scene.index, look)
+            self._run_routes(context, scene.index, aimed(routes, context.question.text, scene))
             scene.genre = genre(look, scene, context.question)
             if scene.genre != "photo":
                 context.warnings += script_warnings(scene.lines or ())
@@ -120,11 +122,14 @@ class Gatherer:
 
     def second_round(self, context: QuestionContext, *, sure: float | None) -> None:
         for scene in context.store.scenes if self._config.router.rounds > 1 else ():
-            self._run_routes(
-                context,
-                scene.index,
-                self._router.second_round(context.question, scene, sure=sure),
-            )
+            routes = self._router.second_round(context.question, scene, sure=sure)
+            self._run_routes(context, scene.index, aimed(routes, context.question.text, scene))
+
+    def follow(self, context: QuestionContext, image: int, route: Route) -> None:
+        """A call that a claim turns out to need. It belongs to the second round."""
+        router = self._config.router
+        if router.rounds > 1 and route.card.cost <= router.budget:
+            self._run_routes(context, image, [route])
 
     def _tables_in(self, context: QuestionContext, image: int) -> PageTables:
         picture, lines = context.query.pictures[image], context.store.scenes[image].lines or ()

@@ -22,6 +22,7 @@ from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import check_length, open_inputs
 from moce.pipelines.lock import PipelineLock
+from moce.pipelines.photos import Photos
 from moce.pipelines.reason import Direct, Reasoner, cut_short
 from moce.pipelines.retrieve import Retriever
 from moce.pipelines.tables import printed_tables
@@ -80,6 +81,7 @@ class Pipeline:
         self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
         self._retriever = Retriever(settings, self.gatherer)
         self.reasoner = Reasoner(settings, drafter, self.gatherer)
+        self.photos = Photos(settings, self._answerer, drafter, self.gatherer)
         self.replaced = bool(backend or writer or embedder or experts)
         """Whether it has parts that its settings would not build."""
         self.calibrated = not self.replaced and _fitted_part(settings) == _FITTED
@@ -159,6 +161,9 @@ class Pipeline:
     def _reason(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
         """Router, experts, evidence, planner, Bloom draft, answerer, verdict."""
         self.gatherer.first_round(context)
+        return self.photos.answer(context, self._by_plans)
+
+    def _by_plans(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
         if copied := self.reasoner.copied_table(context):
             return copied, self.reasoner.steps(context, copied, None)
         direct, plans = self.propose(context)
@@ -243,7 +248,10 @@ class Pipeline:
 
     def settings(self) -> dict[str, Any]:
         """Every setting that can change an answer."""
-        fitted = sha256(self.reasoner.weights.model_dump_json().encode()).hexdigest()[:12]
+        weights = (
+            self.reasoner.weights.model_dump_json() + self.photos.calibration.model_dump_json()
+        )
+        fitted = sha256(weights.encode()).hexdigest()[:12]
         own = {"release": version("moce"), "weights": fitted}
         idle: dict[str, Any] = {"cache": True, "answerer": UNRECORDED, "writer": UNRECORDED}
         return self.config.model_dump(mode="json", exclude=idle) | own

@@ -22,7 +22,6 @@ from moce.reasoning.bloom.settle import settle
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.label_plans import label_candidates
-from moce.reasoning.planner.object_plans import partial_plan
 from moce.reasoning.planner.planner import propose
 from moce.reasoning.planner.ranker import RankedAnswer, hypothesis, rank
 from moce.reasoning.planner.table_copy import copy_plan
@@ -30,7 +29,7 @@ from moce.reasoning.planner.written_plans import PlanWriter
 from moce.reasoning.prompts import list_evidence, printed_text
 from moce.reasoning.replies import same_answer
 from moce.reasoning.router import UNSURE
-from moce.reasoning.verdict import SourceChecks, Verdict, judge, judge_copy, objections, rivals
+from moce.reasoning.verdict import SourceChecks, Verdict, judge, judge_copy, rivals
 from moce.reasoning.weights import FittedWeights, shipped
 from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
@@ -114,6 +113,7 @@ class Reasoner:
             plan,
             [o.answer for o in rivals(context.ranked, best) if o.answer] if best else [],
             context.warnings,
+            context.query.options,
         )
         with context.timed("draft"):
             draft = self._verbalizer.draft(request)
@@ -146,13 +146,6 @@ class Reasoner:
             verdict = judge(context.ranked, direct, after_draft, checks, self.weights)
         if any(r and not r.finished and r.text == verdict.answer for r in (direct, after_draft)):
             context.warnings.append(cut_short(self._options.max_tokens))
-        plans = (partial_plan(context.question, scene) for scene in context.store.scenes)
-        if verdict.candidate is None and (plan := next(filter(None, plans), None)):
-            doubts = list(objections(RankedAnswer(None, 1.0, plan), (), checks))
-            verdict.candidate, verdict.doubts = (
-                plan,
-                doubts or ["boxes do not settle this question"],
-            )
         return verdict
 
     def steps(self, context: QuestionContext, verdict: Verdict, draft: Draft | None) -> list[Step]:
@@ -181,9 +174,6 @@ class Reasoner:
         """Whether all was seen that could hold what a plan says is not there."""
         if context.query.pictures[plan.image].frame.pages > 1:
             return False
-        if plan.domain == "objects":
-            # The detector misses things, so it takes the model's word too.
-            return not context.answerer.sees(prompt, plan.result.items[0])
         return not self._flaws(context, plan)
 
     def _to_read(self, draft: Draft) -> str:

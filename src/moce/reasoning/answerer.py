@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from moce.evidence.verbalize import with_article
-from moce.reasoning.prompts import SHORT, question_text
+from moce.reasoning.prompts import question_text
 from moce.reasoning.replies import bare, read_letter
 from moce.reasoning.structured import Malformed, ask_json, one_of, record
 from moce.schema.backend import EVEN_ODDS, Backend, Prompt, Reply
@@ -27,11 +26,6 @@ class Answerer:
         pictures = self._query.pictures + self._query.option_pictures
         text = question_text(self._query, prose=self._prose)
         return Prompt(pictures, text, context, edge, self._query.letters)
-
-    def sees(self, view: Prompt, noun: str) -> bool:
-        """Whether the model itself thinks that a thing is there."""
-        text = f"Is there {with_article(noun)} in the image?\n{SHORT}"
-        return self._forced_yes_or_no(replace(view, text=text, letters="")).text != "no"
 
     def ask(self, view: Prompt, draft: str = "", guess: str = "") -> Reply:
         """With a draft, this is Eq. 5."""

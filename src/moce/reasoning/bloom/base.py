@@ -31,6 +31,8 @@ class DraftRequest:
     """The best plan, if there is one."""
     rivals: Sequence[str]
     warnings: list[str]
+    options: Sequence[str] = ()
+    """Those of a multiple choice. Eq. 4 drafts from the same query that Eq. 5 answers."""
 
 
 class Verbalizer(Protocol):

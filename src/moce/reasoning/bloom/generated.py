@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from string import ascii_uppercase
 
 from moce.evidence.store import Evidence
 from moce.reasoning.bloom.base import DraftRequest, as_text
@@ -33,8 +34,13 @@ class Generated:
     def draft(self, request: DraftRequest) -> Draft | None:
         # First, since citing a relation or an empty search adds it to the store.
         worked = worked_step(request)
+        lettered = map("{}. {}".format, ascii_uppercase, request.options)
         evidence, text, ids = draft_prompt(
-            request.question, request.levels, request.store.items, worked, request.warnings
+            "\n".join([request.question, *lettered]),
+            request.levels,
+            request.store.items,
+            worked,
+            request.warnings,
         )
         prompt = replace(request.view, context=evidence, text=text)
         if self._grammar and not self._backend.abilities.grammar:

@@ -26,12 +26,19 @@ def settle(
     else:
         overruled = [f"the model answers {final.text}"] if plan.result.type else []
         steps = [*compose(levels, store, plan, (), verdict.doubts + overruled)[:-1], final]
-    if written is None or [step.level for step in written.steps] != list(levels):
+    return with_written(steps, written, verdict, store) if written else steps
+
+
+def with_written(
+    steps: list[Step], written: Draft, verdict: Verdict, store: EvidenceStore
+) -> list[Step]:
+    """A model's draft in place of the composed steps, if it is well formed and cites as they do."""
+    if [step.level for step in written.steps] != [step.level for step in steps]:
         return steps
     # Real ids can still be the wrong ones. Such a draft does not show why the answer holds.
     used = {cite for step in steps for cite in step.cites}
     cited = {cite for step in written.steps for cite in step.cites}
-    if plan and used.isdisjoint(cited):
+    if verdict.candidate and used and used.isdisjoint(cited):
         return steps
     real = frozenset(item.id for item in store.items)
     own = [

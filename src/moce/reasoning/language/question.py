@@ -11,7 +11,6 @@ from rapidfuzz.distance import OSA
 from moce.reasoning import vocabulary
 from moce.reasoning.language import lexicon
 from moce.reasoning.language.fields import FIELD_WORDS
-from moce.reasoning.language.nouns import NOUN_WORDS, SEEING
 from moce.reasoning.language.words import Word, phrases, split_words, stem, word_set
 from moce.schema.backend import Embedder
 
@@ -21,16 +20,11 @@ _VOCABULARY = frozenset(
     {word for hints in lexicon.HINTS.values() for hint in hints for word in hint}
     | lexicon.FILLER
     | lexicon.QUANTITIES
-    | NOUN_WORDS
-    | SEEING
     | FIELD_WORDS
 )
 _SPELLINGS = sorted(
     _VOCABULARY
-    | {
-        word + ("es" if word.endswith(("s", "ch", "sh")) else "s")
-        for word in NOUN_WORDS | lexicon.QUANTITIES
-    }
+    | {word + ("es" if word.endswith(("s", "ch", "sh")) else "s") for word in lexicon.QUANTITIES}
     | set(vocabulary.load("questions.en")["spellings"])
 )
 _CLOSING = re.compile(r"(?<=[?.])\s+[^?]{1,80}$")

@@ -5,7 +5,7 @@
 from moce.reasoning.operators import columns, rows, aggregates, sums
 
 # isort: on
-from moce.reasoning.operators import arithmetic, labels, objects, tables, text
+from moce.reasoning.operators import arithmetic, labels, tables, text
 from moce.reasoning.operators.declare import OPERATORS
 from moce.reasoning.operators.plan import Plan, PlanRunner, Result
 

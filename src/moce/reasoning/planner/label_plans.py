@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from moce.evidence.scene import Scene
 from moce.evidence.values import squash
-from moce.reasoning.language import lexicon, nouns
+from moce.reasoning.language import lexicon
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import phrase_list, stems, word_set
 from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
-from moce.reasoning.planner.object_plans import link_nouns
 from moce.schema.expert import Card
 
 _NAMING = phrase_list("questions", "naming")
@@ -39,7 +38,7 @@ def ask_classifier(question: Question, card: Card) -> ClassifierQuestion | None:
     named = question.mentions({name: [stems(name)] for name in card.classes or ()})
     words = cued(question, card) | {at for found in question.find(_NAMING) for at in found}
     # A classifier says what a picture is of, and not what else may be in it.
-    if named and question.want in ("yesno", "label") and not question.has(*nouns.SEEING):
+    if named and question.want in ("yesno", "label") and not question.has("there", "any", "see"):
         words |= {at for mention in named for at in mention.words}
         return ClassifierQuestion(words, [mention.kind for mention in named])
     return ClassifierQuestion(words, []) if words and question.want in ("label", "any") else None
@@ -69,7 +68,8 @@ def _labels(question: Question, scene: Scene, card: Card) -> Iterator[_Offer]:
     best = labels[0]
     words = asked.words | {at for at, stem in enumerate(question.stems) if stem in lexicon.PICTURE}
     if best.box is not None:
-        words |= {at for noun in link_nouns(question, scene.classes)[:1] for at in noun.words}
+        region = [stems(one.label) for one in scene.objects or () if one.box == best.box]
+        words |= {at for named in question.find(region) for at in named}
     sure = min(max(1.0 if best.score is None else best.score, 0.01), 0.95)
     plan, prior = Plan.of("classified", card.name), math.log(sure / (1 - sure))
     if question.want == "yesno":

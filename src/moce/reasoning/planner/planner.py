@@ -8,7 +8,6 @@ from moce.reasoning.language.lexicon import ORDINALS, PICTURE
 from moce.reasoning.language.question import Question
 from moce.reasoning.operators.text import Span
 from moce.reasoning.planner.candidate import Candidate
-from moce.reasoning.planner.object_plans import object_candidates
 from moce.reasoning.planner.table_plans import table_candidates
 from moce.reasoning.planner.text_links import read_sought
 from moce.reasoning.planner.text_plans import text_candidates
@@ -50,7 +49,7 @@ def search(question: Question, scene: Scene, direct: str) -> list[Candidate]:
     tabular = table_candidates(question, scene)
     if tabular and scene.genre != "document":
         return tabular
-    others = object_candidates(question, scene) or text_candidates(question, scene, direct)
+    others = text_candidates(question, scene, direct)
     if scene.genre == "chart" and scene.table is not None and not scene.table.items:
         # A chart that could not be read may well draw what its print lacks.
         return [candidate for candidate in others if candidate.result.answer]

@@ -20,9 +20,9 @@ from moce.reasoning.language.words import phrase_list, split_words, stems
 _MOST_LINKS = 6
 _LEAST_QUALITY = 0.25
 _RELATED = 0.66
-_SHADES: dict[str, int] = vocabulary.load("objects.en")["shades"]
-_OTHER_NAMES: dict[str, str] = vocabulary.load("objects.en")["colours"]
-_NEIGHBOURS = phrase_list("objects", "neighbouring_colours")
+_SHADES: dict[str, int] = vocabulary.load("colours.en")["shades"]
+_OTHER_NAMES: dict[str, str] = vocabulary.load("colours.en")["colours"]
+_NEIGHBOURS = phrase_list("colours", "neighbouring_colours")
 
 
 class Target(NamedTuple):

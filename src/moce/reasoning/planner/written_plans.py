@@ -5,16 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from moce.evidence.records import Detection, TextLine
+from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.evidence.store import EvidenceStore
-from moce.evidence.verbalize import LIKELY
-from moce.reasoning.language import nouns
 from moce.reasoning.language.question import Question
 from moce.reasoning.operators import Plan, PlanRunner
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
-from moce.reasoning.planner.object_plans import link_nouns
 from moce.reasoning.planner.table_coverage import table_links
 from moce.reasoning.planner.table_plans import FITTING
 from moce.reasoning.prompts import list_evidence
@@ -56,7 +53,6 @@ _FORMS = {
     "total": Form("one figure for them all", "number", {"of": "values", "kind": _TOTALS}),
     "name_of": Form("their label", "answer", {"of": "values", "axis": {"row": (), "column": ()}}),
     "how_many": Form("their count", "number", {"of": "values"}),
-    "count": Form("how many were detected", "number", {"label": "label"}),
     "figure": Form("a number as printed in a line", "number", {"line": "line", "text": "text"}),
     "given": Form("a number in the question", "number", {"value": "literal"}),
     "combine": Form("arithmetic", "number", {"formula": _FORMULAS, "a": "number", "b": "number"}),
@@ -85,7 +81,7 @@ class PlanWriter:
             if any(map(str.isdigit, line.text))
         }
         schemas = _schemas(scene, lines)
-        if not schemas.keys() & {"cells", "count", "figure"}:
+        if not schemas.keys() & {"cells", "figure"}:
             return []
         items = [item for item in store.items if item.ref.image == scene.index]
         evidence, _ = list_evidence(items, question.text, warnings)
@@ -111,8 +107,6 @@ def _schemas(scene: Scene, lines: Mapping[str, int]) -> dict[str, Schema]:
         sorts["values"] = step
         for sort, names in (("rows", scene.table.labels), ("columns", scene.table.series)):
             sorts[sort] = several(one_of(*names), 0, len(names))
-    if scene.objects:
-        sorts["label"] = one_of(*(found.label for found in scene.objects))
     if lines:
         sorts["line"] = one_of(*lines)
     return {
@@ -173,16 +167,10 @@ class _Compiler:
         if result is None or not result.used or result.type not in FITTING[question.want]:
             raise Malformed("gives no answer to this question")
         caveats = [f'the question does not ask for "{name}"' for name in self._unasked]
-        domains: dict[type, str] = {Detection: "objects", TextLine: "text"}
-        domain = domains.get(type(result.used[0]), "table")
-        if domain == "objects" and scene.prompted:
-            caveats.append("the detector knows only some kinds of these")
+        domain = "text" if isinstance(result.used[0], TextLine) else "table"
         links = Links(frozenset(self._explained), tuple(self._names), value=result.answer or "")
         if domain == "table":
             links = table_links(question, scene, plan, result, links.operations, self._named)
-        elif domain == "objects":
-            seeing = (at for at, stem in enumerate(question.stems) if stem in nouns.SEEING)
-            links = links._replace(operations=links.operations.union(seeing))
         found = Candidate(domain, scene.index, question, plan, result, links, {}, caveats)
         found.prior = _SOUND if found.sound else _DOUBTFUL
         yield found
@@ -193,8 +181,6 @@ class _Compiler:
         match step["op"]:
             case "cells":
                 return self._cells(step["rows"], step["columns"])
-            case "count":
-                return self._count(step["label"])
             case "figure":
                 return self._figure(self._lines[step["line"]], step["text"])
             case "given":
@@ -233,13 +219,6 @@ class _Compiler:
         pairs = zip(("row", "column"), chosen, strict=True)
         self._named |= {(axis, at) for axis, places in pairs for at in places or ()}
         return Plan.of("cells", *chosen)
-
-    def _count(self, label: str) -> Plan:
-        named = link_nouns(self._question, self._scene.classes)
-        words = {at for noun in named if noun.value == ((label,), "same") for at in noun.words}
-        self._explained |= words | {at for h in self._question.hinted("count") for at in h.words}
-        self._unasked += [] if words else [label]
-        return Plan.of("count", Plan.of("find", (label,), LIKELY))
 
     def _figure(self, at: int, text: str) -> Plan:
         lines = self._scene.lines or ()

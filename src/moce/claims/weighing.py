@@ -1,0 +1,386 @@
+"""The answers that a question about a photo may have, each weighed against the evidence."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from moce.claims.calibration import log, logit
+from moce.claims.claim import Claim, Features, Finding
+from moce.claims.english import words
+from moce.claims.english.classes import everyday, link
+from moce.claims.english.phrases import Thing
+from moce.claims.english.reading import Reading, read_statement
+from moce.claims.examiner import ANSWERER, Examiner
+from moce.claims.grounding import PIXELS
+from moce.claims.opinions import leaning, sureness
+from moce.evidence.geometry import distance
+from moce.evidence.verbalize import LIKELY
+from moce.reasoning.replies import bare
+from moce.schema.backend import Reply
+
+_MOST_RIVALS = 4
+_MOST_CLAIMS = 12
+_HELD = 0.7
+"""The probability from which what a question takes for granted is not worth a doubt."""
+_UNSURE_OF_COLOUR = 0.4
+_MEASURED = ("presence", "count", "majority", "side", "size", "colour")
+
+
+@dataclass
+class Option:
+    answer: str | None
+    features: Features
+    findings: list[Finding] = field(default_factory=list)
+    """The tests of what this answer says."""
+    doubts: list[str] = field(default_factory=list)
+    """Why the evidence cannot prove it, however likely it is."""
+    probability: float = 0.0
+
+
+class Weighing(NamedTuple):
+    name: str
+    """The calibration that weighs these options."""
+    options: list[Option]
+    premises: list[Finding]
+    """The tests of what the question takes for granted."""
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether one of two is right. The features are then those of the first."""
+        return self.name.startswith(("yes", "either"))
+
+    @property
+    def best(self) -> Option:
+        return max(self.options, key=lambda option: option.probability)
+
+
+def weigh(
+    examiner: Examiner, reading: Reading, question: str, reply: Reply, offered: Sequence[str] = ()
+) -> Weighing:
+    """`reply` is the model's own answer. Those `offered` are weighed even if nothing suggests them."""
+    scales = _Scales(examiner, reading, question, reply)
+    name, options = scales.options([normal(answer) for answer in offered])
+    doubts = scales.doubts()
+    for option in options:
+        option.doubts += doubts
+    return _weighed(examiner, Weighing(name, options, scales.premises))
+
+
+def choose(
+    examiner: Examiner,
+    reading: Reading,
+    question: str,
+    options: dict[str, str],
+    plain: Reply | None,
+    lettered: Callable[[], Reply],
+) -> tuple[Weighing, str]:
+    """A multiple choice by letter, and the model's own letter.
+
+    `plain` is its answer without the options. If boxes can answer too, their order plays no part.
+    """
+    letters = {normal(text): letter for letter, text in options.items()}
+    reply = plain or lettered()
+    if plain is None and set(letters) == {"yes", "no"}:
+        plain = replace(reply, text=normal(options.get(reply.text, "")))
+    if plain and len(letters) == len(options):
+        weighing = weigh(examiner, reading, question, plain, list(options.values()))
+        kept = [o for o in weighing.options if normal(o.answer or "") in letters]
+        if len(kept) == len(options):
+            # The options rule out the other answers, but do not make the evidence any better.
+            total, most = sum(o.probability for o in kept), max(o.probability for o in kept)
+            for option in kept:
+                option.answer = letters[normal(option.answer or "")]
+                option.probability /= total
+                option.doubts += ["the evidence favours none of the options"] * (most < 0.5)
+            return weighing._replace(options=kept), letters.get(normal(plain.text), plain.text)
+    reply = reply if reply.text in options and reply is not plain else lettered()
+    return _weigh_options(examiner, reading, options, reply), reply.text
+
+
+def _weigh_options(
+    examiner: Examiner, reading: Reading, options: dict[str, str], reply: Reply
+) -> Weighing:
+    """Only what an option does not share with all the others counts."""
+    premises = _Scales(examiner, reading, "", reply).premises
+    readings = {letter: read_statement(text) for letter, text in options.items()}
+    shared = set.intersection(*({c.text for c in one.claims} for one in readings.values()))
+    weighed, sure = [], sureness(reply)
+    for letter, said in readings.items():
+        own = [claim for claim in said.claims if claim.text not in shared or len(said.things) == 1]
+        findings = [
+            examiner.examine(c, said.claims)
+            for c in own[: _MOST_CLAIMS // 2]
+            if c.kind in _MEASURED
+        ]
+        tested = [f for f in findings if f.probability is not None and f.claim.text not in shared]
+        chance = sure if letter == reply.text else (1 - sure) / max(len(options) - 1, 1)
+        # A sentence says that its things are there, and a word or two need not.
+        key = "said" if len(options[letter].split()) > 3 and not said.hedged else "named"
+        features = {"one": 1, "model": log(chance), f"{key} claims": len(tested)}
+        features[key] = sum(log(f.probability or 0) for f in tested)
+        weighed.append(Option(letter, features, findings, ["boxes do not settle this choice"]))
+    return _weighed(examiner, Weighing("options", weighed, premises))
+
+
+def _weighed(examiner: Examiner, weighing: Weighing) -> Weighing:
+    rows = [option.features for option in weighing.options]
+    if weighing.is_binary:
+        (first,) = examiner.calibration.shares(weighing.name, rows[:1])
+        shares = [first, 1 - first]
+    else:
+        shares = examiner.calibration.shares(weighing.name, rows)
+    for option, share in zip(weighing.options, shares, strict=True):
+        option.probability = share
+    return weighing
+
+
+def normal(answer: str) -> str:
+    """An answer in the form in which two that say the same are equal."""
+    tokens = [w for w in words.tokens(bare(answer)) if w not in ("a", "an", "the")]
+    if len(tokens) == 1 and (number := words.number(tokens[0])) is not None:
+        return str(number)
+    text = " ".join(tokens[:-1] + [words.singular(word) for word in tokens[-1:]]).strip("<>")
+    same = {
+        "true": "yes",
+        "false": "no",
+        "none": "0",
+        "grey": "gray",
+        "top": "above",
+        "bottom": "below",
+    }
+    return (
+        bare(answer)
+        if bare(answer) in ("yes", "no")
+        else same.get(text, text or bare(answer).lower())
+    )
+
+
+class _Scales:
+    def __init__(self, examiner: Examiner, reading: Reading, question: str, reply: Reply) -> None:
+        self._examiner, self._reading = examiner, reading
+        self._question, self._reply, self._own = question, reply, normal(reply.text)
+        claims = reading.claims[:_MOST_CLAIMS]
+        self._cut = len(claims) < len(reading.claims)
+        self._asked = [claim for claim in claims if not claim.premise]
+        # A crop is worth its cost only where it can complete a proof.
+        provable = not reading.unread and all(claim.kind in _MEASURED for claim in claims)
+        counted = reading.subject if reading.task == "count" else None
+        self.premises = [
+            examiner.examine(claim, claims)
+            for claim in claims
+            if claim.premise
+            and (provable or claim.kind != "colour")
+            and not (claim.thing == counted and claim.kind in _MEASURED)
+        ]
+
+    def doubts(self) -> list[str]:
+        unread = " ".join(word.strip("<>").replace("-", " ") for word in self._reading.unread)
+        doubts = (
+            [f'no evidence covers "{unread}"'] if unread and self._reading.task != "open" else []
+        )
+        doubts += ["the question has too many parts to test"] * self._cut
+        for found in self.premises:
+            doubts += found.unproved
+            if found.probability is not None and found.probability < _HELD:
+                doubts.append(f"it is doubtful that {found.claim.text}, as the question assumes")
+        return doubts
+
+    def options(self, offered: Sequence[str]) -> tuple[str, list[Option]]:
+        task = self._reading.task
+        if task == "yesno" and self._own in ("yes", "no"):
+            return self._yes_or_no()
+        if task == "count" and (options := self._counts(offered)):
+            return "count" if self._whole() else "count loosely", options
+        if task in ("side", "pick") and (options := self._either_way()):
+            return "either way", options
+        if task == "colour" and (options := self._colours(offered)):
+            return "which colour", options
+        if options := self._names():
+            return "which thing", options
+        return "open", [self._models_own()]
+
+    def _whole(self) -> bool:
+        assert self._reading.subject is not None
+        plain = all(f.probability is not None for f in self.premises) and not self._reading.unread
+        return plain and self._examiner.grounds.search(self._reading.subject.noun).whole
+
+    def _said(self, answer: str) -> Features:
+        own = answer == self._own
+        return {"one": 1, "said": own, "said surely": own * logit(sureness(self._reply))}
+
+    def _yes_or_no(self) -> tuple[str, list[Option]]:
+        reading, model = self._reading, leaning(self._reply)
+        findings = [self._examiner.examine(claim, reading.claims) for claim in self._asked]
+        chances = [f.probability for f in findings if f.probability is not None]
+        joint = 1 - math.prod(1 - p for p in chances) if reading.either else math.prod(chances)
+        premise = sum(
+            log(f.probability)
+            for f in self.premises
+            if f.claim.kind == "presence" and f.probability is not None
+        )
+        kinds = {found.claim.kind for found in findings}
+        whole = len(chances) == len(findings) > 0 and not (reading.unread or reading.hedged)
+        if whole:
+            kind = next((k for k in ("trait", "colour", "side", "size") if k in kinds), "")
+            counts = not kinds.isdisjoint(["count", "majority"])
+            name = {"size": "side", "": "count" if counts else "presence"}.get(kind, kind)
+            if name == "count" and any(found.unproved for found in findings):
+                name = "partly"
+            if any(claim.negated for claim in self._asked) and name != "trait":
+                # A small model answers "is there no dog" as if the "no" were not there.
+                model = 0.0
+            features = {"one": 1, "model": model, "evidence": logit(joint)}
+        if not whole or name == "partly":
+            name, needed = "partly", 0 if reading.hedged else log(joint)
+            features = {"one": 1, "model": model, "needed": needed}
+        unproved = [doubt for found in findings for doubt in found.unproved]
+        unrefuted = [doubt for found in findings for doubt in found.unrefuted]
+        verdicts = {self._examiner.support(found) for found in findings}
+        if reading.hedged or not findings:
+            unproved = unrefuted = ["boxes do not settle this question"]
+        elif reading.either and "supported" in verdicts:
+            unproved = []
+        elif not reading.either and "conflict" in verdicts:
+            unrefuted = []
+        yes = Option("yes", features | {"premise": premise}, findings, unproved)
+        return f"yes {name}", [yes, Option("no", {}, findings, unrefuted)]
+
+    def _counts(self, offered: Sequence[str]) -> list[Option]:
+        thing = self._reading.subject
+        tally = thing and self._examiner.tally(thing, self._reading.claims)
+        if not thing or not tally or not (self._own.isdecimal() or self._whole()):
+            return []
+        named = {int(text) for text in (self._own, *offered) if text.isdecimal() and len(text) < 7}
+        options = []
+        for n in sorted(named.union(range(len(tally.chances)))):
+            chance = float(tally.chances[n]) if n < len(tally.chances) else 0.0
+            features = self._said(str(n)) | {"evidence": log(chance), "none": n == 0}
+            found = Finding(Claim("count", thing, span=(n, n)), chance, tally.work)
+            doubts = [*tally.doubts, *["the detections suggest another count"] * (chance < 0.5)]
+            options.append(Option(str(n), features, [found], doubts))
+        return options
+
+    def _either_way(self) -> list[Option]:
+        claim = self._reading.asked
+        assert claim is not None
+        found = self._examiner.examine(claim, self._reading.claims)
+        if found.probability is None:
+            return []
+        if self._reading.task == "pick" and claim.other:
+            alike = claim.thing.noun == claim.other.noun
+            answers = [thing.name if alike else thing.noun for thing in (claim.thing, claim.other)]
+        elif claim.value == "left of":
+            answers = ["left", "right"]
+        else:
+            answers = ["above", "below"] if claim.other else ["top", "bottom"]
+        sign = (self._own == normal(answers[0])) - (self._own == normal(answers[1]))
+        model = sign * max(logit(sureness(self._reply)), 0.1)
+        features = {"model": model, "evidence": logit(found.probability)}
+        return [
+            Option(answers[0], features, [found], list(found.unproved)),
+            Option(answers[1], {}, [found], list(found.unrefuted)),
+        ]
+
+    def _colours(self, offered: Sequence[str]) -> list[Option]:
+        examiner, thing = self._examiner, self._reading.subject
+        best, doubts = examiner.meant(thing, self._reading.claims) if thing else (None, ())
+        if thing is None or best is None or self._own not in words.COLOURS:
+            return []
+        shares, said = examiner.opinions.colours(thing.noun, best.box)
+        if max(sureness(self._reply), said.score) < _UNSURE_OF_COLOUR and not doubts:
+            examiner.grounds.mask(best.box)
+        measured, record = examiner.grounds.colours(best.box)
+        examiner.grounds.cite(record, PIXELS)
+        examiner.grounds.cite(said, ANSWERER)
+        options = []
+        for colour, chance in shares.items():
+            own = words.COLOURS[self._own] == colour
+            answer = self._own if own else colour
+            pixels = examiner.calibration.probability(examiner.pixels(best.box, colour))
+            features = self._said(answer) | {"crop": log(chance), "pixels": log(pixels)}
+            share = measured.get(colour, 0)
+            work = (
+                *(f"{share:.0%} of the {best.label} ", best, f" is {colour} ", record),
+                *(f", and the model calls it {said.reply} ", said),
+            )
+            found = Finding(Claim("colour", thing, colour), None, work)
+            few = [f"few of its pixels are {colour}"] * (share < 0.15)
+            options.append(Option(answer, features, [found], [*doubts, *few]))
+        return options
+
+    def _names(self) -> list[Option]:
+        """Detected things that are of the sort asked for, or in the place asked about."""
+        examiner, reading, asked = self._examiner, self._reading, self._reading.asked
+        sort = asked.thing if reading.task == "neighbour" and asked else reading.sought
+        if sort is None or sort.noun == "person":
+            return []
+        if sort.noun:
+            search = examiner.grounds.search(sort.noun)
+            if search.link is None or search.link.fit != "broader":
+                return []
+        seen = [one for one in examiner.grounds.everything() if one.score >= LIKELY]
+        labels = list(dict.fromkeys(one.label for one in seen))
+        labels = [label for label in labels if not sort.noun or link(sort.noun, [label])]
+        labels = [
+            l for l in labels if not any(link(t.noun, [l]) for t in reading.things if t != sort)
+        ]
+        options = [option for label in labels if (option := self._named(label, sort))]
+        options = sorted(options, key=lambda option: -option.features["near"])[:_MOST_RIVALS]
+        if not options:
+            return []
+        answers = [option.answer or "" for option in options]
+        for option, chance in zip(
+            options, examiner.opinions.chances(self._question, answers), strict=True
+        ):
+            option.features["model"] = log(chance)
+            if (
+                (tie := link(self._own, [option.findings[0].claim.thing.noun]))
+                and tie.fit != "broader"
+            ) or self._own == option.answer:
+                option.answer = self._reply.text
+                option.features |= self._said(self._own) | {"model": log(sureness(self._reply))}
+        if len(options) > 1:
+            for option in options:
+                option.doubts.append("other things fit as well")
+        if any(option.features.get("said") for option in options):
+            return options
+        own = self._models_own()
+        own.features = {"undetected": 1, "model": log(sureness(self._reply))} | {
+            "undetected seen": own.features.get("seen", 0)
+        }
+        return [*options, own]
+
+    def _named(self, label: str, sort: Thing) -> Option | None:
+        examiner, asked = self._examiner, self._reading.asked
+        thing = replace(sort, noun=label, determiner="a")
+        findings = [examiner.examine(Claim("presence", thing, premise=True))]
+        near = 0.0
+        if asked and asked.other:
+            findings.append(examiner.examine(replace(asked, thing=thing), self._reading.claims))
+            if (findings[-1].probability or 0) < 0.5:
+                return None
+        others = [
+            examiner.meant(t, self._reading.claims)[0] for t in self._reading.things if t != sort
+        ]
+        if others and others[0]:
+            gap = min(
+                distance(one.box, others[0].box) for one in examiner.grounds.search(label).boxes
+            )
+            near = -gap / max(examiner.grounds.scene.size)
+        features = {"one": 1, "near": 10 * near, "seen": log(findings[0].probability or 0)}
+        doubts = [doubt for found in findings for doubt in found.unproved]
+        doubts.append("the detector knows only some of the things that it could be")
+        return Option(everyday(label), features, findings, doubts)
+
+    def _models_own(self) -> Option:
+        """The model's answer, with a search for whatever thing it names."""
+        said = read_statement(self._reply.text)
+        claims = [replace(c, premise=True) for c in said.claims if c.kind == "presence"][
+            :_MOST_RIVALS
+        ]
+        findings = [self._examiner.examine(claim) for claim in claims]
+        features = {"one": 1, "sure": logit(sureness(self._reply))}
+        features["closed"] = self._own in ("yes", "no") or self._own in self._question.lower()
+        features["seen"] = sum(log(f.probability) for f in findings if f.probability is not None)
+        return Option(self._reply.text, features, findings, ["boxes do not settle this question"])
