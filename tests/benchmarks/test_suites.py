@@ -12,6 +12,7 @@ from fakes import EXAMPLES, Model, pipeline
 from server import serving
 
 from moce import InputError
+from moce.benchmarks.diagnose import diagnose
 from moce.benchmarks.evaluate import Evaluation
 from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import load_suite
@@ -319,3 +320,76 @@ def test_mmvet_is_exported_and_graded_by_a_named_judge(write, score, judge, tmp_
     assert (report.score, report.metric, report.unreadable) == (30, "judged by echo", ["v1_1"])
     assert {request["headers"]["Authorization"] for request in judge[1]} == {"Bearer none"}
     assert not any("another" in str(request["headers"]) for request in judge[1])
+
+
+def details(report):
+    return {name: one.score for name, one in report.details.items()}
+
+
+def test_mme_adds_the_share_of_images_with_both_answers_right(write, score):
+    for name in "ab":
+        write(f"count/{name}.png", PNG)
+        write(f"count/{name}.txt", b"Two?\tYes\nThree?\tNo\n")
+    said = {"count/a:1": "yes", "count/a:2": "no", "count/b:1": "yes", "count/b:2": "yes"}
+    report = score("mme", ".", said)
+    assert report.score == 75
+    assert details(report) == {"count, of 200": 125, "perception": 125, "cognition": 0}
+
+
+def test_hallusionbench_scores_figures_and_question_pairs(write, score):
+    write("f.png", PNG)
+    shared = {"category": "VD", "subcategory": "ocr", "set_id": "0", "question": "Q?"}
+    rows = [
+        shared
+        | {"figure_id": figure, "question_id": question, "gt_answer": "1"}
+        | {"visual_input": "0" if figure == "2" else "1", "filename": "./f.png"}
+        for figure, question in ["00", "01", "02", "10", "11", "12", "20"]
+    ]
+    write("HallusionBench.json", rows)
+    said = {f"VD_ocr_0_{figure}_{n}": "yes" for figure in "01" for n in "012"}
+    report = score("hallusion", ".", said | {"VD_ocr_0_1_2": "no"})
+    assert (report.count, details(report)) == (6, {"fAcc": 50, "qAcc": pytest.approx(66.67, 0.01)})
+
+
+COCO = {
+    "images": [{"id": 1, "file_name": "a.png"}],
+    "categories": [
+        {"id": n, "name": name} for n, name in enumerate(["person", "dog", "hot dog", "cat"])
+    ],
+    "annotations": [{"image_id": 1, "category_id": n, "bbox": [0, 0, 50, 50]} for n in (0, 1)],
+}
+
+
+def test_chair_comes_with_recall_and_length(write, score):
+    write("a.png", PNG)
+    report = score("chair", write("instances.json", COCO), {"a.png": "Two women eat hot dogs."})
+    assert (report.score, details(report)) == (100, {"CHAIRi": 50, "recall": 50, "words": 5})
+
+
+def test_a_cited_box_counts_only_if_it_is_the_object(write):
+    def row(label, box):
+        item = {"id": "E1", "type": "ENTITY", "text": f"There is a {label}", "expert": "detr"}
+        item |= {"score": 0.9, "ref": {"image": 0, "bbox": box}}
+        answer = {"answer": "yes", "support": "unsupported", "evidence": [item]}
+        steps = [{"level": "FINAL", "text": "yes", "cites": ["E1"]}]
+        return answer | {"image": "a.png", "question": "Is there a dog?", "steps": steps}
+
+    rows = [row("dog", [0, 0, 50, 45]), row("dog", [60, 60, 90, 90]), row("cat", [0, 0, 50, 50])]
+    given = diagnose(write("a.jsonl", rows), instances=write("instances.json", COCO)).delivered
+    assert (given.citing, given.relevant, given.boxes, given.right_boxes) == (3, 2, 3, 1)
+
+
+def test_seed_keeps_two_questions_that_share_an_id(write):
+    row = {"question_id": "49914", "question_type_id": 1, "data_id": "a", "answer": "A"}
+    row |= {f"choice_{letter}": letter for letter in "abcd"}
+    path = write("SEED-Bench.json", {"questions": [row | {"question": q} for q in ("Q?", "R?")]})
+    assert [item.id for item in load_suite("seed").read(path, ImageStore(path))] == [
+        "49914",
+        "49914#2",
+    ]
+
+
+def test_nan_is_no_option_of_mmbench_but_none_is(write):
+    path = write("dev.tsv", [mmbench_row(7, "B") | {"B": "None", "C": "nan"}])
+    first = next(load_suite("mmbench").read(path, ImageStore(path)))
+    assert first.job.options[1:] == ("None",)

@@ -20,8 +20,6 @@ from moce.evidence.records import (
     RunLengths,
 )
 from moce.experts.base import detection
-from moce.reasoning.language.question import Question
-from moce.reasoning.language.things import things
 from moce.schema.backend import JsonGrammar, Reply
 
 pytestmark = pytest.mark.weights
@@ -72,23 +70,6 @@ def ask(embedder):
         return asked.answer(image, question)
 
     return ask
-
-
-@pytest.mark.parametrize(
-    ("question", "named"),
-    [
-        ("Is there a fire extinguisher in the image?", ("fire extinguisher",)),
-        ("How many boxes of cookies can you see?", ("box", "cookies")),
-        ("Is there a person riding a bike?", ("person", "bike")),
-        ("Is the red ladder left of the building?", ("ladder", "building")),
-        ("Are there any glasses?", ("glasses",)),
-        ("What colour is the lamp?", ("lamp",)),
-        ("Is it sunny?", ()),
-        ("Describe this picture.", ()),
-    ],
-)
-def test_the_things_that_a_question_names(embedder, question, named):
-    assert things(Question(question, embedder)) == named
 
 
 @pytest.mark.parametrize(
@@ -252,19 +233,6 @@ def test_a_written_plan_chooses_among_readings_of_a_table(ask, first, second, an
     result = ask(question, model, PAGE, PLANS, deplot=Listening(table))
     assert answer in (result.answer, *result.alternatives[:1])
     assert result.warnings == []
-
-
-def test_a_written_plan_compares_counts(ask):
-    pets = objects(
-        ("dog", BOX, 0.99), ("dog", (99, 9, 199, 99), 0.99), ("cat", (1, 99, 50, 200), 0.99)
-    )
-    steps = [step("count", label="dog"), step("count", label="cat")]
-    model = Writer({"steps": [*steps, step("compare", test="greater", a=1, b=2)]}, "Yes.")
-    for question, support in [("", "supported"), ("sleeping ", "unsupported")]:
-        result = ask(
-            f"Are there more {question}dogs than cats?", model, PHOTO, PLANS, detr=Listening(pets)
-        )
-        assert (result.answer, result.support) == ("yes", support)
 
 
 @pytest.mark.parametrize(

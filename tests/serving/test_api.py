@@ -402,3 +402,12 @@ def test_the_chat_route_names_a_bad_length(client):
     body = {"messages": [user("What?", URL)], "length": "tall"}
     reply = client.post("/v1/chat/completions", json=body)
     assert (reply.status_code, reply.json()["error"]["message"][:7]) == (400, "length:")
+
+
+def test_a_claim_is_checked_from_json_or_a_form(client):
+    sent = client.post("/v1/check", json={"image": URL, "claim": "A dog."}).json()
+    form = {"claim": "No.", "question": "Is there a dog?"}
+    uploaded = client.post("/v1/check", data=form, files={"image": png()}).json()
+    assert [claim["text"] for claim in sent["claims"]] == ["there is a dog"]
+    assert (sent["support"], uploaded["support"]) == ("supported", "conflict")
+    assert client.post("/v1/check", json={"image": URL, "claim": " "}).status_code == 400

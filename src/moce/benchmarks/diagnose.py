@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from moce.benchmarks.citations import Delivered, delivered
 from moce.benchmarks.report import ANSWERS, Run
 from moce.io.rows import Row, read_rows
 from moce.reasoning.bloom.parse import parse_steps, without_citations
@@ -47,16 +48,18 @@ class Diagnosis(BaseModel):
     cited_steps: int
     ungrounded_steps: int
     worst: list[Finding]
+    delivered: Delivered | None = None
 
 
-def diagnose(source: Path, worst: int = 5) -> Diagnosis:
+def diagnose(source: Path, worst: int = 5, instances: Path | None = None) -> Diagnosis:
     """`source` is a run folder, or JSON Lines of answers or of `id`, `draft` and `evidence`."""
-    questions = Run.load(source).questions if source.is_dir() else {}
+    run = Run.load(source) if source.is_dir() else None
+    questions, path = (run.questions, source / ANSWERS) if run else ({}, source)
     traces: list[list[Step]] = []
     findings: list[Finding] = []
     kinds: Counter[str] = Counter()
     number = ungrounded = 0
-    for number, row in enumerate(read_rows(source / ANSWERS if source.is_dir() else source), 1):
+    for number, row in enumerate(read_rows(path), 1):
         if (draft := _draft(row)) is None:
             continue
         key = row.text("id") or str(number)
@@ -84,6 +87,12 @@ def diagnose(source: Path, worst: int = 5) -> Diagnosis:
         cited_steps=sum(bool(step.cites) for steps in traces for step in steps),
         ungrounded_steps=ungrounded,
         worst=findings[:worst],
+        delivered=delivered(
+            ((row.text("id"), row) for row in read_rows(path)),
+            questions,
+            {mark.id: mark.image for mark in run.marks} if run else {},
+            instances,
+        ),
     )
 
 

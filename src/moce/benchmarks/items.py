@@ -72,6 +72,8 @@ class Scoring:
     """Ids to which a judge gave no grade."""
     chance: dict[str, float] = field(default_factory=dict)
     """What guessing scores, under the name of the metric and of each category."""
+    totals: dict[str, float] = field(default_factory=dict)
+    """Figures that are no share of anything, and so have no interval."""
 
 
 class Suite(NamedTuple):

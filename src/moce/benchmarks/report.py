@@ -109,6 +109,10 @@ def make_report(benchmark: str, scoring: Scoring, rows: Mapping[str, Row]) -> Re
         metric=scoring.metric,
         categories={name: estimate(marks) for name, marks in scoring.categories.items()},
         details={name: estimate(marks) for name, marks in scoring.others.items()}
+        | {
+            name: Estimate(score=round(total, 2), count=len(scoring.marks), interval=None)
+            for name, total in scoring.totals.items()
+        }
         | support_estimates(scoring.marks, rows),
         chance=scoring.chance,
         calibration_error=calibration_error(confident) if confident else None,

@@ -24,6 +24,11 @@ class Calibration(BaseModel):
     """The probability up to which a claim is in `conflict`."""
     false_premise: float = 0.02
     """The probability up to which a thing that a question takes for granted is not there."""
+    other_models: dict[str, float] = {}
+    """For photos and for print, how often a larger model's `supported` answers were right."""
+
+    def for_other_models(self, photo: bool) -> float | None:
+        return self.other_models.get("photos" if photo else "print")
 
     def probability(self, basis: Basis) -> float:
         return self.shares(basis.name, [basis.features])[0]

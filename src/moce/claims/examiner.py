@@ -1,4 +1,4 @@
-"""Testing each kind of small claim: in code where boxes and pixels show it, and on a crop if not."""
+"""Testing each kind of small claim: in code where boxes and pixels show it, or on a crop."""
 
 import math
 from collections.abc import Sequence
@@ -96,11 +96,11 @@ class Examiner:
                 work += (f", and the model says {said.reply} ", self.grounds.cite(said, ANSWERER))
         unproved = [] if search.found else [f"no {noun} was detected"]
         unrefuted = [f"{with_article(noun)} may have been detected"] * (search.score >= LIKELY)
-        if search.link and not search.prompted and not search.whole:
-            # A person may be no woman, and a picture with no dog or cat may hold a goat.
-            if (search.link.fit == "narrower") == search.found:
-                why = f'the detector has no class for "{noun}" itself'
-                return replace(_untested(claim, why), work=work)
+        # A person may be no woman, and a picture with no dog or cat may hold a goat.
+        undecided = "narrower" if search.found else "broader"
+        if search.link and not search.prompted and search.link.fit == undecided:
+            why = f'the detector has no class for "{noun}" itself'
+            return replace(_untested(claim, why), work=work)
         return Finding(claim, chance, work, tuple(unproved), tuple(unrefuted), basis)
 
     def sighting(self, thing: Thing, beside: Sequence[Claim] = ()) -> Phrase:

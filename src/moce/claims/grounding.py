@@ -62,9 +62,9 @@ def aimed(routes: Iterable[Route], question: str, scene: Scene) -> Iterator[Rout
             for noun in [n for n in nouns if not _settled(_listed(n, scene))][:_MOST_NOUNS]:
                 yield replace(route, request=Request(nouns=(noun,)))
             continue
-        if card.provides == "objects" and card.classes and nouns and not card.cues:
-            if not any(link(noun, card.classes) for noun in nouns):
-                continue
+        classes = card.classes if card.provides == "objects" and not card.cues else None
+        if classes and nouns and not any(link(noun, classes) for noun in nouns):
+            continue
         if "objects" in card.needs or card.provides == "labels":
             found = [_seen(noun, scene).boxes for noun in nouns]
             boxes = [one.box for boxes in found for one in boxes if one in (scene.objects or ())]

@@ -64,7 +64,8 @@ def of_answer(
     if best.answer is None:
         conclusion = f"the question assumes that {best.findings[0].claim.text}, which seems false"
     elif any(found.work for found in best.findings):
-        conclusion = f"the evidence {'may point' if verdict.doubts else 'points'} to {named(best).rstrip(',')}"
+        points = "may point" if verdict.doubts else "points"
+        conclusion = f"the evidence {points} to {named(best).rstrip(',')}"
     else:
         conclusion = f"the answer {named(best)} is the model's own, and is unconfirmed"
     findings = best.findings or [

@@ -18,7 +18,7 @@ UNLIKELY = "answers on such evidence are not right often enough to rely on"
 def by_the_rule(
     question: Question, image: int, option: Option, doubts: Sequence[str], sources: SourceChecks
 ) -> Verdict:
-    """Claims have already accounted for the words and the rivals, so all that is open is a doubt."""
+    """Claims have accounted for the words and the rivals, so all that is open is in `doubts`."""
     findings = option.findings
     result = Result(
         (option.answer or "nothing",),
@@ -39,11 +39,11 @@ def false_premise(examiner: Examiner, reading: Reading, weighing: Weighing) -> O
     for found in () if reading.task in ("yesno", "count") or reading.hedged else weighing.premises:
         thing, chance = found.claim.thing, found.probability
         asked = found.claim.kind == "presence" and thing.definite and thing == reading.subject
-        if asked and chance is not None and not found.unrefuted:
-            if chance <= examiner.calibration.false_premise:
-                whole = examiner.grounds.search(thing.noun).whole
-                doubts = [] if whole else [f'the detector does not find every "{thing.noun}"']
-                return Option(None, {}, [found], doubts, 1 - chance)
+        absent = chance is not None and chance <= examiner.calibration.false_premise
+        if asked and absent and not found.unrefuted:
+            whole = examiner.grounds.search(thing.noun).whole
+            doubts = [] if whole else [f'the detector does not find every "{thing.noun}"']
+            return Option(None, {}, [found], doubts, 1 - (chance or 0))
     return None
 
 

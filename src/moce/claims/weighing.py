@@ -21,9 +21,11 @@ from moce.schema.backend import Reply
 
 _MOST_RIVALS = 4
 _MOST_CLAIMS = 12
+_FAVOURED = 0.4
 _HELD = 0.7
 """The probability from which what a question takes for granted is not worth a doubt."""
 _UNSURE_OF_COLOUR = 0.4
+_UNSETTLED = "boxes do not settle this question"
 _MEASURED = ("presence", "count", "majority", "side", "size", "colour")
 
 
@@ -58,7 +60,7 @@ class Weighing(NamedTuple):
 def weigh(
     examiner: Examiner, reading: Reading, question: str, reply: Reply, offered: Sequence[str] = ()
 ) -> Weighing:
-    """`reply` is the model's own answer. Those `offered` are weighed even if nothing suggests them."""
+    """`reply` is the model's own answer. Those `offered` are weighed, however unlikely."""
     scales = _Scales(examiner, reading, question, reply)
     name, options = scales.options([normal(answer) for answer in offered])
     doubts = scales.doubts()
@@ -86,13 +88,14 @@ def choose(
     if plain and len(letters) == len(options):
         weighing = weigh(examiner, reading, question, plain, list(options.values()))
         kept = [o for o in weighing.options if normal(o.answer or "") in letters]
-        if len(kept) == len(options):
+        most = max((option.probability for option in kept), default=0)
+        if len(kept) == len(options) and (weighing.name == "count" or most >= _FAVOURED):
             # The options rule out the other answers, but do not make the evidence any better.
-            total, most = sum(o.probability for o in kept), max(o.probability for o in kept)
+            total = sum(option.probability for option in kept)
             for option in kept:
                 option.answer = letters[normal(option.answer or "")]
                 option.probability /= total
-                option.doubts += ["the evidence favours none of the options"] * (most < 0.5)
+                option.doubts += ["the evidence favours none of the options"] * (most < _FAVOURED)
             return weighing._replace(options=kept), letters.get(normal(plain.text), plain.text)
     reply = reply if reply.text in options and reply is not plain else lettered()
     return _weigh_options(examiner, reading, options, reply), reply.text
@@ -238,11 +241,16 @@ class _Scales:
         unrefuted = [doubt for found in findings for doubt in found.unrefuted]
         verdicts = {self._examiner.support(found) for found in findings}
         if reading.hedged or not findings:
-            unproved = unrefuted = ["boxes do not settle this question"]
+            unproved, unrefuted = [_UNSETTLED], [_UNSETTLED]
         elif reading.either and "supported" in verdicts:
             unproved = []
         elif not reading.either and "conflict" in verdicts:
             unrefuted = []
+        for claim in self._asked:
+            search = self._examiner.grounds.search(claim.thing.noun)
+            if claim.kind == "presence" and not (search.whole or search.found):
+                missed = f'the detector does not find every "{claim.thing.noun}"'
+                (unproved if claim.negated else unrefuted).append(missed)
         yes = Option("yes", features | {"premise": premise}, findings, unproved)
         return f"yes {name}", [yes, Option("no", {}, findings, unrefuted)]
 
@@ -322,9 +330,8 @@ class _Scales:
         seen = [one for one in examiner.grounds.everything() if one.score >= LIKELY]
         labels = list(dict.fromkeys(one.label for one in seen))
         labels = [label for label in labels if not sort.noun or link(sort.noun, [label])]
-        labels = [
-            l for l in labels if not any(link(t.noun, [l]) for t in reading.things if t != sort)
-        ]
+        named = [thing.noun for thing in reading.things if thing != sort]
+        labels = [label for label in labels if not any(link(noun, [label]) for noun in named)]
         options = [option for label in labels if (option := self._named(label, sort))]
         options = sorted(options, key=lambda option: -option.features["near"])[:_MOST_RIVALS]
         if not options:
@@ -383,4 +390,4 @@ class _Scales:
         features = {"one": 1, "sure": logit(sureness(self._reply))}
         features["closed"] = self._own in ("yes", "no") or self._own in self._question.lower()
         features["seen"] = sum(log(f.probability) for f in findings if f.probability is not None)
-        return Option(self._reply.text, features, findings, ["boxes do not settle this question"])
+        return Option(self._reply.text, features, findings, [_UNSETTLED])

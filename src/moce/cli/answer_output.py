@@ -6,7 +6,7 @@ from rich.table import Table
 
 from moce.cli.terminal import out, plain
 from moce.evidence.store import Evidence
-from moce.schema.answer import Answer, answer_text
+from moce.schema.answer import Answer, CheckedAnswer, answer_text
 
 _COLOURS = {"supported": "green", "conflict": "yellow", "unsupported": "red"}
 
@@ -19,6 +19,8 @@ def print_answer(result: Answer, options: Sequence[str]) -> None:
         out.print(plain(f"Also possible: {'; '.join(result.alternatives)}"))
     for warning in result.warnings:
         out.print(plain(f"Warning: {warning}"), style="yellow")
+    claims = result.claims if isinstance(result, CheckedAnswer) else []
+    _print_columns((c.support, c.text, " ".join([*c.cites, c.reason])) for c in claims)
     _print_columns((step.level, step.text) for step in result.steps)
     several = any(item.ref.image for item in result.evidence)
     _print_columns((item.id, item.text, _source(item, several)) for item in result.cited)

@@ -24,7 +24,8 @@ def evaluate(
     benchmark: Annotated[
         str,
         Argument(
-            help="pope, mmbench, seed, mmvet, chartqa, textvqa, docvqa, cogsense, emma or custom."
+            help="pope, mmbench, seed, mmvet, mme, hallusion, chair, "
+            "chartqa, textvqa, docvqa, cogsense, emma or custom."
         ),
     ],
     data: Annotated[str, Argument(help="A file, a folder or a Hugging Face data set id.")],
@@ -151,11 +152,15 @@ def diagnose(
     worst: Annotated[
         int, Option(min=0, metavar="N", help="How many of the worst drafts to list.")
     ] = 5,
+    boxes: Annotated[
+        Path | None,
+        Option(metavar="INSTANCES.json", help="COCO-format annotations, to check cited boxes by."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check how drafts keep to Bloom's order and to their evidence."""
     from moce.benchmarks.diagnose import diagnose as diagnose_run
     from moce.cli.evaluate_output import print_diagnosis
 
-    diagnosis = diagnose_run(run, worst)
+    diagnosis = diagnose_run(run, worst, boxes)
     _print(diagnosis, as_json, print_diagnosis)

@@ -157,6 +157,14 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
         f"{diagnosis.ungrounded_steps} of {diagnosis.cited_steps} citing steps have "
         "a number or name that is neither in what they cite nor in the question."
     )
+    if given := diagnosis.delivered:
+        out.print(
+            f"Of {given.answers} delivered answers, {given.citing} cite an expert, "
+            f"{given.relevant} cite evidence about what was asked or answered, "
+            f"and {given.relevant_box} a box of it."
+        )
+        if given.boxes:
+            out.print(f"{given.right_boxes} of {given.boxes} cited boxes are the right object.")
     for finding in diagnosis.worst:
         out.print(
             plain(f"{finding.id}: {'; '.join(finding.faults)}"), style="bold", new_line_start=True

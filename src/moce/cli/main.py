@@ -9,7 +9,7 @@ import warnings
 
 import typer
 
-from moce.cli import answer, cogsense, evaluate, experts, extract, serve
+from moce.cli import answer, check, cogsense, evaluate, experts, extract, serve
 from moce.cli.options import WithRay
 from moce.schema.errors import InputError, MoceError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(answer.answer)
+app.command()(check.check)
 app.command()(extract.extract)
 app.command()(extract.tables)
 app.command(cls=WithRay)(answer.batch)

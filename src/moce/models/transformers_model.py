@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typing import Any
 
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 from moce.models.chat import ChatFormat, PromptPrefix
 from moce.models.checkpoint import Checkpoint
@@ -40,6 +40,10 @@ class TransformersModel:
             settings = {"do_resize": False, "do_image_splitting": edge > side}
         else:
             images = [shrunk(image, edge) for image in images]
+        if self.network.config.model_type == "llava":
+            # LLaVA-1.5 was trained on pictures padded to a square, and transformers crops them.
+            grey = tuple(int(255 * mean) for mean in self.processor.image_processor.image_mean)
+            images = [ImageOps.pad(image, (max(image.size),) * 2, color=grey) for image in images]
         text = self.chat.prefix(len(images))
         bos = self.processor.tokenizer.bos_token
         inputs = self.processor(

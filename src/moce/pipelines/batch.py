@@ -104,9 +104,8 @@ def _ask(pipeline: Pipeline, job: Job, images: Images, to_row: ToRow) -> dict[st
     if job.error:
         return {"error": job.error}
     try:
-        return to_row(
-            *pipeline.run(images, job.question, job.options, job.option_images, length=job.length)
-        )
+        asked = images, job.question, job.options, job.option_images
+        return to_row(*pipeline.run(*asked, length=job.length, claim=job.claim))
     except (InputError, ReplyError) as error:
         return {"error": str(error)}
     except MoceError:
@@ -125,7 +124,8 @@ def job_digests(jobs: Sequence[Job]) -> dict[str, str]:
         images = [list(map(hashed, paths)) for paths in (job.images, job.option_images)]
         # Rows with no length keep the digest of 0.1.0.
         length = [job.length] if job.length else []
-        return job.question, job.options, images, job.error, *length
+        claim = [{"claim": job.claim}] if job.claim else []
+        return job.question, job.options, images, job.error, *length, *claim
 
     return {str(job.id): digest(asked(job)) for job in jobs}
 

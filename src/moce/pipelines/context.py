@@ -7,6 +7,7 @@ from moce.evidence.store import EvidenceStore
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.planner.ranker import RankedAnswer
+from moce.schema.answer import CheckedClaim
 from moce.schema.expert import Request
 from moce.schema.progress import Progress
 from moce.schema.query import Pages, Query
@@ -23,3 +24,5 @@ class QuestionContext(Progress):
     """By picture and expert, those that have been followed."""
     ranked: list[RankedAnswer] = field(default_factory=list)
     """The answers that were weighed, likeliest first."""
+    claims: list[CheckedClaim] = field(default_factory=list)
+    """The small claims, if a claim was checked."""

@@ -3,8 +3,10 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import Any, get_args
 
+from moce.claims.english.reading import sentences
 from moce.documents.open import Images, ImageSource, only_page, open_file
 from moce.reasoning.length import Length
 from moce.schema.errors import InputError
@@ -12,6 +14,7 @@ from moce.schema.query import Pages, Picture
 
 MAX_IMAGES = 32
 MAX_OPTIONS = 26
+MAX_SENTENCES = 40
 MAX_CHARACTERS = 8_000
 MAX_PIXELS_IN_ALL = 500_000_000
 
@@ -75,6 +78,35 @@ def check_question(
         )
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("the question or an option is not valid Unicode")
+
+
+def check_claim(claim: object) -> None:
+    if not isinstance(claim, str) or not claim.strip():
+        raise InputError("the claim is empty or is not text")
+    if len(claim) > MAX_CHARACTERS:
+        raise InputError(
+            f"the claim has {len(claim):,} characters; the limit is {MAX_CHARACTERS:,}"
+        )
+    if (count := len(sentences(claim))) > MAX_SENTENCES:
+        raise InputError(f"the claim has {count} sentences; the limit is {MAX_SENTENCES}")
+    if any("\ud800" <= character <= "\udfff" for character in claim):
+        raise InputError("the claim is not valid Unicode")
+
+
+def claim_to_check(
+    claim: str, options: Sequence[str], option_images: Sequence[ImageSource], can_check: bool
+) -> str:
+    """The claim as typed. One that is an option's letter stands for that option."""
+    check_claim(claim)
+    if not can_check:
+        raise InputError(
+            'a claim can be checked only with mode = "full" and bloom.operators = true'
+        )
+    if option_images:
+        raise InputError("a claim cannot be checked against options that are images")
+    return as_typed(
+        dict(zip(ascii_uppercase, options, strict=False)).get(claim.strip(" .()"), claim)
+    )
 
 
 def check_length(length: object) -> None:

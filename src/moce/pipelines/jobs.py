@@ -13,6 +13,7 @@ from moce.reasoning.length import Length
 from moce.schema.errors import InputError
 
 _NEEDED = ("id", "image", "question")
+_NEEDED_TO_CHECK = ("id", "image", "claim")
 _READ = (*_NEEDED, "options", "option_images")
 _LISTS = ("image", "options", "option_images")
 
@@ -30,6 +31,8 @@ class Job:
     """Why the row cannot be asked. It is reported in the output, and the other rows go on."""
     length: str | None = None
     """Takes the place of the setting `answerer.length`."""
+    claim: str | None = None
+    """If there is one, it is checked, and `question` may be empty."""
 
 
 def read_jobs(path: Path) -> list[Job]:
@@ -50,7 +53,7 @@ def read_questions(path: Path) -> Iterator[tuple[Job, Row]]:
     """Each row's job, and the whole row. A bad row gives a job with an `error`."""
     tabular = path.suffix.lower() in TABLES
     rows = (
-        ((row, row.place) for row in read_rows(path, _NEEDED))
+        ((row, row.place) for row in read_rows(path, _columns(path)))
         if tabular
         else json_values(path, strict=False)
     )
@@ -74,6 +77,14 @@ def read_questions(path: Path) -> Iterator[tuple[Job, Row]]:
         yield job, row
 
 
+def _columns(path: Path) -> tuple[str, ...]:
+    """A table of claims needs no column of questions."""
+    with suppress(InputError):
+        next(read_rows(path, _NEEDED_TO_CHECK), None)
+        return _NEEDED_TO_CHECK
+    return _NEEDED
+
+
 def unpack_cell(row: Row, name: str) -> None:
     """A cell holds several values as a JSON list. Anything else in it is one value."""
     if not isinstance(row.get(name), str):
@@ -95,8 +106,12 @@ def _job(row_id: RowId, row: Row, folder: Path) -> Job:
         if meant and meant[0] not in row and row.text(key):
             raise InputError(f"the key {key!r} should be {meant[0]!r}")
     image, question = row.get("image"), row.get("question")
+    claim = row.get("claim") if row.text("claim") else None
+    if isinstance(claim, bool | list | dict):
+        raise InputError("claim must be text")
+    question = "" if claim is not None and question is None else question
     if not image or not isinstance(question, str):
-        raise InputError("the row needs an image and a question")
+        raise InputError("the row needs an image and a question, or an image and a claim")
     return Job(
         row_id,
         _paths([image] if isinstance(image, str) else image, "image", folder),
@@ -105,6 +120,7 @@ def _job(row_id: RowId, row: Row, folder: Path) -> Job:
         _paths(row.get("option_images"), "option_images", folder),
         # A user's rows may have data of their own under this name.
         length=length if (length := row.text("length").lower()) in get_args(Length) else None,
+        claim=None if claim is None else str(claim),
     )
 
 

@@ -18,7 +18,6 @@ from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.reason import cut_short
-from moce.reasoning.answerer import Answerer
 from moce.reasoning.bloom.base import DraftRequest, as_text, levels_for
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.settle import with_written
@@ -28,7 +27,6 @@ from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
 
 Outcome = tuple[Verdict, list[Step]]
-_ABOUT_BOXES = ("count", "colour", "side", "pick", "neighbour")
 _SURE_OF_OBJECT = 0.9
 
 
@@ -48,7 +46,7 @@ class Photos:
     def answer(
         self, context: QuestionContext, by_plans: Callable[[QuestionContext], Outcome]
     ) -> Outcome:
-        """`by_plans` answers about charts and pages, and from a photo's text, labels or passages."""
+        """`by_plans` answers about charts, pages, and a photo's text, labels or passages."""
         if not self.suits(context):
             return by_plans(context)
         examiner, reading = self.subject(context)
@@ -75,7 +73,7 @@ class Photos:
     @staticmethod
     def is_read(scene: Scene, reading: Reading) -> bool:
         """Whether the answer may be in the photo's print, or in what a plug-in says of it."""
-        read = bool(scene.lines) and reading.task not in _ABOUT_BOXES and not reading.is_measurable
+        read = bool(scene.lines) and not (reading.is_about_boxes or reading.is_measurable)
         return read or any(scene.labels.values()) or any(scene.passages.values())
 
     def examiner(self, context: QuestionContext, scene: Scene) -> Examiner:
@@ -106,9 +104,8 @@ class Photos:
     def ask(self, context: QuestionContext, examiner: Examiner, reading: Reading) -> Reply:
         """The model's own answer. It is shown no options where boxes can choose among them."""
         answerer = context.answerer
-        if context.query.options and reading.task in _ABOUT_BOXES:
-            query, limit = replace(context.query, options=()), self._config.answerer.max_tokens
-            plain = Answerer(self._answerer, query, prose=False, yes_or_no=False, max_tokens=limit)
+        if context.query.options and reading.is_about_boxes:
+            plain = answerer.about(replace(context.query, options=()))
             with context.timed("answerer"):
                 reply = plain.ask(plain.view(self._config.answerer.edge or None))
             return reply
@@ -127,7 +124,7 @@ class Photos:
             return weigh(examiner, reading, query.question, direct), direct.text
         options = dict(zip(query.letters, query.options, strict=True))
         lettered = partial(self.ask, context, examiner, replace(reading, task="open"))
-        plain = direct if reading.task in _ABOUT_BOXES else None
+        plain = direct if reading.is_about_boxes else None
         return choose(
             examiner, reading, query.question, options, plain, lettered if plain else lambda: direct
         )

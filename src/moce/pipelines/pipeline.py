@@ -17,10 +17,11 @@ from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import SentenceEmbedder
 from moce.pipelines.backends import UNRECORDED, build_backend
+from moce.pipelines.check import Checker
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
-from moce.pipelines.inputs import check_length, open_inputs
+from moce.pipelines.inputs import check_claim, check_length, claim_to_check, open_inputs
 from moce.pipelines.lock import PipelineLock
 from moce.pipelines.photos import Photos
 from moce.pipelines.reason import Direct, Reasoner, cut_short
@@ -32,7 +33,7 @@ from moce.reasoning.length import Length, LengthClassifier
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
-from moce.schema.answer import Answer, ParsedTable, Step, Trace
+from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
 from moce.schema.progress import Progress
@@ -82,10 +83,12 @@ class Pipeline:
         self._retriever = Retriever(settings, self.gatherer)
         self.reasoner = Reasoner(settings, drafter, self.gatherer)
         self.photos = Photos(settings, self._answerer, drafter, self.gatherer)
+        self._checker = Checker(self.photos, self._by_plans, self.reasoner.source_checks)
         self.replaced = bool(backend or writer or embedder or experts)
         """Whether it has parts that its settings would not build."""
         self.calibrated = not self.replaced and _fitted_part(settings) == _FITTED
         """Whether answers carry a `confidence`."""
+        self._other_answerer = not (self.replaced or self.calibrated) and _but_for_models(settings)
         writing = self.writer if settings.writes else None
         self._models = {"answerer": self.backend} | ({"writer": writing} if writing else {})
         self.concurrency = max(model.abilities.concurrency for model in self._models.values())
@@ -124,6 +127,16 @@ class Pipeline:
         answer.display_as(partial(fragment, preview_query(context.query, context.trace)))
         return answer, context.trace
 
+    def check(self, image: Images, claim: str, question: str | None = None) -> CheckedAnswer:
+        """Whether the picture or document bears out a caption, or an answer to `question`."""
+        from moce.report.view import fragment, preview_query
+
+        check_claim(claim)
+        result, context = self.run(image, question or "", claim=claim)
+        result.display_as(partial(fragment, preview_query(context.query, context.trace)))
+        assert isinstance(result, CheckedAnswer)
+        return result
+
     def tables(
         self,
         file: ImageSource,
@@ -147,13 +160,24 @@ class Pipeline:
         watch: Callable[[str], None] | None = None,
         *,
         length: str | None = None,
+        claim: str | None = None,
     ) -> tuple[Answer, QuestionContext]:
-        """The answer, which keeps no picture for a notebook, and the question's whole state."""
+        """The answer, which keeps no picture for a notebook, and the question's whole state.
+
+        A `claim` is checked in place of answering, and the question may then be empty.
+        """
+        checked, asked = self.config.mode == "full" and self.config.bloom.operators, bool(question)
+        if claim is not None:
+            claim = claim_to_check(claim, options, option_images, checked)
+            question, options, length = question or claim, (), "short"
         with self._lock.hold():
             started = time.perf_counter()
             context = self.begin(image, question, options, option_images, watch, length=length)
-            checked = self.config.mode == "full" and self.config.bloom.operators
-            verdict, steps = self._reason(context) if checked else self._unchecked(context)
+            if claim is not None:
+                self.gatherer.first_round(context)
+                verdict, steps = self._checker.check(context, claim, asked=asked)
+            else:
+                verdict, steps = self._reason(context) if checked else self._unchecked(context)
             context.trace.generated_tokens = self._lock.generated_tokens()
             context.timings["total"] = time.perf_counter() - started
         return self._as_answer(context, verdict, steps), context
@@ -304,7 +328,9 @@ class Pipeline:
             if scene.table and scene.table.items
         ]
         confidence = verdict.confidence if self.calibrated and not context.failed else None
-        return Answer(
+        if self._other_answerer and verdict.support == "supported" and not context.failed:
+            confidence = self.photos.calibration.for_other_models(self.photos.suits(context))
+        answer = Answer(
             answer=verdict.answer or None,
             support=verdict.support,
             confidence=None if confidence is None else round(confidence, 2),
@@ -316,6 +342,7 @@ class Pipeline:
             models={role: model.identity for role, model in self._models.items()} | context.experts,
             timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
+        return CheckedAnswer(**dict(answer), claims=context.claims) if context.claims else answer
 
 
 def _fitted_part(config: Config) -> dict[str, Any]:
@@ -329,6 +356,13 @@ def _fitted_part(config: Config) -> dict[str, Any]:
             "experts": unused,
         }
     )
+
+
+def _but_for_models(config: Config) -> bool:
+    """Whether another model answers, over the same evidence as by default."""
+    fitted, free = _fitted_part(config), ("preset", "answerer", "writer", "bloom")
+    other = fitted["answerer"].get("model") != _FITTED["answerer"]["model"]
+    return other and all(fitted[key] == _FITTED[key] for key in _FITTED if key not in free)
 
 
 _FITTED = _fitted_part(load_config())

@@ -22,6 +22,11 @@ class Answerer:
         self._max_tokens = max_tokens
         self.rationale = ""
 
+    def about(self, query: Query, *, yes_or_no: bool = False) -> "Answerer":
+        """One for another short question."""
+        limit = self._max_tokens
+        return Answerer(self._backend, query, prose=False, yes_or_no=yes_or_no, max_tokens=limit)
+
     def view(self, edge: int | None, context: str = "") -> Prompt:
         pictures = self._query.pictures + self._query.option_pictures
         text = question_text(self._query, prose=self._prose)

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from moce.evidence.geometry import Box, shared_area
 from moce.evidence.store import Evidence
 from moce.report.images import UNCITED, captions, colours, size_within, tinted
-from moce.schema.answer import Answer, answer_text
+from moce.schema.answer import Answer, CheckedAnswer, answer_text
 from moce.schema.query import Query
 
 _EDGE = 1600
@@ -98,6 +98,8 @@ def _legend(query: Query, answer: Answer, palette: dict[str, str]) -> list[tuple
     notes = [answer.support_text, *(f"Warning: {w}" for w in answer.warnings)]
     if answer.alternatives:
         notes.append(f"Also possible: {'; '.join(answer.alternatives)}")
+    if isinstance(answer, CheckedAnswer):
+        notes += [f"{c.support}: {c.text} {' '.join(c.cites)}" for c in answer.claims]
     return [
         (query.question, 17, _INK),
         (answer_text(answer.answer, query.options), 24, _INK),

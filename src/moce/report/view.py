@@ -12,7 +12,7 @@ from cachetools import LRUCache, cached
 from moce.evidence.geometry import area
 from moce.evidence.store import Evidence
 from moce.report.images import UNCITED, captions, colours, data_url, encoded, size_within, tinted
-from moce.schema.answer import SUPPORT_MEANINGS, Answer, ParsedTable, Step, Trace, answer_text
+from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace, answer_text
 from moce.schema.query import Picture, Query
 
 _EDGE = 1280
@@ -87,7 +87,8 @@ def view(query: QueryPreview, answer: Answer) -> str:
         query=query,
         answer=answer,
         said=answer_text(answer.answer, query.options),
-        meaning=SUPPORT_MEANINGS[answer.support],
+        meaning=answer.meaning,
+        claims=answer.claims if isinstance(answer, CheckedAnswer) else [],
         colours=colours(answer),
         uncited=UNCITED,
         figures=list(zip(names, previews, strict=True)),

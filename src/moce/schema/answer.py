@@ -20,6 +20,13 @@ SUPPORT_MEANINGS: dict[Support, str] = {
 }
 
 
+_CLAIM_MEANINGS: dict[Support, str] = {
+    "supported": "the cited evidence confirms all of it",
+    "conflict": "the evidence refutes a part of it",
+    "unsupported": "the evidence does not confirm all of it",
+}
+
+
 def answer_text(answer: str | None, options: Sequence[str] = ()) -> str:
     """An answer for a person to read: a letter comes with its option."""
     if answer is None:
@@ -70,10 +77,15 @@ class Answer(BaseModel):
         return [item for item in self.evidence if item.id in ids]
 
     @property
+    def meaning(self) -> str:
+        """What its `support` means."""
+        return SUPPORT_MEANINGS[self.support]
+
+    @property
     def support_text(self) -> str:
         """The support and the confidence, in words."""
         confidence = "" if self.confidence is None else f" (confidence {self.confidence:.2f})"
-        return f"{self.support}: {SUPPORT_MEANINGS[self.support]}{confidence}"
+        return f"{self.support}: {self.meaning}{confidence}"
 
     def display_as(self, html: Callable[["Answer"], str]) -> None:
         """Set the function that renders this answer in a notebook."""
@@ -81,6 +93,30 @@ class Answer(BaseModel):
 
     def _repr_html_(self) -> str | None:
         return self._display.html(self) if self._display.html else None
+
+
+class CheckedClaim(BaseModel):
+    """One small claim, and what the evidence says of it."""
+
+    text: str
+    support: Support
+    probability: float | None = None
+    """That it is true, where a calibration gives that."""
+    cites: list[str] = Field(default_factory=list)
+    reason: str = ""
+    """Why it is unconfirmed, or what refutes it."""
+    found: str | None = None
+    """The value that the evidence gives in its place."""
+
+
+class CheckedAnswer(Answer):
+    """The result of a check. `answer` is the claim, and `support` is that of the whole of it."""
+
+    claims: list[CheckedClaim]
+
+    @property
+    def meaning(self) -> str:
+        return _CLAIM_MEANINGS[self.support]
 
 
 class ParsedCell(BaseModel):

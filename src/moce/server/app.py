@@ -17,13 +17,20 @@ from starlette.exceptions import HTTPException
 
 from moce.pipelines.reason import cut_short
 from moce.report.view import preview_query, render, view
-from moce.schema.answer import Answer
+from moce.schema.answer import Answer, CheckedAnswer
 from moce.schema.errors import InputError
 from moce.server import chat
 from moce.server.errors import ErrorBody, error_body, error_response
 from moce.server.guard import AccessRules
 from moce.server.queue import Event, RequestQueue, ResultEvent, StageEvent
-from moce.server.requests import REQUEST_BODY, ParsedRequest, in_thread, parse_request
+from moce.server.requests import (
+    CHECK_BODY,
+    REQUEST_BODY,
+    ParsedRequest,
+    in_thread,
+    parse_check,
+    parse_request,
+)
 
 _STATIC = Path(__file__).parent / "static"
 _UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
@@ -75,6 +82,11 @@ def _api(queue: RequestQueue) -> APIRouter:
     @api.post("/answer", openapi_extra={"requestBody": REQUEST_BODY})
     async def answer(parsed: ParsedBody) -> Answer:
         """The answer, with its support, steps and evidence."""
+        return (await queue.answer(parsed)).answer
+
+    @api.post("/check", openapi_extra={"requestBody": CHECK_BODY}, response_model=CheckedAnswer)
+    async def check(parsed: Annotated[ParsedRequest, Depends(parse_check)]) -> Answer:
+        """Whether the image bears out a claim: each small claim, with its support and citations."""
         return (await queue.answer(parsed)).answer
 
     @api.post("/chat/completions", response_model=chat.Completion)

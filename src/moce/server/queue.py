@@ -127,7 +127,9 @@ class RequestQueue:
         sent = entry.request
         inputs = sent.images, sent.question, sent.options, sent.option_images
         try:
-            answer, context = self.pipeline.run(*inputs, watch, length=sent.length)
+            answer, context = self.pipeline.run(
+                *inputs, watch, length=sent.length, claim=sent.claim
+            )
             entry.post(ResultEvent(context.query, answer, context.trace))
         except _Cancelled:
             pass

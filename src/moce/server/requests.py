@@ -3,9 +3,9 @@
 import asyncio
 import base64
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any, TypeVar, get_args
 
@@ -15,7 +15,7 @@ from starlette.requests import Request
 
 from moce.documents.limits import MAX_PIXELS
 from moce.documents.open import ImageFile, open_file
-from moce.pipelines.inputs import check_length, check_question, open_inputs
+from moce.pipelines.inputs import check_claim, check_length, check_question, open_inputs
 from moce.reasoning.length import Length
 from moce.schema.errors import InputError
 from moce.server.errors import validation_error
@@ -26,6 +26,7 @@ _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
 _image_thread = ThreadPoolExecutor(1)
 
 T = TypeVar("T")
+Body = TypeVar("Body", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class ParsedRequest:
     length: str | None
     digest: bytes
     """A hash of the files."""
+    claim: str | None = None
 
 
 class AnswerRequest(BaseModel):
@@ -49,6 +51,14 @@ class AnswerRequest(BaseModel):
     length: Length | None = Field(None, description=LENGTH_HELP)
 
 
+class CheckRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    image: str | list[str] = Field(description="A base64 data URL, or a list of them.")
+    claim: str = Field(description="A caption, a statement, or an answer to the question.")
+    question: str | None = None
+
+
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _FORM = {
     "image": _FILES,
@@ -57,16 +67,23 @@ _FORM = {
     "option_images": _FILES,
     "length": {"type": "string", "enum": list(get_args(Length)), "description": LENGTH_HELP},
 }
-REQUEST_BODY = {
-    "required": True,
-    "content": {
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": _FORM, "required": ["image", "question"]},
-            "encoding": {"options": {"explode": True}},
+_CHECK_FORM = {"image": _FILES, "claim": {"type": "string"}, "question": {"type": "string"}}
+
+
+def _body(form: dict[str, Any], needed: str, model: type[BaseModel]) -> dict[str, Any]:
+    schema = {"type": "object", "properties": form, "required": ["image", needed]}
+    lists = {"encoding": {"options": {"explode": True}}} if "options" in form else {}
+    return {
+        "required": True,
+        "content": {
+            "multipart/form-data": {"schema": schema, **lists},
+            "application/json": {"schema": model.model_json_schema()},
         },
-        "application/json": {"schema": AnswerRequest.model_json_schema()},
-    },
-}
+    }
+
+
+REQUEST_BODY = _body(_FORM, "question", AnswerRequest)
+CHECK_BODY = _body(_CHECK_FORM, "claim", CheckRequest)
 
 
 async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
@@ -75,23 +92,9 @@ async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
 
 
 async def parse_request(request: Request) -> ParsedRequest:
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind == "application/json":
+    if _is_json(request):
         return await in_thread(_from_json, await request.body())
-    if kind != "multipart/form-data":
-        raise HTTPException(
-            415, "send the body as Content-Type: application/json or multipart/form-data"
-        )
-    # The guard has already bounded the whole body.
-    async with request.form(max_part_size=2**62) as form:
-        fields: dict[str, list[Any]] = {name: [] for name in _FORM}
-        for name, value in form.multi_items():
-            if name not in fields:
-                raise InputError(f"unknown field {name!r}; valid: {', '.join(fields)}")
-            # A form sends an empty text for a field that was left blank.
-            if value != "":
-                fields[name].append(value if isinstance(value, str) else await value.read())
-    images, questions, options, option_images, lengths = fields.values()
+    images, questions, options, option_images, lengths = await _form(request, _FORM)
     if len(questions) != 1:
         raise InputError(f"the form needs one question, and has {len(questions)}")
     if len(lengths) > 1:
@@ -99,11 +102,52 @@ async def parse_request(request: Request) -> ParsedRequest:
     return await in_thread(checked_request, images, questions[0], options, option_images, *lengths)
 
 
-def _from_json(body: bytes) -> ParsedRequest:
+async def parse_check(request: Request) -> ParsedRequest:
+    if _is_json(request):
+        sent = await in_thread(_validated, CheckRequest, await request.body())
+        images = [sent.image] if isinstance(sent.image, str) else sent.image
+        claims, questions = [sent.claim], [sent.question] if sent.question else []
+    else:
+        images, claims, questions = await _form(request, _CHECK_FORM)
+    if len(claims) != 1 or len(questions) > 1:
+        raise InputError("the form needs one claim, and takes at most one question")
+    check_claim(claims[0])
+    parsed = await in_thread(checked_request, images, (questions or claims)[0])
+    return replace(parsed, question="".join(questions), claim=claims[0])
+
+
+def _is_json(request: Request) -> bool:
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind not in ("application/json", "multipart/form-data"):
+        raise HTTPException(
+            415, "send the body as Content-Type: application/json or multipart/form-data"
+        )
+    return kind == "application/json"
+
+
+async def _form(request: Request, names: Iterable[str]) -> list[list[Any]]:
+    """The values of each of `names`."""
+    # The guard has already bounded the whole body.
+    async with request.form(max_part_size=2**62) as form:
+        fields: dict[str, list[Any]] = {name: [] for name in names}
+        for name, value in form.multi_items():
+            if name not in fields:
+                raise InputError(f"unknown field {name!r}; valid: {', '.join(fields)}")
+            # A form sends an empty text for a field that was left blank.
+            if value != "":
+                fields[name].append(value if isinstance(value, str) else await value.read())
+    return list(fields.values())
+
+
+def _validated(model: type[Body], body: bytes) -> Body:
     try:
-        sent = AnswerRequest.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+        return model.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         raise validation_error(error.errors()) from None
+
+
+def _from_json(body: bytes) -> ParsedRequest:
+    sent = _validated(AnswerRequest, body)
     images = [sent.image] if isinstance(sent.image, str) else sent.image
     return checked_request(
         images, sent.question, sent.options or (), sent.option_images or (), sent.length

@@ -73,8 +73,8 @@ def _index(row: Row, name: str = "index") -> int:
 
 def _item(row: Row, images: tuple[Path, ...]) -> Item:
     def cell(name: str) -> str:
-        """The Hugging Face copy spells an empty cell "nan". In a TSV, that is text."""
-        return "" if row.text(name) == "nan" and ".parquet, row" in row.place else row.text(name)
+        """Published tables spell an empty cell "nan". "None" is a real option."""
+        return "" if row.text(name) == "nan" else row.text(name)
 
     options = [cell(letter.lower()) for letter in _LETTERS]
     while options and not options[-1]:

@@ -1,5 +1,6 @@
 """SEED-Bench, version 1: the nine dimensions that use still images."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,7 @@ _DIMENSIONS = {
 
 
 def read(data: Path, store: ImageStore) -> Iterator[Item]:
+    seen: Counter[str] = Counter()
     for path in find_table(data, "SEED-Bench*.json", *_HUB, "*.parquet", "*.json"):
         for row in read_rows(path, within="questions"):
             if (dimension := _DIMENSIONS.get(row.key("question_type_id"))) is None:
@@ -32,7 +34,14 @@ def read(data: Path, store: ImageStore) -> Iterator[Item]:
             options = tuple(str(row.need(f"choice_{letter}")) for letter in "abcd")
             if (answer := row.text("answer").upper()) not in tuple("ABCD"):
                 raise InputError(f"{row.place}: the answer is {answer!r}, not a letter from A to D")
-            job = Job(row.key("question_id"), images, str(row.need("question")), options)
+            # The release gives two different questions the id 49914.
+            seen[key := row.key("question_id")] += 1
+            job = Job(
+                key if seen[key] == 1 else f"{key}#{seen[key]}",
+                images,
+                str(row.need("question")),
+                options,
+            )
             yield Item(job, (answer,), "choice", dimension)
 
 

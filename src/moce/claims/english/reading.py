@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from moce.claims.claim import MANY, Claim
 from moce.claims.english import words
+from moce.claims.english.classes import NAMES
 from moce.claims.english.phrases import Thing, Unit, units
 
 Task = Literal["statement", "yesno", "count", "colour", "side", "pick", "neighbour", "open"]
@@ -66,6 +68,16 @@ class Reading:
     """Whether it says only that one or another of its things is there."""
     sought: Thing | None = None
     """The sort of thing that is to be named, as in "which animal"."""
+
+    names_a_thing: bool = False
+    """Whether the answer is something in the picture, and no place, material or reason."""
+
+    @property
+    def is_about_boxes(self) -> bool:
+        """Whether it asks for a colour, a place, or the count of a common sort of object."""
+        if self.task == "count" and self.subject:
+            return self.subject.noun.split()[-1] in NAMES or self.subject.noun in NAMES
+        return self.task in ("colour", "side", "pick", "neighbour")
 
     @property
     def is_measurable(self) -> bool:
@@ -151,7 +163,7 @@ def _question(found: list[Unit]) -> Reading:
     ):
         sought = things[0] if len(things) > 1 else Thing("person" if "who" in found else "")
         asked = Claim("side", sought, _PLACES[str(relation)], things[-1])
-        return _about(things[-1:], "neighbour", asked)
+        return replace(_about(things[-1:], "neighbour", asked), names_a_thing=True)
     task: Task = "open"
     if "<count> #" in shape:
         task = "count"
@@ -164,7 +176,9 @@ def _question(found: list[Unit]) -> Reading:
         return replace(_Clause(joined, asking=True).reading("yesno"), either=True)
     reading = _Clause(found, asking=True).reading(task)
     naming = task == "open" and re.match(r"(what|which) ((is|are) (the-name of )?)?#", shape)
-    return replace(reading, sought=things[0]) if naming and "or" not in found else reading
+    if naming and "or" not in found:
+        return replace(reading, sought=things[0], names_a_thing=things[0].noun in NAMES)
+    return reading
 
 
 def _about(things: Sequence[Thing], task: Task, asked: Claim) -> Reading:
@@ -233,7 +247,7 @@ class _Clause:
     def __init__(self, found: Sequence[Unit], *, asking: bool) -> None:
         self._units, self._asking = list(found), asking
         self._things = [unit for unit in found if isinstance(unit, Thing)]
-        owners = {a for a, b in zip(found, found[1:], strict=False) if _is_owned(b)}
+        owners = {a for a, b in pairwise(found) if _is_owned(b)}
         self._subject = next((thing for thing in self._things if thing not in owners), None)
         self._unread: list[str] = []
 

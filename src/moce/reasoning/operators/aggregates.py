@@ -52,9 +52,7 @@ def value(rows: Rows, column: Column) -> Datum | None:
     return column[groups[0][0]] if len(groups) == 1 else None
 
 
-@operator(
-    "each {1} of {0}", "list", on(PICKED + SUBSET, COLUMN, beam=30), on(ALL, COLUMN, beam=3)
-)
+@operator("each {1} of {0}", "list", on(PICKED + SUBSET, COLUMN, beam=30), on(ALL, COLUMN, beam=3))
 def values(rows: Rows, column: Column) -> tuple[Datum, ...] | None:
     groups = _groups(rows, column)
     if not 1 < len(groups) <= _LONGEST_LIST:
@@ -73,7 +71,9 @@ def distinct(rows: Rows, column: Column) -> Datum | None:
     return Datum(number=Decimal(len(groups))) if 1 < len(groups) < len(rows.entries) else None
 
 
-def _reduced(rows: Rows, column: Column, function: Callable[[Sequence[Decimal]], Decimal]) -> Datum | None:
+def _reduced(
+    rows: Rows, column: Column, function: Callable[[Sequence[Decimal]], Decimal]
+) -> Datum | None:
     data = [d for row in rows.entries if (d := column[row]) and d.number is not None]
     if len(data) < 2 or column.dated:
         return None
@@ -102,18 +102,24 @@ def spread(rows: Rows, column: Column) -> Datum | None:
     return _reduced(rows, column, lambda numbers: max(numbers) - min(numbers))
 
 
-def _leading(rows: Rows, column: Column, size: Callable[[list[int]], float]) -> Datum | tuple[Datum, ...] | None:
+def _leading(
+    rows: Rows, column: Column, size: Callable[[list[int]], float]
+) -> Datum | tuple[Datum, ...] | None:
     """The value whose rows have the largest size, or all that tie for it."""
     groups = _groups(rows, column)
     if len(groups) < 2 or max(map(len, groups)) < 2:
         return None
     sizes = list(map(size, groups))
     best = max(sizes)
-    data = tuple(filter(None, (column[g[0]] for g, s in zip(groups, sizes, strict=True) if s == best)))
+    data = tuple(
+        filter(None, (column[g[0]] for g, s in zip(groups, sizes, strict=True) if s == best))
+    )
     return data[0] if len(data) == 1 else data if len(data) <= _LONGEST_LIST else None
 
 
-@operator("the most frequent {1} in {0}", "computed", on(ALL, COLUMN, beam=8), on(SUBSET, COLUMN, beam=6))
+@operator(
+    "the most frequent {1} in {0}", "computed", on(ALL, COLUMN, beam=8), on(SUBSET, COLUMN, beam=6)
+)
 def commonest(rows: Rows, column: Column) -> Datum | tuple[Datum, ...] | None:
     return _leading(rows, column, len)
 

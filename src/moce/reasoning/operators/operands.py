@@ -153,7 +153,7 @@ class View:
     def _naming(self) -> list[Column]:
         """The printed names, each level of the paths, the year in each, and each row's colour."""
         table, columns = self.table, []
-        stubs = {(cell.row, cell.column): cell for cell in () if self.across else table.stubs}
+        stubs = {(cell.row, cell.column): cell for cell in (() if self.across else table.stubs)}
         for column in sorted({column for _, column in stubs}):
             cells = [stubs.get((at, column)) for at in self.places]
             header = next(cell.series for cell in cells if cell)
@@ -171,7 +171,9 @@ class View:
                 columns.append(self._named(corner, texts, self._labels()))
         if any(self.swatches):
             colours = [swatch.colour if swatch else "" for swatch in self.swatches]
-            columns.append(self._named("colour", colours, [(s,) if s else () for s in self.swatches]))
+            columns.append(
+                self._named("colour", colours, [(s,) if s else () for s in self.swatches])
+            )
         return columns
 
     def _labels(self) -> list[tuple[Record, ...]]:
@@ -180,15 +182,23 @@ class View:
             return [()] * len(self.places)
         table, stubs = self.table, {cell.row: cell for cell in self.table.stubs}
         boxes = dict(enumerate(table.label_boxes))
-        drawn = (Cell(n, -1, "", table.corner, t, None, boxes.get(n)) for n, t in enumerate(table.labels))
+        drawn = (
+            Cell(n, -1, "", table.corner, t, None, boxes.get(n)) for n, t in enumerate(table.labels)
+        )
         cells = stubs or dict(enumerate(drawn))
         return [(cells[at],) if at in cells else () for at in self.places]
 
-    def _named(self, header: str, texts: Sequence[str], parts: Sequence[tuple[Record, ...]]) -> Column:
-        cells = [Cell(n, -1, "", header, text, None) if text else None for n, text in enumerate(texts)]
+    def _named(
+        self, header: str, texts: Sequence[str], parts: Sequence[tuple[Record, ...]]
+    ) -> Column:
+        cells = [
+            Cell(n, -1, "", header, text, None) if text else None for n, text in enumerate(texts)
+        ]
         return Column(self, (header,) if header else (), cells, naming=True, parts=parts)
 
-    def derived(self, numbers: Sequence[Decimal | None], parts: Sequence[tuple[Record, ...]]) -> Column:
+    def derived(
+        self, numbers: Sequence[Decimal | None], parts: Sequence[tuple[Record, ...]]
+    ) -> Column:
         """A column that is worked out from others."""
         blank = Cell(0, 0, "", "", "", None, check="derived")
         cells = [None if n is None else replace(blank, number=float(n)) for n in numbers]

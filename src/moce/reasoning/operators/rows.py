@@ -31,7 +31,11 @@ def _some(rows: Rows, at: Iterable[int]) -> Rows | None:
 
 
 @operator(
-    "{0} and {1}", "several", on(NAMED, NAMED, beam=14), on(("several",), ROW, beam=4), symmetric=True
+    "{0} and {1}",
+    "several",
+    on(NAMED, NAMED, beam=14),
+    on(("several",), ROW, beam=4),
+    symmetric=True,
 )
 def either(a: Rows, b: Rows) -> Rows | None:
     return _some(a, sorted(a.at + b.at)) if set(a.at).isdisjoint(b.at) else None
@@ -61,7 +65,9 @@ def before(rows: Rows, mark: Rows) -> Rows | None:
 def _where(rows: Rows, column: Column, test: Callable[[float], bool]) -> Rows:
     """It may be empty, since "none" is a count too. A year takes in all of its days."""
     keys, whole = column.keys, int if column.dated else float
-    return Rows(rows.view, tuple(r for r in rows.entries if (k := keys[r]) is not None and test(whole(k))))
+    return Rows(
+        rows.view, tuple(r for r in rows.entries if (k := keys[r]) is not None and test(whole(k)))
+    )
 
 
 def _bound(column: Column, given: Datum) -> float:
@@ -138,7 +144,9 @@ def exceeding(rows: Rows, a: Column, b: Column) -> Rows | None:
 
 
 def _has(rows: Rows, column: Column, wanted: bool) -> Rows | None:
-    kept = [r for r in rows.entries if ((c := column.cells[r]) is not None and c.number != 0) == wanted]
+    kept = [
+        r for r in rows.entries if ((c := column.cells[r]) is not None and c.number != 0) == wanted
+    ]
     return _some(rows, kept) if len(kept) < len(rows.entries) else None
 
 
@@ -153,7 +161,11 @@ def having(rows: Rows, column: Column) -> Rows | None:
 
 
 @operator(
-    "{0}, and {1}", "filtered", on(GROUP, GROUP, beam=10), on(GROUP, SUBSET[1:], beam=12), symmetric=True
+    "{0}, and {1}",
+    "filtered",
+    on(GROUP, GROUP, beam=10),
+    on(GROUP, SUBSET[1:], beam=12),
+    symmetric=True,
 )
 def both(a: Rows, b: Rows) -> Rows | None:
     shared = sorted(set(a.at).intersection(b.at))

@@ -75,14 +75,19 @@ def problem_of(search: Search, scenes: Sequence[Scene], form: Form) -> Problem:
         missed = len(matched) - sum(matched)
         digits = sum(map(str.isdigit, name.text)) / len(name.text)
         share = links.matched[place]
-        name_features.append((share, min(matched), max(matched), missed / 4, math.log(len(matched)) / 2, digits))
+        name_features.append(
+            (share, min(matched), max(matched), missed / 4, math.log(len(matched)) / 2, digits)
+        )
     naming = np.array([name.role not in ("given", "sample", "word") for name in names])
     strength = links.strength[places]
     best = (strength * naming[:, None]).max(0)
     by_link = np.dstack([links.matches[places], strength, strength - best])
     by_link[[name.role == "sample" for name in names], :, :] *= 0.5
     numbers = {node: number for number, node in enumerate(nodes)}
-    arguments = [[*map(numbers.__getitem__, n.arguments), *[-1] * MOST_ARGUMENTS][:MOST_ARGUMENTS] for n in nodes]
+    arguments = [
+        [*map(numbers.__getitem__, n.arguments), *[-1] * MOST_ARGUMENTS][:MOST_ARGUMENTS]
+        for n in nodes
+    ]
     depths: list[int] = []
     for node, own in zip(nodes, arguments, strict=True):
         depths.append(1 + max(depths[at] for at in own if at >= 0) if node.arguments else 0)
@@ -95,7 +100,9 @@ def problem_of(search: Search, scenes: Sequence[Scene], form: Form) -> Problem:
         _stored(by_link),
         np.array(name_words, np.int32),
         np.array(leaf_names, np.int32),
-        np.array([_STEP_NUMBERS[n.leaf.kind if n.leaf else n.operator.name] for n in nodes], np.int16),
+        np.array(
+            [_STEP_NUMBERS[n.leaf.kind if n.leaf else n.operator.name] for n in nodes], np.int16
+        ),
         np.array(arguments, np.int16),
         np.array(depths, np.int8),
         _stored(_node_features(nodes, {scene.index: scene for scene in scenes}, form)),
@@ -103,7 +110,9 @@ def problem_of(search: Search, scenes: Sequence[Scene], form: Form) -> Problem:
     )
 
 
-def _word_features(search: Search, form: Form, strength: Any, matches: Any) -> list[tuple[float, ...]]:
+def _word_features(
+    search: Search, form: Form, strength: Any, matches: Any
+) -> list[tuple[float, ...]]:
     """The ranker relies on the first two: the words that ask for a conversion, and for rounding."""
     best, spread = strength.max(0, initial=0), (strength > 0.7).sum(0)
     same, meaning = matches[..., 0].max(0, initial=0), matches[..., 4].max(0, initial=0)
@@ -127,7 +136,9 @@ def _word_features(search: Search, form: Form, strength: Any, matches: Any) -> l
     ]
 
 
-def _node_features(nodes: Sequence[Node], scenes: dict[int, Scene], form: Form) -> list[tuple[float, ...]]:
+def _node_features(
+    nodes: Sequence[Node], scenes: dict[int, Scene], form: Form
+) -> list[tuple[float, ...]]:
     rows = []
     described: dict[int, tuple[float, ...]] = {}
     read: dict[Node, frozenset[Column]] = {}
@@ -141,13 +152,28 @@ def _node_features(nodes: Sequence[Node], scenes: dict[int, Scene], form: Form) 
                 own = value.view.columns[0]
             read[node], scene = frozenset(filter(None, [own])), scenes.get(leaf.scene)
             drawn = bool(node.view and not node.view.table.printed)
-            rest = (leaf.sureness, scene.relevance if scene else 1, drawn, node.bias / 2, 0, 0, 0, 0, 0, 0)
+            rest = (
+                leaf.sureness,
+                scene.relevance if scene else 1,
+                drawn,
+                node.bias / 2,
+                0,
+                0,
+                0,
+                0,
+                0,
+                0,
+            )
         else:
             parts = [read[argument] for argument in node.arguments]
             read[node] = frozenset().union(*parts)
             repeats = len(read[node]) < sum(map(len, parts))
             a, b = node.arguments[0].value, node.arguments[-1].value
-            rest = (0, 0, 0, 0, *_between(a, b)) if a is not b and type(a) is type(b) is Datum else (0,) * 10
+            rest = (
+                (0, 0, 0, 0, *_between(a, b))
+                if a is not b and type(a) is type(b) is Datum
+                else (0,) * 10
+            )
             rows.append((converted(value, form) is not None, repeats, *described[id(value)], *rest))
             continue
         rows.append((converted(value, form) is not None, False, *described[id(value)], *rest))
@@ -155,31 +181,58 @@ def _node_features(nodes: Sequence[Node], scenes: dict[int, Scene], form: Form) 
 
 
 def _between(a: Datum, b: Datum) -> tuple[float, ...]:
-    same = [x == y for x, y in zip(a.place, b.place, strict=True)] if a.place and b.place else [0] * 3
+    same = (
+        [x == y for x, y in zip(a.place, b.place, strict=True)] if a.place and b.place else [0] * 3
+    )
     later = (a.when > b.when) - (a.when < b.when) if a.when and b.when else 0
     larger = abs(a.number or 0) > abs(b.number or 0)
     together = same[0] or (a.records[-1:] == b.records[-1:] and bool(a.records))
-    return together, same[0] and same[1], same[0] and same[2], later, larger, (a.unit == "%") == (b.unit == "%")
+    return (
+        together,
+        same[0] and same[1],
+        same[0] and same[2],
+        later,
+        larger,
+        (a.unit == "%") == (b.unit == "%"),
+    )
 
 
 def _described(value: object) -> tuple[float, ...]:
     """The three types of value have their features at different places."""
     if isinstance(value, Datum):
         number = value.number
-        numeric = () if number is None else (
-            *(1, number < 0, number == 0, number == 1, number == int(number)),
-            *(math.log10(1 + abs(number)) / 4, 1700 < number < 2100, value.unit == "%"),
+        numeric = (
+            ()
+            if number is None
+            else (
+                *(1, number < 0, number == 0, number == 1, number == int(number)),
+                *(math.log10(1 + abs(number)) / 4, 1700 < number < 2100, value.unit == "%"),
+            )
         )
         named = (value.place is None, value.total, min(len(value.text), 60) / 30, bool(value.when))
         return *named, *numeric
     if isinstance(value, Rows):
         at, size = value.at or (-1,), len(value.view.paths)
-        counts = (math.log1p(len(value.at)) / 2, len(value.at) / size, at[0] == 0, at[-1] == size - 1)
+        counts = (
+            math.log1p(len(value.at)) / 2,
+            len(value.at) / size,
+            at[0] == 0,
+            at[-1] == size - 1,
+        )
         return *[0] * 12, *counts, at[0] in value.view.totals, value.view.across
     if isinstance(value, Column):
         columns, filled = value.view.columns, value.filled
         distinct = len({cell.text for cell in filled[:50]}) / len(filled[:50])
         dates = [when for c in columns[:30] if (when := c.when)]
         latest = bool(dates) and value.when == max(dates)
-        return *[0] * 17, value.view.across, value.naming, value.dated, value.total, distinct, latest, value is columns[0]
+        return (
+            *[0] * 17,
+            value.view.across,
+            value.naming,
+            value.dated,
+            value.total,
+            distinct,
+            latest,
+            value is columns[0],
+        )
     return (*[0] * 12, len(value) / 4 if isinstance(value, tuple) else 0)

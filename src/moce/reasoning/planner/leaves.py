@@ -56,7 +56,9 @@ def tables_of(scene: Scene) -> list[Table]:
 def table_leaves(table: Table) -> list[Leaf]:
     """Down the rows, and also along them where the cells are numbers."""
     numeric = 2 * sum(cell.number is not None for cell in table.items) >= len(table.items)
-    views = [View(table, across) for across in (False, True)[: 1 + (numeric and len(table.series) > 1)]]
+    views = [
+        View(table, across) for across in (False, True)[: 1 + (numeric and len(table.series) > 1)]
+    ]
     return [leaf for view in views for leaf in (*_columns(view), *_rows(view))]
 
 
@@ -77,7 +79,9 @@ def _rows(view: View) -> Iterator[Leaf]:
     corner = [] if view.across else [view.table.corner]
     every = tuple(range(len(view.paths)))
     noun = "all columns" if view.across else "all rows"
-    yield Leaf("all rows", Rows(view, every), noun, _names(own_header=corner, title=[view.table.title]))
+    yield Leaf(
+        "all rows", Rows(view, every), noun, _names(own_header=corner, title=[view.table.title])
+    )
     single = "row across" if view.across else "row"
     groups: dict[tuple[Name, Column | None], list[int]] = {}
     for row, (path, swatch) in enumerate(zip(view.paths, view.swatches, strict=True)):
@@ -133,7 +137,9 @@ def text_leaves(lines: tuple[TextLine, ...]) -> list[Leaf]:
             records = tuple(dict.fromkeys((*own, *printing(sentence))))
             before, after = text[:start].split(), text[end:].split()
             names = _names(before=[" ".join(before[-_NEAR:])], after=[" ".join(after[:_NEAR])])
-            names += _names(date=[date], sentence=[text], heading=headings, sample=[text[start:end]])
+            names += _names(
+                date=[date], sentence=[text], heading=headings, sample=[text[start:end]]
+            )
             words = " ".join([*before[-3 * _NEAR :], f"[{text[start:end]}]", *after[: 2 * _NEAR]])
             datum = _datum(text[start:end], records, "", date_key(date))
             leaves.append(Leaf("quoted", datum, f'"{words}"', names))

@@ -99,9 +99,16 @@ class Search:
             float(cover.max(0).sum()) * (1 + scene.relevance) / 2
             for cover, (scene, _) in zip(covers, self.sources, strict=True)
         ]
-        tables = [n for n, (_, leaves) in enumerate(self.sources) if not isinstance(leaves[0].value, Datum)]
+        tables = [
+            n
+            for n, (_, leaves) in enumerate(self.sources)
+            if not isinstance(leaves[0].value, Datum)
+        ]
         dropped = sorted(tables, key=lambda n: -fits[n])[_TABLES:]
-        offers = [(0.0, leaf, cover, 0.0) for leaf, cover in zip(numbers, self._covers(numbers) if numbers else (), strict=True)]
+        offers = [
+            (0.0, leaf, cover, 0.0)
+            for leaf, cover in zip(numbers, self._covers(numbers) if numbers else (), strict=True)
+        ]
         for n, (scene, leaves) in enumerate(self.sources):
             if n in dropped:
                 continue
@@ -112,7 +119,7 @@ class Search:
             sums = cover.sum(1) + bias
             for at in np.argsort(-sums, kind="stable")[: 20 * _POOL].tolist():
                 leaf = found[at]
-                if leaf.by is None or sums[at] > bias + 0.2 and self._named(leaf):
+                if leaf.by is None or (sums[at] > bias + 0.2 and self._named(leaf)):
                     priority = sums[at] + _standing(leaf)
                     offers.append((priority, leaf._replace(scene=scene.index), cover[at], bias))
         kept = dict.fromkeys(LEAF_BEAMS, 0)
@@ -131,7 +138,11 @@ class Search:
         for column in (leaf.value for leaf in leaves if isinstance(leaf.value, Column)):
             if column.view.across and not column.naming:
                 continue
-            known = [(row, links.places[c.text]) for row, c in enumerate(column.cells) if c and c.text in links.places]
+            known = [
+                (row, links.places[c.text])
+                for row, c in enumerate(column.cells)
+                if c and c.text in links.places
+            ]
             strength, seen = links.strength[[name for _, name in known]] > 0.55, set()
             for at in np.flatnonzero(strength.sum(0) > 1).tolist():
                 having = [known[n] for n in np.flatnonzero(strength[:, at]).tolist()]
@@ -178,26 +189,39 @@ def _standing(leaf: Leaf) -> float:
 class _Combinations:
     """Choices of arguments, best first. Only those that are asked for are built."""
 
-    def __init__(self, pools: Sequence[Sequence[Node]], places: Sequence[Array], covers: Array, biases: Array) -> None:
+    def __init__(
+        self, pools: Sequence[Sequence[Node]], places: Sequence[Array], covers: Array, biases: Array
+    ) -> None:
         self._pools, self._places, self._covers, self._biases = pools, places, covers, biases
 
     def __getitem__(self, some: slice) -> Iterator[tuple[tuple[Node, ...], Array, float]]:
-        chosen = (map(pool.__getitem__, at[some].tolist()) for pool, at in zip(self._pools, self._places, strict=True))
-        return zip(zip(*chosen, strict=True), self._covers[some], self._biases[some].tolist(), strict=True)
+        chosen = (
+            map(pool.__getitem__, at[some].tolist())
+            for pool, at in zip(self._pools, self._places, strict=True)
+        )
+        return zip(
+            zip(*chosen, strict=True), self._covers[some], self._biases[some].tolist(), strict=True
+        )
 
 
 def _best_first(pools: Sequence[Sequence[Node]], symmetric: bool) -> _Combinations:
     """Every choice of one node from each pool, of which all rows and columns are of one table."""
     trimmed, covers, biases = [], [], []
     for pool in pools:
-        cover, bias = np.array([node.cover for node in pool]), np.array([node.bias for node in pool])
+        cover, bias = (
+            np.array([node.cover for node in pool]),
+            np.array([node.bias for node in pool]),
+        )
         most = 6 * _POOL if isinstance(pool[0].value, Rows) else _POOL
         best = np.argsort(-cover.sum(1) - bias, kind="stable")[:most]
         trimmed.append([pool[at] for at in best.tolist()])
         covers.append(cover[best])
         biases.append(bias[best])
     grids = np.ix_(*(range(len(pool)) for pool in trimmed))
-    views = [np.array([id(n.view) if n.view else 0 for n in p])[g] for p, g in zip(trimmed, grids, strict=True)]
+    views = [
+        np.array([id(n.view) if n.view else 0 for n in p])[g]
+        for p, g in zip(trimmed, grids, strict=True)
+    ]
     selves = [np.array([id(n) for n in p])[g] for p, g in zip(trimmed, grids, strict=True)]
     allowed = np.ones([len(pool) for pool in trimmed], bool)
     for n in range(1, len(pools)):
