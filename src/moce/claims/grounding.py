@@ -155,7 +155,7 @@ class Grounds:
 
     def cite(self, record: Record, expert: str) -> Record:
         """Make a record evidence, if it is not yet."""
-        self._store.cite(self.scene.index, record, expert)
+        self._store.add_record(self.scene.index, expert, record)
         return record
 
     def absence(self, noun: str, search: Search) -> Record:

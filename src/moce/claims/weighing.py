@@ -56,6 +56,14 @@ class Weighing(NamedTuple):
     def best(self) -> Option:
         return max(self.options, key=lambda option: option.probability)
 
+    def named_in(self, reply: str) -> Option | None:
+        """The option that a reply is, or the only one that a sentence holds as a word."""
+        by_answer = {normal(option.answer or ""): option for option in self.options}
+        within = by_answer.keys() & {normal(word.strip("<>")) for word in words.tokens(reply)}
+        denied = not {"not", "no"}.isdisjoint(words.tokens(reply))
+        sole = by_answer[within.pop()] if len(within) == 1 and not denied else None
+        return by_answer.get(normal(reply), sole)
+
 
 def weigh(
     examiner: Examiner, reading: Reading, question: str, reply: Reply, offered: Sequence[str] = ()

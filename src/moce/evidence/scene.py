@@ -1,5 +1,6 @@
-"""Everything observed in one image, and the relations that its boxes show."""
+"""Everything observed in one image or page, and the relations that its boxes show."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,9 +12,11 @@ from moce.evidence.records import (
     Label,
     Mask,
     Passage,
+    Record,
     Relation,
     Table,
     TextLine,
+    records_in,
 )
 
 Genre = Literal["photo", "chart", "document"]
@@ -43,6 +46,21 @@ class Scene:
     attributes: tuple[Attribute, ...] = ()
     relations: tuple[Relation, ...] = ()
     """Those that an expert reported. `margin` gives the ones that follow from boxes."""
+    file: int | None = 0
+    """The index of its file. The table of all the files in a folder has none."""
+    shown: bool = True
+    """Whether the model and the experts see it. Of a further page only the print is known."""
+    relevance: float = 1.0
+    """How well it fits the question, as a share of the score of the best page of its search."""
+    headings: tuple[str, ...] = ()
+    """Those that the page stands under, the outermost first."""
+
+    def records(self) -> Iterator[Record]:
+        yield from (*(self.lines or ()), *(self.objects or ()), *self.masks, *self.attributes)
+        for table in filter(None, (self.table, *self.printed_tables)):
+            yield from records_in(table)
+        for found in (*self.labels.values(), *self.passages.values()):
+            yield from found
 
 
 def margin(a: Box, relation: str, b: Box) -> float:

@@ -23,6 +23,7 @@ from moce.reasoning.verdict import SourceChecks, Verdict, objections
 from moce.schema.answer import LEVELS, CheckedClaim, Step, Support
 from moce.schema.backend import Reply
 
+_LONGEST_PHRASE = 3
 _LIKELY_PLAN = 0.25
 _WORDS: dict[Support, str] = {
     "supported": "confirmed",
@@ -68,12 +69,7 @@ class Checker:
         steps[-1] = Step(
             level="FINAL", text=f"The claim is {_WORDS[support]}.", cites=checked.cites
         )
-        return Verdict(
-            claim,
-            support,
-            checked.probability if len(puts) == 1 else None,
-            alternatives=_found(context.claims),
-        ), steps
+        return Verdict(claim, support, alternatives=_found(context.claims)), steps
 
     def _by_figures(
         self, context: QuestionContext, said: str, put: Put
@@ -104,14 +100,8 @@ class Checker:
         tested: list[Tested] = []
         rest = sentences(claim)
         if reading is not None:
-            lead, _, more = bare(rest[0]).partition(",")
-            if normal(lead) in ("yes", "no") or len(rest[0].split()) < 4:
-                answer = lead if normal(lead) in ("yes", "no") else rest[0]
-                tested.append(self._answer(context, examiner, reading, answer))
-                rest = [*[more] * (answer is lead and bool(more.strip())), *rest[1:]]
-            else:
-                value = as_answer(claim, context.query.question)
-                tested.append(self._answer(context, examiner, reading, value, rest[0]))
+            reply, rest = _reply_and_rest(rest)
+            tested.append(self._answer(context, examiner, reading, reply))
         things = list(reading.things if reading else ())
         for sentence in rest:
             said = read_statement(sentence)
@@ -158,7 +148,7 @@ class Checker:
                 found = replace(found, unrefuted=found.unrefuted + why)
             option = Option("yes", {}, [found], list(found.unproved))
             tested.append(
-                self._tested(context, examiner, claim.text, option, examiner.support(found), found)
+                self._tested(context, examiner, claim.text, option, examiner.support(found), found.probability)
             )
         if said.unread or said.hedged or not said.claims:
             why_not = "not all of its words were understood"
@@ -167,57 +157,31 @@ class Checker:
             )
         return tested
 
-    def _answer(
-        self,
-        context: QuestionContext,
-        examiner: Examiner,
-        reading: Reading,
-        answer: str,
-        said: str = "",
-    ) -> Tested:
-        """The claim is weighed like any rival of the answer that moce would give."""
-        question = context.query.question
-        if reading.task in ("open", "neighbour"):
-            # The model's own answer would be no more than a second opinion.
-            own = Reply(answer, 1.0)
-        else:
-            own = self._photos.ask(context, examiner, reading)
-        weighing = weigh(examiner, reading, question, own, [answer])
-        best, text = (
-            false_premise(examiner, reading, weighing) or weighing.best,
-            said or f"the answer is {bare(answer)}",
-        )
-        claimed = next(
-            (o for o in weighing.options if normal(o.answer or "") == normal(answer)), None
-        )
-        sure = not best.doubts and best.probability >= examiner.calibration.sure
+    def _answer(self, context: QuestionContext, examiner: Examiner, reading: Reading, reply: str) -> Tested:
+        """The reply is weighed like any rival of the answer that moce would give."""
+        question, text = context.query.question, f"the answer is {bare(reply)}"
         measured = reading.task not in ("open", "neighbour")
-        if sure and best is not claimed and (claimed or best.answer is None):
-            tested = self._tested(context, examiner, text, best, "conflict")
-            why = (
-                f"the evidence gives {best.answer}"
-                if best.answer
-                else "the question's premise is false"
-            )
-            chance = claimed.probability if claimed and best.answer else 1 - best.probability
-            update = {"found": best.answer, "reason": why, "probability": round(chance, 2)}
-            return tested._replace(claim=tested.claim.model_copy(update=update))
+        # Where boxes have little to say, the model's own answer is just a second opinion.
+        own = self._photos.ask(context, examiner, reading) if measured else Reply(reply, 1.0)
+        weighing = weigh(examiner, reading, question, own, [as_answer(reply, question)])
+        best = false_premise(examiner, reading, weighing) or weighing.best
+        claimed = weighing.named_in(reply)
+        sure = not best.doubts and best.probability >= examiner.calibration.sure
+        if sure and best.answer is None:
+            why = "the question's premise is false"
+            return self._tested(context, examiner, text, best, "conflict", 1 - best.probability, why)
         if claimed is None:
-            return Tested(
-                CheckedClaim(text=text, support="unsupported", reason="no evidence bears on it")
-            )
-        absent = [f for f in claimed.findings if not measured and examiner.support(f) == "conflict"]
-        support: Support = "supported" if sure else "unsupported"
-        if absent and reading.names_a_thing:
-            return self._tested(context, examiner, text, claimed, "conflict", absent[0])
-        return self._tested(
-            context,
-            examiner,
-            text,
-            claimed,
-            support,
-            chance=claimed.probability if measured else None,
-        )
+            return Tested(CheckedClaim(text=text, support="unsupported", reason="nothing tests it"))
+        if sure and best is not claimed:
+            why = f"the evidence gives {best.answer}"
+            tested = self._tested(context, examiner, text, best, "conflict", claimed.probability, why)
+            tested.claim.found = best.answer if tested.claim.support == "conflict" else None
+            return tested
+        for found in claimed.findings if reading.names_a_thing else ():
+            if examiner.support(found) == "conflict":
+                return self._tested(context, examiner, text, claimed, "conflict", found.probability)
+        chance = claimed.probability if measured else None
+        return self._tested(context, examiner, text, claimed, "supported" if sure else "unsupported", chance)
 
     def _tested(
         self,
@@ -226,8 +190,8 @@ class Checker:
         text: str,
         option: Option,
         support: Support,
-        found: Finding | None = None,
-        chance: float | None = None,
+        chance: float | None,
+        refutation: str = "",
     ) -> Tested:
         """What is known of the files may still keep a claim from being confirmed or refuted."""
         index = examiner.grounds.scene.index
@@ -239,16 +203,24 @@ class Checker:
         support = "unsupported" if doubts else support
         work = [one.work for one in option.findings if one.work]
         step = word_step("ILLUSTRATE", work, context.store, index)
-        chance = found.probability if found else chance
         open_ = "; ".join(dict.fromkeys([*option.doubts, *doubts])) or "the evidence is too weak"
         checked = CheckedClaim(
             text=text,
             support=support,
             probability=None if chance is None else round(chance, 2),
             cites=step.cites,
-            reason=open_ if support == "unsupported" else "",
+            reason=open_ if support == "unsupported" else refutation,
         )
         return Tested(checked, work)
+
+
+def _reply_and_rest(said: list[str]) -> tuple[str, list[str]]:
+    """The part that answers the question, and the sentences that are claims in their own right."""
+    first, *others = said
+    lead, _, more = first.partition(",")
+    if normal(lead) in ("yes", "no"):
+        return lead, [*filter(str.strip, [more]), *others]
+    return first, said if len(first.split()) > _LONGEST_PHRASE else others
 
 
 def _asking(context: QuestionContext, text: str) -> QuestionContext:

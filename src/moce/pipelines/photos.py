@@ -167,7 +167,7 @@ class Photos:
             and not context.page_named
         )
         partly = ["one picture does not show what the others hold"] * (
-            (several or paged) and answer != "yes"
+            (several or paged or bool(context.names)) and answer != "yes"
         )
         return SourceChecks(lambda plan: partly, (), context.doubts)
 

@@ -16,6 +16,7 @@ from moce.experts.registry import build_expert
 from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import SentenceEmbedder
+from moce.models.engine import engines_of
 from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.check import Checker
 from moce.pipelines.config import Config, load_config
@@ -25,7 +26,9 @@ from moce.pipelines.inputs import check_claim, check_length, claim_to_check, ope
 from moce.pipelines.lock import PipelineLock
 from moce.pipelines.photos import Photos
 from moce.pipelines.reason import Direct, Reasoner, cut_short
-from moce.pipelines.retrieve import Retriever
+from moce.pipelines.retrieve.figures import note_cited_pages
+from moce.pipelines.retrieve.folder import FolderTable, with_names
+from moce.pipelines.retrieve.retriever import Retriever
 from moce.pipelines.tables import printed_tables
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
@@ -33,6 +36,7 @@ from moce.reasoning.length import Length, LengthClassifier
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
+from moce.retrieval.index import Indexes
 from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
@@ -80,7 +84,8 @@ class Pipeline:
         disk = ExpertCache(cache.folder, cache.megabytes) if cache.enabled else None
         runner = ExpertRunner(self.experts, settings.experts, settings.runtime, disk)
         self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
-        self._retriever = Retriever(settings, self.gatherer)
+        self._retriever = Retriever(settings, self.gatherer, Indexes(self._embedder, disk))
+        self._folder = FolderTable(self.gatherer, self._embedder)
         self.reasoner = Reasoner(settings, drafter, self.gatherer)
         self.photos = Photos(settings, self._answerer, drafter, self.gatherer)
         self._checker = Checker(self.photos, self._by_plans, self.reasoner.source_checks)
@@ -103,7 +108,7 @@ class Pipeline:
         option_images: Sequence[ImageSource] = (),
         length: Length | None = None,
     ) -> Answer:
-        """`image` is a path, bytes, a PIL image or an array, or a list of these.
+        """`image` is a path, bytes, a PIL image or an array, or a list of these, or a folder.
 
         `length` takes the place of the setting `answerer.length` for this question.
         """
@@ -173,18 +178,20 @@ class Pipeline:
         with self._lock.hold():
             started = time.perf_counter()
             context = self.begin(image, question, options, option_images, watch, length=length)
-            if claim is not None:
-                self.gatherer.first_round(context)
-                verdict, steps = self._checker.check(context, claim, asked=asked)
-            else:
-                verdict, steps = self._reason(context) if checked else self._unchecked(context)
+            verdict, steps = self._reason(context, claim, asked) if checked else self._unchecked(context)
             context.trace.generated_tokens = self._lock.generated_tokens()
             context.timings["total"] = time.perf_counter() - started
-        return self._as_answer(context, verdict, steps), context
+        answer = self._as_answer(context, verdict, steps)
+        note_cited_pages(context, answer)
+        return with_names(answer, context.names) if context.names else answer, context
 
-    def _reason(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
+    def _reason(self, context: QuestionContext, claim: str | None, asked: bool) -> tuple[Verdict, list[Step]]:
         """Router, experts, evidence, planner, Bloom draft, answerer, verdict."""
         self.gatherer.first_round(context)
+        if context.names:
+            self._folder.add_scene(context)
+        if claim is not None:
+            return self._checker.check(context, claim, asked=asked)
         return self.photos.answer(context, self._by_plans)
 
     def _by_plans(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
@@ -246,12 +253,19 @@ class Pipeline:
             self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
         )
         asked = Question(inputs.question, self._embedder, prose=prose)
-        pictures, parsed = self._retriever.pictures(progress, inputs, asked)
+        chosen, parsed = self._retriever.pages(progress, inputs, asked)
+        pictures, store = tuple(p.picture for p in chosen if p.picture), EvidenceStore(inputs.names)
+        for page, picture in zip(chosen, pictures, strict=False):
+            scene = store.add_scene(picture.image.size, picture.frame, page.file, shown=True)
+            scene.headings = page.headings
         wording = inputs.question if parsed is asked else parsed.text
         query = Query(pictures, inputs.question, inputs.options, inputs.option_pictures)
         return QuestionContext(
             **vars(progress),
             files=inputs.files,
+            names=inputs.names,
+            unopened=len(inputs.unread),
+            chosen=chosen,
             query=query,
             question=parsed,
             answerer=Answerer(
@@ -261,7 +275,7 @@ class Pipeline:
                 yes_or_no=parsed.want == "yesno",
                 max_tokens=self.config.answerer.max_tokens,
             ),
-            store=EvidenceStore([p.image.size for p in pictures], [p.frame for p in pictures]),
+            store=store,
         )
 
     def load(self) -> None:
@@ -314,17 +328,16 @@ class Pipeline:
     def _as_answer(self, context: QuestionContext, verdict: Verdict, steps: list[Step]) -> Answer:
         """Also completes the trace."""
         warnings = context.warnings + [
-            f"only page {search.page} of {search.of} was examined"
+            search.warning
             for search in context.searches
-            if verdict.support != "supported"
+            if search.warning and verdict.support != "supported"
         ]
         if verdict.answer == "":
             warnings.append("the model gave an empty reply")
         context.trace.rationale = context.answerer.rationale
-        context.trace.pages = [picture.frame.page for picture in context.query.pictures]
         context.trace.tables = [
-            ParsedTable.of(scene.table, scene.index, context.store)
-            for scene in context.store.scenes
+            ParsedTable.of(scene.table, scene, context.store)
+            for scene in context.store.shown
             if scene.table and scene.table.items
         ]
         confidence = verdict.confidence if self.calibrated and not context.failed else None
@@ -340,6 +353,7 @@ class Pipeline:
             evidence=context.store.items,
             experts=list(context.experts),
             models={role: model.identity for role, model in self._models.items()} | context.experts,
+            engines=engines_of(self._models | {n: self.experts.get(n) for n in context.experts}),
             timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
         return CheckedAnswer(**dict(answer), claims=context.claims) if context.claims else answer
