@@ -30,7 +30,11 @@ from moce.pipelines.jobs import read_jobs
         ("No.", "Is there a dog in the image?", "conflict"),
         ("Yes, and a horse too.", "Is there a dog in the image?", "conflict"),
         ("left", "On which side of the dog is the cat?", "conflict"),
-        ("The cat is to the right of the dog.", "On which side of the dog is the cat?", "supported"),
+        (
+            "The cat is to the right of the dog.",
+            "On which side of the dog is the cat?",
+            "supported",
+        ),
         ("brown", "What colour is the horse?", "conflict"),
         ("zebra", "What animal is left of the cat?", "conflict"),
         ("hunger", "Why is the cat here?", "unsupported"),

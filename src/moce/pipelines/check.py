@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from moce.claims import steps as wording
-from moce.claims.claim import Finding
 from moce.claims.english.reading import Reading, read_statement, sentences
 from moce.claims.examiner import Examiner
 from moce.claims.figures import Put, agrees, as_answer, as_question
@@ -148,7 +147,14 @@ class Checker:
                 found = replace(found, unrefuted=found.unrefuted + why)
             option = Option("yes", {}, [found], list(found.unproved))
             tested.append(
-                self._tested(context, examiner, claim.text, option, examiner.support(found), found.probability)
+                self._tested(
+                    context,
+                    examiner,
+                    claim.text,
+                    option,
+                    examiner.support(found),
+                    found.probability,
+                )
             )
         if said.unread or said.hedged or not said.claims:
             why_not = "not all of its words were understood"
@@ -157,7 +163,9 @@ class Checker:
             )
         return tested
 
-    def _answer(self, context: QuestionContext, examiner: Examiner, reading: Reading, reply: str) -> Tested:
+    def _answer(
+        self, context: QuestionContext, examiner: Examiner, reading: Reading, reply: str
+    ) -> Tested:
         """The reply is weighed like any rival of the answer that moce would give."""
         question, text = context.query.question, f"the answer is {bare(reply)}"
         measured = reading.task not in ("open", "neighbour")
@@ -169,19 +177,25 @@ class Checker:
         sure = not best.doubts and best.probability >= examiner.calibration.sure
         if sure and best.answer is None:
             why = "the question's premise is false"
-            return self._tested(context, examiner, text, best, "conflict", 1 - best.probability, why)
+            return self._tested(
+                context, examiner, text, best, "conflict", 1 - best.probability, why
+            )
         if claimed is None:
             return Tested(CheckedClaim(text=text, support="unsupported", reason="nothing tests it"))
         if sure and best is not claimed:
             why = f"the evidence gives {best.answer}"
-            tested = self._tested(context, examiner, text, best, "conflict", claimed.probability, why)
+            tested = self._tested(
+                context, examiner, text, best, "conflict", claimed.probability, why
+            )
             tested.claim.found = best.answer if tested.claim.support == "conflict" else None
             return tested
         for found in claimed.findings if reading.names_a_thing else ():
             if examiner.support(found) == "conflict":
                 return self._tested(context, examiner, text, claimed, "conflict", found.probability)
         chance = claimed.probability if measured else None
-        return self._tested(context, examiner, text, claimed, "supported" if sure else "unsupported", chance)
+        return self._tested(
+            context, examiner, text, claimed, "supported" if sure else "unsupported", chance
+        )
 
     def _tested(
         self,

@@ -178,14 +178,18 @@ class Pipeline:
         with self._lock.hold():
             started = time.perf_counter()
             context = self.begin(image, question, options, option_images, watch, length=length)
-            verdict, steps = self._reason(context, claim, asked) if checked else self._unchecked(context)
+            verdict, steps = (
+                self._reason(context, claim, asked) if checked else self._unchecked(context)
+            )
             context.trace.generated_tokens = self._lock.generated_tokens()
             context.timings["total"] = time.perf_counter() - started
         answer = self._as_answer(context, verdict, steps)
         note_cited_pages(context, answer)
         return with_names(answer, context.names) if context.names else answer, context
 
-    def _reason(self, context: QuestionContext, claim: str | None, asked: bool) -> tuple[Verdict, list[Step]]:
+    def _reason(
+        self, context: QuestionContext, claim: str | None, asked: bool
+    ) -> tuple[Verdict, list[Step]]:
         """Router, experts, evidence, planner, Bloom draft, answerer, verdict."""
         self.gatherer.first_round(context)
         if context.names:
