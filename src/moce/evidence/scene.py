@@ -1,25 +1,23 @@
-"""Everything observed in one image or page, and the graph of relations between its objects."""
+"""Everything observed in one image or page, and the relations that its boxes show."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import permutations
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from moce.evidence.geometry import Box, centre, height, width
 from moce.evidence.records import (
+    Attribute,
     Detection,
+    Detections,
     Label,
     Mask,
     Passage,
     Record,
+    Relation,
     Table,
     TextLine,
     records_in,
 )
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 Genre = Literal["photo", "chart", "document"]
 
@@ -35,9 +33,8 @@ class Scene:
     size: tuple[int, int]
     genre: Genre = "photo"
     objects: tuple[Detection, ...] | None = None
-    guesses: tuple[Detection, ...] = ()
-    classes: tuple[str, ...] = ()
-    prompted: bool = False
+    searches: list[tuple[str, Detections]] = field(default_factory=list)
+    """Each call of a detector, with its name. `objects` holds the items of them all."""
     lines: tuple[TextLine, ...] | None = None
     table: Table | None = None
     """The one that plans read: a chart's, or the printed one that the question is about."""
@@ -46,6 +43,9 @@ class Scene:
     labels: dict[str, tuple[Label, ...]] = field(default_factory=dict)
     passages: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
     """Like `labels`, by the name of the expert."""
+    attributes: tuple[Attribute, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    """Those that an expert reported. `margin` gives the ones that follow from boxes."""
     file: int | None = 0
     """The index of its file. The table of all the files in a folder has none."""
     shown: bool = True
@@ -56,31 +56,18 @@ class Scene:
     """Those that the page stands under, the outermost first."""
 
     def records(self) -> Iterator[Record]:
-        yield from (*(self.lines or ()), *(self.objects or ()), *self.guesses, *self.masks)
+        yield from (*(self.lines or ()), *(self.objects or ()), *self.masks, *self.attributes)
         for table in filter(None, (self.table, *self.printed_tables)):
             yield from records_in(table)
         for found in (*self.labels.values(), *self.passages.values()):
             yield from found
 
-    @cached_property
-    def graph(self) -> "nx.MultiDiGraph":
-        """Edges are keyed by the relations that boxes can show: never depth, facing or contact.
 
-        An edge's `margin` is the distance between the centres over the boxes' mean extent, so
-        from 1 upwards the boxes do not overlap along that axis.
-        """
-        import networkx as nx
+def margin(a: Box, relation: str, b: Box) -> float:
+    """How far `a` is to one side of `b`. From 1 upwards they do not overlap along that axis.
 
-        graph = nx.MultiDiGraph()
-        graph.add_nodes_from(nodes := (*(self.objects or ()), *self.guesses))
-        for a, b in permutations(nodes, 2):
-            for name in _AXES:
-                if (margin := _margin(a.box, name, b.box)) > 0:
-                    graph.add_edge(a, b, key=name, margin=margin)
-        return graph
-
-
-def _margin(a: Box, relation: str, b: Box) -> float:
+    It is the distance between the centres over the mean extent, and negative on the other side.
+    """
     axis, sign = _AXES[relation]
     extent = (width, height)[axis]
     return sign * (centre(b)[axis] - centre(a)[axis]) * 2 / (extent(a) + extent(b))

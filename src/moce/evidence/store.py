@@ -10,6 +10,7 @@ from moce.evidence.frame import Frame
 from moce.evidence.geometry import Box
 from moce.evidence.records import (
     Absence,
+    Attributes,
     Detections,
     Document,
     Kind,
@@ -19,6 +20,7 @@ from moce.evidence.records import (
     Passages,
     Record,
     Relation,
+    Relations,
     RunLengths,
     Table,
     TextLines,
@@ -117,8 +119,8 @@ class EvidenceStore:
         records = records_in(observation)
         match observation:
             case Detections():
-                scene.objects, scene.classes = observation.items, observation.classes
-                scene.guesses, scene.prompted = observation.guesses, observation.prompted
+                scene.objects = (*(scene.objects or ()), *observation.items)
+                scene.searches.append((expert, observation))
                 scene.masks += observation.masks
                 if observation.masks:
                     self._experts[index, "masks"] = expert
@@ -140,7 +142,14 @@ class EvidenceStore:
                 scene.labels[expert] = observation.items
             case Passages():
                 scene.passages[expert] = observation.items
-        if not records and observation.kind in _NOTHING:
+            case Attributes():
+                scene.attributes += observation.items
+            case Relations():
+                scene.relations += observation.items
+        if isinstance(observation, Detections) and observation.prompted:
+            found = {one.label for one in observation.items}
+            records += [Absence("objects", n) for n in observation.classes if n not in found]
+        elif not records and observation.kind in _NOTHING:
             records.append(_NOTHING[observation.kind])
         for record in records:
             if scene.shown:
@@ -163,6 +172,12 @@ class EvidenceStore:
         The scene `near` is taken where several hold the record, or none does, as for an absence.
         """
         return self._evidence(self.scene_of(record, near).index, record)
+
+    def add_record(self, index: int, expert: str, record: Record) -> None:
+        """A record that is in no observation, such as a measured colour or a weak detection."""
+        file, frame = self.scenes[index].file or 0, self._frames[index, None]
+        self._origins[index, record] = Origin(expert, file, frame)
+        self._evidence(index, record)
 
     def scene_of(self, record: Record, near: int = 0) -> Scene:
         """Two pages may have equal lines, so the very object is sought before its equal."""

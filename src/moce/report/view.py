@@ -21,7 +21,7 @@ from moce.report.images import (
     size_within,
     tinted,
 )
-from moce.schema.answer import SUPPORT_MEANINGS, Answer, ParsedTable, Step, Trace, answer_text
+from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace, answer_text
 from moce.schema.query import Picture, Query
 
 _EDGE = 1280
@@ -103,7 +103,8 @@ def view(query: QueryPreview, answer: Answer) -> str:
         ),
         answer=answer,
         said=answer_text(answer.answer, query.options),
-        meaning=SUPPORT_MEANINGS[answer.support],
+        meaning=answer.meaning,
+        claims=answer.claims if isinstance(answer, CheckedAnswer) else [],
         colours=colours(answer),
         uncited=UNCITED,
         figures=list(zip(names, previews, strict=True)),
