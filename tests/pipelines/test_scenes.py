@@ -10,6 +10,8 @@ from papers import FILLING, heading, pdf
 from PIL import Image
 
 from moce import InputError
+from moce.documents.charts.figures import find_charts
+from moce.documents.layout import within
 from moce.documents.open import open_file
 from moce.documents.pdf.file import Pdf
 from moce.evidence.records import Cell, Table
@@ -232,3 +234,36 @@ def test_a_folder_comes_alone_and_has_something_to_read(bills, tmp_path):
     (empty := tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="no image and no PDF"):
         asker().answer(empty, "What?")
+
+
+def test_a_chart_is_cut_out_with_its_print_and_its_page_stays_a_scene():
+    file = pdf([*PROSE, bars])
+    (box,) = find_charts(whole := open_file(file).page(0))
+    assert {line.text for line in whole.lines} - {o.text for o in within(whole.lines, box)} == {
+        PROSE[0]
+    }
+    own = pipeline(Model(genre="Chart"), ocr=page(), deplot=CHART)
+    scenes = gathered(file, "Which region in the chart is highest?", own).store.scenes
+    assert [(scene.genre, len(scene.lines)) for scene in scenes] == [("chart", 9), ("document", 17)]
+
+
+def test_shaded_rows_are_no_chart():
+    def shading(canvas):
+        canvas.setFillGray(0.9)
+        for n in range(6):
+            canvas.rect(45, 578 - 18 * n, 200 + 60 * n, 16, stroke=0, fill=1)
+        canvas.setFillGray(0)
+
+    assert not find_charts(open_file(pdf([shading, *[("Rent", "12", "14")] * 6])).page(0))
+
+
+@pytest.mark.parametrize(("count", "unread"), [(12, False), (80, True)])
+def test_letters_drawn_as_shapes_are_left_for_ocr_unless_they_are_few(count, unread):
+    def letters(canvas):
+        for x, y in ((50 + n % 20 * 12, 300 + n // 20 * 14) for n in range(count)):
+            (path := canvas.beginPath()).moveTo(x, y)
+            for step in range(8):
+                path.curveTo(x + 6, y + step, x + 6, y + step + 1, x, y + step + 1)
+            canvas.drawPath(path, stroke=0, fill=1)
+
+    assert open_file(pdf([*FILLING, letters])).layer(0).unread == unread

@@ -58,7 +58,7 @@ class Scene:
     def records(self) -> Iterator[Record]:
         yield from (*(self.lines or ()), *(self.objects or ()), *self.guesses, *self.masks)
         for table in filter(None, (self.table, *self.printed_tables)):
-            yield from records_in(table)
+            yield from (*records_in(table), *table.stubs)
         for found in (*self.labels.values(), *self.passages.values()):
             yield from found
 

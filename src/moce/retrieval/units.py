@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from moce.documents.charts.figures import find_figures
+from moce.documents.charts.figures import find_charts
 from moce.documents.headings import headings_over
 from moce.documents.layout import paragraphs, within
 from moce.documents.structure import structure
 from moce.documents.tables import find_grids
-from moce.evidence.geometry import Box, enclose
+from moce.evidence.geometry import enclose
 from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 
@@ -26,7 +26,6 @@ class Unit:
     """Those that it stands under on its page, the outermost first, and its own title."""
     rows: tuple[str, ...]
     """A table's cells, a passage's sentences, or else the lines."""
-    box: Box
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class PageUnits:
 
 def units_of(page: Page) -> PageUnits:
     if not (lines := page.lines):
-        return PageUnits(tuple(Unit("chart", (), (), box) for box in find_figures(page)))
+        return PageUnits()
     outline = structure(lines)
     headings = [heading.line for heading in outline.headings]
     top = tuple(lines[n].text for n in headings if lines[n].row < _TOP_ROWS)
@@ -50,9 +49,9 @@ def units_of(page: Page) -> PageUnits:
 
 def _units(page: Page) -> Iterator[Unit]:
     lines, taken = page.lines, set[TextLine]()
-    for box in find_figures(page):
+    for box in find_charts(page):
         taken.update(own := within(lines, box))
-        yield Unit("chart", headings_over(lines, box), tuple(line.text for line in own), box)
+        yield Unit("chart", headings_over(lines, box), tuple(line.text for line in own))
     charted = set(taken)
     for grid in find_grids(page):
         taken.update(own := [line for cell in grid.cells for line in cell.lines])
@@ -62,7 +61,7 @@ def _units(page: Page) -> Iterator[Unit]:
             titles = dict.fromkeys(
                 filter(None, (*headings_over(lines, box), grid.title, grid.note))
             )
-            yield Unit("table", tuple(titles), tuple(cell.text for cell in grid.cells), box)
+            yield Unit("table", tuple(titles), tuple(cell.text for cell in grid.cells))
     for numbers in paragraphs(lines):
         if own := [lines[n] for n in numbers if lines[n] not in taken]:
             taken.update(own)
@@ -70,6 +69,6 @@ def _units(page: Page) -> Iterator[Unit]:
             sentences = _SENTENCE_END.split(" ".join(line.text for line in own))
             headings = headings_over(lines, box)
             for rows in list(pairwise(sentences)) or [tuple(sentences)]:
-                yield Unit("passage", headings, rows, box)
+                yield Unit("passage", headings, rows)
     if rest := [line for line in lines if line not in taken]:
-        yield Unit("lines", (), tuple(o.text for o in rest), enclose(o.box for o in rest))
+        yield Unit("lines", (), tuple(o.text for o in rest))

@@ -96,7 +96,7 @@ class Corpus:
 
     @cached_property
     def labels(self) -> dict[str, list[int]]:
-        """Each short row, such as a heading or a table's, without figures. And the texts with it."""
+        """Each short row, such as a heading, without its figures. And the texts that have it."""
         found: dict[str, list[int]] = {}
         for number, text in enumerate(self.texts):
             for row in text.splitlines():

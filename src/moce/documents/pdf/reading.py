@@ -20,7 +20,7 @@ from moce.documents.pdf.naming import UNNAMED, name_glyphs
 from moce.documents.pdf.objects import IMAGE, painted
 from moce.documents.pdf.records import Drawing, Reading
 from moce.documents.pdf.rectangles import Index, Rect, common, grown, holds, sides
-from moce.documents.pdf.rules import curves, rules_and_fills
+from moce.documents.pdf.rules import curves, outlined_letters, rules_and_fills
 from moce.documents.pdf.view import View
 from moce.documents.pdf.visibility import visible
 from moce.evidence.geometry import area, clip, shared_area
@@ -35,6 +35,8 @@ _FEW_CHARACTERS = 200
 _SCAN = 0.4
 _FIGURE = 0.04
 """An image that covers this share of a page may hold text that matters."""
+_LOGO_LETTERS = 60
+"""More letters drawn as shapes are text that matters."""
 _MARGIN = 0.12
 _MEANINGLESS = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 _GARBLED = re.compile(
@@ -86,7 +88,7 @@ def read(source: Source) -> Reading | None:
     body, watermarks, lost = read_lines(seen, rules, view.size)
     lines = reading_order(with_choices(body, choices, view.size))
     figures = (clip(image, view.size) for image in images)
-    unread = any(
+    unread = outlined_letters(things) > _LOGO_LETTERS or any(
         area(box) > _FIGURE * math.prod(view.size)
         and sum(shared_area(box, line.box) for line in lines) < 0.02 * area(box)
         for box in figures

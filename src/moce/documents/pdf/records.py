@@ -18,7 +18,7 @@ class Reading(NamedTuple):
     whole: bool
     """False if lines with unknown glyphs were left for OCR."""
     unread: bool
-    """Whether OCR may find more text, in those lines or in images."""
+    """Whether OCR may find more text, in those lines, in images or drawn as shapes."""
     points: tuple[int, int]
     """The size of the page as it is shown."""
 

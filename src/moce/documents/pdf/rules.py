@@ -1,4 +1,4 @@
-"""The rules and shaded rectangles among a page's paths."""
+"""The rules, shaded rectangles and curves among a page's paths."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -9,6 +9,9 @@ from moce.documents.pdf.rectangles import Index, Rect, around, common, grown, ho
 _THICKEST = 6.0
 """In pixels. A thicker stroke is a fill."""
 _WHITE = 0.99
+_LETTER_POINTS = 16
+"""A circle, such as a bullet or a point of a graph, has fewer."""
+_TALLEST_LETTER = 60
 
 
 def rules_and_fills(things: Sequence[Painted]) -> tuple[list[Rect], list[Rect]]:
@@ -37,6 +40,16 @@ def curves(things: Sequence[Painted]) -> list[Rect]:
         if any(min(sides(o.rect)) > _THICKEST and o.fullness < 0.9 for o in thing.outlines)
         and min(sides(rect := common(thing.rect, thing.clip))) > 0
     ]
+
+
+def outlined_letters(things: Sequence[Painted]) -> int:
+    """How many small filled shapes have a letter's many curves. Exported charts often print so."""
+    return sum(
+        len(outline.points) > _LETTER_POINTS and 3 < max(sides(outline.rect)) < _TALLEST_LETTER
+        for thing in things
+        if thing.fill
+        for outline in thing.outlines
+    )
 
 
 def _rectangles(thing: Painted) -> Iterator[tuple[Rect, bool]]:

@@ -32,6 +32,7 @@ from moce.schema.query import TEXT_LAYER, Pages
 
 _MOST_PAGES = 20
 """A longer file is no invoice or receipt."""
+_CORNER = "Document"
 _LABELS = [f"DOC{a}{b}X" for a, b in product(ascii_uppercase, repeat=2)]
 _LABEL = re.compile(r"\bDOC[A-Z]{2}X\b", re.IGNORECASE)
 
@@ -117,7 +118,7 @@ def _table(
     """Values are in one notation, whatever each file prints. Adds their cells to `origins`."""
     names = [n for n in names if any(row.fields[n].value is not None for row in rows.values())]
     series = tuple(name.replace("_", " ").capitalize() for name in names)
-    printed, cells = [("Document", *series)], []
+    printed, cells, stubs = [(_CORNER, *series)], [], []
     for r, (file, row) in enumerate(rows.items()):
         entries = [row.fields[name] for name in names]
         printed.append((_LABELS[file], *("" if e.value is None else str(e.value) for e in entries)))
@@ -130,10 +131,22 @@ def _table(
                 )
                 reader, frame = row.pages[entry.page or 1]
                 origins[cells[-1]] = Origin(reader, file, frame)
+        stubs.append(Cell(r, -1, "", _CORNER, _LABELS[file], None, check="confirmed"))
+        origins[stubs[-1]] = Origin(row.pages[1][0], file, row.pages[1][1])
     labels = tuple(_LABELS[file] for file in rows)
     title = "Files: invoices and receipts"
     return Table(
-        tuple(cells), title, "Document", labels, series, sure, sound=sure, printed=tuple(printed)
+        tuple(cells),
+        title,
+        _CORNER,
+        labels,
+        series,
+        sure,
+        sound=sure,
+        printed=tuple(printed),
+        headers=tuple((name,) for name in series),
+        outline=((),) * len(rows),
+        stubs=tuple(stubs),
     )
 
 

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
+from moce.documents.charts.figures import find_charts
 from moce.documents.charts.panels import find_panels
+from moce.documents.layout import prose_lines, within
 from moce.documents.sheets import sheets
 from moce.documents.transforms import cropped
+from moce.evidence.geometry import Box
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
 from moce.pipelines.context import ChosenPage
@@ -21,6 +24,9 @@ from moce.retrieval.places import choose_panel, choose_sheet
 from moce.retrieval.search import Hit
 from moce.schema.progress import Progress
 from moce.schema.query import Pages, Picture
+
+_PROSE_LINES = 4
+"""With fewer outside its charts, a page is a dashboard or a slide."""
 
 
 class Retriever:
@@ -47,17 +53,23 @@ class Retriever:
                 continue
             hits, question = self._pages.in_file(progress, file, asked)
             found.append([self._chosen(progress, inputs.files, h._replace(file=n)) for h in hits])
-        shown = []
-        for best, *_ in found:
+        shown, further = [], list[ChosenPage]()
+        for best, *rest in found:
+            further += rest
             with progress.timed("pages") if best.picture is None else nullcontext():
                 picture = best.picture or inputs.files[best.file].picture(best.index)
             if self._routed:
                 picture = self._upright(progress, picture, question)
             if self._crops and len(found) == 1 and question.want != "prose":
                 picture, question = self._one_sheet(progress, picture, question)
-                picture, question = self._one_chart(progress, picture, question)
+                picture, question = self._one_chart(
+                    progress, inputs.files[best.file], picture, question
+                )
+            if picture.is_part and picture.typeset:
+                # The text around a chart often states its values.
+                further.insert(0, replace(best, picture=None))
             shown.append(replace(best, picture=picture))
-        return [*shown, *(page for _, *further in found for page in further)], question
+        return [*shown, *further], question
 
     def _chosen(self, progress: Progress, files: Sequence[Pages], hit: Hit) -> ChosenPage:
         with progress.timed("pages"):
@@ -107,15 +119,13 @@ class Retriever:
         return replace(cropped(picture, box), is_part=True), question
 
     def _one_chart(
-        self, progress: Progress, picture: Picture, question: Question
+        self, progress: Progress, file: Pages, picture: Picture, question: Question
     ) -> tuple[Picture, Question]:
         if not picture.text or not self._gatherer.providers("table"):
             return picture, question
         with progress.timed("panels"):
             key = (picture.digest, "panels")
-            panels = self._gatherer.runner.once(
-                key, lambda: find_panels(picture.image, picture.lines)
-            )
+            panels = self._gatherer.runner.once(key, lambda: _charts_in(file, picture))
             if not panels:
                 return picture, question
             panel, sure, question = choose_panel(question, panels, picture.lines)
@@ -129,3 +139,14 @@ class Retriever:
             f"the question is about the chart at {picture.frame.box(panel)}"
         )
         return replace(cropped(picture, panel), is_part=True), question
+
+
+def _charts_in(file: Pages, picture: Picture) -> list[Box]:
+    """Among a report's prose, a text layer's shapes show them better than the pixels do."""
+    if picture.typeset and (page := file.page((picture.frame.page or 1) - 1)):
+        charts = find_charts(page, [line for part in picture.text[1:] for line in part.lines])
+        prose = {picture.lines[number] for number in prose_lines(picture.lines)}
+        outside = prose.difference(*(within(picture.lines, box) for box in charts))
+        if charts and len(outside) >= _PROSE_LINES:
+            return charts
+    return find_panels(picture.image, picture.lines)
