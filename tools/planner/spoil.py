@@ -8,13 +8,14 @@ from typing import NamedTuple
 from moce.evidence.records import Table
 from moce.reasoning.operators.operands import Rows
 from moce.reasoning.planner.links import normalised, spelling, words_of
-from moce.reasoning.planner.network import ABSENT, NO_PLAN
+from moce.reasoning.planner.features import ABSENT, NO_PLAN
 from moce.reasoning.planner.search import Node, Search
 from planner.examples import Example
 
 _NAMING = ("label", "value", "key", "header")
 _ENDINGS = ("in {}", "for {}", "per {}", "of {}", "among {}", "from {}")
 _UNITS = ("in grams", "in miles", "in yen", "in litres", "in hours", "in francs", "in acres")
+OWN_WORDS = (*_ENDINGS, *_UNITS, "2020")
 
 
 class Spoiled(NamedTuple):
@@ -43,6 +44,9 @@ def spoil(example: Example, search: Search, plan: Node, others: Sequence[str], r
     text, other, way = normalised(example.question), strange[0], random.random()
     start, end = words[at[0]].start, words[at[-1]].end
     other = other.lower() if example.question.islower() or random.random() < 0.5 else other
+    if any(step.operator and step.operator.name == "count" for step in plan.walk()):
+        # Of a thing that is not listed there are none, which is an answer.
+        way = 0.45 + 0.55 * way
     year = spelling(words[at[0]]) == "2020" and len(at) == 1
     if way < 0.25 and isinstance(node.value, Rows) and len(node.value.at) == 1 and not node.value.view.across:
         view = node.value.view
