@@ -16,6 +16,7 @@ from moce.documents.open import open_file
 from moce.documents.pdf.file import Pdf
 from moce.evidence.records import Cell, Table
 from moce.pipelines import inputs
+from moce.pipelines.batch import hash_file
 from moce.pipelines.retrieve import folder as folders
 from moce.pipelines.retrieve.figures import note_cited_pages
 from moce.records.record import Entry, Record
@@ -198,6 +199,14 @@ def test_only_sure_columns_of_every_file_make_a_sound_table(bills):
     assert tables(bills) == [(every, False), (("Currency", "Total"), True)]
     (bills / "d.pdf").write_bytes(bill("Dow", "1.00", "USD"))
     assert tables(bills) == [(every, False), (("Vendor", "Currency"), True)]
+
+
+def test_a_copy_is_reported_and_changes_the_folder_s_digest(bills):
+    before = hash_file(bills)
+    (bills / "d.pdf").write_bytes((bills / "b.pdf").read_bytes())
+    assert "d.pdf is a copy of b.pdf" in asker().answer(bills, "What is the sum?").warnings
+    assert not any(sound for _, sound in tables(bills))
+    assert hash_file(bills) != before
 
 
 def cut_image():

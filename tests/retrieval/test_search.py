@@ -40,7 +40,7 @@ REPORT = pdf(
 def pages(question, embedder=None, data=REPORT, indexes=None):
     file, indexes = open_file(data), indexes or Indexes(embedder or NoEmbedder(), None)
     found = search(question, [file], [(0, n) for n in range(file.count)], indexes, {})
-    return [hit.index + 1 for hit in found.best]
+    return [hit.page + 1 for hit in found.best]
 
 
 @pytest.mark.parametrize(

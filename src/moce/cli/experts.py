@@ -76,7 +76,7 @@ def cache(
     flags: PipelineFlags,
     clear: Annotated[bool, Option("--clear", help="Delete every entry.")] = False,
 ) -> None:
-    """Show or clear the cache of expert output."""
+    """Show or clear the cache of expert output and of indexes."""
     from moce.experts.cache import ExpertCache
 
     options = flags.build().config.cache

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import permutations
+from itertools import chain, permutations
 from typing import TYPE_CHECKING, Literal
 
 from moce.evidence.geometry import Box, centre, height, width
@@ -56,11 +56,13 @@ class Scene:
     """Those that the page stands under, the outermost first."""
 
     def records(self) -> Iterator[Record]:
-        yield from (*(self.lines or ()), *(self.objects or ()), *self.guesses, *self.masks)
+        yield from self.lines or ()
+        yield from (*(self.objects or ()), *self.guesses)
+        yield from self.masks
         for table in filter(None, (self.table, *self.printed_tables)):
             yield from (*records_in(table), *table.stubs)
-        for found in (*self.labels.values(), *self.passages.values()):
-            yield from found
+        yield from chain.from_iterable(self.labels.values())
+        yield from chain.from_iterable(self.passages.values())
 
     @cached_property
     def graph(self) -> "nx.MultiDiGraph":

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from moce.documents.open import Images, ImageSource, open_picture
 from moce.io.atomic import check_writable
+from moce.io.folders import find_files
 from moce.io.journal import Journal, Tally, digest
 from moce.pipelines.config import load_config
 from moce.pipelines.context import QuestionContext
@@ -131,12 +132,16 @@ def job_digests(jobs: Sequence[Job]) -> dict[str, str]:
 
 
 def hash_file(path: Path) -> str:
+    """Of a file's bytes, or of the names and bytes of a folder's images and PDFs."""
     try:
+        if path.is_dir():
+            files = find_files([path])[0]
+            return digest([(str(file.relative_to(path)), hash_file(file)) for file in files])
         if not path.is_file():
             return ABSENT
         with path.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
-    except OSError:
+    except (OSError, InputError):
         return ABSENT
 
 

@@ -20,7 +20,7 @@ from moce.schema.query import Pages
 
 T = TypeVar("T")
 
-VERSION = f"2 {version('moce')}"
+VERSION = f"3 {version('moce')}"
 """Part of every key. Raise it when a page's text or units change within a release."""
 
 _TEXTS = TypeAdapter(list[str | None])

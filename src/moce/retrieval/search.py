@@ -50,8 +50,8 @@ _WEIGHTS = np.array(Features(1.6, 0.9, 0.5, 3.4, 4.1, 1.2, 2.8))
 
 class Hit(NamedTuple):
     file: int
-    index: int
-    """Of the page in its file."""
+    page: int
+    """Its index in the file."""
     relevance: float = 1.0
     """Its score as a share of the best page's."""
     features: Features = Features()

@@ -66,7 +66,7 @@ class Terms:
         capitals = {word.lower() for word in re.findall(r"\b[A-Z][A-Z&]+\b", question)}
         capitals = set() if question.isupper() else capitals
         terms: dict[str, Term] = {}
-        runs = []
+        runs: list[list[Term]] = []
         for text, weight in sentences:
             words = [word for word in words_in(text) if word not in idle or word in capitals]
             runs.append(run := [])

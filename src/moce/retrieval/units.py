@@ -1,21 +1,19 @@
 """A page as the parts that a question may be about: tables, charts, passages and the rest."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Literal
 
 from moce.documents.charts.figures import find_charts
 from moce.documents.headings import headings_over
-from moce.documents.layout import paragraphs, within
+from moce.documents.layout import within
 from moce.documents.structure import structure
 from moce.documents.tables import find_grids
 from moce.evidence.geometry import enclose
 from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 
-_SENTENCE_END = re.compile(r"(?<=[^\W\d_]{3}[.!?]|..[\d)%]\.) (?=[^\W\d_a-z])")
 _TOP_ROWS = 3
 
 
@@ -62,13 +60,10 @@ def _units(page: Page) -> Iterator[Unit]:
                 filter(None, (*headings_over(lines, box), grid.title, grid.note))
             )
             yield Unit("table", tuple(titles), tuple(cell.text for cell in grid.cells))
-    for numbers in paragraphs(lines):
-        if own := [lines[n] for n in numbers if lines[n] not in taken]:
-            taken.update(own)
-            box = enclose(line.box for line in own)
-            sentences = _SENTENCE_END.split(" ".join(line.text for line in own))
-            headings = headings_over(lines, box)
-            for rows in list(pairwise(sentences)) or [tuple(sentences)]:
-                yield Unit("passage", headings, rows)
+    running = [s for s in structure(lines).sentences if lines[s.places[0][0]] not in taken]
+    for sentence, following in zip_longest(running, running[1:]):
+        taken.update(own := [lines[number] for number, _, _ in sentence.places])
+        rows = (sentence.text, following.text) if following else (sentence.text,)
+        yield Unit("passage", headings_over(lines, own[0].box), rows)
     if rest := [line for line in lines if line not in taken]:
         yield Unit("lines", (), tuple(o.text for o in rest))

@@ -55,10 +55,13 @@ class FolderTable:
             return
         if left := len(context.files) - len(rows):
             context.warnings.append(
-                f"{left} files are left out of sums and counts over the folder: "
-                f"they have more than {_MOST_PAGES} pages, or could not be read"
+                f"sums and counts over the folder leave out {left} of its files, "
+                f"which have more than {_MOST_PAGES} pages or could not be read"
             )
-        whole = not (left or context.unopened)
+        first = {file.digest: file.name for file in reversed(context.files)}
+        copies = [file for file in context.files if first[file.digest] != file.name]
+        context.warnings += [f"{file.name} is a copy of {first[file.digest]}" for file in copies]
+        whole = not (left or context.unopened or copies)
         names = [field.name for field in _schema().fields]
         currencies = {row.fields["currency"].value for row in rows.values()} - {None}
         mixed = [f.name for f in _schema().fields if f.type == "number" and len(currencies) > 1]

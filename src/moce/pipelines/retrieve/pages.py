@@ -42,7 +42,7 @@ class PageChooser:
             return [Hit(0, named[0])], question
         hits = self._search(progress, [file], question, [(0, index) for index in named])
         if named:
-            numbers = " and ".join(str(hit.index + 1) for hit in hits)
+            numbers = " and ".join(str(hit.page + 1) for hit in hits)
             progress.warnings.append(
                 f"the number may mean the file's pages {numbers}: both were read"
             )
@@ -98,9 +98,9 @@ class PageChooser:
             found = look(images)
         hits = found.best
         if files[1:] or len(among) in (0, files[0].count):
-            numbers = ", ".join(str(hit.index + 1) for hit in hits)
+            numbers = ", ".join(str(hit.page + 1) for hit in hits)
             progress.trace.routing.append(f"of {len(pages)} pages, these fit best: {numbers}")
-            examined = tuple(hit.index + 1 for hit in hits)
+            examined = tuple(hit.page + 1 for hit in hits)
             progress.searches.append(PageSearch(examined, len(pages), len(files)))
         return hits
 
@@ -111,7 +111,7 @@ class PageChooser:
         likely = found.hits[0].features.in_unit * (1 - found.lacking) >= _LIKELY
         if likely or not self._gatherer.providers("text", "document"):
             return []
-        wanted = [(hit.file, hit.index) for hit in found.hits]
+        wanted = [(hit.file, hit.page) for hit in found.hits]
         with progress.timed("pages"):
             unread = [
                 (n, index)

@@ -73,8 +73,8 @@ class Retriever:
 
     def _chosen(self, progress: Progress, files: Sequence[Pages], hit: Hit) -> ChosenPage:
         with progress.timed("pages"):
-            headings = self._indexes.of(files[hit.file]).headings(files[hit.file], hit.index)
-        return ChosenPage(hit.file, hit.index, None, hit.relevance, headings, hit.with_ocr)
+            headings = self._indexes.of(files[hit.file]).headings(files[hit.file], hit.page)
+        return ChosenPage(hit.file, hit.page, None, hit.relevance, headings, hit.with_ocr)
 
     def _upright(self, progress: Progress, picture: Picture, question: Question) -> Picture:
         """The picture with its text, if it seems to have any that matters."""
