@@ -10,10 +10,13 @@ from papers import FILLING, heading, pdf
 from PIL import Image
 
 from moce import InputError
+from moce.documents.charts.figures import find_charts
+from moce.documents.layout import within
 from moce.documents.open import open_file
 from moce.documents.pdf.file import Pdf
 from moce.evidence.records import Cell, Table
 from moce.pipelines import inputs
+from moce.pipelines.batch import hash_file
 from moce.pipelines.retrieve import folder as folders
 from moce.pipelines.retrieve.figures import note_cited_pages
 from moce.records.record import Entry, Record
@@ -198,6 +201,14 @@ def test_only_sure_columns_of_every_file_make_a_sound_table(bills):
     assert tables(bills) == [(every, False), (("Vendor", "Currency"), True)]
 
 
+def test_a_copy_is_reported_and_changes_the_folder_s_digest(bills):
+    before = hash_file(bills)
+    (bills / "d.pdf").write_bytes((bills / "b.pdf").read_bytes())
+    assert "d.pdf is a copy of b.pdf" in asker().answer(bills, "What is the sum?").warnings
+    assert not any(sound for _, sound in tables(bills))
+    assert hash_file(bills) != before
+
+
 def cut_image():
     PAGE.effect_spread(2).save(file := io.BytesIO(), "PNG")
     return file.getvalue()[:-200]
@@ -232,3 +243,36 @@ def test_a_folder_comes_alone_and_has_something_to_read(bills, tmp_path):
     (empty := tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="no image and no PDF"):
         asker().answer(empty, "What?")
+
+
+def test_a_chart_is_cut_out_with_its_print_and_its_page_stays_a_scene():
+    file = pdf([*PROSE, bars])
+    (box,) = find_charts(whole := open_file(file).page(0))
+    assert {line.text for line in whole.lines} - {o.text for o in within(whole.lines, box)} == {
+        PROSE[0]
+    }
+    own = pipeline(Model(genre="Chart"), ocr=page(), deplot=CHART)
+    scenes = gathered(file, "Which region in the chart is highest?", own).store.scenes
+    assert [(scene.genre, len(scene.lines)) for scene in scenes] == [("chart", 9), ("document", 17)]
+
+
+def test_shaded_rows_are_no_chart():
+    def shading(canvas):
+        canvas.setFillGray(0.9)
+        for n in range(6):
+            canvas.rect(45, 578 - 18 * n, 200 + 60 * n, 16, stroke=0, fill=1)
+        canvas.setFillGray(0)
+
+    assert not find_charts(open_file(pdf([shading, *[("Rent", "12", "14")] * 6])).page(0))
+
+
+@pytest.mark.parametrize(("count", "unread"), [(12, False), (80, True)])
+def test_letters_drawn_as_shapes_are_left_for_ocr_unless_they_are_few(count, unread):
+    def letters(canvas):
+        for x, y in ((50 + n % 20 * 12, 300 + n // 20 * 14) for n in range(count)):
+            (path := canvas.beginPath()).moveTo(x, y)
+            for step in range(8):
+                path.curveTo(x + 6, y + step, x + 6, y + step + 1, x, y + step + 1)
+            canvas.drawPath(path, stroke=0, fill=1)
+
+    assert open_file(pdf([*FILLING, letters])).layer(0).unread == unread

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 from moce.evidence.geometry import Box, centre, height, width
@@ -58,9 +59,9 @@ class Scene:
     def records(self) -> Iterator[Record]:
         yield from (*(self.lines or ()), *(self.objects or ()), *self.masks, *self.attributes)
         for table in filter(None, (self.table, *self.printed_tables)):
-            yield from records_in(table)
-        for found in (*self.labels.values(), *self.passages.values()):
-            yield from found
+            yield from (*records_in(table), *table.stubs)
+        yield from chain.from_iterable(self.labels.values())
+        yield from chain.from_iterable(self.passages.values())
 
 
 def margin(a: Box, relation: str, b: Box) -> float:
