@@ -57,9 +57,6 @@ class NoEmbedder:
     def load(self):
         pass
 
-    def knows(self, word):
-        return True
-
     def embed(self, texts):
         return np.zeros((len(texts), 4), np.float32)
 

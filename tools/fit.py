@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from moce.reasoning.planner.ranker import RankedAnswer, describe, rank
 from numpy.typing import NDArray
 from rich.progress import track
 from scipy import optimize, special
@@ -28,9 +29,8 @@ from moce.benchmarks.sources import ImageStore
 from moce.benchmarks.suites import custom
 from moce.models.embedder import SentenceEmbedder
 from moce.reasoning import length, weights
+from moce.reasoning.candidate import Candidate, Features
 from moce.reasoning.confidence import contenders
-from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.planner.ranker import RankedAnswer, describe, rank
 from moce.reasoning.verdict import SourceChecks, judge
 from moce.schema.backend import Reply
 

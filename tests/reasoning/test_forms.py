@@ -2,11 +2,11 @@
 
 import pytest
 from fakes import PAGE, Model, page, pipeline
+from moce.reasoning.planner.ranker import hypothesis, rank
+from moce.reasoning.planner.text_plans import text_candidates
 
 from moce.evidence.scene import Scene
 from moce.reasoning.language.question import Question
-from moce.reasoning.planner.ranker import hypothesis, rank
-from moce.reasoning.planner.text_plans import text_candidates
 from moce.reasoning.verdict import SourceChecks, objections
 from moce.reasoning.weights import shipped
 from moce.schema.backend import Reply

@@ -1,8 +1,8 @@
 import pytest
+from moce.reasoning.operators.selection import selection
 
 from moce.documents.charts.parse import parse_table
 from moce.evidence.scene import Scene
-from moce.reasoning.operators.selection import selection
 
 
 @pytest.mark.parametrize(

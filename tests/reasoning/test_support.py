@@ -4,11 +4,11 @@ import pytest
 from fakes import Model, page, pipeline
 from hypothesis import given
 from hypothesis import strategies as st
+from moce.reasoning.planner.coverage import Links, near_names, unexplained
+from moce.reasoning.planner.ranker import dot
 from papers import pdf
 
 from moce.reasoning.language.question import Question
-from moce.reasoning.planner.coverage import Links, near_names, unexplained
-from moce.reasoning.planner.ranker import dot
 
 pytestmark = pytest.mark.weights
 

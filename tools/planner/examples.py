@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from itertools import groupby
+from pathlib import Path
 from random import Random
 from textwrap import wrap
-from hashlib import sha256
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from moce.documents.tables.meaning import table_of
@@ -120,13 +120,19 @@ def _lines(entries: list[Row], paragraphs: list[str]) -> tuple[TextLine, ...]:
 
 def among_other_pages(examples: Sequence[Example]) -> Iterator[Example]:
     """Some of one set's tables get pages beside them, as a search of a report would bring."""
-    pages = {one.group: one.scenes[0] for one in examples if one.part == "fit" and one.scenes[0].printed_tables}
+    pages = {
+        one.group: one.scenes[0]
+        for one in examples
+        if one.part == "fit" and one.scenes[0].printed_tables
+    }
     others = list(pages.values())
     for group, some in groupby(examples, lambda one: one.group):
         random, asked = Random(group), list(some)
         if group in pages and random.random() < _AMONG_OTHERS:
             own = [replace(s, relevance=min(random.uniform(0.6, 1.6), 1)) for s in asked[0].scenes]
-            further = [s for s in random.sample(others, random.randint(1, 2)) if s is not pages[group]]
+            further = [
+                s for s in random.sample(others, random.randint(1, 2)) if s is not pages[group]
+            ]
             own += [replace(s, relevance=min(random.uniform(0.4, 1.1), 1)) for s in further]
             random.shuffle(own)
             scenes = tuple(replace(scene, index=index) for index, scene in enumerate(own))

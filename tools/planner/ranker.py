@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from random import Random
 
 import numpy as np
 import torch
@@ -73,7 +72,9 @@ def _pruned(case: Case, scores: np.ndarray | None, random: np.random.Generator) 
     problem, right = case.problem, case.right[OUTCOMES:]
     order = random.permutation(len(right)) if scores is None else np.argsort(-scores[OUTCOMES:])
     likeliest = order[: 3 * _KEPT if scores is None else _KEPT]
-    kept = np.unique(np.r_[likeliest, order[right[order]][:_KEPT], random.choice(order, _KEPT // 3)])
+    kept = np.unique(
+        np.r_[likeliest, order[right[order]][:_KEPT], random.choice(order, _KEPT // 3)]
+    )
     needed = np.zeros(len(problem.steps) + 1, bool)
     found = problem.answers[kept]
     while len(found):
@@ -86,7 +87,9 @@ def _pruned(case: Case, scores: np.ndarray | None, random: np.random.Generator) 
     words, rows = np.unique(np.r_[problem.words, name_words[:, 1]], return_inverse=True)
     smaller = problem._replace(
         **{field: getattr(problem, field)[used] for field in ("roles", "name_features", "links")},
-        **{field: getattr(problem, field)[needed] for field in ("steps", "depths", "node_features")},
+        **{
+            field: getattr(problem, field)[needed] for field in ("steps", "depths", "node_features")
+        },
         vocabulary=problem.vocabulary[words],
         words=rows[: len(problem.words)],
         name_words=np.c_[names[name_words[:, 0]], rows[len(problem.words) :], name_words[:, 2]],
@@ -113,11 +116,17 @@ def fit(cases: Sequence[Case], vectors: Tensor, workers: int = 0) -> Ranker:
     steps = sum(ROUNDS) * math.ceil(len(every) / BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
     for number, epochs in enumerate(ROUNDS):
-        scores = [p for p, _ in scored(ranker, cases, vectors, workers)] if number else [None] * len(cases)
+        scores = (
+            [p for p, _ in scored(ranker, cases, vectors, workers)]
+            if number
+            else [None] * len(cases)
+        )
         small = [_pruned(case, own, random) for case, own in zip(cases, scores, strict=True)]
         order = []
         for _ in range(epochs):
-            batches = in_batches(random.permutation(every).tolist(), BATCH, lambda n: len(cases[n].added))
+            batches = in_batches(
+                random.permutation(every).tolist(), BATCH, lambda n: len(cases[n].added)
+            )
             order += [batches[n] for n in random.permutation(len(batches))]
         ranker.train()
         for batch, *labels in _batches(small, order, str(vectors.device), workers):

@@ -1,6 +1,6 @@
 """Tuning the reranker: low-rank updates to the multilingual encoder, and one linear output."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from peft import LoraConfig, inject_adapter_in_model
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel
 
+from moce.models.embedder import tokenizer_in
 from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
 from moce.reasoning.planner.reranker import CONSIDERED, shortlist
-from moce.models.embedder import tokenizer_in
 from planner.cases import Case
 from planner.ranker import UNREACHED, in_batches, repeated
 

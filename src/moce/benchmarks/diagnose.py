@@ -14,7 +14,7 @@ from moce.benchmarks.citations import Delivered, delivered
 from moce.benchmarks.report import ANSWERS, Run
 from moce.io.rows import Row, read_rows
 from moce.reasoning.bloom.parse import parse_steps, without_citations
-from moce.reasoning.language.lexicon import FILLER
+from moce.reasoning.language.question import FILLER
 from moce.reasoning.language.words import split_words, stems
 from moce.schema.answer import LEVELS, Step
 from moce.schema.errors import InputError

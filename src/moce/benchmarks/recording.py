@@ -163,5 +163,5 @@ def recorded(pipeline: Pipeline, recording: Recording) -> Pipeline:
             for name, expert in pipeline.experts.items()
         },
     )
-    copy.calibrated = pipeline.calibrated
+    copy.calibrated, copy.other_experts = pipeline.calibrated, pipeline.other_experts
     return copy

@@ -7,7 +7,7 @@ from moce.claims.english.phrases import Thing
 from moce.claims.english.words import is_finite
 from moce.evidence.records import Record
 from moce.evidence.verbalize import with_article
-from moce.reasoning.operators.plan import Phrase
+from moce.reasoning.candidate import Phrase
 
 MANY = 10**6
 """Stands for no upper bound on a count."""

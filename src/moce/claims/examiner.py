@@ -20,7 +20,7 @@ from moce.evidence.geometry import Box, area, centre, iou
 from moce.evidence.records import Detection, Record, Relation
 from moce.evidence.scene import OPPOSITE, margin
 from moce.evidence.verbalize import LIKELY, with_article
-from moce.reasoning.operators.plan import Phrase
+from moce.reasoning.candidate import Phrase
 from moce.schema.answer import Support
 
 ANSWERER = "answerer"

@@ -14,7 +14,7 @@ from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import LIKELY, with_article
 from moce.reasoning.bloom.composed import NOT_IN_PICTURE, word_step
 from moce.reasoning.bloom.parse import inert
-from moce.reasoning.operators.plan import Phrase
+from moce.reasoning.candidate import Phrase
 from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Level, Step
 

@@ -5,33 +5,24 @@ from collections.abc import Sequence
 from moce.claims.english.reading import Reading
 from moce.claims.examiner import Examiner
 from moce.claims.weighing import Option, Weighing, normal
-from moce.reasoning.language.question import Question
-from moce.reasoning.operators.plan import Plan, Result
-from moce.reasoning.planner.candidate import Candidate
-from moce.reasoning.planner.coverage import Links
-from moce.reasoning.verdict import SourceChecks, Verdict, judge_copy
+from moce.reasoning.candidate import Candidate, Result
+from moce.reasoning.verdict import UNLIKELY, SourceChecks, Verdict, judge_alone
 
 _RIVAL = 0.25
-UNLIKELY = "answers on such evidence are not right often enough to rely on"
 
 
 def by_the_rule(
-    question: Question, image: int, option: Option, doubts: Sequence[str], sources: SourceChecks
+    image: int, option: Option, doubts: Sequence[str], sources: SourceChecks
 ) -> Verdict:
     """Claims have accounted for the words and the rivals, so all that is open is in `doubts`."""
     findings = option.findings
     result = Result(
-        (option.answer or "nothing",),
-        "label" if option.answer else "absent",
         option.answer,
-        used=tuple(dict.fromkeys(record for found in findings for record in found.records)),
-        work=tuple(found.work for found in findings if found.work),
+        tuple(found.work for found in findings if found.work),
+        tuple(dict.fromkeys(record for found in findings for record in found.records)),
     )
-    plan = Plan.of("claims", *(found.claim.text for found in findings))
-    links = Links(frozenset(range(len(question.words))))
-    return judge_copy(
-        Candidate("objects", image, question, plan, result, links, {}, [*doubts]), sources
-    )
+    plan = f"claims({', '.join(repr(found.claim.text) for found in findings)})"
+    return judge_alone(Candidate("objects", image, plan, result, 1, doubts=doubts), (), sources, 0)
 
 
 def false_premise(examiner: Examiner, reading: Reading, weighing: Weighing) -> Option | None:
@@ -49,7 +40,6 @@ def false_premise(examiner: Examiner, reading: Reading, weighing: Weighing) -> O
 
 def judge(
     examiner: Examiner,
-    question: Question,
     weighing: Weighing,
     best: Option,
     own: str,
@@ -58,7 +48,7 @@ def judge(
     """`own` is the model's answer, in the form of the options' answers."""
     agreed = best.answer is not None and normal(best.answer) == normal(own)
     doubts = best.doubts or [UNLIKELY] * (best.probability < examiner.calibration.sure)
-    verdict = by_the_rule(question, examiner.grounds.scene.index, best, doubts, sources)
+    verdict = by_the_rule(examiner.grounds.scene.index, best, doubts, sources)
     verdict.confidence = None if sources.doubts else best.probability
     verdict.alternatives = [
         option.answer

@@ -39,14 +39,20 @@ class Encoder:
     """`updates` are low-rank changes to a BERT's weights: `NAME.up` times `NAME.down`."""
 
     def __init__(
-        self, checkpoint: Checkpoint, runtime: Runtime, updates: Mapping[str, "Tensor"] | None = None
+        self,
+        checkpoint: Checkpoint,
+        runtime: Runtime,
+        updates: Mapping[str, "Tensor"] | None = None,
     ) -> None:
         from moce.models.lean.bert import Bert, is_bert
 
         path = checkpoint.folder / "tokenizer.json"
         self._model: Callable[[Tensor, Tensor], Tensor]
         if updates or (is_bert(checkpoint) and path.exists()):
-            self._model, self._tokenizer = Bert(checkpoint, runtime, updates or {}), tokenizer_in(path)
+            self._model, self._tokenizer = (
+                Bert(checkpoint, runtime, updates or {}),
+                tokenizer_in(path),
+            )
         else:
             network, processor = load(checkpoint, "AutoModel", "AutoTokenizer", runtime)
             self._model = lambda *inputs: network(*inputs)[0]
@@ -88,6 +94,10 @@ class SentenceEmbedder:
 
 
 @cache
-def shared_embedder(model: str = MULTILINGUAL, revision: str = "main") -> SentenceEmbedder:
+def shared_embedder(model: str, revision: str) -> SentenceEmbedder:
     """One for the whole process, since the planner needs the default whatever the settings say."""
     return SentenceEmbedder(Checkpoint(model=model, revision=revision))
+
+
+def default_embedder() -> SentenceEmbedder:
+    return shared_embedder(MULTILINGUAL, "main")

@@ -42,6 +42,8 @@ class AnswererOptions(Options):
     bare_edge: int = Field(0, ge=0, le=8192)
     """The same in `bare` mode."""
     max_tokens: int = Field(512, ge=1, le=8192)
+    ask: Literal["needed", "always"] = "needed"
+    """Whether the model is also asked when a plan over a page is `supported` without it."""
     length: Length = "auto"
     """A word or phrase, prose, or whichever the question asks for. A question may set its own."""
 

@@ -15,8 +15,8 @@ from moce.pipelines.context import QuestionContext
 from moce.pipelines.photos import Outcome, Photos
 from moce.reasoning.bloom.composed import word_step
 from moce.reasoning.bloom.settle import settle
+from moce.reasoning.candidate import Candidate, Phrase
 from moce.reasoning.language.question import Question
-from moce.reasoning.operators.plan import Phrase
 from moce.reasoning.replies import bare
 from moce.reasoning.verdict import SourceChecks, Verdict, objections
 from moce.schema.answer import LEVELS, CheckedClaim, Step, Support
@@ -75,18 +75,17 @@ class Checker:
     ) -> tuple[CheckedClaim, list[Step]]:
         """A sound and likely plan for the value confirms it. Only a supported one refutes it."""
         verdict, steps = self._by_plans(context)
-        for option in context.ranked:
-            likely = option.probability >= _LIKELY_PLAN and agrees(put.answer, option.answer)
+        for plan in context.ranked:
             # That someone else arrived at this value settles it between rival readings.
-            if (
-                likely
-                and option.candidate
-                and not any(objections(option, (), self._sources(context)))
+            if _gives(plan, put) and not objections(
+                plan, (), self._sources(context), plan.probability >= _LIKELY_PLAN
             ):
-                shown = Verdict(option.answer, "supported", None, option.candidate)
+                shown = Verdict(plan.result.answer, "supported", None, plan)
                 steps = settle(shown, put.question, LEVELS, context.store, None)
                 return CheckedClaim(text=said, support="supported", cites=_cites(steps)), steps
-        refuted = verdict.support == "supported" and not agrees(put.answer, verdict.answer)
+        refuted = verdict.support == "supported" and not (
+            verdict.candidate and _gives(verdict.candidate, put)
+        )
         found = verdict.answer or "nothing of the kind"
         why = f"the evidence gives {found}" if refuted else "no sound plan gives this"
         support: Support = "conflict" if refuted else "unsupported"
@@ -213,7 +212,7 @@ class Checker:
             f.claim.kind != "count" and not f.claim.negated for f in option.findings
         )
         sources = self._photos.sources(context, option.answer if there else None)
-        doubts = by_the_rule(context.question, index, option, (), sources).doubts
+        doubts = by_the_rule(index, option, (), sources).doubts
         support = "unsupported" if doubts else support
         work = [one.work for one in option.findings if one.work]
         step = word_step("ILLUSTRATE", work, context.store, index)
@@ -226,6 +225,10 @@ class Checker:
             reason=open_ if support == "unsupported" else refutation,
         )
         return Tested(checked, work)
+
+
+def _gives(plan: Candidate, put: Put) -> bool:
+    return any(agrees(put.answer, own) for own in (plan.result.answer, *plan.result.spellings))
 
 
 def _reply_and_rest(said: list[str]) -> tuple[str, list[str]]:

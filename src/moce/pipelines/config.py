@@ -21,6 +21,7 @@ from pydantic import (
 from moce.experts.registry import DEFAULT, expert_names, options_class
 from moce.io.rows import read_text
 from moce.models.checkpoint import Checkpoint
+from moce.models.embedder import MULTILINGUAL
 from moce.pipelines.backends import BACKEND_OPTIONS, AnyAnswerer, AnyWriter, TransformersAnswerer
 from moce.schema.errors import InputError
 from moce.schema.runtime import Options, Runtime
@@ -29,7 +30,7 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 class EmbedderOptions(Checkpoint):
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    model: str = MULTILINGUAL
 
 
 class RouterOptions(Options):

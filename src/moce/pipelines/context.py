@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from moce.evidence.store import EvidenceStore
 from moce.reasoning.answerer import Answerer
+from moce.reasoning.candidate import Candidate
 from moce.reasoning.language.question import Question
-from moce.reasoning.planner.ranker import RankedAnswer
 from moce.schema.answer import CheckedClaim
 from moce.schema.expert import Request
 from moce.schema.progress import Progress
@@ -45,7 +45,7 @@ class QuestionContext(Progress):
     """By scene, what gives the picture of a page that is not shown."""
     routes: set[tuple[int, str, Request]] = field(default_factory=set)
     """By picture and expert, those that have been followed."""
-    ranked: list[RankedAnswer] = field(default_factory=list)
+    ranked: list[Candidate] = field(default_factory=list)
     """The answers that were weighed, likeliest first."""
     claims: list[CheckedClaim] = field(default_factory=list)
     """The small claims, if a claim was checked."""

@@ -22,7 +22,6 @@ from moce.pipelines.context import ChosenPage, QuestionContext
 from moce.reasoning.picture_kind import Glance, genre, glance, texture
 from moce.reasoning.router import Router, choose
 from moce.reasoning.structured import Malformed
-from moce.retrieval.places import choose_table
 from moce.schema.backend import Backend, Prompt
 from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request, Route
@@ -117,7 +116,6 @@ class Gatherer:
                 context.warnings += script_warnings(scene.lines or ())
             if scene.genre == "document" and scene.lines and scene.table is None:
                 self._find_tables(context, scene)
-                _choose_table(context, scene)
         for page in context.chosen[len(context.query.pictures) :]:
             try:
                 self._add_page(context, page)
@@ -169,7 +167,6 @@ class Gatherer:
         context.drawn[scene.index] = draw
         _add_text(context, scene, text, lines)
         store.set_printed(scene.index, tables, found.frames)
-        _choose_table(context, scene)
 
     def _find_tables(self, context: QuestionContext, scene: Scene) -> None:
         picture, lines = context.query.pictures[scene.index], scene.lines or ()
@@ -217,8 +214,3 @@ def _add_text(
         context.store.add(scene.index, part.reader, TextLines(part.lines))
         context.experts[part.reader] = part.identity
         scene.lines = lines
-
-
-def _choose_table(context: QuestionContext, scene: Scene) -> None:
-    if table := choose_table(context.question, scene.printed_tables):
-        context.store.use_printed(scene.index, table)

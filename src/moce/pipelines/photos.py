@@ -135,9 +135,7 @@ class Photos:
         query = context.query
         weighing, own = self.weighing(context, examiner, reading, direct)
         best = (not query.options and false_premise(examiner, reading, weighing)) or weighing.best
-        verdict = judge(
-            examiner, context.question, weighing, best, own, self.sources(context, best.answer)
-        )
+        verdict = judge(examiner, weighing, best, own, self.sources(context, best.answer))
         options = dict(zip(query.letters, query.options, strict=True))
         shown = wording.of_answer(examiner, reading, weighing, best, verdict, options)
         steps = self._steps(context, examiner, shown, verdict)
@@ -169,7 +167,7 @@ class Photos:
         partly = ["one picture does not show what the others hold"] * (
             (several or paged or bool(context.names)) and answer != "yes"
         )
-        return SourceChecks(lambda plan: partly, (), context.doubts)
+        return SourceChecks(lambda plan: partly, context.doubts)
 
     def _describe(self, context: QuestionContext, examiner: Examiner, reading: Reading) -> Outcome:
         items = [

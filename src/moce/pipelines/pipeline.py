@@ -15,7 +15,7 @@ from moce.experts.cache import ExpertCache
 from moce.experts.registry import build_expert
 from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
-from moce.models.embedder import SentenceEmbedder
+from moce.models.embedder import shared_embedder
 from moce.models.engine import engines_of
 from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.check import Checker
@@ -25,7 +25,7 @@ from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import check_claim, check_length, claim_to_check, open_inputs
 from moce.pipelines.lock import PipelineLock
 from moce.pipelines.photos import Photos
-from moce.pipelines.reason import Direct, Reasoner, cut_short
+from moce.pipelines.reason import Reasoner, cut_short
 from moce.pipelines.retrieve.figures import note_cited_pages
 from moce.pipelines.retrieve.folder import FolderTable, with_names
 from moce.pipelines.retrieve.retriever import Retriever
@@ -33,7 +33,6 @@ from moce.pipelines.tables import printed_tables
 from moce.reasoning.answerer import Answerer
 from moce.reasoning.language.question import Question
 from moce.reasoning.length import Length, LengthClassifier
-from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
 from moce.retrieval.index import Indexes
@@ -70,7 +69,9 @@ class Pipeline:
             build_backend(settings.writer, settings.runtime) if settings.writer else None
         )
         """The model that writes drafts, plans and routes, if that is not the answerer."""
-        self._embedder = embedder or SentenceEmbedder(settings.embedder)
+        self._embedder = embedder or shared_embedder(
+            settings.embedder.model, settings.embedder.revision
+        )
         self._lengths = LengthClassifier(self._embedder)
         self.experts = {
             name: (experts or {}).get(name)
@@ -88,12 +89,16 @@ class Pipeline:
         self._folder = FolderTable(self.gatherer, self._embedder)
         self.reasoner = Reasoner(settings, drafter, self.gatherer)
         self.photos = Photos(settings, self._answerer, drafter, self.gatherer)
-        self._checker = Checker(self.photos, self._by_plans, self.reasoner.source_checks)
+        self._checker = Checker(self.photos, self.reasoner.answer, self.reasoner.source_checks)
         self.replaced = bool(backend or writer or embedder or experts)
         """Whether it has parts that its settings would not build."""
-        self.calibrated = not self.replaced and _fitted_part(settings) == _FITTED
-        """Whether answers carry a `confidence`."""
-        self._other_answerer = not (self.replaced or self.calibrated) and _but_for_models(settings)
+        own = bool(backend or writer or embedder)
+        self.calibrated = not own and _fitted_part(settings) == _fitted_part(_DEFAULT)
+        """Whether answers carry a `confidence`, unless an expert that is no default took part."""
+        self._other_answerer = not (own or self.calibrated) and _but_for_models(settings)
+        self.other_experts = set(experts or ()) | {
+            name for name in self.experts if settings.experts[name] != _DEFAULT.experts.get(name)
+        }
         writing = self.writer if settings.writes else None
         self._models = {"answerer": self.backend} | ({"writer": writing} if writing else {})
         self.concurrency = max(model.abilities.concurrency for model in self._models.values())
@@ -196,24 +201,7 @@ class Pipeline:
             self._folder.add_scene(context)
         if claim is not None:
             return self._checker.check(context, claim, asked=asked)
-        return self.photos.answer(context, self._by_plans)
-
-    def _by_plans(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
-        if copied := self.reasoner.copied_table(context):
-            return copied, self.reasoner.steps(context, copied, None)
-        direct, plans = self.propose(context)
-        direct = self.reasoner.rank(context, plans, direct)
-        draft = self.reasoner.draft(context, direct.prompt)
-        after_draft = self.reasoner.answer_after_draft(context, direct, draft)
-        verdict = self.reasoner.verdict(context, direct.reply, after_draft)
-        return verdict, self.reasoner.steps(context, verdict, draft)
-
-    def propose(self, context: QuestionContext) -> tuple[Direct, list[Candidate]]:
-        """The model's direct answer, any evidence that its doubt calls for, and the plans."""
-        direct = self.reasoner.direct_answer(context, self.config.answerer.edge)
-        sure = 1.0 if context.question.want == "prose" else direct.reply.probability
-        self.gatherer.second_round(context, sure=sure)
-        return direct, self.reasoner.plans(context, direct)
+        return self.photos.answer(context, self.reasoner.answer)
 
     def _unchecked(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
         """The model's word is final: alone, on the evidence, or on a draft as in the paper."""
@@ -344,8 +332,9 @@ class Pipeline:
             for scene in context.store.shown
             if scene.table and scene.table.items
         ]
-        confidence = verdict.confidence if self.calibrated and not context.failed else None
-        if self._other_answerer and verdict.support == "supported" and not context.failed:
+        usual = not context.failed and self.other_experts.isdisjoint(context.experts)
+        confidence = verdict.confidence if self.calibrated and usual else None
+        if self._other_answerer and verdict.support == "supported" and usual:
             confidence = self.photos.calibration.for_other_models(self.photos.suits(context))
         answer = Answer(
             answer=verdict.answer or None,
@@ -364,23 +353,24 @@ class Pipeline:
 
 
 def _fitted_part(config: Config) -> dict[str, Any]:
-    """The settings on which the calibration of `confidence` depends."""
-    unused = set(config.experts) - set(config.router.experts)
+    """The settings on which the calibration of `confidence` depends, but for the experts."""
     return config.model_dump(
         exclude={
             "cache": True,
             "runtime": True,
-            "answerer": {"max_tokens", "bare_edge", "length"},
-            "experts": unused,
+            "answerer": {"max_tokens", "bare_edge", "length", "ask"},
+            "router": {"experts"},
+            "experts": True,
         }
     )
 
 
 def _but_for_models(config: Config) -> bool:
     """Whether another model answers, over the same evidence as by default."""
-    fitted, free = _fitted_part(config), ("preset", "answerer", "writer", "bloom")
-    other = fitted["answerer"].get("model") != _FITTED["answerer"]["model"]
-    return other and all(fitted[key] == _FITTED[key] for key in _FITTED if key not in free)
+    fitted, usual = _fitted_part(config), _fitted_part(_DEFAULT)
+    free = ("preset", "answerer", "writer", "bloom")
+    other = fitted["answerer"].get("model") != usual["answerer"]["model"]
+    return other and all(fitted[key] == usual[key] for key in usual if key not in free)
 
 
-_FITTED = _fitted_part(load_config())
+_DEFAULT = load_config()

@@ -1,6 +1,5 @@
 """The stages after the evidence: plans, a Bloom draft, the answerer and the verdict."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,9 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from moce.documents.legibility import flaws, unread
-from moce.documents.scripts import UNKNOWN_LETTERS, UNREAD
 from moce.evidence.geometry import Box, area, shared_area
-from moce.evidence.records import Cell, TextLine
+from moce.evidence.records import Cell, Record, TextLine
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
@@ -19,18 +17,14 @@ from moce.reasoning.bloom.base import DraftRequest, Verbalizer, as_text, levels_
 from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.settle import settle
-from moce.reasoning.language.question import Question
-from moce.reasoning.planner.candidate import Candidate
-from moce.reasoning.planner.label_plans import label_candidates
-from moce.reasoning.planner.planner import propose
-from moce.reasoning.planner.ranker import RankedAnswer, hypothesis, rank
-from moce.reasoning.planner.table_copy import copy_plan
-from moce.reasoning.planner.written_plans import PlanWriter
+from moce.reasoning.candidate import Candidate
 from moce.reasoning.prompts import list_evidence, printed_text
-from moce.reasoning.replies import same_answer
+from moce.reasoning.proposals import propose, quotation
 from moce.reasoning.router import UNSURE
-from moce.reasoning.verdict import SourceChecks, Verdict, judge, judge_copy, rivals
+from moce.reasoning.table_copy import COPY, copy_plan
+from moce.reasoning.verdict import SourceChecks, Verdict, hypothesis, judge, judge_alone, rivals
 from moce.reasoning.weights import FittedWeights, shipped
+from moce.reasoning.written_plans import write_plan
 from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
 
@@ -50,8 +44,7 @@ class Reasoner:
         self._options, self._gatherer = config.answerer, gatherer
         self._bloom = bloom = config.bloom
         self._composed = bloom.verbalizer == "composed"
-        writes_plans = bloom.plans and not self._composed
-        self._plan_writer = PlanWriter(writer, bloom.max_tokens) if writes_plans else None
+        self._writer = writer
         self._verbalizer: Verbalizer = (
             Composed()
             if self._composed
@@ -59,7 +52,19 @@ class Reasoner:
         )
         self.weights: FittedWeights = shipped()
 
-    def copied_table(self, context: QuestionContext) -> Verdict | None:
+    def answer(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
+        """Planner, Bloom draft, answerer, verdict. A sound plan over a page needs no model."""
+        if verdict := self._copied_table(context):
+            return verdict, self.steps(context, verdict, None)
+        self.plan(context)
+        if verdict := self._settled(context):
+            return verdict, self.steps(context, verdict, None)
+        direct = self.direct_answer(context)
+        draft = self.draft(context, direct.prompt)
+        verdict = self._verdict(context, direct.reply, self._after_draft(context, direct, draft))
+        return verdict, self.steps(context, verdict, draft)
+
+    def _copied_table(self, context: QuestionContext) -> Verdict | None:
         """The answer to a request for a whole table. A model could only miscopy it."""
         (scene, *others), question = context.store.shown, context.question
         if others or context.query.letters or not (found := copy_plan(question, scene)):
@@ -68,82 +73,111 @@ class Reasoner:
         for table in tables:
             if table.printed:
                 context.store.use_printed(scene.index, table)
-        context.trace.plan = str(plan.plan)
-        return judge_copy(plan, self.source_checks(context))
+        context.trace.plan = plan.plan
+        return replace(judge_alone(plan, (), self.source_checks(context), 0), confidence=None)
 
-    def direct_answer(self, context: QuestionContext, edge: int) -> Direct:
-        prompt = context.answerer.view(edge or None, _evidence_for_prompt(context))
-        with context.timed("answerer"):
-            return Direct(prompt, context.answerer.ask(prompt))
-
-    def plans(self, context: QuestionContext, direct: Direct) -> list[Candidate]:
-        further = partial(self._further_plans, context, direct.prompt)
+    def plan(self, context: QuestionContext) -> None:
+        """Fills `context.ranked`."""
+        write, store = None, context.store
+        if self._bloom.plans and not self._composed:
+            view = self._for_writer(context.answerer.view(self._options.edge or None, ""))
+            asked = (self._bloom.max_tokens, context.question.text, context.warnings)
+            write = partial(write_plan, self._writer, view, *asked)
         with context.timed("planning"):
-            scenes, said = context.store.scenes, direct.reply.text
-            plans = propose(context.query, context.question, scenes, said, further)
-        plans = [plan for plan in plans if not _garbled(plan)]
-        with context.timed("answerer"):
-            return [
-                p
-                for p in plans
-                if p.result.answer or self._may_be_absent(context, direct.prompt, p)
-            ]
+            cards = self._gatherer.runner.cards
+            plans = propose(context.query, context.question, store.scenes, cards, write)
+        context.ranked = [p for p in plans if p.result.answer or self._may_be_absent(context, p)]
+        for plan in context.ranked[:1]:
+            context.trace.plan, scene = plan.plan, store.scenes[plan.image]
+            read = set(plan.result.used)
+            for table in scene.printed_tables if scene.shown and scene.genre != "chart" else ():
+                if not read.isdisjoint((*table.items, *table.stubs)):
+                    store.use_printed(scene.index, table)
 
-    def rank(self, context: QuestionContext, plans: list[Candidate], direct: Direct) -> Direct:
-        """Fills `context.ranked`. If nothing is sure, the model looks closer and answers anew."""
-        with context.timed("planning"):
-            context.ranked = rank(plans, direct.reply, self.weights.ranker)
-        if self._needs_closer_look(context, direct.reply):
-            context.trace.routing.append(
-                "answerer: a closer look, as neither it nor the evidence is sure"
-            )
-            direct = self.direct_answer(context, self._options.closer_edge)
-            context.ranked = rank(plans, direct.reply, self.weights.ranker)
-        return direct
+    def _settled(self, context: QuestionContext) -> Verdict | None:
+        """The best plan's answer, if it is `supported` as it stands and reads a page's print."""
+        best = hypothesis(context.ranked)
+        if not (best and best.ranked and self._composed) or self._options.ask == "always":
+            return None
+        if context.store.scenes[best.image].genre != "document":
+            return None
+        if best.probability < self.weights.threshold:
+            return None
+        checks = self.source_checks(context)
+        verdict = judge_alone(best, context.ranked, checks, self.weights.threshold)
+        return verdict if verdict.support == "supported" else None
+
+    def direct_answer(self, context: QuestionContext) -> Direct:
+        """If nothing is sure, the experts and then the model look closer."""
+
+        def ask(edge: int) -> Direct:
+            prompt = context.answerer.view(edge or None, _evidence_for_prompt(context))
+            with context.timed("answerer"):
+                return Direct(prompt, context.answerer.ask(prompt))
+
+        direct = ask(self._options.edge)
+        sure = 1.0 if context.question.want == "prose" else direct.reply.probability
+        self._gatherer.second_round(context, sure=sure)
+        if not self._needs_closer_look(context, direct.reply):
+            return direct
+        context.trace.routing.append(
+            "answerer: a closer look, as neither it nor the evidence is sure"
+        )
+        return ask(self._options.closer_edge)
 
     def draft(self, context: QuestionContext, prompt: Prompt) -> Draft | None:
         """The Bloom steps for the best plan, or for none (Eq. 4)."""
         best = hypothesis(context.ranked)
-        plan = best.candidate if best else None
+        others = rivals(context.ranked, best) if best else []
         request = DraftRequest(
             context.query.question,
             levels_for(context.question),
             context.store,
             self._for_writer(prompt),
-            plan,
-            [o.answer for o in rivals(context.ranked, best) if o.answer] if best else [],
+            best,
+            [other.result.answer for other in others if other.result.answer],
             context.warnings,
             context.query.options,
         )
         with context.timed("draft"):
             draft = self._verbalizer.draft(request)
         if draft is not None:
-            context.trace.draft = draft.text
-            context.trace.plan = str(plan.plan) if plan else None
-            context.trace.worked = worked_step(request)
+            context.trace.draft, context.trace.worked = draft.text, worked_step(request)
         return draft
 
-    def answer_after_draft(
+    def _after_draft(
         self, context: QuestionContext, direct: Direct, draft: Draft | None
     ) -> Reply | None:
-        """Eq. 5."""
+        """Eq. 5. After a composed draft, it only shows whether the model still dissents."""
         best = hypothesis(context.ranked)
-        if best and self._composed and same_answer(best.answer, direct.reply.text):
-            # The model said so unprompted: reading a draft that agrees would not change its mind.
-            return direct.reply
-        if draft is None:
+        if draft is None or (
+            best and self._composed and (best.result.says(direct.reply.text) or not best.sound)
+        ):
             return None
+        guess = (best.result.answer or "") if best else ""
         with context.timed("answerer"):
-            return context.answerer.ask(direct.prompt, self._to_read(draft), _as_said(best))
+            return context.answerer.ask(
+                direct.prompt, self._to_read(draft), guess[:1].upper() + guess[1:]
+            )
 
-    def verdict(
+    def _verdict(
         self, context: QuestionContext, direct: Reply, after_draft: Reply | None
     ) -> Verdict:
-        checks = self.source_checks(context)
+        plans, scenes = context.ranked, context.store.scenes
         if context.question.want == "prose":
             verdict = Verdict((after_draft or direct).text, "unsupported")
         else:
-            verdict = judge(context.ranked, direct, after_draft, checks, self.weights)
+            drawn = scenes[plans[0].image if plans else 0].genre == "chart"
+            verdict = judge(
+                plans, direct, after_draft, drawn, self.source_checks(context), self.weights
+            )
+            planned = verdict.candidate and verdict.candidate.result.says(verdict.answer)
+            if (
+                not planned
+                and verdict.support == "unsupported"
+                and (quoted := quotation(verdict.answer, scenes))
+            ):
+                verdict.candidate, verdict.doubts = quoted, list(quoted.doubts)
         if any(r and not r.finished and r.text == verdict.answer for r in (direct, after_draft)):
             context.warnings.append(cut_short(self._options.max_tokens))
         return verdict
@@ -154,29 +188,36 @@ class Reasoner:
         return settle(verdict, question.text, levels_for(question), context.store, written)
 
     def source_checks(self, context: QuestionContext) -> SourceChecks:
-        return SourceChecks(partial(self._flaws, context), context.searches, context.doubts)
+        return SourceChecks(partial(self._flaws, context), context.doubts)
 
     def _flaws(self, context: QuestionContext, plan: Candidate) -> list[str]:
         """Why the text that a plan rests on may be misread. Absence rests on the whole picture."""
-        scene = context.store.scenes[plan.image]
-        if plan.domain == "objects" or scene.genre == "chart" or scene.file is None:
-            return []
-        if not (picture := self._gatherer.picture(context, scene)).text:
-            return []
-        document, found = self._gatherer.document(context.files[scene.file]), []
-        for page, boxes in _boxes_read(plan, scene).items():
-            shown = document.picture(page - 1, self._gatherer.reader(context)) if page else picture
-            found += flaws(shown, _lines_in(shown.lines, boxes))
+        store, found = context.store, []
+        by_scene: dict[int, list[Record]] = defaultdict(list)
+        for record in plan.result.used:
+            by_scene[store.scene_of(record, plan.image).index].append(record)
+        for scene in map(store.scenes.__getitem__, by_scene):
+            if plan.domain == "objects" or scene.genre == "chart" or scene.file is None:
+                continue
+            if not (picture := self._gatherer.picture(context, scene)).text:
+                continue
+            document = self._gatherer.document(context.files[scene.file])
+            for page, boxes in _boxes_read(by_scene[scene.index], scene).items():
+                shown = (
+                    document.picture(page - 1, self._gatherer.reader(context)) if page else picture
+                )
+                found += flaws(shown, _lines_in(shown.lines, boxes))
+            found += [] if plan.result.answer else unread(picture)
         elsewhere = any(isinstance(one, Cell) and one.page for one in plan.result.used)
-        if context.page_named and elsewhere and plan.plan.operator != "copy_of":
+        if context.page_named and elsewhere and not plan.plan.startswith(COPY):
             found.append("the question names one page, and the table has rows on others")
-        return found if plan.result.answer else found + unread(picture)
+        return found
 
-    def _may_be_absent(self, context: QuestionContext, prompt: Prompt, plan: Candidate) -> bool:
+    def _may_be_absent(self, context: QuestionContext, plan: Candidate) -> bool:
         """Whether all was seen that could hold what a plan says is not there."""
-        if context.query.pictures[plan.image].frame.pages > 1 or context.names:
-            return False
-        return not self._flaws(context, plan)
+        pages = sum(file.count for file in context.files)
+        whole = context.page_named or len(context.chosen) >= pages
+        return whole and not context.names and not self._flaws(context, plan)
 
     def _to_read(self, draft: Draft) -> str:
         """A composed draft says a long answer four times over. Its first and last steps suffice."""
@@ -184,23 +225,11 @@ class Reasoner:
             return as_text([draft.steps[0], draft.steps[-1]])
         return draft.text
 
-    def _further_plans(
-        self, context: QuestionContext, view: Prompt, question: Question, scene: Scene
-    ) -> list[Candidate]:
-        plans = label_candidates(question, scene, self._gatherer.runner.cards)
-        if self._plan_writer:
-            view = self._for_writer(view)
-            plans += self._plan_writer.candidates(
-                question, scene, context.store, view, context.warnings
-            )
-        return plans
-
     def _for_writer(self, view: Prompt) -> Prompt:
         return replace(view, letters="", pictures=view.pictures if self._bloom.pictures else ())
 
     def _needs_closer_look(self, context: QuestionContext, direct: Reply) -> bool:
-        plans = (o for o in context.ranked if o.candidate and not o.candidate.quotes)
-        planned = max((option.probability for option in plans), default=0)
+        planned = max((plan.probability for plan in context.ranked), default=0)
         lettered = context.store.scenes[0].genre == "photo" and bool(context.store.scenes[0].lines)
         reading = lettered and not planned and context.question.want != "yesno"
         return (
@@ -221,25 +250,16 @@ def _evidence_for_prompt(context: QuestionContext) -> str:
     return printed_text(pages, question, context.warnings)
 
 
-def _garbled(plan: Candidate) -> bool:
-    """Whether it reads a line in a script that OCR lacks. The model may well do better."""
-    used = (one for one in plan.result.used if isinstance(one, TextLine))
-    doubted = (re.findall(r"[a-z]{4,}", o.text.lower()) for o in used if o.flaw == UNKNOWN_LETTERS)
-    # A worn fax is doubted too, but its words are real ones.
-    nonsense = any(not any(map(plan.question.embedder.knows, words)) for words in doubted)
-    return UNREAD in (plan.result.answer or "") or nonsense
-
-
-def _boxes_read(plan: Candidate, scene: Scene) -> dict[int | None, set[Box]]:
+def _boxes_read(records: Sequence[Record], scene: Scene) -> dict[int | None, set[Box]]:
     """Where a plan's lines, cells and row labels are. The picture's own page is `None`."""
     boxes: dict[int | None, set[Box]] = defaultdict(set)
-    labels = scene.table.label_boxes if scene.table else ()
-    for record in plan.result.used:
+    for record in records:
         if isinstance(record, TextLine):
             boxes[None].add(record.box)
         elif isinstance(record, Cell) and record.box:
             boxes[record.page].add(record.box)
-            boxes[None].update(filter(None, labels[record.row : record.row + 1]))
+            for table in (t for t in scene.printed_tables if any(record is c for c in t.items)):
+                boxes[None].update(filter(None, table.label_boxes[record.row : record.row + 1]))
     return boxes
 
 
@@ -251,12 +271,6 @@ def _lines_in(lines: Sequence[TextLine], boxes: Collection[Box]) -> list[TextLin
         if line.box in boxes
         or any(2 * shared_area(line.box, box) > min(area(line.box), area(box)) for box in boxes)
     ]
-
-
-def _as_said(option: RankedAnswer | None) -> str:
-    """A hypothesis as the model would write it."""
-    answer = (option.answer or "") if option else ""
-    return answer[:1].upper() + answer[1:]
 
 
 def cut_short(max_tokens: int) -> str:

@@ -1,83 +1,53 @@
-"""The fitted probability that each contending answer is right."""
+"""The fitted probability that each contending answer is right, once the model has given its own."""
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from moce.evidence.records import Cell, Detection, TextLine
-from moce.reasoning.planner.candidate import Candidate, Features
-from moce.reasoning.planner.ranker import RankedAnswer, dot, hypothesis
-from moce.reasoning.replies import same_answer
+from moce.evidence.records import Cell
+from moce.reasoning.candidate import Candidate
 from moce.schema.backend import Reply
 
-
-def choose(
-    options: Sequence[RankedAnswer],
-    direct: Reply,
-    after_draft: Reply | None,
-    weights: Mapping[str, float],
-) -> tuple[RankedAnswer, float]:
-    """The contender that is likeliest to be right, and that probability."""
-
-    def probability(option: RankedAnswer, features: Features) -> float:
-        fitted, plan = 1 / (1 + math.exp(-dot(weights, features))), option.candidate
-        # The weights have seen few plans or none of the kinds that bring a prior of their own.
-        own = plan is not None and plan.prior is not None and plan.sound
-        return max(fitted, option.probability) if own else fitted
-
-    scored = [(one, probability(one, row)) for one, row in contenders(options, direct, after_draft)]
-    return max(scored, key=lambda pair: pair[1])
+Features = dict[str, float]
 
 
-def contenders(
-    options: Sequence[RankedAnswer], direct: Reply, after_draft: Reply | None
-) -> list[tuple[RankedAnswer, Features]]:
-    """The hypothesis, the direct answer and the answer after the draft, with their features."""
-    drafted = hypothesis(options)
-    entries = [drafted] if drafted else []
-    for reply in filter(None, (direct, after_draft)):
-        if not any(same_answer(entry.answer, reply.text) for entry in entries):
-            known = (option for option in options if same_answer(option.answer, reply.text))
-            entries.append(next(known, RankedAnswer(reply.text, 0.0, None)))
-    planned = any(option.candidate for option in options)
-    return [(entry, _features(entry, direct, planned)) for entry in entries]
+class Contender(NamedTuple):
+    answer: str | None
+    plan: Candidate | None
+    features: Features
 
 
-def _features(option: RankedAnswer, direct: Reply, planned: bool) -> Features:
-    own = same_answer(option.answer, direct.text)
-    if not planned:
-        closed = option.answer in ("yes", "no") or len(option.answer or "") == 1
-        return {
-            "alone": 1,
-            "alone sure": own * _logit(direct.probability),
-            "alone closed": closed,
+def contenders(plans: Sequence[Candidate], direct: Reply, drawn: bool) -> list[Contender]:
+    """The likeliest plan's answer, and the model's. `drawn` says that the picture is a chart."""
+    sure, place = _logit(direct.probability), "chart" if drawn else "page"
+    agreeing = next((plan for plan in plans if plan.result.says(direct.text)), None)
+    if not any(plan.ranked for plan in plans):
+        closed = direct.text in ("yes", "no") or len(direct.text) == 1
+        own: Features = {"alone": 1, "alone sure": sure, "alone closed": closed}
+    else:
+        own = {f"model on {place}": 1, "model sure": sure, "model against": plans[0].probability}
+    found = [] if agreeing else [Contender(direct.text, None, own)]
+    for plan in {id(plan): plan for plan in filter(None, (*plans[:1], agreeing))}.values():
+        cells = [record for record in plan.result.used if isinstance(record, Cell)]
+        features: Features = {
+            f"plan on {place}": 1,
+            f"likely on {place}": _logit(plan.probability),
+            f"agrees on {place}": plan is agreeing,
+            "agrees surely": (plan is agreeing) * direct.probability,
+            "opposed surely": (plan is not agreeing) * direct.probability,
+            "sound": plan.sound,
+            "estimated": drawn
+            and any(cell.check not in ("confirmed", "repaired") for cell in cells),
         }
-    rank = _logit(option.probability)
-    features: Features = {"planned": 1, "rank": rank, "direct": own}
-    features["direct sure"] = own * direct.probability
-    if plan := option.candidate:
-        features |= {plan.domain: 1, f"{plan.domain} rank": rank, f"{plan.domain} direct": own}
-        features |= {"exact": plan.exact, "sound": plan.sound, f"{plan.domain} sound": plan.sound}
-        features |= _evidence(plan)
-    return features
+        found.append(Contender(plan.result.answer, plan, features))
+    return found
 
 
-def _evidence(plan: Candidate) -> Features:
-    """How good the evidence is, and how much was done with it."""
-    used, answer = plan.result.used, plan.result.answer
-    cells = [record for record in used if isinstance(record, Cell)]
-    lines = [record.score for record in used if isinstance(record, TextLine)]
-    boxes = [record.score for record in used if isinstance(record, Detection)]
-    return {
-        "absent": answer is None,
-        "printed": sum(c.check in ("confirmed", "repaired") for c in cells) / max(len(cells), 1),
-        "several cells": len(cells) > 1,
-        "count": plan.result.type == "count",
-        "no name": plan.domain != "objects" and not plan.links.names,
-        "text unsure": 10 * (1 - min(lines, default=1)),
-        "text long": math.log(len((answer or "").split()) or 1) if lines else 0,
-        "text without digits": bool(lines) and not any(map(str.isdigit, answer or "")),
-        "weakest box": _logit(min(boxes)) / 3 if boxes else 0,
-    }
+def confidence(contender: Contender, weights: Mapping[str, float]) -> float:
+    """A feature that has no weight is an error: it was renamed, or added and never fitted."""
+    if (plan := contender.plan) and not plan.ranked:
+        return plan.probability
+    return 1 / (1 + math.exp(-sum(weights[name] * x for name, x in contender.features.items())))
 
 
 def _logit(probability: float) -> float:

@@ -7,7 +7,7 @@ from moce.documents.scripts import UNKNOWN_LETTERS
 from moce.evidence.scene import Scene
 from moce.evidence.store import Evidence
 from moce.reasoning.bloom.parse import inert
-from moce.reasoning.language.lexicon import FILLER
+from moce.reasoning.language.question import FILLER
 from moce.reasoning.language.words import stems
 from moce.schema.query import Query
 

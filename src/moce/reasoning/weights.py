@@ -1,4 +1,4 @@
-"""The few fitted numbers of the ranker and the verdict."""
+"""The few fitted numbers that turn scores into probabilities, and those into `supported`."""
 
 from functools import cache
 from pathlib import Path
@@ -6,15 +6,19 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from moce.reasoning.planner.reranker import Mixture
+
 PATH = Path(__file__).with_name("weights.json")
 
 
 class FittedWeights(BaseModel):
-    version: Literal[1] = 1
-    ranker: dict[str, float]
-    verdict: dict[str, float]
-    thresholds: dict[str, float]
-    """By a plan's domain, the least probability at which its answer is `supported`."""
+    version: Literal[2] = 2
+    networks: str
+    """The digest of the planner's networks, which the rest was fitted for."""
+    mixture: Mixture
+    confidence: dict[str, float]
+    threshold: float
+    """The least probability at which an answer is `supported`."""
 
 
 @cache

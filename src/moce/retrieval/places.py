@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moce.documents.layout import paragraphs, transcript, within
 from moce.evidence.geometry import Box, centre, enclose, height, width
-from moce.evidence.records import Table, TextLine
+from moce.evidence.records import TextLine
 from moce.reasoning.language.question import Question
 from moce.retrieval.matching import match, plain_score
 from moce.retrieval.terms import Terms
@@ -128,19 +128,6 @@ def _placed(words: str, panels: Sequence[Box]) -> Sequence[Box]:
             number = _ORDINALS.get(word, len(panels))
             panels = panels[number - 1 : number] or panels
     return panels
-
-
-def choose_table(question: Question, tables: Sequence[Table]) -> Table | None:
-    """The table that has most of the question's words, if one has clearly most.
-
-    Keys with their values, which have no header, are left to the planner for text.
-    """
-    tables = [table for table in tables if table.items and any(table.series)]
-    if not tables:
-        return None
-    texts = [[t.title, t.corner, *t.series, *t.sections, *t.labels] for t in tables]
-    best, sure = _leader(_scores(question, texts))
-    return tables[best] if sure else None
 
 
 def _scores(question: Question, texts: Sequence[Sequence[str]]) -> list[float]:

@@ -99,9 +99,6 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit vector for each text."""
 
-    def knows(self, word: str) -> bool:
-        """Whether a word is in the vocabulary, and so is no typing error."""
-
 
 def tagged(answer: str) -> str:
     return f"<answer>{answer}</answer>"

@@ -49,12 +49,16 @@ class _Updated(WeightReader):
 
 
 class Bert:
-    def __init__(self, checkpoint: Checkpoint, runtime: Runtime, updates: Mapping[str, Tensor]) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, runtime: Runtime, updates: Mapping[str, Tensor]
+    ) -> None:
         config, weights = checkpoint.settings("config"), _Updated(checkpoint, runtime)
         weights.updates = updates
         heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
         self._words = weights.embedding("embeddings.word_embeddings.weight")
-        positions, kinds = (weights[f"embeddings.{n}_embeddings.weight"] for n in ("position", "token_type"))
+        positions, kinds = (
+            weights[f"embeddings.{n}_embeddings.weight"] for n in ("position", "token_type")
+        )
         self._positions = positions + kinds[0]
         self._norm = weights.norm("embeddings.LayerNorm", epsilon)
         self._layers = [_Layer(layer, heads, epsilon) for layer in weights.each("encoder.layer")]

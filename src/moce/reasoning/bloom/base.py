@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from moce.evidence.store import EvidenceStore
+from moce.reasoning.candidate import Candidate
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import phrase_table
-from moce.reasoning.planner.candidate import Candidate
 from moce.schema.answer import LEVELS, Draft, Level, Step
 from moce.schema.backend import Prompt
 

@@ -7,17 +7,15 @@ from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import verbalize
 from moce.reasoning.bloom.base import DraftRequest, as_text
 from moce.reasoning.bloom.parse import inert
-from moce.reasoning.language.lexicon import FILLER
+from moce.reasoning.candidate import Candidate, Phrase
+from moce.reasoning.language.question import FILLER
 from moce.reasoning.language.words import stems
-from moce.reasoning.operators.plan import Phrase
-from moce.reasoning.planner.candidate import Candidate
 from moce.schema.answer import Draft, Level, Step
 
 _MOST_LISTED = 4
 _SOURCES = {"table": "the table", "objects": "the detected objects", "text": "the printed text"}
 _SETTLES = {domain: f"{source} settles this" for domain, source in _SOURCES.items()}
 _SETTLES["objects"] = "the detected objects settle this"
-_MODELS_OWN = "the answer is the model's own, and this evidence does not confirm it"
 NOT_IN_PICTURE = "not in the picture"
 
 
@@ -39,8 +37,7 @@ def compose(
     """A plan's working. With `doubts`, the steps say what is unconfirmed and claim no more."""
     result = candidate.result
     answer = result.answer or NOT_IN_PICTURE
-    opening = "the matching entry is " if result.type else "the experts found "
-    work = result.work if result.work and result.type else ((opening, *result.name),)
+    work = result.work
     named = [part for sentence in work for part in sentence if not isinstance(part, str)]
     basis = _cites(list(dict.fromkeys(named or result.used))[:_MOST_LISTED])
     listed: list[Phrase] = [(_quoted(record), " ", record) for record in result.used[:_MOST_LISTED]]
@@ -57,7 +54,7 @@ def compose(
         "EXPLAIN": [(relevance, *basis)],
         "ILLUSTRATE": list(work),
         "COMPARE": [(text,) for text in weighed or ["no other reading fits as well"]],
-        "HYPOTHESIZE": [(conclusion if result.type else _MODELS_OWN, *basis)],
+        "HYPOTHESIZE": [(conclusion, *basis)],
     }
     if "COMPARE" not in levels and weighed:
         wording["HYPOTHESIZE"] += wording["COMPARE"]

@@ -81,8 +81,7 @@ class Generated:
 def worked_step(request: DraftRequest) -> Step | None:
     if (candidate := request.candidate) is None:
         return None
-    work = candidate.result.work or (candidate.result.name,)
-    return word_step("ILLUSTRATE", work, request.store, candidate.image)
+    return word_step("ILLUSTRATE", candidate.result.work, request.store, candidate.image)
 
 
 def draft_prompt(

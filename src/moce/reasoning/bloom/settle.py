@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from moce.evidence.store import EvidenceStore
 from moce.reasoning.bloom.composed import NOT_IN_PICTURE, compose, without_plan
 from moce.reasoning.bloom.parse import inert, without_citations
-from moce.reasoning.replies import same_answer
 from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Draft, Level, Step
 
@@ -21,10 +20,10 @@ def settle(
     final = Step(level="FINAL", text=inert(verdict.answer or NOT_IN_PICTURE))
     if (plan := verdict.candidate) is None:
         steps = [*without_plan(levels, store, question, verdict.doubts), final]
-    elif plan.result.type and same_answer(plan.result.answer, verdict.answer):
+    elif plan.result.says(verdict.answer):
         steps = compose(levels, store, plan, verdict.alternatives, verdict.doubts)
     else:
-        overruled = [f"the model answers {final.text}"] if plan.result.type else []
+        overruled = [f"the model answers {final.text}"]
         steps = [*compose(levels, store, plan, (), verdict.doubts + overruled)[:-1], final]
     return with_written(steps, written, verdict, store) if written else steps
 

@@ -19,7 +19,14 @@ _WORD = re.compile(
 _SAME: dict[str, str] = {month: month[:3] for month in MONTHS}
 _SAME |= vocabulary.load("questions.en")["same"]
 
-LANGUAGES = {"en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "nl": "dutch"}
+LANGUAGES = {
+    "en": "english",
+    "de": "german",
+    "fr": "french",
+    "es": "spanish",
+    "it": "italian",
+    "nl": "dutch",
+}
 
 Phrases = tuple[tuple[str, ...], ...]
 
@@ -55,11 +62,6 @@ def stem(word: str) -> str:
     if word not in _SAME and len(word) > 3 and not word.endswith(("ss", "us", "is")):
         word = re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub(r"(?<=..)ies$", "y", word))
     return _SAME.get(word, word)
-
-
-def phrases(text: str) -> Phrases:
-    """The stems of each phrase in a list with commas between."""
-    return tuple(stems(phrase) for phrase in text.split(","))
 
 
 def word_set(subject: str, name: str) -> frozenset[str]:

@@ -1,12 +1,7 @@
-"""Typed functions over a scene that return a value and the evidence that it rests on."""
+"""Typed functions over rows, columns and values, from which the planner builds its plans."""
 
-# Operators are tried in the order in which they are declared.
-# isort: off
-from moce.reasoning.operators import columns, rows, aggregates, sums
-
-# isort: on
-from moce.reasoning.operators import arithmetic, labels, tables, text
+# They are tried in the order in which they are declared.
+from moce.reasoning.operators import columns, rows, aggregates, sums  # isort: skip
 from moce.reasoning.operators.declare import OPERATORS
-from moce.reasoning.operators.plan import Plan, PlanRunner, Result
 
-__all__ = ["OPERATORS", "Plan", "PlanRunner", "Result", "aggregates", "columns", "rows", "sums"]
+__all__ = ["OPERATORS", "aggregates", "columns", "rows", "sums"]

@@ -84,7 +84,11 @@ def _reduced(
     number = function([datum.number for datum in data if datum.number is not None])
     first, last = data[0].place, data[-1].place
     # It stands in the row or the column that all its values share.
-    line = first and last and (first[0], *(a if a == b else -1 for a, b in zip(first[1:], last[1:], strict=True)))
+    line = (
+        first
+        and last
+        and (first[0], *(a if a == b else -1 for a, b in zip(first[1:], last[1:], strict=True)))
+    )
     return Datum("", number, data[0].unit, data[0].scale, max(dates, default=None), place=line)
 
 

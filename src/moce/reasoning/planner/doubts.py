@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from moce.evidence.notation import rivals
-from moce.evidence.records import Cell, Table, TextLine
+from moce.evidence.records import Cell, TextLine
 from moce.evidence.totals import totals
 from moce.evidence.values import CURRENCY, currency_sign, read_amount
 from moce.reasoning.language.quantities import Form, unit_word
@@ -48,17 +49,28 @@ def _of_step(step: Node) -> Iterator[str]:
     for rows in (a.value for a in step.arguments if isinstance(a.value, Rows)):
         view, kind = rows.view, step.arguments[0].leaf and step.arguments[0].leaf.kind
         # Rows that are named one by one are all there, whatever else is lost.
-        listed = kind in ("row", "row across") or name == "either" or _is(step.arguments[0], "either")
-        if not (view.table.complete or view.across or (listed and not isinstance(step.value, Rows)) or name == "either"):
+        listed = (
+            kind in ("row", "row across") or name == "either" or _is(step.arguments[0], "either")
+        )
+        if not (
+            view.table.complete
+            or view.across
+            or (listed and not isinstance(step.value, Rows))
+            or name == "either"
+        ):
             yield "the table was not read whole"
         if kind == "all rows" and not view.across and len(set(view.table.sections)) > 1:
             yield "the table has sections or levels, and the question may mean only one"
     numbers = [a.value for a in step.arguments if isinstance(a.value, Datum)]
-    if name in ("total", "mean", "median", "spread") or (read and isinstance(step.value, Rows) and step.operator):
+    if name in ("total", "mean", "median", "spread") or (
+        read and isinstance(step.value, Rows) and step.operator
+    ):
         column = next(a.value for a in step.arguments if isinstance(a.value, Column))
         if column.ordered and name not in ("lacking", "having", "same_as"):
             numbers += read
-            yield from (f'"{datum.text}" is no plain number' for datum in read if _loose(datum, column))
+            yield from (
+                f'"{datum.text}" is no plain number' for datum in read if _loose(datum, column)
+            )
     yield from _mixed(numbers, name in _ANY_UNITS)
 
 
@@ -68,7 +80,12 @@ def _is(step: Node, operator: str) -> bool:
 
 def _loose(datum: Datum, column: Column) -> bool:
     """Such as "3-1" among scores, which was taken for the number that it begins with."""
-    plain = not datum.text or read_amount(datum.text) or ":" in datum.text or datum.text[0].isdigit() and datum.text[-1].isalpha()
+    plain = (
+        not datum.text
+        or read_amount(datum.text)
+        or ":" in datum.text
+        or (datum.text[0].isdigit() and datum.text[-1].isalpha())
+    )
     return datum.number is None or not (column.dated or plain)
 
 
@@ -81,7 +98,11 @@ def _mixed(data: Sequence[Datum], any_units: bool) -> Iterator[str]:
         named = CURRENCY.search(f"{datum.unit} {datum.name.partition('(')[2]}")
         if named and datum.unit != "%":
             currencies.setdefault(currency_sign(named[0]), datum)
-        unit = "money" if CURRENCY.fullmatch(datum.unit) else unit_word(datum.unit) or datum.unit.lower()
+        unit = (
+            "money"
+            if CURRENCY.fullmatch(datum.unit)
+            else unit_word(datum.unit) or datum.unit.lower()
+        )
         if unit not in ("", "cr", "dr"):
             units.setdefault(unit.removesuffix("s"), datum)
     for kind, found in (("currencies", currencies), ("units", {} if any_units else units)):
@@ -94,10 +115,12 @@ def _mixed(data: Sequence[Datum], any_units: bool) -> Iterator[str]:
 def _other_readings(plan: Node, view: View, lines: Sequence[TextLine]) -> Iterator[str]:
     """Runs the plan again where a number or a total may be read otherwise."""
     table = view.table
-    read = {record for step in plan.walk() for datum in cells_read(step) for record in datum.records}
+    read = {
+        record for step in plan.walk() for datum in cells_read(step) for record in datum.records
+    }
     if others := {cell: n for cell, n in rivals(table.items, lines).items() if cell in read}:
         items = tuple(replace(cell, number=others.get(cell, cell.number)) for cell in table.items)
-        if _changes(plan, view, View(replace(table, items=items), view.across, _likely(table))):
+        if _changes(plan, view, View(replace(table, items=items), view.across)):
             text = next(iter(others)).text
             unit = amount.unit if (amount := read_amount(text)) else ""
             which = _READINGS.get(unit, "thousands or a fraction")
@@ -107,10 +130,6 @@ def _other_readings(plan: Node, view: View, lines: Sequence[TextLine]) -> Iterat
         if not total.balanced and _changes(plan, view, View(table, view.across, toggled)):
             name = (table.labels if total.axis == "row" else table.series)[total.at]
             yield f'"{name}" may be a total, but the rest do not add up to it'
-
-
-def _likely(table: Table) -> list:
-    return [total for total in totals(table) if total.likely]
 
 
 def _changes(plan: Node, view: View, other: View) -> bool:
@@ -133,7 +152,11 @@ def unlinked_years(search: Search, plan: Node) -> list[int]:
     """The positions of the years in the question that nothing in the plan prints."""
     strength = search.links.strength[_places(search, plan)].max(0)
     words = search.links.question
-    return [at for at, word in enumerate(words) if word.number and spelling(word) == "2020" and strength[at] < 0.8]
+    return [
+        at
+        for at, word in enumerate(words)
+        if word.number and spelling(word) == "2020" and strength[at] < 0.8
+    ]
 
 
 def _places(search: Search, plan: Node, roles: Sequence[str] | None = None) -> list[int]:
@@ -146,13 +169,17 @@ def near_names(search: Search, plan: Node) -> Iterator[str]:
     """Names that a word of the question only resembles, as "Nigeria" does "Niger"."""
     links, texts = search.links, list(search.links.places)
     matches = links.matches[_places(search, plan)]
-    exact = np.maximum(matches[..., MATCHES.index("same")], matches[..., MATCHES.index("short")]).max(0)
+    exact = np.maximum(
+        matches[..., MATCHES.index("same")], matches[..., MATCHES.index("short")]
+    ).max(0)
     for place in _places(search, plan, _NAMING):
         matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
         left = [w for w, m in zip(links.words[place], matched, strict=True) if _ALIKE < m < 0.85]
         for at in np.flatnonzero((links.strength[place] > _ALIKE) & (exact == 0)) if left else ():
             word = links.question[at]
-            inflected = any(root(word.stem, n) == root(o.stem, n) for o in left for n in LANGUAGES.values())
+            inflected = any(
+                root(word.stem, n) == root(o.stem, n) for o in left for n in LANGUAGES.values()
+            )
             meant = links.matches[place, at, MATCHES.index("meaning")] > _TRANSLATED
             if len(word.text) > 3 and not inflected and not (meant and in_other_language(search)):
                 yield texts[place]
@@ -163,13 +190,16 @@ def in_other_language(search: Search) -> bool:
     links = search.links
     asked = " ".join(word.text for word in links.question)
     printed = [text for text in list(links.places)[len(links.question) :] if text[:1].isalpha()]
-    ours, theirs = dict(_identifier().rank(asked)), dict(_identifier().rank(" ".join(printed)[:2000]))
+    ours, theirs = (
+        dict(_identifier().rank(asked)),
+        dict(_identifier().rank(" ".join(printed)[:2000])),
+    )
     language = max(ours, key=ours.__getitem__)
     return bool(max(theirs.values()) - theirs[language] > 15)
 
 
 @cache
-def _identifier() -> "LanguageIdentifier":
+def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)

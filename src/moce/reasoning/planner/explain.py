@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from string import Formatter
 
 from moce.evidence.records import Record
+from moce.reasoning.candidate import Phrase, Result
 from moce.reasoning.language.quantities import Form
 from moce.reasoning.operators.operands import Column, Datum, Rows
-from moce.reasoning.planner.candidate import Phrase, Result
 from moce.reasoning.planner.search import Node
 from moce.reasoning.planner.wording import answer_of, converted
 
@@ -24,7 +24,9 @@ def result_of(plan: Node, answer: str | None, form: Form) -> Result:
     records += [record for step in steps for record in _read(step)]
     used = tuple({id(record): record for record in records}.values())
     spellings = (answer_of(plan.value, form, bare=True),) if isinstance(plan.value, Datum) else ()
-    return Result(answer, tuple(work), used, tuple(r for d in own for r in d.records[:1]), spellings)
+    return Result(
+        answer, tuple(work), used, tuple(r for d in own for r in d.records[:1]), spellings
+    )
 
 
 def notation(plan: Node) -> str:
@@ -49,7 +51,12 @@ def cells_read(step: Node) -> list[Datum]:
     rows = next((value for value in values if isinstance(value, Rows)), None)
     if rows and not columns and isinstance(step.value, Datum):
         # What is counted is cited by its name, or by its first value.
-        columns = [next((c for c in rows.view.columns if not c.naming or not rows.view.across), rows.view.columns[0])]
+        columns = [
+            next(
+                (c for c in rows.view.columns if not c.naming or not rows.view.across),
+                rows.view.columns[0],
+            )
+        ]
     return [d for c in columns for row in (rows.entries if rows else ()) if (d := c[row])]
 
 
@@ -129,7 +136,10 @@ def _sum(step: Node) -> Phrase:
     """The arithmetic, up to its equals sign."""
     formula = step.operator.formula if step.operator else ""
     if terms := cells_read(step):
-        phrases = [_joined([_cited(term, named=False) for term in terms], " + "), (str(len(terms)),)]
+        phrases = [
+            _joined([_cited(term, named=False) for term in terms], " + "),
+            (str(len(terms)),),
+        ]
     else:
         phrases = [(_figure(a.value),) for a in step.arguments if isinstance(a.value, Datum)]
     return (*_filled(formula, phrases), " = ") if formula and len(terms) <= _MOST_NAMED else ()

@@ -138,6 +138,23 @@ def text_leaves(lines: tuple[TextLine, ...]) -> list[Leaf]:
         words = "the entry " + ", ".join([key, *headings[:1]])
         names = _names(key=[key], heading=headings, sample=[entry.value.text[:60]])
         leaves.append(Leaf("entry", datum, words, names, 0, None, entry.probability, entry.doubts))
+    for group in page.option_groups:
+        keys = [page.neighbours.text(group.key).strip(" :")] if group.key else []
+        # Where no box of several is marked, the choice was left open, which is not a no.
+        left_open = len(group.options) > 1 and not any(option.marked for option in group.options)
+        for option in group.options:
+            label, said = (
+                page.neighbours.text(option.label).strip(" :"),
+                "yes" if option.marked else "no",
+            )
+            records = tuple(dict.fromkeys((lines[option.line], lines[option.label[0]])))
+            datum = Datum(said, records=records, name=f'the box "{label}"')
+            words, names = (
+                f"whether {' '.join(keys)} {label} is marked",
+                _names(key=[label], heading=keys, sample=[said]),
+            )
+            doubts = ("none of the boxes is marked",) * left_open
+            leaves.append(Leaf("entry", datum, words, names, doubts=doubts))
     for sentence in page.sentences:
         text, headings = sentence.text, [one.text for one in sentence.headings[:1]]
         for start, end, date in quotations(text):

@@ -7,11 +7,11 @@ import numpy as np
 
 from moce.evidence.records import Absence
 from moce.evidence.scene import Scene
-from moce.models.embedder import shared_embedder
+from moce.models.embedder import default_embedder
+from moce.reasoning.candidate import Candidate, Result
 from moce.reasoning.language.quantities import Form, form_of
 from moce.reasoning.operators.operands import Datum
 from moce.reasoning.planner import doubts
-from moce.reasoning.planner.candidate import Candidate, Result
 from moce.reasoning.planner.explain import notation, result_of
 from moce.reasoning.planner.features import ABSENT, OUTCOMES, problem_of
 from moce.reasoning.planner.leaves import tables_of
@@ -36,7 +36,7 @@ def plans(
     words = words_of(question)
     if not 0 < len(words) <= MOST_WORDS:
         return []
-    search, form = Search(words, scenes, shared_embedder()), form_of(words)
+    search, form = Search(words, scenes, default_embedder()), form_of(words)
     written = write(search) if write and search.answers else None
     if not search.answers:
         return []
@@ -66,11 +66,15 @@ def plans(
         if at == likeliest[0] or pooled[at] > _NEGLIGIBLE
     ]
     if chances[ABSENT] > _NEGLIGIBLE:
-        found.append(_absent(search, scenes, found[0], float(chances[ABSENT]), left[order[likeliest[0]]]))
+        found.append(
+            _absent(search, scenes, found[0], float(chances[ABSENT]), left[order[likeliest[0]]])
+        )
     return sorted(found, key=lambda candidate: -candidate.probability)
 
 
-def _candidate(search: Search, plan: Node, answer: str | None, form: Form, chance: float, left: Array) -> Candidate:
+def _candidate(
+    search: Search, plan: Node, answer: str | None, form: Form, chance: float, left: Array
+) -> Candidate:
     leaf = next(step.leaf for step in plan.walk() if step.leaf and step.leaf.kind != "given")
     scene = next(scene for scene, _ in search.sources if scene.index == leaf.scene)
     missed = {*np.flatnonzero(left >= UNEXPLAINED).tolist(), *doubts.unlinked_years(search, plan)}
@@ -87,7 +91,9 @@ def _candidate(search: Search, plan: Node, answer: str | None, form: Form, chanc
     )
 
 
-def _absent(search: Search, scenes: Sequence[Scene], best: Candidate, chance: float, left: Array) -> Candidate:
+def _absent(
+    search: Search, scenes: Sequence[Scene], best: Candidate, chance: float, left: Array
+) -> Candidate:
     """That something which the question names is not there. `best` is the nearest that is."""
     links = search.links
     lacking = np.flatnonzero(left >= min(UNEXPLAINED, left.max())).tolist()
@@ -97,7 +103,8 @@ def _absent(search: Search, scenes: Sequence[Scene], best: Candidate, chance: fl
     printed = links.matches[len(links.question) :, lacking]
     tables = [table for scene in scenes for table in tables_of(scene)]
     reasons = {
-        "the page may have another word for it": printed[..., MATCHES.index("meaning")].max() > _RELATED,
+        "the page may have another word for it": printed[..., MATCHES.index("meaning")].max()
+        > _RELATED,
         "the page does print those words": printed[..., MATCHES.index("same")].max(0).all(),
         "a table was not read whole": not all(t.complete and t.sound for t in tables),
         "the question may not have been understood": left.max() < UNEXPLAINED or len(lacking) > 3,
@@ -106,4 +113,12 @@ def _absent(search: Search, scenes: Sequence[Scene], best: Candidate, chance: fl
     if not against and doubts.in_other_language(search):
         against = ["the page is in another language than the question"]
     result = Result(None, work, (absence,))
-    return replace(best, plan=f"absent({sought!r})", result=result, probability=chance, unexplained=(), near_names=(), doubts=against)
+    return replace(
+        best,
+        plan=f"absent({sought!r})",
+        result=result,
+        probability=chance,
+        unexplained=(),
+        near_names=(),
+        doubts=against,
+    )

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moce.models.checkpoint import Checkpoint
-from moce.models.embedder import MULTILINGUAL, Encoder, shared_embedder
-from moce.reasoning.planner.features import OUTCOMES, Problem
+from moce.models.embedder import MULTILINGUAL, Encoder, default_embedder
+from moce.reasoning.planner.features import Problem
 from moce.schema.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Networks:
         from moce.reasoning.planner.network import batch_of
 
         batch = batch_of([problem], [np.arange(len(problem.vocabulary))])
-        embeddings = torch.from_numpy(shared_embedder().embed(problem.vocabulary))
+        embeddings = torch.from_numpy(default_embedder().embed(problem.vocabulary))
         logits, left = self._ranker(batch, embeddings)
         return logits[0].log_softmax(0).numpy(), left[0].numpy()
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -162,6 +162,34 @@ class Search:
         if not isinstance(node.value, Datum) or node.value.number is not None:
             self._by_kind.setdefault(kind, []).append(node)
 
+    def apply(self, operator: Operator, arguments: Sequence[Node]) -> Node | None:
+        """One more plan, if its arguments are of the operator's types and it has a value."""
+        types = get_type_hints(operator.run)
+        wanted = [kind for name, kind in types.items() if name != "return"]
+        values = [argument.value for argument in arguments]
+        if [type(value) for value in values] != wanted or len(
+            {a.view for a in arguments} - {None}
+        ) > 1:
+            return None
+        if any(
+            v.number is None if isinstance(v, Datum) else isinstance(v, Rows) and not v.at
+            for v in values
+        ):
+            return None
+        cover = np.max([argument.cover for argument in arguments], axis=0)
+        return self._run(operator, tuple(arguments), cover, 0)
+
+    def _run(
+        self, operator: Operator, arguments: tuple[Node, ...], cover: Array, bias: float
+    ) -> Node | None:
+        try:
+            value = operator.run(*[argument.value for argument in arguments])
+        except ArithmeticError:
+            return None
+        if value is not None:
+            self._add(operator.gives, Node(operator, arguments, value, cover, bias))
+        return None if value is None else self.nodes[-1]
+
     def _pool(self, kinds: Kinds) -> "_Pool":
         nodes = [node for kind in kinds for node in self._by_kind.get(kind, ())]
         if (kinds, len(nodes)) not in self._pools:
@@ -178,14 +206,8 @@ class Search:
             self._orders[key] = _best_first(pools, symmetric)
         room = signature.beam
         for arguments, cover, bias in self._orders[key][: _TRIES * room + 20]:
-            try:
-                value = operator.run(*[argument.value for argument in arguments])
-            except ArithmeticError:
-                continue
-            if value is not None:
-                self._add(operator.gives, Node(operator, arguments, value, cover, bias))
-                if not (room := room - 1):
-                    break
+            if self._run(operator, arguments, cover, bias) and not (room := room - 1):
+                break
 
 
 def _standing(leaf: Leaf) -> float:
