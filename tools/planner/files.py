@@ -14,7 +14,7 @@ def from_files(pipeline: Pipeline, folder: Path) -> Iterator[Example]:
     for row in read_lines(folder / "questions.jsonl"):
         file, question = row["image"], row["question"]
         if file not in scenes:
-            context = pipeline.begin(folder / file, question)
+            context = pipeline.begin(folder / file, question, length="short")
             pipeline.gatherer.first_round(context)
             scenes[file] = tuple(context.store.scenes)
         answers, category = tuple(row["answers"]), row.get("category", "")

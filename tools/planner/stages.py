@@ -6,6 +6,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain, groupby
 from multiprocessing import get_context
@@ -66,6 +67,14 @@ def _in_parallel(task: Callable[[Any], T], items: Iterable[Any], workers: int) -
         return pool.map(_run, items, chunksize=1)
 
 
+def apart(compute: Callable[[], T]) -> T:
+    """In a process of its own, which may start others."""
+    global _task
+    _task = lambda _: compute()  # noqa: E731
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return pool.submit(_run, None).result()
+
+
 def all_cases(
     examples: Sequence[Example], encoder: Checkpoint, work: Path, workers: int
 ) -> tuple[list[Case], WordTable]:
@@ -122,19 +131,18 @@ def fit(
         parts["test" if case.example.set == left_out else case.example.part].append(case)
     vectors = torch.from_numpy(table.vectors).to(device)
     loaders = 0 if device == "cpu" else workers
-    stage = lambda name, compute: kept(
-        work / f"{name}{left_out and '-without-'}{left_out}.pickle", compute
+    suffix = f"-without-{left_out}" if left_out else ""
+    network = kept(
+        work / f"ranker{suffix}.pickle", partial(ranker.fit, parts["fit"], vectors, loaders)
     )
-    network = stage("ranker", partial(ranker.fit, parts["fit"], vectors, loaders))
 
     def lists(some: Sequence[Case], teaching: bool) -> list[reranker.Shortlisted]:
-        scores = ranker.scored(network, some, vectors, loaders)
-        one = lambda n: reranker.shortlisted(some[n], *scores[n], teaching)  # noqa: E731
-        shares = [range(len(some))[at::workers] for at in range(workers)]
-        return [*chain(*_in_parallel(lambda share: list(map(one, share)), shares, workers))]
+        each = zip(some, ranker.scored(network, some, vectors, loaders), strict=True)
+        return [reranker.shortlisted(case, *scores, teaching) for case, scores in each]
 
-    tuned = stage(
-        "reranker", lambda: reranker.fit(lists(parts["fit"], True), encoder.folder, device)
+    taught = kept(work / f"shortlists{suffix}.pickle", partial(lists, parts["fit"], True))
+    tuned = kept(
+        work / f"reranker{suffix}.pickle", partial(reranker.fit, taught, encoder.folder, device)
     )
     unfitted = lists(parts["tune"] + parts["test"], False)
     reranked = reranker.scored(tuned, unfitted)
