@@ -13,6 +13,7 @@ from moce import InputError, MoceError
 from moce.documents.open import open_picture
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.checkpoint import Checkpoint, LoraCheckpoint
+from moce.models.lean.smolvlm import SmolVlm
 from moce.pipelines.config import Config
 from moce.reasoning.bloom.generated import grammar
 from moce.reasoning.bloom.parse import parse_steps
@@ -195,3 +196,16 @@ def test_the_setting_chooses_the_engine_where_there_are_two(tiny):
         assert chosen.engine == ("lean" if lean else "transformers")
         assert hasattr(chosen.model, "network") != lean
     assert len(replies) == 1
+
+
+def test_the_lean_pass_keeps_to_a_device_that_is_no_cpu(tiny, monkeypatch):
+    """PyTorch's meta device checks shapes and places, and computes nothing."""
+    backend, model, _ = tiny
+    if model.config.model_type != "idefics3":
+        pytest.skip("only SmolVLM has a lean pass")
+    place = torch.device("meta"), torch.bfloat16
+    monkeypatch.setattr("moce.models.lean.weights.placement", lambda runtime: place)
+    lean = SmolVlm(backend._checkpoint, Runtime())
+    state, _ = lean.open([lean.prepare([image], 512) for image in (PHOTO, PAGE)])
+    before, logits = state.length, state.step([5, 6])
+    assert (len(logits), logits.device.type, state.length) == (2, "meta", before + 2)

@@ -18,18 +18,17 @@ from moce.schema.runtime import Runtime
 
 
 @pytest.mark.parametrize(
-    ("kind", "x86", "hip", "engine"),
+    ("kind", "x86", "engine"),
     [
-        ("cpu", True, None, "lean"),
-        ("cpu", False, None, "transformers"),
-        ("cuda", True, "7.0", "transformers"),
-        ("mps", False, None, "transformers"),
+        ("cpu", True, "lean"),
+        ("cpu", False, "transformers"),
+        ("cuda", True, "transformers"),
+        ("mps", False, "transformers"),
     ],
 )
-def test_auto_is_lean_only_where_that_was_tested(kind, x86, hip, engine, monkeypatch):
+def test_auto_is_lean_only_where_that_was_tested(kind, x86, engine, monkeypatch):
     monkeypatch.setattr(device, "placement", lambda runtime: (torch.device(kind), torch.float32))
     monkeypatch.setattr(device, "X86", x86)
-    monkeypatch.setattr(torch.version, "hip", hip)
     assert choose_engine(Runtime(), has_lean=True) == engine
     assert choose_engine(Runtime(engine="lean"), has_lean=True) == "lean"
     assert choose_engine(Runtime(engine="lean"), has_lean=False) == "transformers"

@@ -9,7 +9,7 @@ Engine = Literal["lean", "transformers"]
 
 
 def choose_engine(runtime: Runtime, *, has_lean: bool) -> Engine:
-    """`auto` is lean only where whole models have been compared: x86 CPUs and NVIDIA's GPUs.
+    """`auto` is lean only where whole models have been compared, which is on x86 CPUs.
 
     A model whose architecture has no lean pass runs through transformers under any setting.
     """
@@ -17,13 +17,9 @@ def choose_engine(runtime: Runtime, *, has_lean: bool) -> Engine:
         return "transformers"
     if runtime.engine != "auto":
         return runtime.engine
-    import torch
-
     from moce.models.device import X86, placement
 
-    # AMD's GPUs also go by the name "cuda".
-    tested = {"cpu": X86, "cuda": torch.version.hip is None}
-    return "lean" if tested.get(placement(runtime)[0].type) else "transformers"
+    return "lean" if X86 and placement(runtime)[0].type == "cpu" else "transformers"
 
 
 def engines_of(models: Mapping[str, object]) -> dict[str, str]:
