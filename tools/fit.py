@@ -33,7 +33,7 @@ FILES = {"tables/tatqa": 0.15, "tables/wtq": 0.15, "vqa/chartqa": 0.3, "vqa/funs
 TABLES = {"hitab": 0.1, "wtq": 0.02}
 """Sets of files and of tables as data, each with the share that is kept for tuning."""
 TESTS = ("tables/hitab", "traps/wording", "traps/print")
-GENERATED_PAGES = 2200
+GENERATED_PAGES = 1500
 ASKED = 100
 """From each set, the tuning questions that are put to the vision-language model."""
 SHORT_EXAMPLES = 150

@@ -36,6 +36,8 @@ class Case(NamedTuple):
     """The words that spoil it."""
     spoiled: bool
     packed: bytes
+    offsets: NDArray[np.float32] = np.zeros(0, np.float32)
+    """If its plans are a sample, the logarithm of how many each stands for."""
 
     def texts(self) -> list[tuple[str, str | None]]:
         """Each plan as the reranker reads it, and its answer."""

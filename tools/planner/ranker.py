@@ -15,26 +15,26 @@ from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
 from moce.reasoning.planner.network import Batch, Ranker, Scores, batch_of
 from planner.cases import Case
 
-ROUNDS = (1, 2, 3)
-"""The epochs of each."""
+EPOCHS, RESCORED = 5, (1, 3)
+"""Before these epochs, all plans are scored anew."""
 BATCH, RATE = 32, 3e-3
-_KEPT = 30
+_SAMPLED, _TEMPERATURE = 60, 2
 _SCORED_ON_CPU = 4
 """More would not fit in the processor's cache."""
 _FAIR_SHARE = 8000
 UNREACHED = 0.3
 """The weight of a question that no plan answers. Many are only a step beyond the plans."""
 
-Prepared = tuple[Batch, Tensor, Tensor, Tensor]
+Prepared = tuple[Batch, Tensor, Tensor, Tensor, Tensor]
 
 
 def _prepared(cases: Sequence[Case]) -> Prepared:
     batch = batch_of([case.problem for case in cases], [case.problem.vocabulary for case in cases])
-    right, added = (
+    offsets, right, added = (
         pad_sequence([torch.from_numpy(getattr(case, name)) for case in cases], batch_first=True)
-        for name in ("right", "added")
+        for name in ("offsets", "right", "added")
     )
-    return batch, right, added, torch.tensor([case.spoiled for case in cases])
+    return batch, offsets, right, added, torch.tensor([case.spoiled for case in cases])
 
 
 def _batches(
@@ -67,14 +67,16 @@ def repeated(cases: Sequence[Case]) -> list[int]:
     return [n for n, case in enumerate(cases) for _ in range(times[case.example.set])]
 
 
-def _pruned(case: Case, scores: np.ndarray | None, random: np.random.Generator) -> Case:
-    """With only the plans that teach most: the likeliest, the likeliest right ones, and a few more."""
+def _sampled(case: Case, scores: np.ndarray | None, random: np.random.Generator) -> Case:
+    """With a sample of its plans, likely ones first. Each stands in for those that are left out."""
     problem, right = case.problem, case.right[OUTCOMES:]
-    order = random.permutation(len(right)) if scores is None else np.argsort(-scores[OUTCOMES:])
-    likeliest = order[: 3 * _KEPT if scores is None else _KEPT]
-    kept = np.unique(
-        np.r_[likeliest, order[right[order]][:_KEPT], random.choice(order, _KEPT // 3)]
+    likely = np.ones(len(right)) if scores is None else np.exp(scores[OUTCOMES:] / _TEMPERATURE)
+    likely = 0.75 * likely / likely.sum() + 0.25 / len(right)
+    chances = np.minimum(
+        np.where(right, likely / (likely @ right + 1e-9) / 3, likely) * _SAMPLED, 1
     )
+    drawn = random.random(len(right)) / chances
+    kept = np.flatnonzero((drawn < 1) | (drawn == drawn.min()))
     needed = np.zeros(len(problem.steps) + 1, bool)
     found = problem.answers[kept]
     while len(found):
@@ -97,7 +99,10 @@ def _pruned(case: Case, scores: np.ndarray | None, random: np.random.Generator) 
         arguments=nodes[problem.arguments[needed]],
         answers=nodes[problem.answers[kept]],
     )
-    return case._replace(problem=smaller, right=case.right[np.r_[:OUTCOMES, kept + OUTCOMES]])
+    stands_for = -np.log(chances[kept], dtype=np.float32)
+    return case._replace(
+        problem=smaller, right=case.right[np.r_[:OUTCOMES, kept + OUTCOMES]], offsets=stands_for
+    )
 
 
 def in_batches(numbers: Sequence[int], size: int, length: Callable[[int], int]) -> list[list[int]]:
@@ -113,24 +118,18 @@ def fit(cases: Sequence[Case], vectors: Tensor, workers: int = 0) -> Ranker:
     random, every = np.random.default_rng(0), repeated(cases)
     ranker = Ranker().to(vectors.device)
     optimiser = torch.optim.AdamW(ranker.parameters(), RATE, weight_decay=0.05, fused=True)
-    steps = sum(ROUNDS) * math.ceil(len(every) / BATCH)
+    steps = EPOCHS * math.ceil(len(every) / BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
-    for number, epochs in enumerate(ROUNDS):
-        scores = (
-            [p for p, _ in scored(ranker, cases, vectors, workers)]
-            if number
-            else [None] * len(cases)
-        )
-        small = [_pruned(case, own, random) for case, own in zip(cases, scores, strict=True)]
-        order = []
-        for _ in range(epochs):
-            batches = in_batches(
-                random.permutation(every).tolist(), BATCH, lambda n: len(cases[n].added)
-            )
-            order += [batches[n] for n in random.permutation(len(batches))]
+    scores: list[np.ndarray | None] = [None] * len(cases)
+    for epoch in range(EPOCHS):
+        if epoch in RESCORED:
+            scores = [own for own, _ in scored(ranker, cases, vectors, workers)]
+        small = [_sampled(cases[n], scores[n], random) for n in random.permutation(every)]
+        order = in_batches(range(len(small)), BATCH, lambda n, some=small: len(some[n].added))
+        order = [order[n] for n in random.permutation(len(order))]
         ranker.train()
-        for batch, *labels in _batches(small, order, str(vectors.device), workers):
-            _loss(ranker(batch, vectors[batch.vocabulary]), *labels).backward()
+        for batch, offsets, *labels in _batches(small, order, str(vectors.device), workers):
+            _loss(ranker(batch, vectors[batch.vocabulary], offsets), *labels).backward()
             torch.nn.utils.clip_grad_norm_(ranker.parameters(), 2.0)
             optimiser.step()
             optimiser.zero_grad()

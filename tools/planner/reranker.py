@@ -1,5 +1,6 @@
 """Tuning the reranker: low-rank updates to the multilingual encoder, and one linear output."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
@@ -19,6 +20,8 @@ from planner.cases import Case
 from planner.ranker import UNREACHED, in_batches, repeated
 
 EPOCHS, RANK, RATE, BATCH = 1, 16, 8e-4, 24
+TAUGHT, PER_SET = 5, 6000
+"""The plans on each list that it learns from, and the most lists from one set."""
 
 
 class Shortlisted(NamedTuple):
@@ -32,6 +35,17 @@ class Shortlisted(NamedTuple):
     unexplained: np.ndarray
 
 
+def sample(cases: Sequence[Case]) -> list[Case]:
+    """Those that it learns from. A list costs fifty times what it costs the ranker."""
+    by_set = defaultdict(list)
+    for number in repeated(cases):
+        by_set[cases[number].example.set].append(cases[number])
+    random = Random(0)
+    return [
+        case for some in by_set.values() for case in random.sample(some, min(len(some), PER_SET))
+    ]
+
+
 def shortlisted(
     case: Case, ranked: np.ndarray, unexplained: np.ndarray, teaching: bool
 ) -> Shortlisted:
@@ -39,6 +53,7 @@ def shortlisted(
     every, order = case.texts(), np.argsort(-ranked[OUTCOMES:], kind="stable")
     texts = [every[at] for at in order[:CONSIDERED]]
     chosen = order[shortlist(ranked[OUTCOMES:][order], texts, *[np.inf] * teaching)]
+    chosen = chosen[:TAUGHT] if teaching else chosen
     right = order[case.right[OUTCOMES:][order]]
     if teaching and len(right) and right[0] not in chosen:
         chosen[-1] = right[0]
@@ -97,7 +112,7 @@ def _by_length(lists: Sequence[Shortlisted], numbers: Sequence[int]) -> list[lis
 def fit(lists: Sequence[Shortlisted], folder: Path, device: str) -> Reranker:
     torch.manual_seed(0)
     random, reranker, order = Random(0), Reranker(folder).to(device).train(), []
-    every = repeated([one.case for one in lists])
+    every = range(len(lists))
     for _ in range(EPOCHS):
         batches = list(_by_length(lists, random.sample(every, len(every))))
         order += random.sample(batches, len(batches))

@@ -17,6 +17,7 @@ import numpy as np
 import torch
 from filelock import FileLock
 
+from moce.io.atomic import replace_file
 from moce.models.checkpoint import Checkpoint
 from moce.models.embedder import SentenceEmbedder
 from moce.reasoning.planner.reranker import Mixture
@@ -47,14 +48,15 @@ def kept(path: Path, compute: Callable[[], T]) -> T:
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
             started, result = time.perf_counter(), compute()
-            path.with_suffix(".partial").write_bytes(pickle.dumps(result))
-            path.with_suffix(".partial").replace(path)
+            replace_file(path, [pickle.dumps(result)])
             print(f"{path.stem}: {time.perf_counter() - started:.0f} s", flush=True)
             return result
     return pickle.loads(path.read_bytes())
 
 
 def _run(item: Any) -> Any:
+    # A search makes many small objects, and scanning them took a third of the time.
+    gc.disable()
     return _task(item)
 
 
@@ -105,8 +107,8 @@ def all_cases(
         path = work / "cases" / f"{number}.pickle"
         if not path.exists():
             cases = [case for one in chunks[number] for case in cases_of(one, table, others)]
-            path.with_suffix(".partial").write_bytes(pickle.dumps(cases))
-            path.with_suffix(".partial").replace(path)
+            replace_file(path, [pickle.dumps(cases)])
+            gc.collect()
         return path
 
     (work / "cases").mkdir(exist_ok=True)
@@ -140,7 +142,9 @@ def fit(
         each = zip(some, ranker.scored(network, some, vectors, loaders), strict=True)
         return [reranker.shortlisted(case, *scores, teaching) for case, scores in each]
 
-    taught = kept(work / f"shortlists{suffix}.pickle", partial(lists, parts["fit"], True))
+    taught = kept(
+        work / f"shortlists{suffix}.pickle", lambda: lists(reranker.sample(parts["fit"]), True)
+    )
     tuned = kept(
         work / f"reranker{suffix}.pickle", partial(reranker.fit, taught, encoder.folder, device)
     )

@@ -134,8 +134,8 @@ class Ranker(nn.Module):
         nn.init.constant_(self.worded.bias, -3)
         nn.init.normal_(self.step.weight, std=0.3)
 
-    def forward(self, batch: Batch, embeddings: Tensor) -> Scores:
-        """`embeddings` are those of the batch's vocabulary."""
+    def forward(self, batch: Batch, embeddings: Tensor, offsets: Tensor | float = 0) -> Scores:
+        """`embeddings` are those of the batch's vocabulary. `offsets` are added to plans' scores."""
         vectors = self.project(self.dropout(embeddings.float() * 12))
         lengths, words = batch.lengths.cpu(), vectors[batch.words]
         marks = batch.word_features / STORED
@@ -162,7 +162,7 @@ class Ranker(nn.Module):
         explained = (need[:, None] * covered[batch.answers]).sum(-1, keepdim=True)
         summary = [answers, answers * question[:, None], left @ states / (1 + missed)]
         summary += [missed, left.amax(-1, keepdim=True), explained / 4]
-        logits = (self.score(torch.cat(summary, -1)) - 2 * missed)[..., 0]
+        logits = (self.score(torch.cat(summary, -1)) - 2 * missed)[..., 0] + offsets
         logits = logits.masked_fill(batch.answers == 0, -1e4)
 
         best = (logits.softmax(-1).detach()[:, None] @ left)[:, 0]
