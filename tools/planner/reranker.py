@@ -2,25 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from peft import LoraConfig, inject_adapter_in_model
+import torch.nn.functional as F
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel
 
+from moce.models.checkpoint import Checkpoint
 from moce.models.embedder import tokenizer_in
 from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
 from moce.reasoning.planner.reranker import CONSIDERED, shortlist
 from planner.cases import Case
 from planner.ranker import UNREACHED, in_batches, repeated
 
-EPOCHS, RANK, RATE, BATCH = 1, 16, 8e-4, 24
-TAUGHT, PER_SET = 5, 6000
+EPOCHS, RANK, RATE, BATCH = 1, 16, 1e-3, 6
+LAYERS = 8
+"""Of the encoder's twelve."""
+TAUGHT, PER_SET = 5, 4000
 """The plans on each list that it learns from, and the most lists from one set."""
 
 
@@ -65,40 +67,96 @@ def shortlisted(
     )
 
 
-class Reranker(nn.Module):
-    def __init__(self, folder: Path) -> None:
+class _Linear(nn.Module):
+    """A frozen layer with a low-rank update."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        encoder = AutoModel.from_pretrained(
-            folder, add_pooling_layer=False, attention_probs_dropout_prob=0
+        self.register_buffer("weight", weight, persistent=False)
+        self.register_buffer("bias", bias, persistent=False)
+        self.down = nn.Parameter(torch.randn(RANK, weight.shape[1]) / weight.shape[1] ** 0.5)
+        self.up = nn.Parameter(torch.zeros(len(weight), RANK))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        frozen, low = F.linear(rows, self.weight, self.bias), rows @ self.down.T.to(rows.dtype)
+        return torch.addmm(frozen, low, self.up.T.to(rows.dtype))
+
+
+class Reranker(nn.Module):
+    """The encoder's first layers. Only attention sees padding, which is 40% of a batch."""
+
+    def __init__(self, encoder: Checkpoint, device: str) -> None:
+        super().__init__()
+        fast = device != "cpu" or torch.cpu._is_avx512_bf16_supported()
+        dtype, config = torch.bfloat16 if fast else torch.float32, encoder.settings("config")
+        kept = ("embeddings.", *(f"encoder.layer.{n}." for n in range(LAYERS)))
+        weights = {
+            n: t.to(device, dtype)
+            for n, t in load_file(encoder.tensor_files[0]).items()
+            if n.startswith(kept)
+        }
+        self.frozen = {
+            name: t for name, t in weights.items() if "embeddings" in name or "LayerNorm" in name
+        }
+        self.names = [
+            n.removesuffix(".weight")
+            for n, t in weights.items()
+            if n not in self.frozen and t.ndim == 2
+        ]
+        self.linears = nn.ModuleList(
+            _Linear(weights[f"{n}.weight"], weights[f"{n}.bias"]) for n in self.names
         )
-        layers = ["query", "key", "value", "dense"]
-        config = LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=layers)
-        self.encoder = inject_adapter_in_model(config, encoder)
-        self.output = nn.Linear(encoder.config.hidden_size, 1)
-        self.tokenizer = tokenizer_in(folder / "tokenizer.json")
+        self.output = nn.Linear(config["hidden_size"], 1)
+        self.heads, self.epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+        self.tokenizer = tokenizer_in(encoder.folder / "tokenizer.json")
+        self.to(device)
+
+    def _norm(self, name: str, rows: Tensor) -> Tensor:
+        weight, bias = (self.frozen[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        return F.layer_norm(rows, weight.shape, weight, bias, self.epsilon)
 
     def forward(self, lists: Sequence[Shortlisted]) -> Tensor:
         """A row of scores for each, padded with very low ones."""
         pairs = [(one.case.example.question, words) for one in lists for words in one.words]
         encoded, device = self.tokenizer.encode_batch_fast(pairs), self.output.weight.device
-        tokens = torch.from_numpy(np.array([text.ids for text in encoded])).to(device)
-        visible = torch.from_numpy(np.array([text.attention_mask for text in encoded])).to(device)
-        fast = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        with torch.autocast(device.type, torch.bfloat16, enabled=fast):
-            states = self.encoder(tokens, visible)[0]
-        pooled = (states.float() * visible[..., None]).sum(1) / visible.sum(1, keepdim=True)
-        scores = self.output(pooled)[:, 0].split([len(one.words) for one in lists])
+        tokens = torch.tensor([text.ids for text in encoded], device=device)
+        visible = torch.tensor([text.attention_mask for text in encoded], device=device).bool()
+        owners, places = visible.nonzero().T
+        slots, linear = (
+            owners * tokens.shape[1] + places,
+            dict(zip(self.names, self.linears, strict=True)),
+        )
+        words, positions, kinds = (
+            self.frozen[f"embeddings.{n}_embeddings.weight"]
+            for n in ("word", "position", "token_type")
+        )
+        rows = self._norm("embeddings", words[tokens[visible]] + positions[places] + kinds[0])
+        for layer in (f"encoder.layer.{n}" for n in range(LAYERS)):
+            own = torch.cat(
+                [linear[f"{layer}.attention.self.{n}"](rows) for n in ("query", "key", "value")], 1
+            )
+            wide = own.new_zeros(tokens.numel(), own.shape[1]).index_copy(0, slots, own).float()
+            q, k, v = wide.view(*tokens.shape, 3 * self.heads, -1).transpose(1, 2).chunk(3, 1)
+            mixed = F.scaled_dot_product_attention(q, k, v, visible[:, None, None])
+            mixed = (
+                mixed.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, slots).to(rows.dtype)
+            )
+            rows = self._norm(
+                f"{layer}.attention.output", rows + linear[f"{layer}.attention.output.dense"](mixed)
+            )
+            inner = F.gelu(linear[f"{layer}.intermediate.dense"](rows))
+            rows = self._norm(f"{layer}.output", rows + linear[f"{layer}.output.dense"](inner))
+        sums = self.output.bias.new_zeros(len(pairs)).index_add(
+            0, owners, self.output(rows.float())[:, 0]
+        )
+        scores = (sums / visible.sum(1)).split([len(one.words) for one in lists])
         return pad_sequence(scores, batch_first=True, padding_value=-1e4)
 
     def tensors(self) -> dict[str, Tensor]:
         """As the planner loads them: a layer's weight gains `up` times `down`."""
         found = {f"output.{name}": value for name, value in self.output.state_dict().items()}
-        for name, layer in self.encoder.named_modules():
-            if hasattr(layer, "lora_A"):
-                found[f"{name}.weight.down"] = layer.lora_A["default"].weight
-                found[f"{name}.weight.up"] = (
-                    layer.lora_B["default"].weight * layer.scaling["default"]
-                )
+        for name, linear in zip(self.names, self.linears, strict=True):
+            found |= {f"{name}.weight.{part}": value for part, value in linear.state_dict().items()}
         return found
 
 
@@ -109,9 +167,9 @@ def _by_length(lists: Sequence[Shortlisted], numbers: Sequence[int]) -> list[lis
     return in_batches(numbers, BATCH, length)
 
 
-def fit(lists: Sequence[Shortlisted], folder: Path, device: str) -> Reranker:
+def fit(lists: Sequence[Shortlisted], encoder: Checkpoint, device: str) -> Reranker:
     torch.manual_seed(0)
-    random, reranker, order = Random(0), Reranker(folder).to(device).train(), []
+    random, reranker, order = Random(0), Reranker(encoder, device), []
     every = range(len(lists))
     for _ in range(EPOCHS):
         batches = list(_by_length(lists, random.sample(every, len(every))))
@@ -124,7 +182,7 @@ def fit(lists: Sequence[Shortlisted], folder: Path, device: str) -> Reranker:
     for numbers in order:
         batch = [lists[n] for n in numbers]
         # "None of these" has the score 0.
-        scores = nn.functional.pad(reranker(batch), (1, 0))
+        scores = F.pad(reranker(batch), (1, 0))
         marks = [
             torch.from_numpy(np.r_[one.right[:OUTCOMES].any(), one.right[OUTCOMES:]])
             for one in batch

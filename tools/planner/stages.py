@@ -145,9 +145,7 @@ def fit(
     taught = kept(
         work / f"shortlists{suffix}.pickle", lambda: lists(reranker.sample(parts["fit"]), True)
     )
-    tuned = kept(
-        work / f"reranker{suffix}.pickle", partial(reranker.fit, taught, encoder.folder, device)
-    )
+    tuned = kept(work / f"reranker{suffix}.pickle", partial(reranker.fit, taught, encoder, device))
     unfitted = lists(parts["tune"] + parts["test"], False)
     reranked = reranker.scored(tuned, unfitted)
     tuning = [

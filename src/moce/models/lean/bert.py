@@ -1,6 +1,7 @@
 """A BERT encoder, as small sentence embedders have."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import torch
 import torch.nn.functional as F
@@ -61,7 +62,10 @@ class Bert:
         )
         self._positions = positions + kinds[0]
         self._norm = weights.norm("embeddings.LayerNorm", epsilon)
-        self._layers = [_Layer(layer, heads, epsilon) for layer in weights.each("encoder.layer")]
+        # A tuned encoder ends with the last layer that was tuned.
+        tuned = {name.split(".")[2] for name in updates if name.startswith("encoder.layer.")}
+        layers = islice(weights.each("encoder.layer"), len(tuned) or None)
+        self._layers = [_Layer(layer, heads, epsilon) for layer in layers]
 
     @torch.inference_mode()
     def __call__(self, tokens: Tensor, visible: Tensor) -> Tensor:
