@@ -20,7 +20,8 @@ from moce.schema.query import Pages
 MOST_PAGES = 4
 _BY_ROWS = 32
 _BY_UNITS = 10
-_LEAST_RELEVANCE = 0.3
+_LEAST_RELEVANCE = 0.1
+"""It is low, since the page of one short operand has little of a long question."""
 _LISTING = 0.5
 """What is left of the score of a table of contents, which has every topic and no answer."""
 _LISTED = 5

@@ -14,7 +14,7 @@ _LEAST_SIDE = 4
 """Of a plot. This and the reaches are in line heights."""
 _BETWEEN_SHAPES = 7, 1
 _TO_NUMBERS = 2, 2
-_TO_PRINT = 6, 1.5
+_TO_PRINT = 6, 2.5
 """Each across and down."""
 _BACKGROUND = 0.8
 _LEAST_BARS = 3
@@ -64,8 +64,14 @@ def _body_text(lines: tuple[TextLine, ...]) -> list[TextLine]:
     prose = [lines[number] for number in prose_lines(lines)]
     usual = median([height(line.box) for line in prose] or [0])
     # Beside a chart, the lines of a paragraph may be only a few words long.
-    running = (o for o in lines if o in prose or sum(map(str.islower, o.text.split())) > 1)
+    running = (o for o in lines if o in prose or _continues(o, prose))
     return [line for line in running if not line.bold and height(line.box) > 0.9 * usual > 0]
+
+
+def _continues(line: TextLine, prose: Sequence[TextLine]) -> bool:
+    """Whether it has words in lower case, and starts where the paragraphs do."""
+    flush = any(abs(line.box[0] - other.box[0]) < height(line.box) for other in prose)
+    return flush and sum(map(str.islower, line.text.split())) > 1
 
 
 def _series(fills: Sequence[Box], unit: float) -> Iterator[Box]:
