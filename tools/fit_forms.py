@@ -1,6 +1,6 @@
 """Fit the network that ties keys to their values, and write its weights into the package.
 
-    python tools/fit_forms.py SPLIT WORK [--pages 16000] [--passes 4] [--folds 4]
+    python tools/fit_forms.py SPLIT WORK [--pages 20000] [--passes 4] [--folds 4]
 
 SPLIT is what `tools/split.py` wrote. The network is fitted to made-up pages, and then a little to
 the development forms and invoices. WORK keeps the text that OCR read, the pages and each pass, so
@@ -183,7 +183,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("split", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--pages", type=int, default=16_000, help="how many to make up")
+    parser.add_argument("--pages", type=int, default=20_000, help="how many to make up")
     parser.add_argument("--passes", type=int, default=4)
     parser.add_argument("--folds", type=int, default=0)
     given = parser.parse_args()

@@ -14,7 +14,7 @@ class Form:
     def __init__(self, random: Words) -> None:
         self.random, self.sheet = random, Sheet(random)
         self.chance, self.put, self.block = random.chance, self.sheet.put, self.sheet.block
-        self.pitch = random.choice([1.05, 1.15, 1.2, 1.3, 1.5, random.uniform(1.1, 2.2)])
+        self.pitch = random.choice([1.05, 1.15, 1.2, 1.3, 1.5, random.uniform(1.4, 2.8)])
         self.filled = self.chance(0.6 if self.sheet.scanned else 0.15)
         self.restyle()
 
@@ -34,7 +34,7 @@ class Form:
     def page(self) -> Sheet:
         random, y = self.random, 2.0
         width = random.uniform(22, 32) if self.chance(0.12) else random.uniform(42, 85)
-        for _ in range(random.choice([1, 2, 3, 4, 4, 5])):
+        for _ in range(random.choice([1, 1, 2, 3, 4, 4, 5])):
             if self.chance(0.3):
                 self.restyle()
             if self.chance(0.3):
@@ -56,7 +56,7 @@ class Form:
         kinds = [self.rows, self.flowing, self.boxes, self.table, self.sums, self.labelled]
         kinds += [self.letterhead, self.paragraph, self.remark, self.options]
         weights = (
-            [9, 2.5, 4, 2.5, 1.5, 1, 1, 1.5, 2, 1.6]
+            [10, 2.5, 4, 2.5, 1.5, 1.5, 1, 1.5, 2, 1.6]
             if wide
             else [9, 1, 1.5, 0.4, 1, 4, 2, 0.4, 0.6, 1]
         )
@@ -101,7 +101,7 @@ class Form:
         elif self.chance(0.4):
             rows = [row[:letters].strip() for row in random.address()]
         elif self.chance(0.5):
-            kind = random.choice(["name", "name", "name", "phone", "phrase", "code"])
+            kind = random.choice(["name", "name", "name", "phone", "phrase", "word"])
             rows = [random.value(kind)[:letters].strip() for _ in range(random.randint(2, 6))]
         else:
             rows = wrap(random.prose(int(letters * random.uniform(0.2, 0.6)) + 2), letters)
@@ -152,6 +152,7 @@ class Form:
             if way in ("tab", "inline") and self.chance(under):
                 start = x + random.choice([0, 0, 2, tab, 9])
                 at = y + drop + random.choice([self.pitch, self.step, random.uniform(1, 2.8)])
+                at += random.uniform(0, 4) * self.chance(0.12)
             elif way == "colon":
                 start = self.put(":", start, at, self.key_type, block) + 0.4
             elif leader and (count := int((start - end) / measure(leader, Type())) - 2) > 2:
@@ -204,7 +205,7 @@ class Form:
         apart = random.uniform(0, 1.6) + 0.4 * captions
         count, colons = (
             random.randint(1, max(int(width / 13), 1)),
-            self.colons * (0.1 if captions else 0.6),
+            self.chance(self.colons * (0.1 if captions else 0.5)),
         )
         uneven = self.chance(0.25)
         for _ in range(random.randint(1, 4)):
@@ -290,7 +291,7 @@ class Form:
         """A label over an address or a list."""
         random = self.random
         block = self.stack([self.key(3, max(self.colons * 0.7, 0.3))], x, y, self.key_type)
-        rows = random.address() if self.chance(0.7) else self.value(width, tall=1)
+        rows = random.address() if self.chance(0.6) else self.value(width, tall=1)
         y += self.pitch + random.choice([0, 0, 0.3, 1])
         x += random.choice([0, 0, 0, 0, 1, 4, 8])
         y += self.pitch * self.fill(block, rows, x, y)

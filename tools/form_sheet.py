@@ -25,7 +25,7 @@ _VALUES = {
 _STREETS = "!## W Wo|!# W W Wo.|W !#|W W !|!# w w W|P.O. Box !###|!### W W, W !##|W !, W W"
 _TOWNS = "W, @@ #####|##### W|W W, @@ #####-####|W @@# #@@|@@ ##### W|#### @@ W|W, W #####"
 KINDS = [*_VALUES, "name", "name", "phrase", "phrase", "word", "date", "money", "code", "email"]
-KINDS += ["mixed", "mixed"]
+KINDS += ["mixed", "mixed", "word"]
 _DRAWN = {"#": "0123456789", "@": "ABCDEFGHKLMNPRST", "!": "123456789"}
 _WIDTHS = dict.fromkeys(" .,:;-/()il", 0.56) | dict.fromkeys(_DRAWN["@"] + "OUIMJW", 1.33)
 
@@ -72,9 +72,12 @@ class Words(Random):
         if kind == "name":
             return self.pattern(
                 "W W|W W|W W|@. @. W|W @. W|Mr. W W|W W Ltd|W & W|W W W|W W, Inc.|W"
+                "|W W @@@|@@@ W|W @@"
             )
         if kind == "mixed":
             parts = "W|W|W|w|w|w|@@@|@@|!#|!.#|(W)|W,|w,|W-w|-|&|@@####|w.|201#|W/W|!#%|W's"
+            if self.chance(0.06):
+                return self.pattern("Re: w|W: W w|@@@: w w w|w:w:w###")
             return " ".join(self.pattern(parts) for _ in range(self.randint(2, 8)))
         if kind == "phrase":
             tail = self.pattern(" !#| (w)| - W W| @@-###|, W, @@| !# w| & w") * self.chance(0.3)
