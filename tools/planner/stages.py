@@ -2,8 +2,9 @@
 
 import gc
 import pickle
+import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain, groupby
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 _CHUNK = 40
 """Tables that one worker takes at a time."""
+_PLAIN_NAME = r"[^\W\d]{4,}(?: [^\W\d]+){0,2}"
 _task: Callable[[Any], Any]
 
 
@@ -64,7 +66,9 @@ def _in_parallel(task: Callable[[Any], T], items: Iterable[Any], workers: int) -
         return pool.map(_run, items, chunksize=1)
 
 
-def all_cases(examples: Sequence[Example], encoder: Checkpoint, work: Path, workers: int) -> tuple[list[Case], WordTable]:
+def all_cases(
+    examples: Sequence[Example], encoder: Checkpoint, work: Path, workers: int
+) -> tuple[list[Case], WordTable]:
     groups = [list(some) for _, some in groupby(examples, lambda one: (one.set, one.group))]
     chunks = [[*chain(*groups[at : at + _CHUNK])] for at in range(0, len(groups), _CHUNK)]
 
@@ -72,13 +76,18 @@ def all_cases(examples: Sequence[Example], encoder: Checkpoint, work: Path, work
         def own(number: int) -> set[tuple[str, str]]:
             return set().union(*map(names_in, {one.group: one for one in chunks[number]}.values()))
 
-        names = sorted(set().union(*_in_parallel(own, range(len(chunks)), workers)))
+        names = Counter(chain(*_in_parallel(own, range(len(chunks)), workers)))
         texts = chain((text for _, text in names), (one.question for one in examples), OWN_WORDS)
         every = sorted(spellings(texts))
         parts = [every[at::workers] for at in range(workers)]
         vectors = _in_parallel(lambda part: SentenceEmbedder(encoder).embed(part), parts, workers)
-        plain = (t for role, t in names if role in ("label", "header", "key") and t.replace(" ", "").isalpha())
-        others = sorted({text for text in plain if len(text) > 3 and len(text.split()) < 4})
+        # Names that many pages print are ordinary words, as real qualifiers are.
+        others = sorted(
+            text
+            for (role, text), count in names.items()
+            if role in ("label", "section", "header", "key") and re.fullmatch(_PLAIN_NAME, text)
+            for _ in range(min(count - 1, 3))
+        )
         return WordTable([*chain(*parts)], np.vstack(vectors).astype(np.float16)), others
 
     table, others = kept(work / "words.pickle", words)
@@ -98,14 +107,24 @@ def all_cases(examples: Sequence[Example], encoder: Checkpoint, work: Path, work
     return cases, table
 
 
-def fit(cases: Sequence[Case], table: WordTable, encoder: Checkpoint, work: Path, device: str, workers: int, left_out: str = "") -> Fitted:
+def fit(
+    cases: Sequence[Case],
+    table: WordTable,
+    encoder: Checkpoint,
+    work: Path,
+    device: str,
+    workers: int,
+    left_out: str = "",
+) -> Fitted:
     """With `left_out`, that whole set is for testing."""
     parts = defaultdict(list)
     for case in cases:
         parts["test" if case.example.set == left_out else case.example.part].append(case)
     vectors = torch.from_numpy(table.vectors).to(device)
     loaders = 0 if device == "cpu" else workers
-    stage = lambda name, compute: kept(work / f"{name}{left_out and '-without-'}{left_out}.pickle", compute)  # noqa: E731
+    stage = lambda name, compute: kept(
+        work / f"{name}{left_out and '-without-'}{left_out}.pickle", compute
+    )
     network = stage("ranker", partial(ranker.fit, parts["fit"], vectors, loaders))
 
     def lists(some: Sequence[Case], teaching: bool) -> list[reranker.Shortlisted]:
@@ -114,11 +133,21 @@ def fit(cases: Sequence[Case], table: WordTable, encoder: Checkpoint, work: Path
         shares = [range(len(some))[at::workers] for at in range(workers)]
         return [*chain(*_in_parallel(lambda share: list(map(one, share)), shares, workers))]
 
-    tuned = stage("reranker", lambda: reranker.fit(lists(parts["fit"], True), encoder.folder, device))
+    tuned = stage(
+        "reranker", lambda: reranker.fit(lists(parts["fit"], True), encoder.folder, device)
+    )
     unfitted = lists(parts["tune"] + parts["test"], False)
     reranked = reranker.scored(tuned, unfitted)
-    tuning = [n for n, one in enumerate(unfitted) if one.case.example.part == "tune" and one.case.example.set != left_out]
+    tuning = [
+        n
+        for n, one in enumerate(unfitted)
+        if one.case.example.part == "tune" and one.case.example.set != left_out
+    ]
     mixed = mixture.fit([unfitted[n] for n in tuning], [reranked[n] for n in tuning])
     named = {"ranker": network.state_dict(), "reranker": tuned.tensors()}
-    tensors = {f"{part}.{name}": t.detach().half().cpu().contiguous() for part, some in named.items() for name, t in some.items()}
+    tensors = {
+        f"{part}.{name}": t.detach().half().cpu().contiguous()
+        for part, some in named.items()
+        for name, t in some.items()
+    }
     return Fitted(tensors, mixed, unfitted, reranked)

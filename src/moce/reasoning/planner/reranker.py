@@ -13,13 +13,17 @@ Vector = NDArray[np.float32]
 
 SHORTLIST = 8
 MOST_TOKENS = 160
+UNEXPLAINED = 0.5
+"""From this probability up, a word of the question is taken to be unexplained."""
 _SAME_ANSWER = 2
 """The most plans for one answer that are read."""
 _NEGLIGIBLE = 6.0
 """In log-odds below the best plan."""
 
 
-def shortlist(scores: Vector, texts: Sequence[tuple[str, str | None]], reach: float = _NEGLIGIBLE) -> list[int]:
+def shortlist(
+    scores: Vector, texts: Sequence[tuple[str, str | None]], reach: float = _NEGLIGIBLE
+) -> list[int]:
     """The plans to rerank. `texts` are their words and answers, and like `scores` best first."""
     chosen: list[int] = []
     for at, (words, answer) in enumerate(texts):
@@ -41,4 +45,6 @@ class Mixture(NamedTuple):
     def __call__(self, ranked: Vector, reranked: Vector) -> Vector:
         """The probabilities of the outcomes and then the plans. Only plans are reranked."""
         assert len(ranked) == OUTCOMES + len(reranked)
-        return np.asarray(softmax(self.ranker * ranked + np.r_[self.outcomes, self.reranker * reranked]))
+        return np.asarray(
+            softmax(self.ranker * ranked + np.r_[self.outcomes, self.reranker * reranked])
+        )
