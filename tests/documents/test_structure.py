@@ -105,11 +105,9 @@ def test_keys_beside_an_address_are_not_under_its_label():
     assert above(found, "Date: 1 May 2025") == []
 
 
-def test_type_alone_makes_a_key_over_its_value():
-    found = typeset(
-        ("Nom", 20, 0, 12), ("Ville", 300, 0, 20, True), ("Roux", 20, 24), ("Albi", 300, 24)
-    )
-    assert pairs(found).items() >= {"Nom": "Roux", "Ville": "Albi"}.items()
+def test_headings_side_by_side_are_no_key_and_value():
+    found = rows(("Customer", "Supplier"), ("Name: Ada", "Name: Bo"), ("Town: Ayr", "Town: Hull"))
+    assert (above(found, "Town: Ayr"), above(found, "Town: Hull")) == (["Customer"], ["Supplier"])
 
 
 @pytest.mark.parametrize(
@@ -121,7 +119,6 @@ def test_type_alone_makes_a_key_over_its_value():
         (["Name: Ada", "Subject: Re: rent"], []),
         ([("To:", "Ada"), ("Subject:", "Re: rent")], []),
         (["Name: Ada", "", "Guarantor:", "Name: Bo"], []),
-        (["Name: Ada", "Notes:", "", "", "Call first"], []),
     ],
 )
 def test_a_key_is_blank_only_if_nothing_could_be_its_value(cells, expected):

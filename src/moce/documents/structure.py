@@ -174,7 +174,9 @@ class Structure:
                 self.pair_holding(page.whole(number)),
             )
             beside = number in in_row
-            if number in openers and (not beside or not (pair and pair.closed)):
+            if self._heads_keys(number) or (
+                number in openers and (not beside or not (pair and pair.closed))
+            ):
                 yield number
             elif (held and (held.closed or held.way == "beside")) or beside:
                 continue
@@ -190,6 +192,18 @@ class Structure:
                 first = self._by_line[0].get(below, ())
                 if any(p.closed or p.way == "beside" for p in first) and not (pair and pair.value):
                     yield number
+
+    def _heads_keys(self, number: int) -> bool:
+        """Whether a line and one beside it each open a block of keys with colons."""
+        page = self.neighbours
+
+        def opens(n: int | None) -> bool:
+            if n is None or (below := page.below[n]) is None or self._keys[n]:
+                return False
+            keyed = self._keys[below] and aligned(self.lines[n], self.lines[below])
+            return bool(keyed) and page.opens_block(n) and is_label(self.lines[n].text)
+
+        return opens(number) and (opens(page.left[number]) or opens(page.right(number)))
 
     @cached_property
     def _outline(self) -> tuple[dict[int, Heading], list[Heading | None]]:
