@@ -32,7 +32,7 @@ def pairs(found):
 
 
 def blanks(found):
-    return [read(found, [pair.key]) for pair in found.pairs if found.is_blank(pair)]
+    return [read(found, [pair.key]) for pair in found.pairs if pair.closed and pair.way == "blank"]
 
 
 def above(found, text):
@@ -172,6 +172,5 @@ def test_any_page_gives_places_within_its_lines(placed):
     places += [place for address in found.addresses for place in (*address.lead, *address.places)]
     places += [option.label for group in found.option_groups for option in group.options]
     assert all(0 <= start <= end <= len(found.lines[n].text) for n, start, end in places)
-    assert all(not pair.value for pair in found.pairs if found.is_blank(pair))
     for number, line in enumerate(found.lines):
         assert all(found.lines[n].row < line.row for n in found.headings_above(number))

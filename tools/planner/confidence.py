@@ -19,9 +19,9 @@ def graded(pipeline: Pipeline, file: Path, example: Example) -> Iterator[tuple[F
     context = pipeline.begin(file, example.question, length="short")
     pipeline.gatherer.first_round(context)
     pipeline.reasoner.plan(context)
-    direct, plans = pipeline.reasoner.direct_answer(context).reply, context.ranked
-    drawn = context.store.scenes[plans[0].image if plans else 0].genre == "chart"
-    return ((one.features, grade(example, one.answer)) for one in contenders(plans, direct, drawn))
+    witnesses = pipeline.reasoner.witnesses(context, pipeline.reasoner.direct_answer(context).reply)
+    found = contenders(context.ranked, witnesses)
+    return ((one.features, grade(example, one.answer)) for one in found)
 
 
 def fit(rows: Sequence[tuple[Features, float]], present: Mapping[str, float]) -> dict[str, float]:

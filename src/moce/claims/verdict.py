@@ -22,7 +22,7 @@ def by_the_rule(
         tuple(dict.fromkeys(record for found in findings for record in found.records)),
     )
     plan = f"claims({', '.join(repr(found.claim.text) for found in findings)})"
-    return judge_alone(Candidate("objects", image, plan, result, 1, doubts=doubts), (), sources, 0)
+    return judge_alone(Candidate("objects", image, plan, result, 1, doubts=doubts), (), sources)
 
 
 def false_premise(examiner: Examiner, reading: Reading, weighing: Weighing) -> Option | None:

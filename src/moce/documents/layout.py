@@ -142,13 +142,6 @@ def lines_below(lines: Sequence[TextLine], line: TextLine, reach: float = 1.3) -
     return column
 
 
-def line_above(lines: Sequence[TextLine], line: TextLine) -> TextLine | None:
-    for other in reversed(lines):
-        if other.row < line.row and overlap_x(line.box, other.box) > 0:
-            return other if -overlap_y(line.box, other.box) < height(line.box) else None
-    return None
-
-
 def aligned(a: TextLine, b: TextLine) -> bool:
     """Whether two lines share a left edge, a right edge or a centre."""
     slack = min(height(a.box), height(b.box))

@@ -8,9 +8,6 @@ from moce.documents.forms.readings import Reading, Way
 from moce.documents.layout import Place
 from moce.evidence.records import TextLine
 
-LONG_LINE = 30
-"""From so many characters on, a line may have ended only because it ran out of room."""
-
 _COLON = re.compile(r"(?:(?<!\d)|(?!.\d))[:\N{FULLWIDTH COLON}](?!//)")
 _LETTER = re.compile(r"[^\W\d_]")
 _LAST_WORDS = re.compile(r"(?<!\S)(?:[A-ZÀ-ÞА-Я][^\W\d]*(?: [a-zß-ÿа-я]+){1,2}|\S+) ?\W*$")

@@ -126,16 +126,6 @@ class Structure:
         held = self._by_line[1].get(place[0], ())
         return next((pair for part, pair in held if part[1] <= place[1] < part[2]), None)
 
-    def is_blank(self, pair: Pair) -> bool:
-        """Whether a key is surely one, and is left without a value."""
-        return pair.closed and pair.way == "blank" and not self.is_heading(pair.key[0])
-
-    def continuation(self, first: int) -> list[int]:
-        """The lines that carry on downwards a value which starts in a line."""
-        held = (pair for _, pair in self._by_line[1].get(first, ()))
-        value = next((pair.value for pair in held if pair.value[0][0] == first), ())
-        return [n for n, _, _ in value if self.lines[n].row > self.lines[first].row]
-
     @cached_property
     def _by_line(self) -> tuple[dict[int, list[Pair]], dict[int, list[tuple[Place, Pair]]]]:
         """The pairs whose keys are in each line, and the parts of values that are."""

@@ -12,13 +12,14 @@ from moce.schema.expert import Expert
 from moce.schema.runtime import Options, Runtime
 
 GROUP = "moce.experts"
-DEFAULT = ("detr", "owl", "sam", "deplot", "ocr")
+DEFAULT = ("detr", "owl", "sam", "deplot", "ocr", "reader")
 
 _BUILT_IN = {
     "detr": "moce.experts.detr:Detr",
     "sam": "moce.experts.sam:Sam",
     "deplot": "moce.experts.deplot:Deplot",
     "ocr": "moce.experts.ocr:Ocr",
+    "reader": "moce.experts.reader:Reader",
     "pix2struct": "moce.experts.pix2struct:Pix2Struct",
     "got-ocr": "moce.experts.got_ocr.expert:GotOcr",
     "owl": "moce.experts.owl:Owl",

@@ -18,6 +18,8 @@ from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.settle import settle
 from moce.reasoning.candidate import Candidate
+from moce.reasoning.confidence import Witnesses
+from moce.reasoning.labels import read_answer
 from moce.reasoning.prompts import list_evidence, printed_text
 from moce.reasoning.proposals import propose, quotation
 from moce.reasoning.router import UNSURE
@@ -74,7 +76,7 @@ class Reasoner:
             if table.printed:
                 context.store.use_printed(scene.index, table)
         context.trace.plan = plan.plan
-        return replace(judge_alone(plan, (), self.source_checks(context), 0), confidence=None)
+        return replace(judge_alone(plan, (), self.source_checks(context)), confidence=None)
 
     def plan(self, context: QuestionContext) -> None:
         """Fills `context.ranked`."""
@@ -104,7 +106,7 @@ class Reasoner:
         if best.probability < self.weights.threshold:
             return None
         checks = self.source_checks(context)
-        verdict = judge_alone(best, context.ranked, checks, self.weights.threshold)
+        verdict = judge_alone(best, context.ranked, checks)
         return verdict if verdict.support == "supported" else None
 
     def direct_answer(self, context: QuestionContext) -> Direct:
@@ -160,6 +162,11 @@ class Reasoner:
                 direct.prompt, self._to_read(draft), guess[:1].upper() + guess[1:]
             )
 
+    def witnesses(self, context: QuestionContext, direct: Reply) -> Witnesses:
+        scenes, plans = context.store.scenes, context.ranked
+        read = None if context.query.letters else read_answer(scenes, self._gatherer.runner.cards)
+        return Witnesses(direct, read, scenes[plans[0].image if plans else 0].genre == "chart")
+
     def _verdict(
         self, context: QuestionContext, direct: Reply, after_draft: Reply | None
     ) -> Verdict:
@@ -167,10 +174,8 @@ class Reasoner:
         if context.question.want == "prose":
             verdict = Verdict((after_draft or direct).text, "unsupported")
         else:
-            drawn = scenes[plans[0].image if plans else 0].genre == "chart"
-            verdict = judge(
-                plans, direct, after_draft, drawn, self.source_checks(context), self.weights
-            )
+            witnesses, checks = self.witnesses(context, direct), self.source_checks(context)
+            verdict = judge(plans, witnesses, after_draft, checks, self.weights)
             planned = verdict.candidate and verdict.candidate.result.says(verdict.answer)
             if (
                 not planned

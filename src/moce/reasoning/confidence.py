@@ -17,8 +17,19 @@ class Contender(NamedTuple):
     features: Features
 
 
-def contenders(plans: Sequence[Candidate], direct: Reply, drawn: bool) -> list[Contender]:
-    """The likeliest plan's answer, and the model's. `drawn` says that the picture is a chart."""
+class Witnesses(NamedTuple):
+    """What was said of a question besides the plans."""
+
+    direct: Reply
+    """The model's answer without a draft."""
+    read: Candidate | None = None
+    drawn: bool = False
+    """Whether the picture is a chart."""
+
+
+def contenders(plans: Sequence[Candidate], witnesses: Witnesses) -> list[Contender]:
+    """The answers of the likeliest plan, of the model and of a reader."""
+    direct, read, drawn = witnesses
     sure, place = _logit(direct.probability), "chart" if drawn else "page"
     agreeing = next((plan for plan in plans if plan.result.says(direct.text)), None)
     if not any(plan.ranked for plan in plans):
@@ -35,17 +46,26 @@ def contenders(plans: Sequence[Candidate], direct: Reply, drawn: bool) -> list[C
             f"agrees on {place}": plan is agreeing,
             "agrees surely": (plan is agreeing) * direct.probability,
             "opposed surely": (plan is not agreeing) * direct.probability,
+            "read too": bool(read and plan.result.says(read.result.answer)),
             "sound": plan.sound,
             "estimated": drawn
             and any(cell.check not in ("confirmed", "repaired") for cell in cells),
         }
         found.append(Contender(plan.result.answer, plan, features))
+    if read and not any(one.plan and one.plan.result.says(read.result.answer) for one in found):
+        own = {
+            "read": 1,
+            "read sure": _logit(read.probability),
+            "read and said": read.result.says(direct.text),
+        }
+        own["read against"] = max((plan.probability for plan in plans), default=0)
+        found.append(Contender(read.result.answer, read, own))
     return found
 
 
 def confidence(contender: Contender, weights: Mapping[str, float]) -> float:
     """A feature that has no weight is an error: it was renamed, or added and never fitted."""
-    if (plan := contender.plan) and not plan.ranked:
+    if (plan := contender.plan) and not plan.ranked and "read" not in contender.features:
         return plan.probability
     return 1 / (1 + math.exp(-sum(weights[name] * x for name, x in contender.features.items())))
 

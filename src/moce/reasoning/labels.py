@@ -1,6 +1,7 @@
 """Answers that a classifier's labels or a reader's passages give, taken as they stand."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from moce.evidence.scene import Scene
@@ -91,10 +92,29 @@ def _passages(question: Question, scene: Scene, card: Card) -> Iterator[tuple[Ca
         work: Phrase = (f'it reads "{passage.text}" ', passage)
         result = Result(passage.text, (work,), (passage,), (passage,))
         found = Candidate("text", scene.index, f"reported({card.name!r}, {index})", result, _CUED)
-        if passage.role == "answer":
+        if passage.role == "answer" and "text" not in card.needs:
             found.probability = _READERS_ANSWER
             if scene.lines is not None and squash(passage.text) not in printed:
                 found.doubts = ["the reader's answer is not among the lines that were read"]
             yield found, set(range(len(question.words)))
         elif passage.role == "content" and card.cues:
             yield found, cued(question, card) | reading
+
+
+def read_answer(scenes: Iterable[Scene], cards: Iterable[Card]) -> Candidate | None:
+    """What a reader of the page's text found. Its probability is the reader's own score."""
+    readers = [card.name for card in cards if "text" in card.needs]
+    for scene, name in product(scenes, readers):
+        for passage in (one for one in scene.passages.get(name, ()) if one.role == "answer"):
+            work: Phrase = (f'the text says "{passage.text}" ', passage)
+            result = Result(passage.text, (work,), (passage,), (passage,))
+            doubts = ["a reader chose these words, and no plan ties them to the question"]
+            return Candidate(
+                "text",
+                scene.index,
+                f"reported({name!r})",
+                result,
+                passage.score or 0.5,
+                doubts=doubts,
+            )
+    return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from moce.documents.structure import structure
 from moce.evidence.records import Kind
 from moce.evidence.scene import Scene
 from moce.reasoning.labels import ask_classifier, cued
@@ -42,6 +43,13 @@ class Router:
             cards, reason = self.providers("masks"), "a colour is measured inside a mask"
         elif sure is not None and sure < UNSURE and scene.lines is None:
             cards = self.providers("text", "document") if question.want != "yesno" else []
+        elif (
+            scene.genre == "document"
+            and question.want == "any"
+            and structure(scene.lines or ()).sentences
+        ):
+            cards = [card for card in self.providers("passages") if "text" in card.needs]
+            reason = "no plan is sure, and the page has running text"
         return [route(c, reason, question, scene) for c in cards[:1] if c.cost <= self._budget]
 
     def _first_choices(
@@ -49,7 +57,8 @@ class Router:
     ) -> Iterator[tuple[Card, str]]:
         if reason := reason_to_read(question, look.printed):
             readers = self.providers("text", "document")[:1] if scene.lines is None else []
-            for card in (*readers, *self.providers("passages")[:1]):
+            seeing = [card for card in self.providers("passages") if "text" not in card.needs]
+            for card in (*readers, *seeing[:1]):
                 yield card, reason
         kind = genre(look, scene, question)
         if kind == "chart":
@@ -83,7 +92,7 @@ class Router:
 
 def route(card: Card, reason: str, question: Question, scene: Scene) -> Route:
     """The call to an expert. `claims.grounding.aimed` adds any nouns and boxes that it needs."""
-    lines = (scene.lines or ()) if card.provides == "table" else ()
+    lines = (scene.lines or ()) if card.provides == "table" or "text" in card.needs else ()
     asked = question.text if card.prompt == "question" else ""
     return Route(card, reason, Request(question=asked, lines=lines))
 

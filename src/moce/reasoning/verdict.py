@@ -1,12 +1,12 @@
 """The one rule for `supported`, and the verdict that follows from it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from moce.evidence.values import read_value, squash
 from moce.reasoning.candidate import Candidate
-from moce.reasoning.confidence import confidence, contenders
+from moce.reasoning.confidence import Witnesses, confidence, contenders
 from moce.reasoning.weights import FittedWeights
 from moce.schema.answer import Support
 from moce.schema.backend import Reply
@@ -14,7 +14,7 @@ from moce.schema.backend import Reply
 UNLIKELY = "answers on such evidence are not right often enough to rely on"
 _RIVAL = 0.2
 """A rival's least share of the winner's probability."""
-_WORTH_DRAFTING = 0.1
+_WORTH_DRAFTING, _WORTH_A_CONFLICT = 0.1, 0.5
 
 
 class SourceChecks(NamedTuple):
@@ -64,10 +64,10 @@ def objections(
 
 
 def judge_alone(
-    plan: Candidate, others: Sequence[Candidate], sources: SourceChecks, threshold: float
+    plan: Candidate, others: Sequence[Candidate], sources: SourceChecks, likely: bool = True
 ) -> Verdict:
-    """By a plan's own probability, with no model asked."""
-    doubts = objections(plan, others, sources, plan.probability >= threshold)
+    """With no model's answer to weigh. `likely` is the fifth condition."""
+    doubts = objections(plan, others, sources, likely)
     answer, chance = plan.result.answer, None if sources.doubts else plan.probability
     alternatives = _alternatives(answer, [other.result.answer for other in rivals(others, plan)])
     return Verdict(
@@ -77,35 +77,34 @@ def judge_alone(
 
 def judge(
     plans: Sequence[Candidate],
-    direct: Reply,
+    witnesses: Witnesses,
     after_draft: Reply | None,
-    drawn: bool,
     sources: SourceChecks,
     weights: FittedWeights,
 ) -> Verdict:
-    """`direct` is the model's answer without the draft, so only its agreement is independent."""
-    scored = (
-        (confidence(one, weights.confidence), one) for one in contenders(plans, direct, drawn)
-    )
+    """The contender that is likeliest to be right wins."""
+    scored = ((confidence(one, weights.confidence), one) for one in contenders(plans, witnesses))
     chance, (answer, winner, _) = max(scored, key=lambda pair: pair[0])
-    drafted = hypothesis(plans)
-    if drafted and drafted is not winner and not objections(drafted, plans, sources, True):
-        return Verdict(
-            answer, "conflict", chance, drafted, _alternatives(answer, [drafted.result.answer])
-        )
+    sure, drafted = None if sources.doubts else chance, hypothesis(plans)
+    if drafted and drafted is not winner:
+        doubts = objections(drafted, plans, sources, drafted.probability >= _WORTH_A_CONFLICT)
+        if not doubts:
+            return Verdict(
+                answer, "conflict", sure, drafted, _alternatives(answer, [drafted.result.answer])
+            )
+        if winner is None:
+            return Verdict(answer, "unsupported", sure, drafted, [], doubts)
     if winner is None:
-        doubts = objections(drafted, plans, sources, True) if drafted else []
-        return Verdict(
-            answer, "unsupported", None if sources.doubts else chance, drafted, [], doubts
-        )
-    verdict = judge_alone(winner, plans, sources, 0)
-    verdict.confidence = None if sources.doubts else chance
-    replies = [reply.text for reply in (after_draft, direct) if reply]
-    if not verdict.doubts and not any(_bears_out(text, winner) for text in replies):
-        if dissent := _alternatives(answer, replies):
-            return Verdict(answer, "conflict", chance, winner, dissent)
-    verdict.doubts = objections(winner, plans, sources, chance >= weights.threshold)
-    verdict.support = "unsupported" if verdict.doubts else "supported"
+        return Verdict(answer, "unsupported", sure)
+    verdict = replace(
+        judge_alone(winner, plans, sources, chance >= weights.threshold), confidence=sure
+    )
+    replies = [reply.text for reply in (after_draft, witnesses.direct) if reply]
+    dissent = (
+        [] if any(_bears_out(text, winner) for text in replies) else _alternatives(answer, replies)
+    )
+    if dissent and verdict.doubts in ([], [UNLIKELY]) and winner.probability >= _WORTH_A_CONFLICT:
+        return Verdict(answer, "conflict", sure, winner, dissent)
     return verdict
 
 

@@ -52,7 +52,8 @@ def _instructions(question: str, leaves: dict[str, Node]) -> str:
             f"Question: {question}",
             'Write a plan that works out the answer, as {"steps": [{"op": "lookup", "of": ["L1", '
             '"L2"]}]}. {0} is the first argument, and rows come before columns. S1 is the result '
-            "of the first step, and the last step gives the answer. If no plan fits, give no steps.",
+            "of the first step, and the last step gives the answer. "
+            "If no plan fits, give no steps.",
         ]
     )
 

@@ -41,7 +41,7 @@ class Request:
     """The things that the question names."""
     question: str = ""
     lines: tuple[TextLine, ...] = field(default=(), compare=False)
-    """The lines of text that are known to be in the picture. A hint for speed, and no more."""
+    """The lines of text that are known to be in the picture. They are no part of a cache's key."""
     straighten: bool = False
     """Whether a reader that finds the picture crooked may give its `tilt` in place of lines."""
 

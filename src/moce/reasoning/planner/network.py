@@ -97,7 +97,7 @@ class Scores(NamedTuple):
     logits: Tensor
     """By problem: the two outcomes, and then each answer."""
     unexplained: Tensor
-    """By problem, answer and word: the probability that the word sets a condition which is unmet."""
+    """By problem, answer and word: the probability that the word sets an unmet condition."""
 
 
 def _layers(*sizes: int) -> nn.Sequential:
@@ -135,7 +135,7 @@ class Ranker(nn.Module):
         nn.init.normal_(self.step.weight, std=0.3)
 
     def forward(self, batch: Batch, embeddings: Tensor, offsets: Tensor | float = 0) -> Scores:
-        """`embeddings` are those of the batch's vocabulary. `offsets` are added to plans' scores."""
+        """`embeddings` are those of the batch's vocabulary. `offsets` add to plans' scores."""
         vectors = self.project(self.dropout(embeddings.float() * 12))
         lengths, words = batch.lengths.cpu(), vectors[batch.words]
         marks = batch.word_features / STORED

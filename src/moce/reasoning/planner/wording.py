@@ -58,7 +58,7 @@ def answer_of(value: Datum | tuple[Datum, ...], form: Form, *, bare: bool = Fals
 
 
 def _as_printed(datum: Datum) -> bool:
-    """All but a table's plain numbers. The M of "3.2M" and the CR of "12 CR" are more than units."""
+    """All but a table's plain numbers. The M of "3.2M" and the CR of "12 CR" are no mere units."""
     cell = datum.records[0] if datum.records else None
     if not datum.text or not isinstance(cell, Cell) or cell.number is None or not datum.place:
         return bool(datum.text)
