@@ -9,7 +9,8 @@ from moce.evidence.records import Table
 from moce.reasoning.operators.operands import Rows
 from moce.reasoning.planner.features import ABSENT, NO_PLAN
 from moce.reasoning.planner.links import normalised, spelling, words_of
-from moce.reasoning.planner.search import Node, Search
+from moce.reasoning.planner.nodes import Node
+from moce.reasoning.planner.search import Search
 from planner.examples import Example
 
 _NAMING = ("label", "value", "key", "header")
@@ -48,7 +49,7 @@ def spoil(
     text, other, way = normalised(example.question), strange[0], random.random()
     start, end = words[at[0]].start, words[at[-1]].end
     other = other.lower() if example.question.islower() or random.random() < 0.5 else other
-    if any(step.operator and step.operator.name == "count" for step in plan.walk()):
+    if any(step.step == "count" for step in plan.walk()):
         # Of a thing that is not listed there are none, which is an answer.
         way = 0.45 + 0.55 * way
     year = spelling(words[at[0]]) == "2020" and len(at) == 1

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from moce.evidence.geometry import Box, enclose
 from moce.evidence.records import Record
 from moce.pipelines.context import QuestionContext
-from moce.reasoning.proposals import lines_printing
+from moce.reasoning.proposals.propose import lines_printing
 from moce.reasoning.router import reason_to_read
 from moce.schema.answer import Answer, Support
 

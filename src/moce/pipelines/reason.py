@@ -19,14 +19,14 @@ from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.settle import settle
 from moce.reasoning.candidate import Candidate
 from moce.reasoning.confidence import Witnesses
-from moce.reasoning.labels import read_answer
 from moce.reasoning.prompts import list_evidence, printed_text
-from moce.reasoning.proposals import propose, quotation
+from moce.reasoning.proposals.labels import read_answer
+from moce.reasoning.proposals.propose import propose, quotation
+from moce.reasoning.proposals.table_copy import COPY, copy_plan
+from moce.reasoning.proposals.written_plans import write_plan
 from moce.reasoning.router import UNSURE
-from moce.reasoning.table_copy import COPY, copy_plan
 from moce.reasoning.verdict import SourceChecks, Verdict, hypothesis, judge, judge_alone, rivals
 from moce.reasoning.weights import FittedWeights, shipped
-from moce.reasoning.written_plans import write_plan
 from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
 

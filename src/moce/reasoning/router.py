@@ -6,10 +6,10 @@ from dataclasses import replace
 from moce.documents.structure import structure
 from moce.evidence.records import Kind
 from moce.evidence.scene import Scene
-from moce.reasoning.labels import ask_classifier, cued
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import phrase_list
 from moce.reasoning.picture_kind import Glance, genre
+from moce.reasoning.proposals.labels import ask_classifier, cued
 from moce.reasoning.structured import ask_json, record
 from moce.schema.backend import Backend, Prompt
 from moce.schema.expert import Card, Request, Route

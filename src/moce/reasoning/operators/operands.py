@@ -34,8 +34,8 @@ class Datum:
     """The date that it is for, in years."""
     records: tuple[Record, ...] = ()
     name: str = ""
-    place: tuple[int, int, int] | None = None
-    """Its table, row and column."""
+    place: tuple[int, ...] | None = None
+    """Its table, row and column. A sum over a row or a column has -1 for the other."""
     total: bool = False
 
 
@@ -89,7 +89,7 @@ class Column:
     @cached_property
     def keys(self) -> list[float | None]:
         """What each row is ordered by."""
-        return [c and (date_key(c.text) if self.dated else _size(c)) for c in self.cells]
+        return [(date_key(c.text) if self.dated else _size(c)) if c else None for c in self.cells]
 
     @cached_property
     def ordered(self) -> bool:
@@ -136,7 +136,7 @@ class View:
         """For each row, its sections and its label."""
         sums = {(total.axis, total.at) for total in summing}
         self.totals = {row for row, at in enumerate(self.places) if (own, at) in sums}
-        swatches = {(swatch.axis, swatch.index): swatch for swatch in table.swatches}
+        swatches = {(str(swatch.axis), swatch.index): swatch for swatch in table.swatches}
         self.swatches = [swatches.get((own, at)) for at in self.places]
         cells = {(getattr(c, own), getattr(c, other)): c for c in table.items}
         self.columns = self._naming() + [

@@ -91,7 +91,7 @@ def percent_change(a: Datum, b: Datum) -> Datum | None:
 )
 def percent_decrease(a: Datum, b: Datum) -> Datum | None:
     x, y = _numbers(a, b)
-    return Datum("", (x - y) / x * 100, "%") if x > max(y, 0) else None
+    return Datum("", (x - y) / x * 100, "%") if x > y and x > 0 else None
 
 
 @operator("the compound annual growth from {0} to {1}", "computed", on(PRINTED, PRINTED, beam=3))

@@ -13,10 +13,12 @@ from moce.evidence.totals import totals
 from moce.evidence.values import CURRENCY, currency_sign, read_amount
 from moce.reasoning.language.quantities import Form, unit_word
 from moce.reasoning.language.words import LANGUAGES, root
+from moce.reasoning.operators.declare import DERIVED, MEASURE
 from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View
 from moce.reasoning.planner.explain import cells_read
 from moce.reasoning.planner.links import MATCHES, spelling
-from moce.reasoning.planner.search import Node, Search
+from moce.reasoning.planner.nodes import Node
+from moce.reasoning.planner.search import Search
 from moce.reasoning.planner.wording import answer_of
 
 _READINGS = {"m": "metres or millions", "mm": "millimetres or millions", "b": "bytes or billions"}
@@ -37,45 +39,30 @@ def doubts_of(plan: Node, lines: Sequence[TextLine]) -> Iterator[str]:
     for view in dict.fromkeys(filter(None, (step.view for step in steps))):
         if not view.table.sound:
             yield "the table's rows or headings may be misread"
-        if plan.operator and plan.operator.name != "lookup":
+        if plan.step != "lookup":
             yield from _other_readings(plan, view, lines)
 
 
 def _of_step(step: Node) -> Iterator[str]:
-    read, name = cells_read(step), step.operator.name if step.operator else ""
+    read, values = cells_read(step), [argument.value for argument in step.arguments]
     for cell in (record for datum in read for record in datum.records):
         if isinstance(cell, Cell) and cell.check == "contradicted":
             yield f"the picture prints another value than {cell.text} for {cell.label}"
-    for rows in (a.value for a in step.arguments if isinstance(a.value, Rows)):
-        view, kind = rows.view, step.arguments[0].leaf and step.arguments[0].leaf.kind
+    view = step.arguments[0].view if step.arguments else None
+    if view and not view.across and step.step not in ("lookup", "either"):
         # Rows that are named one by one are all there, whatever else is lost.
-        listed = (
-            kind in ("row", "row across") or name == "either" or _is(step.arguments[0], "either")
-        )
-        if not (
-            view.table.complete
-            or view.across
-            or (listed and not isinstance(step.value, Rows))
-            or name == "either"
-        ):
+        if not view.table.complete and step.arguments[0].step != "either":
             yield "the table was not read whole"
-        if kind == "all rows" and not view.across and len(set(view.table.sections)) > 1:
+        if step.arguments[0].step == "all rows" and len(set(view.table.sections)) > 1:
             yield "the table has sections or levels, and the question may mean only one"
-    numbers = [a.value for a in step.arguments if isinstance(a.value, Datum)]
-    if name in ("total", "mean", "median", "spread") or (
-        read and isinstance(step.value, Rows) and step.operator
+    numbers = [value for value in values if isinstance(value, Datum)]
+    if step.operator and all(
+        MEASURE in one.takes or DERIVED in one.takes for one in step.operator.signatures
     ):
-        column = next(a.value for a in step.arguments if isinstance(a.value, Column))
-        if column.ordered and name not in ("lacking", "having", "same_as"):
-            numbers += read
-            yield from (
-                f'"{datum.text}" is no plain number' for datum in read if _loose(datum, column)
-            )
-    yield from _mixed(numbers, name in _ANY_UNITS)
-
-
-def _is(step: Node, operator: str) -> bool:
-    return step.operator is not None and step.operator.name == operator
+        numbers += read
+        column = next(value for value in values if isinstance(value, Column))
+        yield from (f'"{one.text}" is no plain number' for one in read if _loose(one, column))
+    yield from _mixed(numbers, step.step in _ANY_UNITS)
 
 
 def _loose(datum: Datum, column: Column) -> bool:
@@ -144,7 +131,9 @@ def _changes(plan: Node, view: View, other: View) -> bool:
             return other.columns[view.columns.index(value)]
         return value
 
-    before, after = (answer_of(v, Form()) if v else None for v in (plan.value, run(plan)))
+    before, after = (
+        isinstance(v, Datum | tuple) and answer_of(v, Form()) for v in (plan.value, run(plan))
+    )
     return before != after
 
 
@@ -175,7 +164,9 @@ def near_names(search: Search, plan: Node) -> Iterator[str]:
     for place in _places(search, plan, _NAMING):
         matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
         left = [w for w, m in zip(links.words[place], matched, strict=True) if _ALIKE < m < 0.85]
-        for at in np.flatnonzero((links.strength[place] > _ALIKE) & (exact == 0)) if left else ():
+        for at in (
+            np.flatnonzero((links.strength[place] > _ALIKE) & (exact == 0)).tolist() if left else ()
+        ):
             word = links.question[at]
             inflected = any(
                 root(word.stem, n) == root(o.stem, n) for o in left for n in LANGUAGES.values()

@@ -7,7 +7,7 @@ from moce.evidence.records import Record
 from moce.reasoning.candidate import Phrase, Result
 from moce.reasoning.language.quantities import Form
 from moce.reasoning.operators.operands import Column, Datum, Rows
-from moce.reasoning.planner.search import Node
+from moce.reasoning.planner.nodes import Node
 from moce.reasoning.planner.wording import answer_of, converted
 
 _MOST_NAMED = 6
@@ -106,7 +106,7 @@ def _name(step: Node) -> Phrase:
 
 def _sentences(step: Node, last: bool) -> Iterator[Phrase]:
     value, operator = step.value, step.operator
-    if operator is None or operator.name == "lookup":
+    if operator is None or step.step == "lookup":
         if last and isinstance(value, Datum):
             opening = f"{value.name} is " if value.name else "the text says "
             yield opening, *_cited(value, named=False)

@@ -13,7 +13,8 @@ from moce.reasoning.operators import OPERATORS
 from moce.reasoning.operators.operands import Column, Datum, Rows
 from moce.reasoning.planner.leaves import ROLES, Name
 from moce.reasoning.planner.links import Array, spelling
-from moce.reasoning.planner.search import LEAF_BEAMS, Node, Search
+from moce.reasoning.planner.nodes import Node
+from moce.reasoning.planner.search import LEAF_BEAMS, Search
 from moce.reasoning.planner.wording import converted
 
 STEPS = (*LEAF_BEAMS, *OPERATORS)
@@ -102,9 +103,7 @@ def problem_of(search: Search, scenes: Sequence[Scene], form: Form) -> Problem:
         _stored(by_link),
         np.array(name_words, np.int32),
         np.array(leaf_names, np.int32),
-        np.array(
-            [_STEP_NUMBERS[n.leaf.kind if n.leaf else n.operator.name] for n in nodes], np.int16
-        ),
+        np.array([_STEP_NUMBERS[node.step] for node in nodes], np.int16),
         np.array(arguments, np.int16),
         np.array(depths, np.int8),
         _stored(_node_features(nodes, {scene.index: scene for scene in scenes}, form)),
@@ -183,7 +182,7 @@ def _between(a: Datum, b: Datum) -> tuple[float, ...]:
         [x == y for x, y in zip(a.place, b.place, strict=True)] if a.place and b.place else [0] * 3
     )
     later = (a.when > b.when) - (a.when < b.when) if a.when and b.when else 0
-    larger = abs(a.number or 0) > abs(b.number or 0)
+    larger = abs(float(a.number or 0)) > abs(float(b.number or 0))
     together = same[0] or (bool(a.records and b.records) and a.records[-1] is b.records[-1])
     return (
         together,

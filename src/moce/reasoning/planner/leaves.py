@@ -129,7 +129,7 @@ def _datum(text: str, records: tuple[Record, ...], name: str, when: float | None
 def text_leaves(lines: tuple[TextLine, ...]) -> list[Leaf]:
     page, leaves = structure(lines), []
 
-    def printing(*passages: Passage) -> tuple[Record, ...]:
+    def printing(*passages: Passage) -> tuple[TextLine, ...]:
         return tuple(dict.fromkeys(lines[place[0]] for one in passages for place in one.places))
 
     for entry in page.entries:

@@ -81,7 +81,7 @@ class Links:
         self._phrases(by_word)
         same, short, spelt, opening, meaning, _ = np.moveaxis(by_word, -1, 0)
         soft = np.maximum(0.75 * spelt * (spelt > 0.74), 0.6 * opening * (opening > 0.88))
-        strength = np.maximum.reduce([same, 0.85 * short, soft, 1.8 * (meaning - 0.55)])
+        strength: Array = np.maximum.reduce([same, 0.85 * short, soft, 1.8 * (meaning - 0.55)])
         self.word_matched: Array = strength.max(1)
         """For each word of each name, how well the question has it."""
         own = np.array([_weight(word) for word in flat], np.float32)
@@ -94,7 +94,7 @@ class Links:
         """By name, word of the question, and way of matching."""
         self.strength: Array = np.maximum.reduceat(strength, starts)
         weights = np.array([_weight(word) for word in question], np.float32)
-        self.cover: Array = self.strength * weights * (0.4 + 0.6 * self.matched[:, None])
+        self.cover: Array = np.multiply(self.strength * weights, 0.4 + 0.6 * self.matched[:, None])
         """A rough measure of what each name explains, which guides the search."""
 
     def _matches(self, words: Sequence[Word], embedder: Embedder) -> Array:
@@ -112,7 +112,8 @@ class Links:
         if ours and theirs:
             asked, printed = [self.question[at] for at in ours], [words[at] for at in theirs]
             stems = [word.stem for word in printed], [word.stem for word in asked]
-            long = np.outer(*([len(stem) > 3 for stem in some] for some in stems))
+            tall, wide = ([len(stem) > 3 for stem in some] for some in stems)
+            long = np.outer(tall, wide)
             block = np.ix_(theirs, ours)
             found[..., 2][block] = long * process.cdist(*stems, scorer=OSA.normalized_similarity)
             found[..., 3][block] = process.cdist(*stems, scorer=JaroWinkler.similarity)

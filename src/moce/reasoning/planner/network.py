@@ -61,8 +61,8 @@ def batch_of(problems: Sequence[Problem], vocabulary: Sequence[np.ndarray]) -> B
     def joined(field: str) -> np.ndarray:
         return np.concatenate([getattr(problem, field) for problem in problems])
 
-    used, rows = np.unique(np.concatenate(vocabulary), return_inverse=True)
-    rows = np.split(rows, np.cumsum([len(some) for some in vocabulary[:-1]]))
+    used, inverse = np.unique(np.concatenate(vocabulary), return_inverse=True)
+    rows = np.split(inverse, np.cumsum([len(some) for some in vocabulary[:-1]]))
     names, nodes = ([len(getattr(p, field)) for p in problems] for field in ("roles", "steps"))
     order = np.argsort(joined("depths"), kind="stable")
     numbers = np.split(np.argsort(order), np.cumsum(nodes[:-1]))
@@ -100,8 +100,8 @@ class Scores(NamedTuple):
     """By problem, answer and word: the probability that the word sets an unmet condition."""
 
 
-def _layers(*sizes: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(*sizes[:2]), nn.ReLU(), nn.Linear(*sizes[1:]))
+def _layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
 class Ranker(nn.Module):

@@ -16,8 +16,9 @@ from moce.reasoning.planner.explain import notation, result_of
 from moce.reasoning.planner.features import ABSENT, OUTCOMES, problem_of
 from moce.reasoning.planner.leaves import tables_of
 from moce.reasoning.planner.links import MATCHES, MOST_WORDS, Array, words_of
+from moce.reasoning.planner.nodes import Node
 from moce.reasoning.planner.reranker import CONSIDERED, UNEXPLAINED, shipped_networks, shortlist
-from moce.reasoning.planner.search import Node, Search
+from moce.reasoning.planner.search import Search
 from moce.reasoning.planner.wording import answers_of, for_reranker
 from moce.reasoning.replies import same_answer
 from moce.reasoning.weights import shipped

@@ -1,19 +1,16 @@
 """The enumerator. Each operator is tried on the values so far that cover most of the question."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from typing import NamedTuple, get_type_hints
+from typing import get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
 
 from moce.evidence.scene import Scene
 from moce.reasoning.language.quantities import givens
 from moce.reasoning.language.words import Word
 from moce.reasoning.operators import OPERATORS
 from moce.reasoning.operators.declare import Kinds, Operator, Signature
-from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View
+from moce.reasoning.operators.operands import Column, Datum, Rows
 from moce.reasoning.planner.leaves import (
     Leaf,
     Name,
@@ -21,6 +18,7 @@ from moce.reasoning.planner.leaves import (
     sources_of,
 )
 from moce.reasoning.planner.links import Array, Links, words_of
+from moce.reasoning.planner.nodes import Combinations, Node, Pool, best_first, pool_of
 from moce.schema.backend import Embedder
 
 LEAF_BEAMS = {
@@ -28,38 +26,11 @@ LEAF_BEAMS = {
     **{"entry": 14, "quoted": 18, "given": 6},
 }
 _TABLES = 4
-_POOL = 40
-"""The most values that one argument is chosen from."""
+_CONSIDERED = 800
+"""Of a table's leaves, the best that are looked at."""
 _TRIES = 5
 """For each plan that is kept."""
-_OUT_OF_LINE = 3
-"""So many pairs of numbers that share a row or a column are tried for each other pair."""
-_STEP = 0.06
-"""What a further step costs a plan's priority, in words of the question."""
 _ROLE_WEIGHTS = {"title": 0.3, "sample": 0, "own header": 0.5, "sentence": 0.6, "heading": 0.6}
-
-
-@dataclass(slots=True, eq=False)
-class Node:
-    """A plan that has run."""
-
-    operator: Operator | None
-    arguments: tuple["Node", ...]
-    value: Operand
-    cover: Array
-    bias: float
-    """What its priority has besides its cover: its source's relevance, less its steps."""
-    leaf: Leaf | None = None
-
-    @property
-    def view(self) -> View | None:
-        return self.value.view if isinstance(self.value, Rows | Column) else None
-
-    def walk(self) -> Iterator["Node"]:
-        """Its steps in order, and last itself."""
-        for argument in self.arguments:
-            yield from argument.walk()
-        yield self
 
 
 class Search:
@@ -68,8 +39,8 @@ class Search:
     def __init__(self, words: Sequence[Word], scenes: Sequence[Scene], embedder: Embedder) -> None:
         self.nodes: list[Node] = []
         self._by_kind: dict[str, list[Node]] = {}
-        self._pools: dict[tuple[Kinds, int], _Pool] = {}
-        self._orders: dict[tuple[object, ...], _Combinations] = {}
+        self._pools: dict[tuple[Kinds, int], Pool] = {}
+        self._orders: dict[tuple[object, ...], Combinations] = {}
         self.answers: list[Node] = []
         """The nodes whose values are answers."""
         self.sources = sources_of(scenes)
@@ -120,7 +91,7 @@ class Search:
                 found, cover = leaves + further, np.vstack([cover, self._covers(further)])
             bias = 0.4 * (fits[n] - max(fits))
             sums = cover.sum(1) + bias
-            for at in np.argsort(-sums, kind="stable")[: 20 * _POOL].tolist():
+            for at in np.argsort(-sums, kind="stable")[:_CONSIDERED].tolist():
                 leaf = found[at]
                 if leaf.by is None or (sums[at] > bias + 0.2 and self._named(leaf)):
                     priority = sums[at] + _standing(leaf)
@@ -190,10 +161,10 @@ class Search:
             self._add(operator.gives, Node(operator, arguments, value, cover, bias))
         return None if value is None else self.nodes[-1]
 
-    def _pool(self, kinds: Kinds) -> "_Pool":
+    def _pool(self, kinds: Kinds) -> Pool:
         nodes = [node for kind in kinds for node in self._by_kind.get(kind, ())]
         if (kinds, len(nodes)) not in self._pools:
-            self._pools[kinds, len(nodes)] = _pool(nodes)
+            self._pools[kinds, len(nodes)] = pool_of(nodes)
         return self._pools[kinds, len(nodes)]
 
     def _extend(self, operator: Operator, signature: Signature) -> None:
@@ -203,9 +174,9 @@ class Search:
         symmetric = operator.symmetric and signature.takes[-1] == signature.takes[-2]
         key = (symmetric, *map(id, pools))
         if key not in self._orders:
-            self._orders[key] = _best_first(pools, symmetric)
+            self._orders[key] = best_first(pools, symmetric)
         room = signature.beam
-        for arguments, cover, bias in self._orders[key][: _TRIES * room + 20]:
+        for arguments, cover, bias in self._orders[key].first(_TRIES * room + 20):
             if self._run(operator, arguments, cover, bias) and not (room := room - 1):
                 break
 
@@ -215,82 +186,3 @@ def _standing(leaf: Leaf) -> float:
     naming = isinstance(leaf.value, Column) and leaf.value.naming
     total = isinstance(leaf.value, Rows) and leaf.value.at[0] in leaf.value.view.totals
     return 0.2 * total + 0.7 * naming + 0.5 * (leaf.sureness - 1)
-
-
-class _Combinations:
-    """Choices of arguments, best first. Only those that are asked for are built."""
-
-    def __init__(
-        self, pools: Sequence[Sequence[Node]], places: Sequence[Array], covers: Array, biases: Array
-    ) -> None:
-        self._pools, self._places, self._covers, self._biases = pools, places, covers, biases
-
-    def __getitem__(self, some: slice) -> Iterator[tuple[tuple[Node, ...], Array, float]]:
-        chosen = (
-            map(pool.__getitem__, at[some].tolist())
-            for pool, at in zip(self._pools, self._places, strict=True)
-        )
-        return zip(
-            zip(*chosen, strict=True), self._covers[some], self._biases[some].tolist(), strict=True
-        )
-
-
-class _Pool(NamedTuple):
-    """The best nodes of some kinds, with what decides how they combine."""
-
-    nodes: list[Node]
-    covers: Array
-    biases: Array
-    marks: NDArray[np.int64]
-    """For each: the node itself, its view, and its table, row and column. 0 stands for none."""
-
-
-def _pool(nodes: Sequence[Node]) -> _Pool:
-    covers, biases = (
-        np.array([node.cover for node in nodes]),
-        np.array([node.bias for node in nodes]),
-    )
-    most = 4 * _POOL if isinstance(nodes[0].value, Rows) else _POOL
-    best = np.argsort(-covers.sum(1) - biases, kind="stable")[:most]
-    kept = [nodes[at] for at in best.tolist()]
-    marks = [
-        (id(n), 0, *(n.value.place or (0, 0, 0)))
-        if isinstance(n.value, Datum)
-        else (id(n), id(n.view), 0, 0, 0)
-        for n in kept
-    ]
-    return _Pool(kept, covers[best], biases[best], np.array(marks))
-
-
-def _best_first(pools: Sequence[_Pool], symmetric: bool) -> _Combinations:
-    """Every choice of one node from each pool, of which all rows and columns are of one table."""
-    grids = np.ix_(*(range(len(pool.nodes)) for pool in pools))
-    selves, views = (
-        [p.marks[:, n][grid] for p, grid in zip(pools, grids, strict=True)] for n in (0, 1)
-    )
-    allowed = np.ones([len(pool.nodes) for pool in pools], bool)
-    for n in range(1, len(pools)):
-        allowed &= ((views[n] == views[0]) | (views[n] == 0)) & (selves[n] != selves[n - 1])
-    if symmetric:
-        allowed &= grids[-2] < grids[-1]
-    places = np.nonzero(allowed)
-    chosen = list(zip(pools, places, strict=True))
-    cover = reduce(np.maximum, (pool.covers[at] for pool, at in chosen))
-    bias = sum(pool.biases[at] for pool, at in chosen) / len(pools) - _STEP
-    own = sum(pool.covers.sum(1)[at] for pool, at in chosen) / len(pools)
-    numbers = not views[0].any()
-    # Two numbers are each to be named in full. Rows and a column share the words between them.
-    order = np.argsort(-cover.sum(1) - (1 if numbers else 0.15) * own - bias, kind="stable")
-    if len(pools) == 2 and all(isinstance(pool.nodes[0].value, Rows) for pool in pools):
-        # Each of two choices of rows has to be named by words of its own.
-        x, y = (pool.covers[at] for pool, at in chosen)
-        apart = np.minimum(np.maximum(x - y, 0).sum(1), np.maximum(y - x, 0).sum(1))
-        order = np.argsort(-0.5 * cover.sum(1) - 2 * apart - bias, kind="stable")
-    if numbers and len(pools) == 2:
-        a, b = (pool.marks[at[order], 2:] for pool, at in chosen)
-        in_line = (a[:, 0] != 0) & (a[:, 0] == b[:, 0]) & (a[:, 1:] == b[:, 1:]).any(1)
-        turns = np.where(in_line, in_line.cumsum(), _OUT_OF_LINE * (~in_line).cumsum())
-        order = order[np.argsort(turns, kind="stable")]
-    return _Combinations(
-        [p.nodes for p in pools], [at[order] for at in places], cover[order], bias[order]
-    )

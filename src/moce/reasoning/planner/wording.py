@@ -10,7 +10,7 @@ from moce.evidence.scene import Scene
 from moce.evidence.values import format_number, read_amount
 from moce.reasoning.language.quantities import Form
 from moce.reasoning.operators.operands import Datum
-from moce.reasoning.planner.search import Node
+from moce.reasoning.planner.nodes import Node
 
 _SCALES = {3: "thousand", 5: "lakh", 6: "million", 7: "crore", 9: "billion", 12: "trillion"}
 _TELLING = re.compile(r"[A-Z][a-z]{2}|\w \w|\+|^[A-Z]$|^[CD]R$|^(?:mm?|b|t)$")

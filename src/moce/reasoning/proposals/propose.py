@@ -8,11 +8,12 @@ from moce.documents.scripts import UNREAD
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.reasoning.candidate import Candidate, Result
-from moce.reasoning.labels import label_candidates
 from moce.reasoning.language.quantities import number_word
 from moce.reasoning.language.question import PICTURE, Question
+from moce.reasoning.planner.nodes import Node
 from moce.reasoning.planner.planner import plans
-from moce.reasoning.planner.search import Node, Search
+from moce.reasoning.planner.search import Search
+from moce.reasoning.proposals.labels import label_candidates
 from moce.reasoning.replies import bare
 from moce.schema.expert import Card
 from moce.schema.query import Query

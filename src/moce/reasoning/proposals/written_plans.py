@@ -7,7 +7,8 @@ from moce.reasoning.bloom.parse import inert
 from moce.reasoning.language.quantities import Form
 from moce.reasoning.operators import OPERATORS
 from moce.reasoning.operators.operands import Datum
-from moce.reasoning.planner.search import Node, Search
+from moce.reasoning.planner.nodes import Node
+from moce.reasoning.planner.search import Search
 from moce.reasoning.planner.wording import answer_of
 from moce.reasoning.structured import Malformed, ask_json, one_of, record, several
 from moce.schema.backend import Backend, Prompt
