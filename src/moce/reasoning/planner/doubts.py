@@ -59,9 +59,14 @@ def _of_step(step: Node) -> Iterator[str]:
     if step.operator and all(
         MEASURE in one.takes or DERIVED in one.takes for one in step.operator.signatures
     ):
-        numbers += read
-        column = next(value for value in values if isinstance(value, Column))
-        yield from (f'"{one.text}" is no plain number' for one in read if _loose(one, column))
+        rows, column = values[0], [value for value in values if isinstance(value, Column)][-1]
+        measured = (
+            list(filter(None, map(column.__getitem__, rows.entries)))
+            if isinstance(rows, Rows)
+            else []
+        )
+        numbers += measured
+        yield from (f'"{one.text}" is no plain number' for one in measured if _loose(one, column))
     yield from _mixed(numbers, step.step in _ANY_UNITS)
 
 
