@@ -286,7 +286,7 @@ class Fitter:
         return truths
 
     def claims(self, image, questions):
-        """Colours, traits and places, from questions that turn on them."""
+        """Colours and places, from questions that turn on them."""
         for asked in questions:
             reading, truth = read_question(asked.question), asked.answers[0]
             if asked.options or reading.hedged:
@@ -299,7 +299,7 @@ class Fitter:
             own = [c for c in reading.claims if not c.premise and c.kind != "presence"]
             if reading.task == "yesno" and (truth == "yes" or len(own) == 1):
                 for claim in own:
-                    if claim.kind != "count":
+                    if claim.kind in ("colour", "side"):
                         basis = examiner.examine(claim, reading.claims).basis
                         self.note(image, basis, (truth == "yes") != claim.negated)
 

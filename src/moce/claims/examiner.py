@@ -211,7 +211,7 @@ class Examiner:
         if not thing.definite:
             thing = replace(thing, traits=(claim.value,))
         best, doubts = self.meant(thing, beside)
-        shares, said = self.opinions.colours(thing.noun, best and best.box)
+        shares, said = self.opinions.colours(thing.noun, best.box if best else None)
         # A thing of two colours is named by one of them as often as by the other.
         paired = any(c.kind == "colour" and c.thing == claim.thing for c in beside)
         features = {"one": 1, "model": logit(shares[colour]), "paired": paired}
@@ -236,12 +236,10 @@ class Examiner:
             return self._link(claim, beside)
         best, _ = self.meant(claim.thing, beside)
         question = f"Is the {claim.thing.noun} {claim.value}?"
-        belief, said = self.opinions.yes_or_no(question, best and best.box)
-        basis = Basis("trait", {"one": 1, "model": belief})
+        _, said = self.opinions.yes_or_no(question, best.box if best else None)
         asked = f"asked if the {claim.thing.noun} is {claim.value}, the model says {said.reply} "
         doubts = (f"only the model has judged whether {claim.text}",)
-        work = (asked, self.grounds.cite(said, ANSWERER))
-        return Finding(claim, self.calibration.probability(basis), work, doubts, doubts, basis)
+        return Finding(claim, None, (asked, self.grounds.cite(said, ANSWERER)), doubts, doubts)
 
     def _link(self, claim: Claim, beside: Sequence[Claim]) -> Finding:
         return _untested(claim, f"{_NO_BOXES} {claim.text}")

@@ -25,6 +25,14 @@ _FAVOURED = 0.4
 _HELD = 0.7
 """The probability from which what a question takes for granted is not worth a doubt."""
 _UNSURE_OF_COLOUR = 0.4
+_WEIGHED_AS = {
+    "colour": "colour",
+    "side": "side",
+    "size": "side",
+    "count": "count",
+    "majority": "count",
+}
+"""The calibration for a yes-or-no question, by the first of these kinds that it asks about."""
 _UNSETTLED = "boxes do not settle this question"
 _MEASURED = ("presence", "count", "majority", "side", "size", "colour")
 
@@ -202,7 +210,7 @@ class _Scales:
         if task == "yesno" and self._own in ("yes", "no"):
             return self._yes_or_no()
         if task == "count" and (options := self._counts(offered)):
-            return "count" if self._whole() else "count loosely", options
+            return "count" if len(options) > 1 else "open", options
         if task in ("side", "pick") and (options := self._either_way()):
             return "either way", options
         if task == "colour" and (options := self._colours(offered)):
@@ -211,18 +219,15 @@ class _Scales:
             return "which thing", options
         return "open", [self._models_own()]
 
-    def _whole(self) -> bool:
-        assert self._reading.subject is not None
-        plain = all(f.probability is not None for f in self.premises) and not self._reading.unread
-        return plain and self._examiner.grounds.search(self._reading.subject.noun).whole
-
     def _said(self, answer: str) -> Features:
         own = answer == self._own
         return {"one": 1, "said": own, "said surely": own * logit(sureness(self._reply))}
 
     def _yes_or_no(self) -> tuple[str, list[Option]]:
         reading, model = self._reading, leaning(self._reply)
-        findings = [self._examiner.examine(claim, reading.claims) for claim in self._asked]
+        # Asking about a trait on a crop told no more than the question itself does.
+        asked = [replace(c, premise=True) if c.kind == "trait" else c for c in self._asked]
+        findings = [self._examiner.examine(claim, reading.claims) for claim in asked]
         chances = [f.probability for f in findings if f.probability is not None]
         joint = 1 - math.prod(1 - p for p in chances) if reading.either else math.prod(chances)
         premise = sum(
@@ -231,20 +236,15 @@ class _Scales:
             if f.claim.kind == "presence" and f.probability is not None
         )
         kinds = {found.claim.kind for found in findings}
+        name = next((name for kind, name in _WEIGHED_AS.items() if kind in kinds), "presence")
         whole = len(chances) == len(findings) > 0 and not (reading.unread or reading.hedged)
-        if whole:
-            kind = next((k for k in ("trait", "colour", "side", "size") if k in kinds), "")
-            counts = not kinds.isdisjoint(["count", "majority"])
-            name = {"size": "side", "": "count" if counts else "presence"}.get(kind, kind)
-            if name == "count" and any(found.unproved for found in findings):
-                name = "partly"
-            if any(claim.negated for claim in self._asked) and name != "trait":
-                # A small model answers "is there no dog" as if the "no" were not there.
-                model = 0.0
-            features = {"one": 1, "model": model, "evidence": logit(joint)}
-        if not whole or name == "partly":
+        if not whole or (name == "count" and any(found.unproved for found in findings)):
             name, needed = "partly", 0 if reading.hedged else log(joint)
             features = {"one": 1, "model": model, "needed": needed}
+        else:
+            # A small model answers "is there no dog" as if the "no" were not there.
+            denied = any(claim.negated for claim in asked)
+            features = {"one": 1, "model": 0 if denied else model, "evidence": logit(joint)}
         unproved = [doubt for found in findings for doubt in found.unproved]
         unrefuted = [doubt for found in findings for doubt in found.unrefuted]
         verdicts = {self._examiner.support(found) for found in findings}
@@ -265,15 +265,25 @@ class _Scales:
     def _counts(self, offered: Sequence[str]) -> list[Option]:
         thing = self._reading.subject
         tally = thing and self._examiner.tally(thing, self._reading.claims)
-        if not thing or not tally or not (self._own.isdecimal() or self._whole()):
+        if not thing or not tally:
             return []
+        if (
+            tally.doubts
+            or self._reading.unread
+            or any(f.probability is None for f in self.premises)
+        ):
+            # Boxes cannot tell which of them count, so they are only shown.
+            own = self._models_own()
+            own.findings = [Finding(Claim("presence", thing), None, tally.work)]
+            own.doubts = list(tally.doubts) or own.doubts
+            return [own]
         named = {int(text) for text in (self._own, *offered) if text.isdecimal() and len(text) < 7}
         options = []
         for n in sorted(named.union(range(len(tally.chances)))):
             chance = float(tally.chances[n]) if n < len(tally.chances) else 0.0
             features = self._said(str(n)) | {"evidence": log(chance), "none": n == 0}
             found = Finding(Claim("count", thing, span=(n, n)), chance, tally.work)
-            doubts = [*tally.doubts, *["the detections suggest another count"] * (chance < 0.5)]
+            doubts = ["the detections suggest another count"] * (chance < _FAVOURED)
             options.append(Option(str(n), features, [found], doubts))
         return options
 
