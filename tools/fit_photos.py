@@ -41,6 +41,13 @@ from moce.experts.detr import COCO_CLASSES
 from moce.schema.expert import Request, Route
 
 RIDGE = 0.3
+FIRM = 4.0
+PRIORS = {
+    "count": {"evidence": 1, "said": 0, "said surely": 0},
+    "which colour": {"evidence": 1},
+    "options": {"model": 1, "named": 0, "named claims": 0},
+}
+"""Weights that are held firmly near a value, since few questions bear on them."""
 FOLDS = 5
 WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
@@ -59,7 +66,7 @@ class Asked(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-def fit(examples):
+def fit(examples, priors):
     """A conditional logit with a rival of score zero, which is logistic regression for one row."""
     names = sorted({name for example in examples for row in example.rows for name in row})
     most = max(len(example.rows) for example in examples) + 1
@@ -68,24 +75,27 @@ def fit(examples):
         x[at, : len(example.rows)] = [[row.get(name, 0) for name in names] for row in example.rows]
         absent[at, len(example.rows) : -1] = -np.inf
     chosen = x[np.arange(len(x)), [-1 if e.right is None else e.right for e in examples]].sum(0)
+    prior = np.array([priors.get(name, 0) for name in names])
+    ridge = np.array([FIRM if name in priors else RIDGE for name in names])
 
     def loss(w):
         scores = x @ w + absent
         total = logsumexp(scores, 1, keepdims=True)
         expected = np.einsum("ij,ijk->k", np.exp(scores - total), x)
-        return total.sum() - chosen @ w + RIDGE * w @ w, expected - chosen + 2 * RIDGE * w
+        pull = ridge * (w - prior)
+        return total.sum() - chosen @ w + pull @ (w - prior), expected - chosen + 2 * pull
 
     weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
     return {name: round(float(w), 3) for name, w in zip(names, weights, strict=True)}
 
 
-def cross_validated(examples):
+def cross_validated(examples, priors):
     """The share that is right, with all the examples of a photo in one fold."""
     right = 0
     for fold in range(FOLDS):
         held = [crc32(Path(e.image).name.encode()) % FOLDS == fold for e in examples]
         rest = [e for e, out in zip(examples, held, strict=True) if not out] or examples
-        model = Calibration(weights={"": fit(rest)})
+        model = Calibration(weights={"": fit(rest, priors)})
         for example in (e for e, out in zip(examples, held, strict=True) if out):
             shares = model.shares("", example.rows)
             best = int(np.argmax(shares)) if len(shares) > 1 or shares[0] >= 0.5 else None
@@ -212,7 +222,6 @@ def true_and_false(asked):
 class Fitter:
     def __init__(self, pipeline, questions, boxes):
         self.pipeline, self.boxes = pipeline, boxes
-        self.given = questions
         self.questions = [*questions, *from_boxes(boxes), *from_colours(questions)]
         self.examples = defaultdict(list)
         pipeline.photos.calibration = self.calibration = pipeline.photos.calibration.model_copy()
@@ -223,9 +232,10 @@ class Fitter:
         for image in dict.fromkeys(asked.image for asked in self.questions):
             gather(image, [asked for asked in self.questions if asked.image == image])
         for name, examples in sorted(self.examples.items()):
-            self.calibration.weights[name] = weights = fit(examples)
+            priors = PRIORS.get(name, {})
+            self.calibration.weights[name] = weights = fit(examples, priors)
             print(
-                f"{name:20} {len(examples):5} {cross_validated(examples):6.1%}  {weights}",
+                f"{name:20} {len(examples):5} {cross_validated(examples, priors):6.1%}  {weights}",
                 flush=True,
             )
 
@@ -241,7 +251,7 @@ class Fitter:
             self.examples[basis.name].append(Example(image, [basis.features], 0 if truth else None))
 
     def detections(self, image, questions):
-        """Whether a thing is there, whether there is one more, and whether it has a colour."""
+        """Whether a thing is there, and whether there is one more."""
         _, examiner = self.examiner(image)
         for noun, truth in self.nouns(image, questions).items():
             search = examiner.grounds.search(noun)
@@ -252,12 +262,6 @@ class Fitter:
             for search in (examiner.grounds.search(label), self.prompted(image, label)):
                 for k in range(1, min(count, len(search.boxes) + 2) + 1):
                     self.note(image, more_than(search, k), count > k)
-        for _, thing, right, wrong in known_colours(
-            questions[: len([q for q in self.given if q.image == image])]
-        ):
-            if found := examiner.meant(replace(thing, determiner="the"), ())[0]:
-                for colour in (right, wrong):
-                    self.note(image, examiner.pixels(found.box, COLOURS[colour]), colour == right)
 
     def prompted(self, image, label):
         """The prompted detector's boxes for a class. Only such classes have true counts."""

@@ -29,6 +29,10 @@ _SAME_BOX = 0.5
 _CLEAR = 0.6
 _ALIKE = 0.95
 """Boxes that score more than this are equally good candidates for "the" thing."""
+_MAIN_COLOUR = 0.25
+_SOME_COLOUR = 0.15
+_DULL = ("black", "white", "gray", "brown")
+"""Light and shade turn these into each other."""
 _MOST_CITED = 12
 _SMALLER = {"bigger than": "smaller than", "smaller than": "bigger than"}
 _NO_BOXES = "boxes cannot show whether"
@@ -134,7 +138,8 @@ class Examiner:
         chances = [1.0] * len(boxes)
         for at, one in enumerate(boxes):
             for colour in (COLOURS[trait] for trait in thing.traits if trait in COLOURS):
-                chances[at] *= self.calibration.probability(self.pixels(one.box, colour))
+                share = self.grounds.colours(one.box)[0].get(colour, 0)
+                chances[at] *= (1 + math.tanh(8 * (share - _MAIN_COLOUR))) / 2
             for claim in limits:
                 if claim.kind == "side" and claim.thing == thing:
                     others = self.referents(claim.other, ()) if claim.other else [(None, 1.0)]
@@ -142,11 +147,11 @@ class Examiner:
                     chances[at] *= (1 + (-agreed if claim.negated else agreed)) / 2
         return chances
 
-    def pixels(self, box: Box, colour: str) -> Basis:
-        shares = self.grounds.colours(box)[0]
-        dull = colour in ("black", "white", "gray", "brown")
-        share = shares.get(colour, 0) ** 0.5
-        return Basis("pixels", {"one": 1, "share": share, "dull": dull, "dull share": dull * share})
+    def coloured(self, box: Box, colour: str, said: float, paired: bool = False) -> Basis:
+        """`said` is the model's probability of the colour. `paired` if another is named with it."""
+        share, dull = self.grounds.colours(box)[0].get(colour, 0) ** 0.5, colour in _DULL
+        pixels = {"share": share, "dull": dull, "dull share": dull * share}
+        return Basis("colour", {"one": 1, "model": logit(said), "paired": paired} | pixels)
 
     def tally(self, thing: Thing, beside: Sequence[Claim]) -> Tally | None:
         search = self.grounds.search(thing.noun)
@@ -172,6 +177,8 @@ class Examiner:
             work = [f"no {thing.name} was detected ", self.grounds.absence(thing.name, search)]
         doubts = [f'the detector does not find every "{thing.noun}"'] * (not search.whole)
         doubts += [f'{_NO_BOXES} each is "{t}"' for t in thing.traits if t not in COLOURS]
+        dull = [trait for trait in thing.traits if COLOURS.get(trait) in _DULL]
+        doubts += [f"pixels do not surely show which are {trait}" for trait in dull]
         return Tally(chances, tuple(work), tuple(doubts))
 
     def _count(self, claim: Claim, beside: Sequence[Claim]) -> Finding:
@@ -214,20 +221,19 @@ class Examiner:
         shares, said = self.opinions.colours(thing.noun, best.box if best else None)
         # A thing of two colours is named by one of them as often as by the other.
         paired = any(c.kind == "colour" and c.thing == claim.thing for c in beside)
-        features = {"one": 1, "model": logit(shares[colour]), "paired": paired}
         work: Phrase = (f"the model calls it {said.reply} ", self.grounds.cite(said, ANSWERER))
         if best is None:
-            basis = Basis("colour unseen", features)
+            basis = Basis("colour unseen", {"one": 1, "model": logit(shares[colour])})
             return Finding(claim, self.calibration.probability(basis), work, doubts, doubts, basis)
-        basis = Basis("colour", self.pixels(best.box, colour).features | features)
+        basis = self.coloured(best.box, colour, shares[colour], paired)
         measured, record = self.grounds.colours(best.box)
         share = measured.get(colour, 0)
         seen = (f"{share:.0%} of the {best.label} ", best, f" is {colour} ")
         work = (*seen, self.grounds.cite(record, PIXELS), ", and ", *work)
         # One red cup proves "a red cup", however many others there are.
         unproved = [d for d in doubts if thing.definite or "more than one" not in d]
-        unproved += [f"few of its pixels are {colour}"] * (share < 0.15)
-        unrefuted = (*doubts, *[f"many of its pixels are {colour}"] * (share > 0.25))
+        unproved += [f"few of its pixels are {colour}"] * (share < _SOME_COLOUR)
+        unrefuted = (*doubts, *[f"many of its pixels are {colour}"] * (share > _MAIN_COLOUR))
         chance = self.calibration.probability(basis)
         return Finding(claim, chance, work, tuple(unproved), unrefuted, basis)
 

@@ -14,7 +14,7 @@ from moce.claims.english.reading import Reading, read_statement
 from moce.claims.examiner import ANSWERER, Examiner
 from moce.claims.grounding import PIXELS
 from moce.claims.opinions import leaning, sureness
-from moce.evidence.geometry import distance
+from moce.evidence.geometry import Box, centre, distance
 from moce.evidence.verbalize import LIKELY
 from moce.reasoning.replies import bare
 from moce.schema.backend import Reply
@@ -175,6 +175,12 @@ def normal(answer: str) -> str:
     )
 
 
+def _apart(a: Box, b: Box, side: Claim | None) -> float:
+    """The gap between two boxes. What is "left of" a thing is also about level with it."""
+    across = 0 if side and side.value in ("above", "below") else 1
+    return distance(a, b) + (abs(centre(a)[across] - centre(b)[across]) if side else 0)
+
+
 class _Scales:
     def __init__(self, examiner: Examiner, reading: Reading, question: str, reply: Reply) -> None:
         self._examiner, self._reading = examiner, reading
@@ -230,11 +236,9 @@ class _Scales:
         findings = [self._examiner.examine(claim, reading.claims) for claim in asked]
         chances = [f.probability for f in findings if f.probability is not None]
         joint = 1 - math.prod(1 - p for p in chances) if reading.either else math.prod(chances)
-        premise = sum(
-            log(f.probability)
-            for f in self.premises
-            if f.claim.kind == "presence" and f.probability is not None
-        )
+        # With no cat, it is not so that "the cat is left of the dog".
+        refuted = (f for f in self.premises if self._examiner.support(f) == "conflict")
+        joint *= math.prod(f.probability or 0 for f in refuted if f.claim.kind == "presence")
         kinds = {found.claim.kind for found in findings}
         name = next((name for kind, name in _WEIGHED_AS.items() if kind in kinds), "presence")
         whole = len(chances) == len(findings) > 0 and not (reading.unread or reading.hedged)
@@ -259,7 +263,7 @@ class _Scales:
             if claim.kind == "presence" and not (search.whole or search.found):
                 missed = f'the detector does not find every "{claim.thing.noun}"'
                 (unproved if claim.negated else unrefuted).append(missed)
-        yes = Option("yes", features | {"premise": premise}, findings, unproved)
+        yes = Option("yes", features, findings, unproved)
         return f"yes {name}", [yes, Option("no", {}, findings, unrefuted)]
 
     def _counts(self, offered: Sequence[str]) -> list[Option]:
@@ -323,14 +327,14 @@ class _Scales:
         for colour, chance in shares.items():
             own = words.COLOURS[self._own] == colour
             answer = self._own if own else colour
-            pixels = examiner.calibration.probability(examiner.pixels(best.box, colour))
-            features = self._said(answer) | {"crop": log(chance), "pixels": log(pixels)}
+            seen = examiner.calibration.probability(examiner.coloured(best.box, colour, chance))
+            features = self._said(answer) | {"evidence": log(seen)}
             share = measured.get(colour, 0)
             work = (
                 *(f"{share:.0%} of the {best.label} ", best, f" is {colour} ", record),
                 *(f", and the model calls it {said.reply} ", said),
             )
-            found = Finding(Claim("colour", thing, colour), None, work)
+            found = Finding(Claim("colour", thing, colour), seen, work)
             few = [f"few of its pixels are {colour}"] * (share < 0.15)
             options.append(Option(answer, features, [found], [*doubts, *few]))
         return options
@@ -364,16 +368,14 @@ class _Scales:
                 and tie.fit != "broader"
             ) or self._own == option.answer:
                 option.answer = self._reply.text
-                option.features |= self._said(self._own) | {"model": log(sureness(self._reply))}
+                option.features["model"] = log(sureness(self._reply))
         if len(options) > 1:
             for option in options:
                 option.doubts.append("other things fit as well")
-        if any(option.features.get("said") for option in options):
+        if any(option.answer == self._reply.text for option in options):
             return options
         own = self._models_own()
-        own.features = {"undetected": 1, "model": log(sureness(self._reply))} | {
-            "undetected seen": own.features.get("seen", 0)
-        }
+        own.features = {"undetected": 1, "model": log(sureness(self._reply))}
         return [*options, own]
 
     def _named(self, label: str, sort: Thing) -> Option | None:
@@ -388,12 +390,10 @@ class _Scales:
         others = [
             examiner.meant(t, self._reading.claims)[0] for t in self._reading.things if t != sort
         ]
-        if others and others[0]:
-            gap = min(
-                distance(one.box, others[0].box) for one in examiner.grounds.search(label).boxes
-            )
+        if others and (other := others[0]):
+            gap = min(_apart(one.box, other.box, asked) for one in examiner.grounds.search(label).boxes)
             near = -gap / max(examiner.grounds.scene.size)
-        features = {"one": 1, "near": 10 * near, "seen": log(findings[0].probability or 0)}
+        features = {"one": 1, "near": 10 * near}
         doubts = [doubt for found in findings for doubt in found.unproved]
         doubts.append("the detector knows only some of the things that it could be")
         return Option(everyday(label), features, findings, doubts)
