@@ -11,7 +11,6 @@ import json
 import random
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import permutations
 from pathlib import Path

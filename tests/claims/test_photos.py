@@ -137,3 +137,11 @@ def test_a_generated_draft_sees_the_options(room):
     pipeline.answer(image, "Why is the cat here?", options=["food", "warmth"])
     (drafting,) = (p.text for p in pipeline.backend.prompts if "Reason in these steps" in p.text)
     assert "A. food\nB. warmth" in drafting
+
+
+def test_another_model_is_overruled_only_by_proof(room):
+    other = {"answerer.model": "some/large-model"}
+    assert ask(room, "What animal is left of the cat?", "Fox.").answer == "dog"
+    assert ask(room, "What animal is left of the cat?", "Fox.", settings=other).answer == "Fox"
+    proved = ask(room, "Is the cat left of the dog?", "Yes.", settings=other)
+    assert (proved.answer, proved.support) == ("no", "supported")

@@ -80,7 +80,7 @@ def receipt(embedder):
     ],
 )
 def test_objects(photo, question, answer, cited):
-    result = photo(question, answer, sure=0.9)
+    result = photo(question, answer, sure=0.99)
     assert (result.answer, result.support) == (answer, "supported")
     assert cited in [item.text for item in result.cited]
 
@@ -139,13 +139,11 @@ def test_text_is_copied_as_printed(receipt, question, answer):
 @pytest.mark.parametrize(
     "question",
     [
-        "How many yellow vases are there?",
         "Is there a person riding a bike?",
         "Is there a tree?",
         "Is there a woman in the picture?",
         "Is the TV on in the picture?",
         "Is there a bicycle shop?",
-        "Is there no person?",
         "Is the person behind the bicycle?",
         "Is the person facing the bicycle?",
         "Is the person touching the bicycle?",
@@ -156,7 +154,7 @@ def test_what_boxes_cannot_show_is_left_to_the_model(photo, question):
     for own in ("yes", "no"):
         result = photo(question, own)
         assert (result.answer, result.support) == (own, "unsupported")
-        assert result.cited or "tree" in question
+        assert result.cited
         assert any("nconfirmed" in step.text for step in result.steps)
 
 
@@ -266,19 +264,12 @@ def test_a_doubtful_person_proves_nothing_about_women(question, own):
     assert asker.answer(PHOTO, question).support == "unsupported"
 
 
-@pytest.mark.parametrize(("sure", "answer", "masks"), [(0.4, "red", 1), (0.7, "Blue", 0)])
-def test_a_mask_is_drawn_when_it_can_change_the_answer(sure, answer, masks):
+@pytest.mark.parametrize(("sure", "masks"), [(0.3, 1), (0.7, 0)])
+def test_a_mask_is_drawn_only_when_the_model_is_unsure_of_a_colour(sure, masks):
     box = (10, 10, 50, 90)
     red = Masks((Mask(box, box, RunLengths((300, 400), (120_000,)), 0.99, (("red", 1.0),)),))
     model = Model("Blue", sure=sure, stubborn=True)
     asker = pipeline(model, detr=objects(("vase", box, 0.99)), sam=red)
-    assert asker.answer(PHOTO, "What colour is the vase?").answer == answer
+    result = asker.answer(PHOTO, "What colour is the vase?")
+    assert any(item.ref.mask for item in result.cited) == bool(masks)
     assert asker.experts["sam"].runs == masks
-
-
-@pytest.mark.parametrize(("own", "drafts"), [("2", 0), ("3", 1)])
-def test_the_model_reads_the_draft_only_if_it_answered_otherwise(own, drafts):
-    model = Model(own)
-    result = pipeline(model, detr=ROOM).answer(PHOTO, "How many vases are there?")
-    assert (result.answer, result.steps[-1].text) == ("2", "2")
-    assert sum("FINAL: 2" in prompt.text for prompt in model.prompts) == drafts

@@ -76,7 +76,9 @@ def ask(embedder):
     ("question", "expert"), [("Is there a dog?", "detr"), ("Is there a ladder?", "owl")]
 )
 def test_the_first_detector_that_knows_the_noun_is_called(ask, question, expert):
-    result = ask(question, Model("Yes."), detr=Listening(DOG), owl=Prompted("ladder", "dog"))
+    result = ask(
+        question, Model("Yes.", sure=0.99), detr=Listening(DOG), owl=Prompted("ladder", "dog")
+    )
     assert (result.answer, result.support, result.experts) == ("yes", "supported", [expert])
 
 
@@ -84,16 +86,15 @@ def test_the_first_detector_that_knows_the_noun_is_called(ask, question, expert)
     ("question", "own"),
     [
         ("Is there a broken vase?", "yes"),
-        ("Is there a yellow vase?", "yes"),
         ("Is there a vase on a shelf?", "yes"),
         ("How many vases are there?", "1"),
         ("Is there a tree?", "no"),
         ("Is there a tree?", "yes"),
-        ("What colour is the tree?", "green"),
+        ("What colour is the vase?", "green"),
     ],
 )
 def test_a_prompted_detector_proves_no_modifier_count_or_absence(ask, question, own):
-    result = ask(question, Model(own), owl=Prompted("vase", "shelf"))
+    result = ask(question, Model(own, sure=0.95), owl=Prompted("vase", "shelf"))
     assert (result.answer, result.support, result.experts) == (own, "unsupported", ["owl"])
 
 

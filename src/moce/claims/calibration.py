@@ -20,9 +20,9 @@ class Calibration(BaseModel):
     """By model and feature. A feature that the fit never met counts for nothing."""
     sure: float = 0.9
     """The probability from which a claim or an answer may be `supported`."""
-    refuted: float = 0.1
-    """The probability up to which a claim is in `conflict`."""
-    false_premise: float = 0.02
+    refuted: float = 0.3
+    """The probability up to which a claim is in `conflict`, if nothing else is in doubt."""
+    false_premise: float = 0.15
     """The probability up to which a thing that a question takes for granted is not there."""
     other_models: dict[str, float] = {}
     """For photos and for print, how often a larger model's `supported` answers were right."""

@@ -191,7 +191,9 @@ class Examiner:
             absent = self._presence(Claim("presence", claim.thing), beside)
             if self.support(absent) == "conflict":
                 return replace(absent, claim=claim)
-        return Finding(claim, chance, tally.work, tally.doubts, tally.doubts)
+        # Among many things every count is unlikely, and that refutes none of them.
+        vague = ["no other count is much likelier"] * bool(chance > tally.chances.max() / 5)
+        return Finding(claim, chance, tally.work, tally.doubts, (*tally.doubts, *vague))
 
     def _majority(self, claim: Claim, beside: Sequence[Claim]) -> Finding:
         a, b = self.tally(claim.thing, ()), self.tally(claim.other or claim.thing, ())

@@ -136,7 +136,7 @@ def sightings(examiner: Examiner, things: Iterable[Thing], reading: Reading) -> 
     distinct = list({thing.name: thing for thing in things}.values())[:_MOST_LISTED]
     searches = [(thing, examiner.grounds.search(thing.noun)) for thing in distinct]
     listed = [examiner.sighting(t, reading.claims) for t, search in searches if search.expert]
-    if any(search.found for _, search in searches) or reading.is_measurable:
+    if any(search.found for _, search in searches) or (listed and reading.is_measurable):
         return listed
     seen = [one for one in examiner.grounds.everything() if one.score >= LIKELY]
     main: list[str | Record] = []

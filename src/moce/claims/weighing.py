@@ -67,6 +67,8 @@ class Weighing(NamedTuple):
     def named_in(self, reply: str) -> Option | None:
         """The option that a reply is, or the only one that a sentence holds as a word."""
         by_answer = {normal(option.answer or ""): option for option in self.options}
+        if exact := next((o for o in self.options if o.answer == reply), None):
+            return exact
         within = by_answer.keys() & {normal(word.strip("<>")) for word in words.tokens(reply)}
         denied = not {"not", "no"}.isdisjoint(words.tokens(reply))
         sole = by_answer[within.pop()] if len(within) == 1 and not denied else None
@@ -156,7 +158,8 @@ def _weighed(examiner: Examiner, weighing: Weighing) -> Weighing:
 
 def normal(answer: str) -> str:
     """An answer in the form in which two that say the same are equal."""
-    tokens = [w for w in words.tokens(bare(answer)) if w not in ("a", "an", "the")]
+    tokens = words.tokens(bare(answer))
+    tokens = [w for w in tokens if w not in ("a", "an", "the")] or tokens
     if len(tokens) == 1 and (number := words.number(tokens[0])) is not None:
         return str(number)
     text = " ".join(tokens[:-1] + [words.singular(word) for word in tokens[-1:]]).strip("<>")
@@ -336,7 +339,8 @@ class _Scales:
             )
             found = Finding(Claim("colour", thing, colour), seen, work)
             few = [f"few of its pixels are {colour}"] * (share < 0.15)
-            options.append(Option(answer, features, [found], [*doubts, *few]))
+            worded = self._reply.text if own else colour
+            options.append(Option(worded, features, [found], [*doubts, *few]))
         return options
 
     def _names(self) -> list[Option]:
@@ -352,6 +356,9 @@ class _Scales:
         seen = [one for one in examiner.grounds.everything() if one.score >= LIKELY]
         labels = list(dict.fromkeys(one.label for one in seen))
         labels = [label for label in labels if not sort.noun or link(sort.noun, [label])]
+        for thing in () if sort.noun else read_statement(self._reply.text).things[:1]:
+            search = examiner.grounds.search(thing.noun)
+            labels += [thing.noun] * (search.found and not link(thing.noun, labels))
         named = [thing.noun for thing in reading.things if thing != sort]
         labels = [label for label in labels if not any(link(noun, [label]) for noun in named)]
         options = [option for label in labels if (option := self._named(label, sort))]
@@ -391,7 +398,9 @@ class _Scales:
             examiner.meant(t, self._reading.claims)[0] for t in self._reading.things if t != sort
         ]
         if others and (other := others[0]):
-            gap = min(_apart(one.box, other.box, asked) for one in examiner.grounds.search(label).boxes)
+            gap = min(
+                _apart(one.box, other.box, asked) for one in examiner.grounds.search(label).boxes
+            )
             near = -gap / max(examiner.grounds.scene.size)
         features = {"one": 1, "near": 10 * near}
         doubts = [doubt for found in findings for doubt in found.unproved]

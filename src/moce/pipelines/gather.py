@@ -132,7 +132,8 @@ class Gatherer:
     def follow(self, context: QuestionContext, image: int, route: Route) -> None:
         """A call that a claim turns out to need. It belongs to the second round."""
         router = self._config.router
-        if router.rounds > 1 and route.card.cost <= router.budget:
+        chosen = router.by == "rules" or route.card.name in context.experts
+        if chosen and router.rounds > 1 and route.card.cost <= router.budget:
             self._run_routes(context, image, [route])
 
     def _add_page(self, context: QuestionContext, page: ChosenPage) -> None:

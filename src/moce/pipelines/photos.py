@@ -12,8 +12,9 @@ from moce.claims.examiner import Examiner
 from moce.claims.grounding import Grounds
 from moce.claims.opinions import Opinions
 from moce.claims.verdict import false_premise, judge
-from moce.claims.weighing import Weighing, choose, weigh
+from moce.claims.weighing import Option, Weighing, choose, weigh
 from moce.evidence.scene import Scene
+from moce.pipelines.backends import TransformersAnswerer
 from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
@@ -42,6 +43,7 @@ class Photos:
             else None
         )
         self.calibration = shipped()
+        self._other_model = config.answerer.model != TransformersAnswerer().model
 
     def answer(
         self, context: QuestionContext, by_plans: Callable[[QuestionContext], Outcome]
@@ -135,6 +137,12 @@ class Photos:
         query = context.query
         weighing, own = self.weighing(context, examiner, reading, direct)
         best = (not query.options and false_premise(examiner, reading, weighing)) or weighing.best
+        proved = not best.doubts and best.probability >= self.calibration.sure
+        if self._other_model and not proved:
+            # The weights were fitted to one small model. Only proof overrules another.
+            best = weighing.named_in(own) or Option(
+                own, {}, [], ["the evidence does not settle it"]
+            )
         verdict = judge(
             examiner, context.question, weighing, best, own, self.sources(context, best.answer)
         )
