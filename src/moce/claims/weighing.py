@@ -14,7 +14,7 @@ from moce.claims.english.reading import Reading, read_statement
 from moce.claims.examiner import ANSWERER, Examiner
 from moce.claims.grounding import PIXELS
 from moce.claims.opinions import leaning, sureness
-from moce.evidence.geometry import distance
+from moce.evidence.geometry import Box, centre, distance
 from moce.evidence.verbalize import LIKELY
 from moce.reasoning.replies import bare
 from moce.schema.backend import Reply
@@ -25,6 +25,14 @@ _FAVOURED = 0.4
 _HELD = 0.7
 """The probability from which what a question takes for granted is not worth a doubt."""
 _UNSURE_OF_COLOUR = 0.4
+_WEIGHED_AS = {
+    "colour": "colour",
+    "side": "side",
+    "size": "side",
+    "count": "count",
+    "majority": "count",
+}
+"""The calibration for a yes-or-no question, by the first of these kinds that it asks about."""
 _UNSETTLED = "boxes do not settle this question"
 _MEASURED = ("presence", "count", "majority", "side", "size", "colour")
 
@@ -59,6 +67,8 @@ class Weighing(NamedTuple):
     def named_in(self, reply: str) -> Option | None:
         """The option that a reply is, or the only one that a sentence holds as a word."""
         by_answer = {normal(option.answer or ""): option for option in self.options}
+        if exact := next((o for o in self.options if o.answer == reply), None):
+            return exact
         within = by_answer.keys() & {normal(word.strip("<>")) for word in words.tokens(reply)}
         denied = not {"not", "no"}.isdisjoint(words.tokens(reply))
         sole = by_answer[within.pop()] if len(within) == 1 and not denied else None
@@ -148,7 +158,8 @@ def _weighed(examiner: Examiner, weighing: Weighing) -> Weighing:
 
 def normal(answer: str) -> str:
     """An answer in the form in which two that say the same are equal."""
-    tokens = [w for w in words.tokens(bare(answer)) if w not in ("a", "an", "the")]
+    tokens = words.tokens(bare(answer))
+    tokens = [w for w in tokens if w not in ("a", "an", "the")] or tokens
     if len(tokens) == 1 and (number := words.number(tokens[0])) is not None:
         return str(number)
     text = " ".join(tokens[:-1] + [words.singular(word) for word in tokens[-1:]]).strip("<>")
@@ -165,6 +176,12 @@ def normal(answer: str) -> str:
         if bare(answer) in ("yes", "no")
         else same.get(text, text or bare(answer).lower())
     )
+
+
+def _apart(a: Box, b: Box, side: Claim | None) -> float:
+    """The gap between two boxes. What is "left of" a thing is also about level with it."""
+    across = 0 if side and side.value in ("above", "below") else 1
+    return distance(a, b) + (abs(centre(a)[across] - centre(b)[across]) if side else 0)
 
 
 class _Scales:
@@ -202,7 +219,7 @@ class _Scales:
         if task == "yesno" and self._own in ("yes", "no"):
             return self._yes_or_no()
         if task == "count" and (options := self._counts(offered)):
-            return "count" if self._whole() else "count loosely", options
+            return "count" if len(options) > 1 else "open", options
         if task in ("side", "pick") and (options := self._either_way()):
             return "either way", options
         if task == "colour" and (options := self._colours(offered)):
@@ -211,40 +228,30 @@ class _Scales:
             return "which thing", options
         return "open", [self._models_own()]
 
-    def _whole(self) -> bool:
-        assert self._reading.subject is not None
-        plain = all(f.probability is not None for f in self.premises) and not self._reading.unread
-        return plain and self._examiner.grounds.search(self._reading.subject.noun).whole
-
     def _said(self, answer: str) -> Features:
         own = answer == self._own
         return {"one": 1, "said": own, "said surely": own * logit(sureness(self._reply))}
 
     def _yes_or_no(self) -> tuple[str, list[Option]]:
         reading, model = self._reading, leaning(self._reply)
-        findings = [self._examiner.examine(claim, reading.claims) for claim in self._asked]
+        # Asking about a trait on a crop told no more than the question itself does.
+        asked = [replace(c, premise=True) if c.kind == "trait" else c for c in self._asked]
+        findings = [self._examiner.examine(claim, reading.claims) for claim in asked]
         chances = [f.probability for f in findings if f.probability is not None]
         joint = 1 - math.prod(1 - p for p in chances) if reading.either else math.prod(chances)
-        premise = sum(
-            log(f.probability)
-            for f in self.premises
-            if f.claim.kind == "presence" and f.probability is not None
-        )
+        # With no cat, it is not so that "the cat is left of the dog".
+        refuted = (f for f in self.premises if self._examiner.support(f) == "conflict")
+        joint *= math.prod(f.probability or 0 for f in refuted if f.claim.kind == "presence")
         kinds = {found.claim.kind for found in findings}
+        name = next((name for kind, name in _WEIGHED_AS.items() if kind in kinds), "presence")
         whole = len(chances) == len(findings) > 0 and not (reading.unread or reading.hedged)
-        if whole:
-            kind = next((k for k in ("trait", "colour", "side", "size") if k in kinds), "")
-            counts = not kinds.isdisjoint(["count", "majority"])
-            name = {"size": "side", "": "count" if counts else "presence"}.get(kind, kind)
-            if name == "count" and any(found.unproved for found in findings):
-                name = "partly"
-            if any(claim.negated for claim in self._asked) and name != "trait":
-                # A small model answers "is there no dog" as if the "no" were not there.
-                model = 0.0
-            features = {"one": 1, "model": model, "evidence": logit(joint)}
-        if not whole or name == "partly":
+        if not whole or (name == "count" and any(found.unproved for found in findings)):
             name, needed = "partly", 0 if reading.hedged else log(joint)
             features = {"one": 1, "model": model, "needed": needed}
+        else:
+            # A small model answers "is there no dog" as if the "no" were not there.
+            denied = any(claim.negated for claim in asked)
+            features = {"one": 1, "model": 0 if denied else model, "evidence": logit(joint)}
         unproved = [doubt for found in findings for doubt in found.unproved]
         unrefuted = [doubt for found in findings for doubt in found.unrefuted]
         verdicts = {self._examiner.support(found) for found in findings}
@@ -259,21 +266,31 @@ class _Scales:
             if claim.kind == "presence" and not (search.whole or search.found):
                 missed = f'the detector does not find every "{claim.thing.noun}"'
                 (unproved if claim.negated else unrefuted).append(missed)
-        yes = Option("yes", features | {"premise": premise}, findings, unproved)
+        yes = Option("yes", features, findings, unproved)
         return f"yes {name}", [yes, Option("no", {}, findings, unrefuted)]
 
     def _counts(self, offered: Sequence[str]) -> list[Option]:
         thing = self._reading.subject
         tally = thing and self._examiner.tally(thing, self._reading.claims)
-        if not thing or not tally or not (self._own.isdecimal() or self._whole()):
+        if not thing or not tally:
             return []
+        if (
+            tally.doubts
+            or self._reading.unread
+            or any(f.probability is None for f in self.premises)
+        ):
+            # Boxes cannot tell which of them count, so they are only shown.
+            own = self._models_own()
+            own.findings = [Finding(Claim("presence", thing), None, tally.work)]
+            own.doubts = list(tally.doubts) or own.doubts
+            return [own]
         named = {int(text) for text in (self._own, *offered) if text.isdecimal() and len(text) < 7}
         options = []
         for n in sorted(named.union(range(len(tally.chances)))):
             chance = float(tally.chances[n]) if n < len(tally.chances) else 0.0
             features = self._said(str(n)) | {"evidence": log(chance), "none": n == 0}
             found = Finding(Claim("count", thing, span=(n, n)), chance, tally.work)
-            doubts = [*tally.doubts, *["the detections suggest another count"] * (chance < 0.5)]
+            doubts = ["the detections suggest another count"] * (chance < _FAVOURED)
             options.append(Option(str(n), features, [found], doubts))
         return options
 
@@ -313,16 +330,17 @@ class _Scales:
         for colour, chance in shares.items():
             own = words.COLOURS[self._own] == colour
             answer = self._own if own else colour
-            pixels = examiner.calibration.probability(examiner.pixels(best.box, colour))
-            features = self._said(answer) | {"crop": log(chance), "pixels": log(pixels)}
+            seen = examiner.calibration.probability(examiner.coloured(best.box, colour, chance))
+            features = self._said(answer) | {"evidence": log(seen)}
             share = measured.get(colour, 0)
             work = (
                 *(f"{share:.0%} of the {best.label} ", best, f" is {colour} ", record),
                 *(f", and the model calls it {said.reply} ", said),
             )
-            found = Finding(Claim("colour", thing, colour), None, work)
+            found = Finding(Claim("colour", thing, colour), seen, work)
             few = [f"few of its pixels are {colour}"] * (share < 0.15)
-            options.append(Option(answer, features, [found], [*doubts, *few]))
+            worded = self._reply.text if own else colour
+            options.append(Option(worded, features, [found], [*doubts, *few]))
         return options
 
     def _names(self) -> list[Option]:
@@ -338,6 +356,9 @@ class _Scales:
         seen = [one for one in examiner.grounds.everything() if one.score >= LIKELY]
         labels = list(dict.fromkeys(one.label for one in seen))
         labels = [label for label in labels if not sort.noun or link(sort.noun, [label])]
+        for thing in () if sort.noun else read_statement(self._reply.text).things[:1]:
+            search = examiner.grounds.search(thing.noun)
+            labels += [thing.noun] * (search.found and not link(thing.noun, labels))
         named = [thing.noun for thing in reading.things if thing != sort]
         labels = [label for label in labels if not any(link(noun, [label]) for noun in named)]
         options = [option for label in labels if (option := self._named(label, sort))]
@@ -354,16 +375,14 @@ class _Scales:
                 and tie.fit != "broader"
             ) or self._own == option.answer:
                 option.answer = self._reply.text
-                option.features |= self._said(self._own) | {"model": log(sureness(self._reply))}
+                option.features["model"] = log(sureness(self._reply))
         if len(options) > 1:
             for option in options:
                 option.doubts.append("other things fit as well")
-        if any(option.features.get("said") for option in options):
+        if any(option.answer == self._reply.text for option in options):
             return options
         own = self._models_own()
-        own.features = {"undetected": 1, "model": log(sureness(self._reply))} | {
-            "undetected seen": own.features.get("seen", 0)
-        }
+        own.features = {"undetected": 1, "model": log(sureness(self._reply))}
         return [*options, own]
 
     def _named(self, label: str, sort: Thing) -> Option | None:
@@ -378,12 +397,12 @@ class _Scales:
         others = [
             examiner.meant(t, self._reading.claims)[0] for t in self._reading.things if t != sort
         ]
-        if others and others[0]:
+        if others and (other := others[0]):
             gap = min(
-                distance(one.box, others[0].box) for one in examiner.grounds.search(label).boxes
+                _apart(one.box, other.box, asked) for one in examiner.grounds.search(label).boxes
             )
             near = -gap / max(examiner.grounds.scene.size)
-        features = {"one": 1, "near": 10 * near, "seen": log(findings[0].probability or 0)}
+        features = {"one": 1, "near": 10 * near}
         doubts = [doubt for found in findings for doubt in found.unproved]
         doubts.append("the detector knows only some of the things that it could be")
         return Option(everyday(label), features, findings, doubts)
