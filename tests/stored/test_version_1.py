@@ -22,6 +22,8 @@ from safetensors.numpy import load_file
 from moce import Answer, InputError, Pipeline
 from moce.cli.main import app
 from moce.cogsense.sets import read_chains, read_set
+from moce.extract import run
+from moce.pipelines import batch
 
 STORED = Path(__file__).parent / "v1"
 SETTINGS = "--no-cache --set router.experts=detr,sam,ocr"
@@ -140,11 +142,37 @@ def test_a_finished_run_gives_its_report_and_takes_no_more_questions(moce, model
 
 @pytest.mark.parametrize("table", TABLES)
 def test_an_extraction_keeps_its_values(moce, model, table):
-    """This fails if a new setting is missing from `_LATER_SETTINGS` in `extract/run.py`."""
     said, kept = moce(f"extract bills -o {table} {FIELDS} {SETTINGS}"), 2 - (table == "half.csv")
     assert f"{kept} already done" in said
     assert said.count("earlier release") == said.count(f"kept {kept} row") == 1
     assert totals(table) == [2.5, 10.5]
+
+
+@pytest.fixture
+def other_defaults(monkeypatch):
+    """Call it to upgrade to a release in which a default has changed and a setting is new."""
+    settings, defaults = Pipeline.settings, batch.default_settings()
+
+    def upgrade(name):
+        later = {"embedder": {"model": name, "revision": "main"}, "new": {name: 1}}
+        monkeypatch.setattr(
+            Pipeline, "settings", lambda own: settings(own) | later | {"weights": name}
+        )
+        for module in (batch, run):
+            monkeypatch.setattr(module, "default_settings", lambda: defaults | later)
+
+    return upgrade
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [(BATCH, (3, 5)), (f"extract bills -o half.csv {FIELDS} {SETTINGS}", (1, 2))],
+)
+def test_a_changed_default_is_no_change_of_settings(moce, model, other_defaults, command, kept):
+    for release, count in zip(("second", "third"), kept, strict=True):
+        other_defaults(release)
+        said = moce(command)
+        assert f"{count} already done" in said and f"kept {count} row" in said
 
 
 def test_extracted_json_rows_are_written_again_with_every_field(moce, model):

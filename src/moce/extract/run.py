@@ -1,7 +1,7 @@
 """Asking each file for each field that no earlier run has answered."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,8 @@ from moce.extract.output import FileRow, OutputFile
 from moce.extract.values import FieldValue, value_of
 from moce.io.journal import Journal, Tally, digest, ledger_path, recorded_digests, release_of
 from moce.io.rows import read_rows
-from moce.pipelines.batch import ABSENT, ask_all, hash_file
+from moce.io.settings import FIRST_RELEASE, chosen, in_first_release
+from moce.pipelines.batch import ABSENT, ask_all, default_settings, hash_file
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.inputs import check_question
 from moce.pipelines.jobs import Job
@@ -21,10 +22,6 @@ from moce.schema.answer import Answer
 from moce.schema.errors import InputError, MoceError
 
 MAX_FIELDS = 1_000
-
-_KEYED_AS = {"release": "0.1.0", "weights": "6ffd6c25743c"}
-_LATER_SETTINGS = [("answerer", "length", "auto")]
-"""The section, name and default of each setting that 0.1.0 did not have."""
 
 
 def parse_fields(texts: Iterable[str]) -> dict[str, str]:
@@ -63,9 +60,9 @@ def extract(
     table = OutputFile(output, list(fields))
     table.check(files)
     table.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    keys = _keys(pipeline, files, fields)
-    jobs = {key: Job(key, (f,), fields[name]) for f in files for name, key in keys[f].items()}
     known = recorded_digests(table.answers) if ledger_path(table.answers).exists() else {}
+    keys = _keys(pipeline, files, fields, known)
+    jobs = {key: Job(key, (f,), fields[name]) for f in files for name, key in keys[f].items()}
     journal = Journal(table.answers, release_of(pipeline.settings()), known | {k: k for k in jobs})
     with journal.open():
         left = [
@@ -91,18 +88,26 @@ def extract(
 
 
 def _keys(
-    pipeline: Pipeline, files: Sequence[Path], fields: Mapping[str, str]
+    pipeline: Pipeline, files: Sequence[Path], fields: Mapping[str, str], known: Container[str]
 ) -> dict[Path, dict[str, str]]:
-    """By file and field, the id under which the value is kept. Every release gives the same."""
-    settings: dict[str, Any] = pipeline.settings() | _KEYED_AS
-    for section, name, default in _LATER_SETTINGS:
-        if settings[section].get(name) == default:
-            del settings[section][name]
-    text = json.dumps(settings, sort_keys=True)
+    """By file and field, the id under which the value is kept.
+
+    It depends on the settings that the user chose and not on the defaults, so later releases give
+    the same. 0.1.0 took in the defaults too, and an id of that kind is used if it is `known`.
+    """
+    settings, defaults = pipeline.settings() | FIRST_RELEASE, default_settings()
+    now, first = (
+        json.dumps(form(settings, defaults), sort_keys=True) for form in (chosen, in_first_release)
+    )
+
+    def key(content: str, question: str) -> str:
+        earlier = digest((first, content, question))
+        return earlier if earlier in known else digest((now, content, question))
+
     # Each file that cannot be read has a reason of its own.
     contents = {file: hash_file(file).replace(ABSENT, str(file)) for file in files}
     return {
-        file: {name: digest((text, content, question)) for name, question in fields.items()}
+        file: {name: key(content, question) for name, question in fields.items()}
         for file, content in contents.items()
     }
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from moce.io.atomic import check_writable, explaining_write_errors, locked, replace_file
+from moce.io.settings import FIRST_DEFAULTS, difference
 from moce.schema.errors import InputError, refuse_newer
 
 log = logging.getLogger(__name__)
@@ -57,14 +58,22 @@ def recorded_digests(output: Path) -> dict[str, str]:
         raise InputError(f"{ledger_path(output)}: is missing or damaged") from error
 
 
+def recorded_settings(output: Path) -> dict[str, Any]:
+    """Those under which an output was last written to."""
+    try:
+        return dict(next(_records(ledger_path(output)), {"settings": {}})["settings"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{ledger_path(output)}: is missing or damaged") from error
+
+
 @dataclass
 class Journal:
     output: Path
     settings: dict[str, Any]
     digests: Mapping[str, str]
     """By id, for every row that the output may hold."""
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    """What a setting counts as if the release that began the output did not have it."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Of the settings, in this release."""
     done: dict[str, int] = field(init=False, default_factory=dict)
     """By id, the line of each row that an earlier run answered."""
     _earlier: set[str] = field(init=False, default_factory=set)
@@ -85,7 +94,8 @@ class Journal:
             rows = enumerate(_records(output))
             self.done = {str(row["id"]): line for line, row in rows if "error" not in row}
             before, now = header["settings"], json.loads(json.dumps(self.settings))
-            changed = _difference(before | release_of(now), now, self.defaults)
+            former = header.get("defaults", FIRST_DEFAULTS)
+            changed = difference(before | release_of(now), now, former, self.defaults)
         except InputError:
             raise
         except (ValueError, KeyError, TypeError) as error:
@@ -112,7 +122,7 @@ class Journal:
         check_writable(ledger)
         with locked(output, output.with_name(output.name + ".lock"), "writing to"):
             self.read()
-            header = {"version": VERSION, "settings": self.settings}
+            header = {"version": VERSION, "settings": self.settings, "defaults": self.defaults}
             # The output first: the ledger must never vouch for rows that it has not checked.
             _rewrite(output, lambda: _lines(output, set(self.done.values())))
             _rewrite(ledger, lambda: map(_line, [header, *map(self._entry, self.done)]))
@@ -163,7 +173,7 @@ class Journal:
         """Each row, once it is on the disk."""
         models = {k: v for row in _records(self.output) for k, v in row.get("models", {}).items()}
         for row in rows:
-            if changed := _difference(models, row.get("models", {}), {}):
+            if changed := difference(models, row.get("models", {})):
                 raise InputError(
                     f"{self.output}: holds answers from another model ({changed}); {_ADVICE}"
                 )
@@ -174,15 +184,6 @@ class Journal:
     def _entry(self, key: str) -> dict[str, Any]:
         earlier = {"earlier": True} if key in self._earlier else {}
         return {"id": key, "digest": self.digests[key], **earlier}
-
-
-def _difference(old: Any, new: Any, defaults: Any, key: str = "") -> str | None:
-    """The first changed setting in words, among those that are known on both sides."""
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return None if old == new else f"{key[1:]} was {old!r}, and is now {new!r}"
-    old = (defaults := defaults or {}) | old
-    found = (_difference(old[k], new[k], defaults.get(k), f"{key}.{k}") for k in old if k in new)
-    return next(filter(None, found), None)
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:

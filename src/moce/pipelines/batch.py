@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from hashlib import file_digest
 from itertools import chain, groupby
 from multiprocessing.pool import ThreadPool
@@ -29,8 +29,10 @@ ABSENT = "absent"
 
 ToRow = Callable[[Answer, QuestionContext], dict[str, Any]]
 Answered = Generator[tuple[list[Job], dict[str, Any]], None, None]
-Engine = Callable[[Pipeline, Collection[list[Job]], bool], Answered]
-"""Gives a row for each list of jobs that ask the same, and with a trace if so told."""
+Work = Callable[[Pipeline, Collection[list[Job]]], Answered]
+"""Gives a row for each list of jobs that ask the same."""
+Engine = Callable[[Pipeline, Collection[list[Job]], Work], Answered]
+"""Has the work done, here or on other machines."""
 
 
 T = TypeVar("T")
@@ -64,7 +66,8 @@ def run_batch(
         for job in chain.from_iterable(by_image.values()):
             asked = (job.images, job.option_images, job.length, journal.digests[str(job.id)])
             alike.setdefault(asked, []).append(job)
-        with closing((engine or answer_here)(pipeline, alike.values(), traces)) as answers:
+        work = partial(_answer_rows, traces=traces)
+        with closing((engine or in_this_process)(pipeline, alike.values(), work)) as answers:
             rows = ({"id": job.id} | row for twins, row in answers for job in twins)
             return journal.fill({job.id: (str(job.id),) for job in jobs}, rows, progress)
 
@@ -74,10 +77,18 @@ def batch_journal(
 ) -> Journal:
     refuse_duplicates(job.id for job in jobs)
     settings = pipeline.settings() | {"traces": traces}
-    return Journal(output, settings, job_digests(jobs), load_config().model_dump(mode="json"))
+    return Journal(output, settings, job_digests(jobs), default_settings())
 
 
-def answer_here(pipeline: Pipeline, questions: Collection[list[Job]], traces: bool) -> Answered:
+def default_settings() -> dict[str, Any]:
+    return load_config().model_dump(mode="json", exclude={"cache"})
+
+
+def in_this_process(pipeline: Pipeline, questions: Collection[list[Job]], work: Work) -> Answered:
+    return work(pipeline, questions)
+
+
+def _answer_rows(pipeline: Pipeline, questions: Collection[list[Job]], traces: bool) -> Answered:
     def row(answer: Answer, context: QuestionContext) -> dict[str, Any]:
         trace = {"trace": context.trace.model_dump(mode="json")} if traces else {}
         return answer.model_dump(mode="json") | trace
@@ -101,12 +112,16 @@ def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], to_row: ToRow)
 
 
 def _ask(pipeline: Pipeline, job: Job, images: Images, to_row: ToRow) -> dict[str, Any]:
+    asked = images, job.question, job.options, job.option_images
+    return row_or_error(job, lambda: to_row(*pipeline.run(*asked, length=job.length)))
+
+
+def row_or_error(job: Job, make_row: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """A failure that is the job's own becomes its row, so that the other jobs go on."""
     if job.error:
         return {"error": job.error}
     try:
-        return to_row(
-            *pipeline.run(images, job.question, job.options, job.option_images, length=job.length)
-        )
+        return make_row()
     except (InputError, ReplyError) as error:
         return {"error": str(error)}
     except MoceError:

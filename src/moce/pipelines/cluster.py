@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from moce.documents.open import ImageFile, read_image_file
 from moce.models.libraries import first_line, import_extra
-from moce.pipelines.batch import Answered, answer_here
+from moce.pipelines.batch import Answered, Work
 from moce.pipelines.config import Config
 from moce.pipelines.jobs import Job
 from moce.pipelines.pipeline import Pipeline
@@ -40,7 +40,7 @@ class Workers(NamedTuple):
 
 @dataclass(frozen=True)
 class Cluster:
-    """An engine for `run_batch`. `address` is `local`, `auto` or `HOST:PORT`."""
+    """An engine for a batch or an extraction. `address` is `local`, `auto` or `HOST:PORT`."""
 
     address: str = "local"
     cores: int | None = None
@@ -49,7 +49,7 @@ class Cluster:
     """Makes a worker's pipeline, if the settings alone do not."""
 
     def __call__(
-        self, pipeline: Pipeline, questions: Collection[list[Job]], traces: bool
+        self, pipeline: Pipeline, questions: Collection[list[Job]], work: Work
     ) -> Answered:
         if pipeline.replaced and not self.build:
             raise InputError(
@@ -73,7 +73,7 @@ class Cluster:
                 for start in range(0, len(by_image), size)
             ]
             build = self.build or partial(Pipeline, overrides=_portable(pipeline.config))
-            arguments = build, pipeline.settings(), traces
+            arguments = build, pipeline.settings(), work
             with closing(_replies(ray, tasks, workers, arguments)) as replies:
                 for reply in replies:
                     yield from ((twins[row_id], row) for row_id, row in reply["rows"])
@@ -222,12 +222,10 @@ def _with_files(folder: Path, task: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 class _Worker:
-    def __init__(
-        self, build: Callable[[], Pipeline], settings: dict[str, Any], traces: bool
-    ) -> None:
+    def __init__(self, build: Callable[[], Pipeline], settings: dict[str, Any], work: Work) -> None:
         # Built at the first task, whose reply can say what went wrong.
         self._pipeline = cache(build)
-        self._settings, self._traces = settings, traces
+        self._settings, self._work = settings, work
 
     def __call__(self, task: Mapping[str, bytes]) -> dict[str, str]:
         reply: dict[str, Any] = {"rows": []}
@@ -235,7 +233,7 @@ class _Worker:
             if (pipeline := self._pipeline()).settings() != self._settings:
                 raise MoceError("its release of moce, or its settings, differ from this machine's")
             questions = [[job] for job in pickle.loads(task["jobs"])]
-            for (job,), row in answer_here(pipeline, questions, self._traces):
+            for (job,), row in self._work(pipeline, questions):
                 reply["rows"].append((job.id, row))
         except (InputError, MoceError) as error:
             reply["fatal"] = str(error)
