@@ -13,9 +13,9 @@ from papers import pdf
 
 from moce import InputError
 from moce.extract.files import find_files
-from moce.extract.output import WRITERS, FileRow
 from moce.extract.run import extract, parse_fields
-from moce.extract.values import FieldValue
+from moce.extract.sheets import FileRow, Sheets
+from moce.schema.extraction import Extraction, FieldValue
 
 FIELDS = {"total": "What is the total?", "policy": "What is the policy?"}
 
@@ -272,7 +272,8 @@ def test_only_a_plain_amount_becomes_a_number_in_a_workbook():
     numbers = {"1.234,50": 1234.5, "(12.00)": -12, "$1,500": 1500, "500 €": 500}
     texts = ["3M", "10k", "4.6 million", "12.00 CR", "€1.234", "4111", "007.50", "7 April"]
     values = [FieldValue(value=text, support="supported") for text in (*numbers, *texts)]
-    book = WRITERS[".xlsx"](["a"], [FileRow("f", {"a": value}, None) for value in values])
+    rows = [FileRow(Extraction(file="f", fields={"a": value})) for value in values]
+    (book,) = Sheets(["a"], None).xlsx(rows)
     _, *cells = load_workbook(io.BytesIO(book)).active["B"]
     assert [cell.value for cell in cells] == [*numbers.values(), *texts]
     assert [cell.number_format for cell in cells[1:4]] == ["0.00", '0 "$"', '0 "€"']

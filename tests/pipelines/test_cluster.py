@@ -11,11 +11,13 @@ import psutil
 import pytest
 import workers
 from fakes import PHOTO
+from invoices import attached, cii, invoice
 
 from moce import InputError, MoceError, Pipeline
 from moce.benchmarks.evaluate import Evaluation
 from moce.cli.main import main
 from moce.cli.options import PipelineFlags
+from moce.extract.run import extract
 from moce.pipelines import cluster
 from moce.pipelines.batch import run_batch
 from moce.pipelines.cluster import Cluster, plan_workers, starting_locally
@@ -86,6 +88,17 @@ def test_a_local_cluster_resumes_loses_a_worker_and_gives_the_rows_of_one_proces
     assert addresses and all((getattr(a, "ipv4_mapped", 0) or a).is_loopback for a in addresses)
     assert "raylet" in commands and "dashboard.py" not in commands
     assert run_batch(workers.build(), jobs, Path("ray"), traces=True).resumed == 40
+
+
+def test_an_extraction_gives_the_lines_of_one_process():
+    files = [Path(f"{number}.pdf") for number in range(4)]
+    for number, file in enumerate(files):
+        file.write_bytes(attached(invoice(number=f"45{number}"), cii()) if number else b"%PDF-")
+    fields = {"policy": "What is the policy?"}
+    for name, engine in (("alone.jsonl", None), ("ray.jsonl", on_ray())):
+        done = extract(workers.build(), files, fields, Path(name), schema="invoice", engine=engine)
+        assert (done.answered, list(done.failed)) == (3, ["0.pdf"])
+    assert Path("ray.jsonl").read_text() == Path("alone.jsonl").read_text()
 
 
 def test_a_cluster_of_two_nodes_gets_a_worker_for_each_gpu_and_stops_for_what_cannot_work(

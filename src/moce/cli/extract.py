@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from moce.cli.options import PipelineFlags, with_pipeline_flags
+from moce.cli.options import PipelineFlags, Ray, RayCores, build_engine, with_pipeline_flags
 
 _NAMED = 3
+_LISTED = 20
 
 Paths = Annotated[
     list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Images, PDFs or folders of them.")
@@ -18,23 +19,42 @@ Paths = Annotated[
 def extract(
     flags: PipelineFlags,
     paths: Paths,
-    field: Annotated[
-        list[str], Option(metavar="NAME=QUESTION", help="A column, and what to ask for it.")
-    ],
     output: Annotated[
         Path, Option("--output", "-o", metavar="TABLE", help=".csv, .xlsx or .jsonl")
     ],
+    schema: Annotated[
+        str | None,
+        Option(
+            metavar="invoice|receipt|statement|FILE.json",
+            help="Typed fields and line items: built in, or a JSON Schema of your own.",
+        ),
+    ] = None,
+    field: Annotated[
+        list[str] | None, Option(metavar="NAME=QUESTION", help="A column, and what to ask for it.")
+    ] = None,
+    ray: Ray = None,
+    ray_cores: RayCores = None,
 ) -> None:
     """Read the same fields from many files into a table. Run it again to resume."""
-    from moce.cli.terminal import batch_progress, report_tally, show_logs
+    from moce.cli.terminal import batch_progress, err, plain, report_tally, show_logs
     from moce.extract import run
+    from moce.extract.review import to_check
 
     show_logs()
-    fields, files = run.parse_fields(field), _files(paths, output)
-    pipeline = flags.build()
+    fields, files = run.parse_fields(field or ()), _files(paths, output)
+    pipeline, engine = flags.build(), build_engine(ray, ray_cores)
     with batch_progress() as progress:
-        tally = run.extract(pipeline, files, fields, output, progress)
-    report_tally(output, tally)
+        done = run.extract(pipeline, files, fields, output, progress, schema=schema, engine=engine)
+    if lines := to_check(done.rows):
+        err.print(f"To check, in {len(lines)} of {_counted(len(files), 'file')}:")
+        rest = [f"and {len(lines) - _LISTED} more; see the table"] * bool(lines[_LISTED:])
+        for line in (*lines[:_LISTED], *rest):
+            err.print(plain(f"  {line}"))
+    elif not done.failed:
+        err.print("Nothing needs checking.")
+    for path in done.paths[1:]:
+        err.print(plain(f"Wrote {path}"))
+    report_tally(output, done)
 
 
 @with_pipeline_flags(without=("mode",))
@@ -73,7 +93,8 @@ def _files(paths: list[Path], output: Path) -> list[Path]:
     from moce.extract.files import find_files
 
     files, others = find_files(paths)
-    if left := [str(o) for o in others if not str(o.resolve()).startswith(str(output.resolve()))]:
+    own = str(output.resolve().with_suffix("")) + "."
+    if left := [str(other) for other in others if not str(other.resolve()).startswith(own)]:
         named = _some(left, ", ")
         err.print(plain(f"Left out, as not named like an image or a PDF ({len(left)}): {named}"))
     return files

@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(answer.answer)
-app.command()(extract.extract)
+app.command(cls=WithRay)(extract.extract)
 app.command()(extract.tables)
 app.command(cls=WithRay)(answer.batch)
 app.command()(serve.serve)

@@ -13,6 +13,8 @@ MAX_PDF_MEMORY = 1_000_000_000
 """Bytes, for the same."""
 MAX_PDF_OBJECTS = 300_000
 """Paths, images and runs of text on one page."""
+MAX_XML_BYTES = 10_000_000
+"""Of an e-invoice that a PDF carries."""
 
 KEPT_BYTES = 300_000_000
 """For the latest files and their pictures, since the next question is often about the same."""

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from moce.documents.layout import reading_order, within
+from moce.evidence.frame import Affine
 from moce.evidence.geometry import Box, area, clip, shared_area
 from moce.evidence.records import TextLine
 from moce.schema.query import Picture, TextSource
@@ -36,11 +37,16 @@ def with_text(picture: Picture, read: TextSource) -> Picture:
 def turned(picture: Picture, degrees: float) -> Picture:
     """Anticlockwise. Quarter turns change no pixel."""
     image = picture.image.rotate(degrees, Image.Resampling.BILINEAR, True, fillcolor="white")
-    cos, sin = (round(f(math.radians(degrees)), 12) for f in (math.cos, math.sin))
-    x, y = (side / 2 for side in image.size)
-    across, down = (side / 2 for side in picture.image.size)
-    step = (cos, -sin, across - cos * x + sin * y, sin, cos, down - sin * x - cos * y)
+    step = turning_back(degrees, picture.image.size, image.size)
     return Picture.of(image, picture.frame.after(step), picture)
+
+
+def turning_back(degrees: float, before: tuple[int, int], after: tuple[int, int]) -> Affine:
+    """From the pixels of a turned picture to those before the turn, given both sizes."""
+    cos, sin = (round(f(math.radians(degrees)), 12) for f in (math.cos, math.sin))
+    x, y = (side / 2 for side in after)
+    across, down = (side / 2 for side in before)
+    return cos, -sin, across - cos * x + sin * y, sin, cos, down - sin * x - cos * y
 
 
 def cropped(picture: Picture, box: Box) -> Picture:

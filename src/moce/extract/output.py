@@ -1,31 +1,23 @@
-"""The output file: CSV, a workbook or JSON Lines, in which no text can run as a formula."""
+"""An extraction's output, which is replaced only if that loses no edit, no row and no column."""
 
-import io
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel
 
-from moce.evidence.values import PATTERNS
-from moce.extract.values import FieldValue
+from moce.extract.sheets import FileRow, Sheets
 from moce.io.atomic import check_writable, replace_file
 from moce.io.journal import ledger_path
 from moce.io.rows import read_json
-from moce.io.spreadsheets import as_csv, fit_columns, plain_amount, workbook_cell
 from moce.schema.errors import InputError, refuse_newer
 
 VERSION = 1
 
-
-class FileRow(NamedTuple):
-    file: str
-    values: Mapping[str, FieldValue]
-    """By field. One that failed is left out."""
-    error: str | None
+_WRITERS = {".csv": Sheets.csv, ".xlsx": Sheets.xlsx, ".jsonl": Sheets.jsonl}
 
 
 class _Written(BaseModel):
@@ -33,143 +25,82 @@ class _Written(BaseModel):
 
     version: Literal[1] = 1
     digests: list[str] = []
-    """Of the table and of the one before it, since a kill may come between the two files."""
+    """Of its files and of those before them, since a kill may come between any two."""
     files: list[str] = []
     """Those that have values, as seen from the table's folder."""
     fields: list[str] = []
 
 
 class OutputFile:
-    """It is replaced only if that loses no edit, no row and no column."""
+    """With CSV, each list has a file beside it: `out.csv` and `out.items.csv`."""
 
-    def __init__(self, path: Path, fields: Sequence[str]) -> None:
-        if path.suffix.lower() not in WRITERS:
-            raise InputError(f"{path}: a table is saved as {', '.join(WRITERS)}")
-        _columns(fields)
-        self.path, self._fields = path, list(fields)
+    def __init__(self, path: Path, sheets: Sheets) -> None:
+        if (suffix := path.suffix.lower()) not in _WRITERS:
+            raise InputError(f"{path}: a table is saved as {', '.join(_WRITERS)}")
+        self._sheets, self._writer = sheets, _WRITERS[suffix]
+        lists = sheets.names[1:] if suffix == ".csv" else []
+        self.paths = [path, *(path.with_suffix(f".{name}{path.suffix}") for name in lists)]
         self.folder = path.with_name(path.name + ".resume")
         self.answers = self.folder / "answers.jsonl"
         self._record = self.folder / "table.json"
 
     def check(self, files: Sequence[Path]) -> None:
         """Refuse, before any work is done, a table that `write` could or should not replace."""
-        for path in (self.path, self._record, self.answers, ledger_path(self.answers)):
+        for path in (*self.paths, self._record, self.answers, ledger_path(self.answers)):
             check_writable(path)
-        if not self.path.exists():
-            return
-        written, _ = self._unedited()
+        written, there = self._unedited()
         lost = sorted(set(written.files) - set(map(self._name, files)))
         lost = [f"the row of {name}" for name in lost]
-        lost += [f"the field {name}" for name in written.fields if name not in self._fields]
+        lost += [f"the field {name}" for name in written.fields if name not in self._sheets.fields]
         if lost:
             more = f" and {len(lost) - 1} more" if lost[1:] else ""
-            raise self._refusal(f"it has {lost[0]}{more}, which this run would drop")
+            raise _refusal(list(there), f"it has {lost[0]}{more}, which this run would drop")
 
     def write(self, rows: Sequence[FileRow]) -> None:
-        before = [self._unedited()[1]] if self.path.exists() else []
-        data = WRITERS[self.path.suffix.lower()](self._fields, rows)
-        files = [self._name(Path(row.file)) for row in rows if row.values]
-        written = _Written(digests=[*before, _digest(data)], files=files, fields=self._fields)
+        before = self._unedited()[1].values()
+        contents = self._writer(self._sheets, rows)
+        files = [self._name(Path(row.file)) for row in rows if _has_values(row)]
+        digests = [*before, *map(_digest, contents)]
+        written = _Written(digests=digests, files=files, fields=self._sheets.fields)
         replace_file(self._record, [json.dumps(written.model_dump()).encode()])
-        replace_file(self.path, [data])
+        for path, data in zip(self.paths, contents, strict=True):
+            replace_file(path, [data])
 
     def write_unfinished(self, rows: Sequence[FileRow]) -> None:
         """Write what an interrupted run has, unless the table there has values that these lack."""
-        fields = set(self._unedited()[0].fields if self.path.exists() else ())
-        self.check([Path(row.file) for row in rows if row.values.keys() >= fields])
-        self.write(rows)
+        fields, begun = set(self._unedited()[0].fields), list(filter(_has_values, rows))
+        if begun:
+            self.check([Path(row.file) for row in begun if row.found.fields.keys() >= fields])
+            self.write(rows)
 
-    def _unedited(self) -> tuple[_Written, str]:
-        """The record of the table that is there, and its digest. One that was edited is refused."""
-        if not self._record.exists() or not self.path.is_file():
-            raise InputError(f"{self.path}: exists; choose another output, or delete it")
+    def _unedited(self) -> tuple[_Written, dict[Path, str]]:
+        """The record of the files that are there, and their digests. An edited one is refused."""
+        if not (there := [path for path in self.paths if path.exists()]):
+            return _Written(), {}
+        if not self._record.exists() or not all(path.is_file() for path in there):
+            raise InputError(f"{there[0]}: exists; choose another output, or delete it")
         refuse_newer(self._record, record := read_json(self._record), VERSION)
         written = _Written.model_validate(record)
-        if (digest := _digest(self.path.read_bytes())) not in written.digests:
-            raise self._refusal("it has been edited since moce wrote it")
-        return written, digest
-
-    def _refusal(self, why: str) -> InputError:
-        return InputError(
-            f"{self.path}: {why}; move or delete it, and no answer is worked out twice"
-        )
+        digests = {path: _digest(path.read_bytes()) for path in there}
+        for path, digest in digests.items():
+            if digest not in written.digests:
+                raise _refusal([path], "it has been edited since moce wrote it")
+        return written, digests
 
     def _name(self, file: Path) -> str:
-        return os.path.relpath(os.path.realpath(file), self.path.resolve().parent)
+        return os.path.relpath(os.path.realpath(file), self.paths[0].resolve().parent)
+
+
+def _has_values(row: FileRow) -> bool:
+    return bool(row.found.fields or row.found.items or row.found.lists)
+
+
+def _refusal(paths: Sequence[Path], why: str) -> InputError:
+    named = " and ".join(["it", *map(str, paths[1:])])
+    return InputError(
+        f"{paths[0]}: {why}; move or delete {named}, and no answer is worked out twice"
+    )
 
 
 def _digest(data: bytes) -> str:
     return sha256(data).hexdigest()
-
-
-def _columns(fields: Sequence[str]) -> list[str]:
-    parts = (name + suffix for name in fields for suffix in ("", "_support", "_place"))
-    names = ["file", *parts, "notes", "error"]
-    seen = set()
-    for name in names:
-        if name.casefold() in seen:
-            raise InputError(f"the table would have two columns named {name!r}; rename a field")
-        seen.add(name.casefold())
-    return names
-
-
-def _grid(fields: Sequence[str], rows: Sequence[FileRow]) -> Iterator[list[str]]:
-    def texts(row: FileRow) -> Iterator[str]:
-        yield row.file
-        for found in map(row.values.get, fields):
-            yield from (found.value or "", found.support, _place(found)) if found else ("",) * 3
-        yield " | ".join(note for name, found in row.values.items() for note in _notes(name, found))
-        yield row.error or ""
-
-    yield from map(list, (_columns(fields), *map(texts, rows)))
-
-
-def _place(found: FieldValue) -> str:
-    parts = (found.page and f"page {found.page}", found.bbox and str(list(found.bbox)))
-    return " ".join(part for part in parts if part)
-
-
-def _notes(name: str, found: FieldValue) -> Iterator[str]:
-    if found.alternatives:
-        lead = "also possible" if found.value else "left empty, though it may be"
-        yield f"{name}: {lead}: {' or '.join(found.alternatives)}"
-    yield from (f"{name}: {warning}" for warning in found.warnings)
-
-
-def _csv(fields: Sequence[str], rows: Sequence[FileRow]) -> bytes:
-    return as_csv(_grid(fields, rows))
-
-
-def _xlsx(fields: Sequence[str], rows: Sequence[FileRow]) -> bytes:
-    from openpyxl import Workbook
-
-    sheet = (book := Workbook(write_only=True)).create_sheet("moce")
-    grid, values = list(_grid(fields, rows)), range(1, 3 * len(fields), 3)
-    sheet.freeze_panes = "B2"
-    fit_columns(sheet, grid)
-
-    def typed(at: int, text: str) -> object:
-        """A sum of money is a number to add up. A bare whole number may be a code."""
-        money = at in values and PATTERNS["amount"].fullmatch(text)
-        return workbook_cell(sheet, text, plain_amount(text, None) if money else None)
-
-    for cells in grid:
-        sheet.append([typed(at, text) if text else None for at, text in enumerate(cells)])
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def _jsonl(fields: Sequence[str], rows: Sequence[FileRow]) -> bytes:
-    def record(row: FileRow) -> dict[str, object]:
-        values = {name: found.model_dump() for name, found in row.values.items()}
-        error = {"error": row.error} if row.error else {}
-        return {"version": VERSION, "file": row.file, "fields": values, **error}
-
-    return "".join(json.dumps(record(row)) + "\n" for row in rows).encode()
-
-
-WRITERS: dict[str, Callable[[Sequence[str], Sequence[FileRow]], bytes]] = {
-    ".csv": _csv,
-    ".xlsx": _xlsx,
-    ".jsonl": _jsonl,
-}

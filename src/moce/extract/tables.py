@@ -13,15 +13,19 @@ from moce.evidence.notation import decimal_mark
 from moce.evidence.records import Cell
 from moce.extract.files import NOT_REGULAR, is_special
 from moce.io.atomic import check_writable, replace_file
-from moce.io.spreadsheets import as_csv, fit_columns, plain_amount, workbook_cell, writable
+from moce.io.spreadsheets import (
+    SHEET_NAME,
+    as_csv,
+    fit_columns,
+    plain_amount,
+    workbook_cell,
+    writable,
+)
 from moce.pipelines.pipeline import Pipeline
 from moce.schema.errors import InputError
 from moce.schema.tables import PrintedTable
 
 log = logging.getLogger(__name__)
-
-_SHEET_NAME = 31
-"""The most characters that Excel allows."""
 
 
 class Export(NamedTuple):
@@ -119,7 +123,7 @@ def _sheet_name(number: int, table: PrintedTable) -> str:
     opening, ending = f"{number} ", f" p{table.pages[0]}"
     stem = re.sub(r"[^\w.-]+", " ", Path(table.file).stem).encode("utf-16-le")
     # Excel counts in UTF-16.
-    room = 2 * (_SHEET_NAME - len(opening + ending))
+    room = 2 * (SHEET_NAME - len(opening + ending))
     return opening + stem[:room].decode("utf-16-le", "ignore") + ending
 
 

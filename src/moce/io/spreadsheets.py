@@ -1,6 +1,7 @@
 """CSV and workbooks in which no text can run as a formula, and no code loses its zeros."""
 
 import csv
+import datetime
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,9 @@ _UNWRITABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _WIDEST = 50
 _LONGEST = 32_767
 _EXACT_DIGITS = 15
+_FIRST_DAY = datetime.date(1900, 3, 1)
+SHEET_NAME = 31
+"""The most characters that Excel allows."""
 
 
 def as_csv(rows: Iterable[Sequence[str]]) -> bytes:
@@ -67,6 +71,30 @@ def workbook_cell(sheet: Any, text: str, amount: Amount | None, mark: Mark | Non
         "%" if percent else f' "{amount.currency}"' * bool(amount.currency)
     )
     return cell
+
+
+def typed_cell(sheet: Any, value: datetime.date | float, cents: bool = False) -> Any:
+    """A real date, number or truth value. One that a spreadsheet would alter is text."""
+    from openpyxl.cell import WriteOnlyCell
+
+    is_date = isinstance(value, datetime.date)
+    if value < _FIRST_DAY if isinstance(value, datetime.date) else abs(value) >= 10**_EXACT_DIGITS:
+        return workbook_cell(sheet, str(value), None)
+    cell = WriteOnlyCell(sheet, value)
+    if is_date or (cents and isinstance(value, float)):
+        cell.number_format = "yyyy-mm-dd" if is_date else "0.00####"
+    return cell
+
+
+def sheet_names(titles: Iterable[str]) -> list[str]:
+    """Names that differ, and that are fit for a sheet and for a part of a file's name."""
+    names: list[str] = []
+    for number, title in enumerate(titles, 1):
+        name = re.sub(r"[^\w-]|[^\0-\uffff]", "_", title)[:SHEET_NAME]
+        while name.casefold() in map(str.casefold, names):
+            name = f"{number}_{name}"[:SHEET_NAME]
+        names.append(name)
+    return names
 
 
 def fit_columns(sheet: Any, rows: Sequence[Sequence[str]]) -> None:

@@ -57,6 +57,11 @@ class BloomOptions(Options):
     """Whether the model that writes sees the pictures, or only the question and the evidence."""
 
 
+class ExtractOptions(Options):
+    xml: bool = True
+    """Whether the e-invoice that a PDF carries as XML is read, and compared with the page."""
+
+
 class CacheOptions(Options):
     enabled: bool = True
     folder: Path = Field(
@@ -77,6 +82,7 @@ class Config(Options):
     experts: dict[str, SerializeAsAny[Options]] = Field(default_factory=dict)
     """The options of each expert that the router may call, or that the settings mention."""
     bloom: BloomOptions = BloomOptions()
+    extract: ExtractOptions = ExtractOptions()
     cache: CacheOptions = Field(default_factory=CacheOptions)
 
     @model_validator(mode="before")

@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moce.documents.open import Images, ImageSource, open_file
 from moce.evidence.store import EvidenceStore
@@ -34,9 +34,14 @@ from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Answer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
+from moce.schema.extraction import Extraction
 from moce.schema.progress import Progress
 from moce.schema.query import Picture, Query
 from moce.schema.tables import PrintedTable
+
+if TYPE_CHECKING:
+    from moce.pipelines.extraction.extractor import Extractor
+    from moce.records.user_schema import SchemaSource
 
 
 class Pipeline:
@@ -135,6 +140,21 @@ class Pipeline:
         """
         with self._lock.hold():
             return printed_tables(self.gatherer, open_file(file), page, watch)
+
+    def extract(self, file: ImageSource, schema: "SchemaSource") -> Extraction:
+        """A file's typed fields and rows.
+
+        `schema` is `invoice`, `receipt` or `statement`; a JSON Schema or its path; or a pydantic
+        model. Under the first three, only a scan needs more than the embedder: OCR.
+        """
+        return self.extractor.extract(file, self.extractor.prepare(schema))
+
+    @cached_property
+    def extractor(self) -> "Extractor":
+        """Imported when first needed, so that a question does not wait for it."""
+        from moce.pipelines.extraction.extractor import Extractor
+
+        return Extractor(self.config, self.gatherer, self._embedder, self._lock, self.run)
 
     def run(
         self,
@@ -316,6 +336,7 @@ def _fitted_part(config: Config) -> dict[str, Any]:
     return config.model_dump(
         exclude={
             "cache": True,
+            "extract": True,
             "runtime": True,
             "answerer": {"max_tokens", "bare_edge", "length"},
             "experts": unused,

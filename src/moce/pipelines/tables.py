@@ -21,13 +21,9 @@ def printed_tables(
         raise InputError(f"{file.name}: has no page {page}; its pages are 1 to {file.count}")
 
     def read(picture: Picture) -> Picture:
-        progress, place = Progress(), f"{file.name}, page {picture.frame.page or 1}"
-        found = gatherer.reader(progress)(picture)
-        if progress.failed or not found.text:
-            why = "; ".join(progress.warnings) or "has no text layer, and no expert reads text"
-            raise InputError(f"{place}: {why}")
+        found = read_or_refuse(gatherer, file, picture)
         for warning in script_warnings(found.lines):
-            log.warning("%s: %s", place, warning)
+            log.warning("%s, page %d: %s", file.name, picture.frame.page or 1, warning)
         return found
 
     def indices() -> Iterator[int]:
@@ -42,3 +38,12 @@ def printed_tables(
     else:
         grids = document.whole_grids(document.page(page - 1, read), read, file.count)
     return [PrintedTable.of(grid, file.name) for grid in grids]
+
+
+def read_or_refuse(gatherer: Gatherer, file: Pages, picture: Picture) -> Picture:
+    """A page with its text. It is an error if nothing can read that."""
+    found = gatherer.reader(progress := Progress())(picture)
+    if progress.failed or not found.text:
+        why = "; ".join(progress.warnings) or "has no text layer, and no expert reads text"
+        raise InputError(f"{file.name}, page {picture.frame.page or 1}: {why}")
+    return found

@@ -13,8 +13,8 @@ from PIL import Image
 from moce.documents.limits import KEPT_PICTURE_BYTES, check_pages
 from moce.documents.pdf import process
 from moce.documents.pdf.labels import printed_labels
-from moce.documents.pdf.records import Drawing, Reading, Summary
-from moce.documents.transforms import turned
+from moce.documents.pdf.records import AttachedInvoice, Drawing, Reading, Summary
+from moce.documents.transforms import turned, turning_back
 from moce.evidence.frame import Frame
 from moce.evidence.page import Page
 from moce.schema.errors import InputError
@@ -55,6 +55,20 @@ class Pdf:
     def page(self, index: int) -> Page | None:
         reading = self._reading(index)
         return reading.page if reading and reading.whole else None
+
+    def frame(self, index: int) -> Frame:
+        """That of `picture`. A page with a text layer is not drawn for it."""
+        if (reading := self._reading(index)) is None:
+            return self.picture(index).frame
+        size = reading.page.size
+        shown = (size[1], size[0]) if reading.turn % 180 else size
+        frame = Frame.scaled(reading.points, shown, index + 1, self.count)
+        return frame.after(turning_back(reading.turn, shown, size))
+
+    def invoice(self) -> AttachedInvoice | None:
+        """The e-invoice among its attachments. An `InputError` says why that cannot be read."""
+        found: AttachedInvoice | None = process.call(self._key, self._data, "invoice")
+        return found
 
     @cachedmethod(attrgetter("_pictures"), lock=attrgetter("_lock"))
     def picture(self, index: int) -> Picture:

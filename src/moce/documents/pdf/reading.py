@@ -99,7 +99,7 @@ def read(source: Source) -> Reading | None:
         tuple(clip(fill, view.size) for fill in fills),
         tuple(watermarks),
     )
-    return Reading(found, turn, whole=not lost, unread=unread or bool(lost))
+    return Reading(found, turn, whole=not lost, unread=unread or bool(lost), points=_points(page))
 
 
 def search_text(source: Source) -> str | None:
@@ -138,8 +138,12 @@ def draw(source: Source, printed: bool) -> Drawing:
     scale = _bounded(page, _SCALE if printed else _scan_scale(page))
     image = (bitmap := page.render(scale, limit_image_cache=True)).to_pil().convert("RGB")
     bitmap.close()
+    return Drawing(image.tobytes(), image.size, _points(page))
+
+
+def _points(page: pdfium.PdfPage) -> tuple[int, int]:
     width, height = page.get_size()
-    return Drawing(image.tobytes(), image.size, (max(round(width), 1), max(round(height), 1)))
+    return max(round(width), 1), max(round(height), 1)
 
 
 def _plainly_unreadable(page: pdfium.PdfPage, text: str) -> bool:

@@ -19,6 +19,8 @@ class Reading(NamedTuple):
     """False if lines with unknown glyphs were left for OCR."""
     unread: bool
     """Whether OCR may find more text, in those lines or in images."""
+    points: tuple[int, int]
+    """The size of the page."""
 
 
 class Drawing(NamedTuple):
@@ -27,6 +29,16 @@ class Drawing(NamedTuple):
     size: tuple[int, int]
     points: tuple[int, int]
     """The size of the page."""
+
+
+class AttachedInvoice(NamedTuple):
+    """Texts of an e-invoice's XML, by role. Where there are several, the page may print any."""
+
+    fields: dict[str, tuple[str, ...]]
+    items: tuple[dict[str, tuple[str, ...]], ...]
+    credit_note: bool
+    texts: frozenset[str]
+    """Of every element."""
 
 
 class NotOpenError(Exception):

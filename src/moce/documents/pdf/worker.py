@@ -16,6 +16,7 @@ import pypdfium2.raw as raw
 from cachetools import LRUCache
 
 from moce.documents.pdf import reading
+from moce.documents.pdf.attachments import attached_invoice
 from moce.documents.pdf.choices import Choice
 from moce.documents.pdf.records import NotOpenError, Summary
 from moce.schema.errors import InputError
@@ -48,6 +49,8 @@ class _Document:
             return Summary(len(self.pdf), f"pdfium@{pdfium.PDFIUM_INFO}")
         if job == "labels":
             return [self.pdf.get_page_label(index) for index in range(len(self.pdf))]
+        if job == "invoice":
+            return attached_invoice(self.pdf)
         index, *rest = arguments
         with closing(self._page(index)) as page:
             source = reading.Source(page, index + 1, self._fields.get(index, ()), self._layered)

@@ -2,8 +2,6 @@
 
 import re
 
-from pydantic import BaseModel
-
 from moce.evidence.geometry import Box, enclose
 from moce.evidence.records import Cell
 from moce.evidence.verbalize import verbalize
@@ -13,23 +11,15 @@ from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.text_links import read_sought
 from moce.reasoning.replies import same_answer
 from moce.reasoning.router import reason_to_read
-from moce.schema.answer import Answer, Support
-
-
-class FieldValue(BaseModel):
-    value: str | None
-    support: Support
-    page: int | None = None
-    bbox: Box | None = None
-    alternatives: list[str] = []
-    warnings: list[str] = []
+from moce.schema.answer import Answer
+from moce.schema.extraction import FieldValue
 
 
 def value_of(answer: Answer, context: QuestionContext) -> FieldValue:
     said = FieldValue(
         value=answer.answer,
         support=answer.support,
-        alternatives=answer.alternatives,
+        alternatives=list(answer.alternatives),
         warnings=answer.warnings,
     )
     if answer.answer is None:

@@ -1,0 +1,1 @@
+"""One file and a schema in, its typed fields and rows out."""
