@@ -47,11 +47,9 @@ def _identities(row: FileRow, schema: Schema) -> Iterator[tuple[object, ...]]:
 
 def to_check(rows: Sequence[FileRow]) -> list[str]:
     """A line for each file that needs a look, the gravest first."""
-    grave, rest = [], []
-    for row in rows:
-        if faults := "; ".join((*_faults(row), *_doubts(row))):
-            (grave if any(_faults(row)) else rest).append(f"{row.file}: {faults}")
-    return grave + rest
+    ordered = sorted(rows, key=lambda row: not any(_faults(row)))
+    reasons = ((row.file, "; ".join((*_faults(row), *_doubts(row)))) for row in ordered)
+    return [f"{file}: {why}" for file, why in reasons if why]
 
 
 def _faults(row: FileRow) -> Iterator[str]:

@@ -180,7 +180,7 @@ def _workbook_cell(sheet: Any, cell: _Cell) -> Any:
     if isinstance(value, str) and field and field.type == "date":
         made = typed_cell(sheet, datetime.date.fromisoformat(value))
     elif isinstance(value, int | float):
-        made = typed_cell(sheet, value, cents=bool(field) and field.role != "quantity")
+        made = typed_cell(sheet, value, cents=field is not None and field.role != "quantity")
     else:
         # Of an answer, a sum of money is a number to add up. A bare whole number may be a code.
         money = found and not field and PATTERNS["amount"].fullmatch(value or "")

@@ -94,7 +94,9 @@ class _Reader:
 
     def schema(self) -> Schema:
         top = self._plain(self._root, "the schema")
-        if top["type"] != "object" or not top.get("properties"):
+        if top["type"] != "object" and "type" in self._root:
+            raise ValueError(f'its "type" is "{top["type"]}", but must be "object", for one file')
+        if not top.get("properties"):
             raise ValueError(
                 'a JSON Schema is an object with "properties", as in '
                 '{"properties": {"total": {"type": "number", "description": "The total"}}}'
@@ -176,7 +178,7 @@ class _Reader:
             raise ValueError(f'"{name}" refers to itself, or through too many other schemas')
         if not isinstance(given, Mapping):
             raise ValueError(f'"{name}" must be an object such as {{"type": "string"}}')
-        own = dict(given)
+        own = {key: value for key, value in given.items() if value is not None or key == "const"}
         for key, kind in _KEYWORDS.items():
             if key in own and not isinstance(own[key], kind):
                 raise ValueError(f'"{name}" has a "{key}" of the wrong type')
@@ -228,7 +230,7 @@ def _constrained(fields: Sequence[Field], entries: Mapping[str, Any]) -> tuple[U
         try:
             Draft202012Validator.check_schema(own)
         except SchemaError as error:
-            raise ValueError(f'"{field.name}": {error.message}') from error
+            raise ValueError(f'the "{error.path[0]}" of "{field.name}": {error.message}') from error
         return UserField(**vars(field), constraints=json.dumps(own))
 
     return tuple(map(constrained, fields))
