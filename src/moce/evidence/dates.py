@@ -3,7 +3,7 @@
 import calendar
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -62,7 +62,7 @@ DATE = re.compile(
     rf"|{_MONTH_DAY}[-/,. ]+{_YEAR})",
     re.IGNORECASE,
 )
-_YEARLESS = re.compile(f"{_DAY_MONTH}|{_MONTH_DAY}", re.IGNORECASE)
+YEARLESS = re.compile(f"{_DAY_MONTH}|{_MONTH_DAY}", re.IGNORECASE)
 _ANY_YEAR = re.compile(rf"(?<!\d)({_YEAR})(?!\d)|['\u2019](\d\d)\b")
 
 
@@ -84,7 +84,7 @@ def read_date(text: str) -> dict[Order, Date]:
     name = _MONTH.search(text)
     month = _month_number(name)
     numbers = re.findall(r"\d+", text)
-    if name and name[0].lower() in _CLEAR_MONTHS and _YEARLESS.fullmatch(text):
+    if name and name[0].lower() in _CLEAR_MONTHS and YEARLESS.fullmatch(text):
         year, rest = 0, numbers
     elif not DATE.fullmatch(text):
         return {}
@@ -92,12 +92,23 @@ def read_date(text: str) -> dict[Order, Date]:
         year, month, rest = int(numbers[0]), month or int(numbers[1]), numbers[-1:]
     else:
         year, rest = full_year(int(numbers[-1])), numbers[:-1]
-    a, b = int(rest[0]), int(rest[-1])
+    if month > 12:
+        month, rest = int(numbers[-1]), numbers[1:2]
+    return _days(year, month, rest)
+
+
+def read_day_and_month(text: str) -> dict[Order, Date]:
+    """As `read_date`, for a text that is known to be a date with no year, such as "03/04"."""
+    return _days(0, _month_number(_MONTH.search(text)), re.findall(r"\d+", text))
+
+
+def _days(year: int, month: int, numbers: Sequence[str]) -> dict[Order, Date]:
+    a, b = int(numbers[0]), int(numbers[-1])
     dates = [Date(year, month, a)] * 2 if month else [Date(year, b, a), Date(year, a, b)]
     return {
         order: date
         for order, date in zip(ORDERS, dates, strict=True)
-        if date.month <= 12 and date.day <= calendar.monthrange(year or 2000, date.month)[1]
+        if 0 < date.month <= 12 and 0 < date.day <= calendar.monthrange(year or 2000, date.month)[1]
     }
 
 

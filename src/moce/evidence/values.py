@@ -178,6 +178,14 @@ def currency_sign(currency: str) -> str:
     return _SIGN_OF.get(code, code)
 
 
+@lru_cache(maxsize=256)
+def currency_code(currency: str) -> str | None:
+    """The ISO code for a code or a sign. A sign that several share gives the best known."""
+    sign = currency_sign(currency)
+    codes = (code for code in sorted(get_global("all_currencies")) if currency_sign(code) == sign)
+    return next(codes, None)
+
+
 def parse_number(text: str, mark: Mark = ".") -> float | None:
     amount = read_amount(text)
     return amount.value(mark) if amount else None

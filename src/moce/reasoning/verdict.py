@@ -121,6 +121,12 @@ def judge_copy(plan: Candidate, sources: SourceChecks) -> Verdict:
     )
 
 
+def judge_value(doubts: Sequence[str], probability: float, threshold: float) -> list[str]:
+    """Why a value of a record is not `supported`. Its `doubts` are the first four conditions'."""
+    unlikely = "values on such evidence are not right often enough to rely on"
+    return list(dict.fromkeys(doubts)) or [unlikely] * (probability < threshold)
+
+
 def rivals(options: Sequence[RankedAnswer], chosen: RankedAnswer) -> list[RankedAnswer]:
     """Other readings of the evidence that are nearly as likely."""
     return [

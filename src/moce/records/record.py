@@ -58,6 +58,8 @@ class Record:
     """What the document looks like, which is `None` if it is none of these."""
     others: Mapping[str, Entry] = field(default_factory=dict)
     """By role, what was found and is not in the schema. The checks may need it, as with a tip."""
+    other_columns: tuple[Mapping[str, Entry], ...] = ()
+    """The same for each item, as with a row's discount or a running balance."""
 
     @property
     def items(self) -> tuple[Mapping[str, Entry], ...]:

@@ -15,17 +15,19 @@ ROLES: dict[str, FieldType] = {
     **dict.fromkeys(("number", "order_number", "customer_number"), "text"),
     **dict.fromkeys(("date", "due_date", "order_date", "service_date"), "date"),
     **dict.fromkeys(("vendor", "buyer", "address", "phone", "fax", "email", "time"), "text"),
-    **dict.fromkeys(("iban", "vat_number", "payment_method"), "text"),
+    **dict.fromkeys(("iban", "vat_number", "payment_method", "account"), "text"),
     "currency": "currency",
     **dict.fromkeys(("net", "tax", "total", "amount_due", "tax_rate"), "number"),
     **dict.fromkeys(("discount", "shipping", "tip", "tendered", "change"), "number"),
-    **dict.fromkeys(("opening", "closing"), "number"),
+    **dict.fromkeys(("subtotal", "fee", "rounding", "paid"), "number"),
+    **dict.fromkeys(("opening", "closing", "credits", "debits"), "number"),
 }
 """The fields that `read_record` can read, each with its type."""
 ITEM_ROLES: dict[str, FieldType] = {
     "date": "date",
     "description": "text",
     **dict.fromkeys(("quantity", "unit_price", "amount", "balance"), "number"),
+    **dict.fromkeys(("discount", "discount_rate", "tax", "tax_rate"), "number"),
 }
 """The columns of a line item or a transaction that it can read."""
 

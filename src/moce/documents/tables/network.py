@@ -29,7 +29,7 @@ class Odds(NamedTuple):
 
 
 def judge(graph: Graph) -> Odds:
-    pieces, links = forward(_weights(), graph, np.hstack, lambda rows, at: rows[at], _means)
+    pieces, links = forward(_weights(), graph, np.hstack, lambda rows, at: rows[at], group_means)
     return Odds(*pieces.T, *links.T)
 
 
@@ -58,7 +58,7 @@ def forward(
     return block("piece", state), block("link", join([*ends, graph.edges]))
 
 
-def _means(rows: Any, groups: Ints, count: int) -> Any:
+def group_means(rows: Any, groups: Ints, count: int) -> Any:
     wide = rows.shape[1]
     slots = groups[:, None] * wide + np.arange(wide)
     sums = np.bincount(slots.ravel(), rows.ravel(), count * wide).reshape(count, wide)
