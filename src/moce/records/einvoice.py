@@ -16,32 +16,32 @@ from functools import cached_property
 
 from moce.documents.layout import lines_below
 from moce.documents.pdf.records import AttachedInvoice
-from moce.documents.tables.pieces import word_edges
-from moce.evidence.dates import DATE, read_date
+from moce.evidence.dates import Date, Order, read_date
 from moce.evidence.geometry import Box, centre, enclose, height
 from moce.evidence.page import Page
 from moce.evidence.records import TextLine
-from moce.evidence.values import CURRENCY, currency_sign, read_amount, squash
+from moce.evidence.values import CURRENCY, currency_sign, squash
 from moce.records.checks import run_checks
-from moce.records.record import Entry, Record, Typed
+from moce.records.record import Entry, Place, Record, Typed
 from moce.records.schema import ITEM_ROLES, ROLES, FieldType
+from moce.records.spans import part_box, spans_in
+from moce.records.vocabulary import lexicon
 
 Stated = dict[str, tuple[Typed, ...]]
 """By role, what the XML gives. The page may print any one of these, such as a gross price."""
 Row = dict[str, Entry]
 
-_TYPES: dict[str, FieldType] = ROLES | ITEM_ROLES | {"charges": "number"}
+_TYPES: dict[str, FieldType] = (
+    ROLES | ITEM_ROLES | dict.fromkeys(("charges", "adjustments", "per"), "number")
+)
 _SIGNED = ("net", "tax", "total", "amount_due", "amount", "charges")
 _UNSIGNED = ("quantity", "unit_price", "discount")
 """Whether these are printed with a minus is up to the layout."""
 _NAMES = ("vendor", "buyer", "description")
 _XML_NUMBER = re.compile(r"[-+]?(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})")
 _XML_DATE = re.compile(r"\d{8}$|\d{4}-\d\d-\d\d")
-_NUMBERS = (
-    re.compile(r"(?<![\w.,'/])[-\u2212]?\d+(?:[.,'\u2019]\d+)*(?![/\d]|[.,]\d| ?%)(?:-(?!\w))?"),
-    re.compile(r"(?<![\w.,])[-\u2212]?\d{1,3}(?:\s\d{3}){1,6}(?:[.,]\d+)?(?!\d)"),
-)
 _WORD_EDGE = re.compile(r"(?<!\w)(?<!\w[-/.](?=\d))|(?!\w|[-/.]\d)")
+_LONGEST_NOTE = 2_000
 _ROW_REACH = 8
 """How far apart the cells of an item may be, in line heights. A text wraps over as many lines."""
 
@@ -64,9 +64,12 @@ def with_einvoice(record: Record, invoice: AttachedInvoice, pages: Sequence[Page
         if role in ROLES and (role != "discount" or values[0]):
             fields[role] = comparison.entry(role, values, fields.get(role, Entry()))
     rows = comparison.rows(items, record.items) if items else list(map(dict, record.items))
-    # In the sums, every charge on the whole invoice stands where shipping does.
-    charges = {"shipping": stated["charges"][0]} if any(stated.get("charges", ())) else {}
-    checks = run_checks(_values(fields) | charges, list(map(_values, rows)))
+    charges = {"fee": stated["charges"][0]} if any(stated.get("charges", ())) else {}
+    checks = tuple(
+        check
+        for check in run_checks(_values(fields) | charges, list(map(_values, rows)))
+        if check.holds or check.name != "line" or not comparison.adjusted.issuperset(check.places)
+    )
     for check in checks:
         for place in () if check.holds else check.places:
             cells, role = (fields, place) if isinstance(place, str) else (rows[place[0]], place[1])
@@ -117,6 +120,8 @@ class _Comparison:
         self._search, self._texts = _Search(pages), invoice.texts
         self._taken: set[tuple[int | None, Box | None]] = set()
         """The places of the items' cells so far."""
+        self.adjusted: set[Place] = set()
+        """The cells of items whose amount is not just quantity times price, by the XML."""
 
     def entry(
         self, role: str, stated: Sequence[Typed], read: Entry, row: Entry | None = None
@@ -125,7 +130,7 @@ class _Comparison:
         for value in stated:
             if _same(role, read.value, value):
                 return _confirmed(replace(read, value=value) if isinstance(value, str) else read)
-            if value in _days(read.text or ""):
+            if value in _days(read_date(read.text or "")):
                 # The XML settles which is the day and which the month.
                 return _confirmed(replace(read, value=value))
         found = next(filter(None, (self._find(role, v, read, row) for v in stated)), None)
@@ -147,10 +152,12 @@ class _Comparison:
             [row.get("amount", Entry()).value for row in read],
             autojunk=False,
         )
-        rows = []
+        rows: list[Row] = []
         for _, first, last, start, end in matcher.get_opcodes():
             paired = last - first == end - start
             for offset, values in enumerate(stated[first:last]):
+                if any(values.get("adjustments", ())) or values.get("per", (1,))[0] != 1:
+                    self.adjusted |= {(len(rows), role) for role in values}
                 rows.append(self._row(values, read[start + offset] if paired else {}))
             for row in () if paired else read[start:end]:
                 amount = row.get("amount", Entry())
@@ -193,7 +200,8 @@ class _Comparison:
     def _figures(self) -> set[Typed]:
         """All dates and numbers of the XML, also those in its notes."""
         whole = {_value(text, kind) for text in self._texts for kind in ("number", "date")}
-        return whole | {value for text in self._texts for *_, value in _figures_in(text)}
+        notes = (TextLine(text[:_LONGEST_NOTE], (0, 0, 1, 1), 1) for text in self._texts)
+        return whole | {value for note in notes for *_, value in _figures_in(note)}
 
     def _find(self, role: str, value: Typed, read: Entry, row: Entry | None) -> Entry | None:
         """Where the value is printed: as near as can be, or else first, or for a sum last."""
@@ -229,19 +237,15 @@ def _confirmed(entry: Entry) -> Entry:
     return in_doubt(agreed, *(f"its line {line.flaw}" for line in entry.lines if line.flaw))
 
 
-def _days(text: str) -> set[datetime.date]:
-    return {datetime.date(*day) for day in read_date(text).values() if day.year}
+def _days(dates: Mapping[Order, Date]) -> set[datetime.date]:
+    return {datetime.date(*day) for day in dates.values() if day.year}
 
 
-def _figures_in(text: str) -> Iterator[tuple[int, int, Typed]]:
+def _figures_in(line: TextLine) -> Iterator[tuple[int, int, Typed]]:
     """The start, end and value of every date and number, in each way that it can be read."""
-    for found in DATE.finditer(text):
-        yield from ((*found.span(), day) for day in _days(found[0]))
-    rest = DATE.sub(lambda found: "#" * len(found[0]), text)
-    for found in (found for pattern in _NUMBERS for found in pattern.finditer(rest)):
-        if amount := read_amount(found[0]):
-            for size in set(amount.readings.values()):
-                yield *found.span(), -size if amount.negative else size
+    for span in spans_in(line, 0, lexicon(None)):
+        numbers = set(span.readings.values()) if span.kind == "number" else set()
+        yield from ((span.start, span.end, value) for value in (*_days(span.dates), *numbers))
 
 
 class _Search:
@@ -262,7 +266,7 @@ class _Search:
         found = defaultdict(list)
         for page, line in self._lines:
             signs = ((*m.span(), currency_sign(m[0])) for m in CURRENCY.finditer(line.text))
-            for start, end, value in (*_figures_in(line.text), *signs):
+            for start, end, value in (*_figures_in(line), *signs):
                 found[value].append(_entry(value, page, [line], start, end))
         return found
 
@@ -292,14 +296,11 @@ class _Search:
 
 
 def _entry(value: Typed, page: Page, lines: Sequence[TextLine], start: int, end: int) -> Entry:
-    """For the words from `start` to `end` in the text of the lines, joined by spaces."""
-    boxes: dict[Box, TextLine] = {}
-    offset = 0
+    """For the characters from `start` to `end` in the text of the lines, joined by spaces."""
+    boxes, offset = {}, 0
     for line in lines:
-        words = zip(re.finditer(r"\S+", line.text), word_edges(line), strict=True)
-        for word, (left, right) in words:
-            if offset + word.start() < end and offset + word.end() > start:
-                boxes[left, line.box[1], right, line.box[3]] = line
+        if offset < end and start < offset + len(line.text):
+            boxes[line] = part_box(line, max(start - offset, 0), min(end - offset, len(line.text)))
         offset += len(line.text) + 1
     text = " ".join(line.text for line in lines)[start:end]
-    return Entry(value, text, page.number, enclose(boxes), tuple(dict.fromkeys(boxes.values())))
+    return Entry(value, text, page.number, enclose(boxes.values()), tuple(boxes))

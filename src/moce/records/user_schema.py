@@ -40,6 +40,8 @@ _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", type(None): "null
 class UserField(Field):
     constraints: str = "{}"
     """What else its value must satisfy, such as `enum`, as the text of a JSON Schema."""
+    by_name: bool = False
+    """Whether it has its role by a name alone, which its description may narrow."""
 
     @property
     def choices(self) -> list[Any]:

@@ -60,6 +60,8 @@ _CII = _Syntax(
         "unit_price": "*/NetPriceProductTradePrice/ChargeAmount"
         " */GrossPriceProductTradePrice/ChargeAmount",
         "amount": "*/*/LineTotalAmount",
+        "adjustments": ".//ActualAmount",
+        "per": "*/*/BasisQuantity",
     },
 )
 _UBL_INVOICE = _Syntax(
@@ -88,6 +90,8 @@ _UBL_INVOICE = _Syntax(
         "quantity": "InvoicedQuantity CreditedQuantity",
         "unit_price": "Price/PriceAmount Price/AllowanceCharge/BaseAmount",
         "amount": "LineExtensionAmount",
+        "adjustments": ".//AllowanceCharge/Amount",
+        "per": "Price/BaseQuantity",
     },
 )
 

@@ -16,7 +16,7 @@ from moce.evidence.page import Grid, Page
 from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.extraction.convert import Notation, as_json, from_record, from_text
-from moce.pipelines.extraction.roles import NamedOnly, record_schema, with_roles
+from moce.pipelines.extraction.roles import record_schema, with_roles
 from moce.pipelines.extraction.rows import Filled, Row, from_tables, further_columns
 from moce.pipelines.extraction.values import value_of
 from moce.pipelines.extraction.wording import question_for
@@ -149,8 +149,9 @@ class _File:
 
     def _from_record(self, entries: Row, field: Field) -> FieldValue:
         entry = from_record(entries.get(field.role, Entry()), field)
-        if isinstance(field, NamedOnly) and entry.value is not None:
-            entry = in_doubt(entry, f"only its name says that it is the {field.role}")
+        if isinstance(field, UserField) and field.by_name:
+            advice = f'if it is, give it "x-role": "{field.role}"'
+            entry = in_doubt(entry, f"only its name says that it is the {field.role}; {advice}")
         return _field_value(entry, field, self._frames)
 
     def _read_record(self) -> Record | None:
