@@ -23,6 +23,7 @@ class _Invoice:
     def __init__(self, w: Writer) -> None:
         self.w, self.sale = w, Sale(w, till=False)
         self.width = w.chance.uniform(85, 130)
+        self._spread = w.pick([0, 30, 45, 70, 85])
         self.vendor = mark("vendor", w.company() if w.odds(0.88) else w.person())
         self.address = w.address("address")
         self.number, self.days = w.code("number"), w.pick([0, 7, 10, 14, 15, 30, 30, 45, 60])
@@ -34,7 +35,14 @@ class _Invoice:
     def pages(self) -> list[Block]:
         w = self.w
         head, named = self._head()
-        first = Block().add(head)
+        running = lines([w.aside() for _ in range(w.pick([1, 1, 4]) * w.odds(0.12))])
+        first = Block().add(running).add(head, gap=1)
+        if w.odds(0.15):
+            remarks = [w.aside() for _ in range(w.chance.randint(1, 10))]
+            first.add(lines(remarks), w.pick([0, 0, 30]), 1)
+        if w.odds(0.08):
+            headline = f"{self.owed} {w.sign * w.odds(0.3)} {w.word('due')} {self.due}"
+            first.add(Block().line(headline, size=1.5), gap=1)
         if w.odds(0.3):
             first.add(lines([f"{w.key('person')} {w.fake.last_name()},", w.sentence(words=14)]), gap=1)
         tables, ending = self._tables(), self._ending()
@@ -49,6 +57,8 @@ class _Invoice:
             if w.odds(0.07):
                 pages.append(self._overleaf(Block()))
             pages[-1].add(ending, gap=w.early([1, 0.3, 2, 4, 12]))
+        if w.odds(0.08):
+            pages += [self._overleaf(self._annex()) for _ in range(w.pick([1, 1, 2]))]
         if w.odds(0.06):
             pages.append(lines([w.key("terms"), *(w.sentence(words=16) for _ in range(8))]))
         footer = self._footer(named)
@@ -58,6 +68,16 @@ class _Invoice:
                 page.line(f"{w.key('page')} {number} / {len(pages)}", self.width, 1)
         return pages
 
+    def _annex(self) -> Block:
+        """A list of calls, trips or readings, which are not the items."""
+        w = self.w
+        makers = [lambda: w.date(-w.chance.randint(1, 30)), w.time, w.code, lambda: w.product(2)]
+        makers += [lambda: str(w.chance.randint(1, 99)), lambda: w.money(w.price(1, 90))]
+        columns = [w.pick(makers) for _ in range(w.chance.randint(3, 7))]
+        rows = [[make() for make in columns] for _ in range(w.chance.randint(3, 16))]
+        head = [w.key("?|date|time|? number|?|rate") for _ in columns]
+        return grid([head, *rows], [0] * len(head), self.width)
+
     def _overleaf(self, table: Block) -> Block:
         again = [self.w.pair(self.w.key(_NUMBER), self.number), self.vendor]
         return lines([text for text in again if self.w.odds(0.5)]).add(table, gap=2)
@@ -66,7 +86,7 @@ class _Invoice:
         """Also whether it names the vendor."""
         w = self.w
         references, title = self._references()
-        tabular, named = w.odds(0.1), w.odds(0.87)
+        tabular, named = w.odds(0.13), w.odds(0.87)
         seller = self._seller(tabular) if named else Block()
         buyer = self._buyer(tabular, window=not named or w.odds(0.2))
         logo = Block()
@@ -92,12 +112,16 @@ class _Invoice:
                 [[seller, logo], [Block(), buyer], [title], [facts, other], [more]],
                 [[logo, title], [seller, buyer], [facts, more], [other]],
                 [[logo, title], [buyer, seller], [facts], [other, more]],
+                [[logo, title], [seller, Block().add(facts).add(buyer, gap=1)], [other, more]],
+                [[logo, Block().add(title).add(facts)], [Block(), buyer], [seller], [other, more]],
                 [[Block(), seller, Block()], [Block(), title, Block()], [buyer, facts], [other, more]],
                 [[Block().add(title).add(facts), buyer, seller], [other, more]],
             ]
         )
         if tabular:
             bands = [[logo], [title], [facts], [seller], [buyer], [other], [more]]
+            bands[3:5] = bands[3:5][:: w.pick([1, 1, -1])]
+            bands[3:5] = [bands[3] + bands[4]] if w.odds(0.3) else bands[3:5]
         head = Block()
         for band in bands:
             head.add(self._across(band[::-1] if w.odds(0.12) else band), gap=w.chance.uniform(0.6, 2.5))
@@ -120,6 +144,7 @@ class _Invoice:
         rows = [number, date]
         if w.odds(0.3):
             sign = w.pick([f"{w.key('number')} ", "", "#", f"{w.key('number')}: "])
+            title += f" ({w.pick([w.code(form='###'), w.product(2)])})" * (len(sign) > 1 and w.odds(0.2))
             title, rows = f"{title} {sign}{self.number}", [number] * w.odds(0.2) + [date]
             if w.odds(0.3):
                 title, rows = f"{title} {w.word('date')} {date[1]}", rows[:-1]
@@ -170,7 +195,8 @@ class _Invoice:
         if tabular:
             pairs = [(w.key("number"), w.code())] * w.odds(0.5) + [(w.key("name"), rows[0])]
             pairs += [(w.key("address") * (at == 0), row) for at, row in enumerate(rows[1:])]
-            return Block().line(heading).add(w.pairs(pairs, w.pick(["columns", "columns", "inline"])))
+            table = grid([[key and key + colon, value] for key, value in pairs], [0, 0], self._spread)
+            return Block().line(heading).add(table if self._spread else w.pairs(pairs, "inline"))
         if keys and w.odds(0.12):
             return lines([f"{heading}: {rows[0]}", *rows[1:]])
         if keys and w.odds(0.1):
@@ -197,7 +223,7 @@ class _Invoice:
         rows = [mark("buyer", self._bought_by)]
         if w.odds(0.3 if firm else 0.1):
             contact = w.pick(["", f"{w.key('person')} ", f"{w.key('staff')}: "]) + w.person()
-            rows.insert(w.pick([0, 1, 1]) * firm, contact if firm else w.key("person"))
+            rows.insert(w.pick([0, 1]) * firm, contact if firm else w.key("person"))
         rows += w.address() * w.odds(0.92) + self._contacts(own=False)
         keyed = tabular or w.odds(0.15 if window else 0.85 if w.language == "en" else 0.5)
         block = self._party(_BUYER * keyed, rows, tabular)
@@ -231,6 +257,7 @@ class _Invoice:
                 order.remove(name)
                 order.insert(to if to >= 0 else max(len(order) + to + 1, order.index("name") + 1), name)
         taxed = sale.taxed and not sale.inclusive and not gross and w.odds(0.04)
+        fine, sag = w.odds(0.1), w.pick([0] * 12 + [0.4, 0.7, 1])
         wordy, form, bare_rate, rows = w.pick([0, 0, 0.3, 0.9]), w.code(), w.odds(0.35), []
         form = "".join("#" if c.isdigit() else "?" if c.isalpha() else c for c in form)
         for at, item in enumerate(sale.items, 1):
@@ -247,7 +274,7 @@ class _Invoice:
                 "name": name,
                 "count": f"{sale.quantity(item, places)} {unit}".strip(),
                 "unit": w.key("unit"),
-                "price": w.money(item.price, "unit_price"),
+                "price": mark("unit_price", w.number(item.price, 4)) if fine else w.money(item.price, "unit_price"),
                 "cut": w.percent(item.discount, ""),
                 "rate": w.number(item.rate, places) if bare_rate else w.percent(item.rate, ""),
                 "net": w.money(item.amount, "amount"),
@@ -265,7 +292,7 @@ class _Invoice:
         if len(rows) < 6 or w.odds(0.6):
             if len(rows) > 3 and w.odds(0.1):
                 rows.insert(w.pick([0, 2]), [w.product(2) * (name == "name") for name in order])
-            return [grid([head] * w.odds(0.96) + rows, aligns, self.width, pitch)]
+            return [grid([head] * w.odds(0.96) + rows, aligns, self.width, pitch + sag, sag)]
         cut = w.chance.randint(3, len(rows) - 1)
         so_far = {"name": w.key("closing|subtotal|opening"), "amount": w.money(sum(i.amount for i in sale.items[:cut]))}
         carried = [[so_far.get(name, "") for name in order]] * w.odds(0.4)
@@ -280,6 +307,9 @@ class _Invoice:
             rows += [(paid, w.money(self.paid * w.pick([1, -1]), "paid"))] * (bool(self.paid) or w.odds(0.5))
             rows.append((w.key(DUE), self.owed))
         if w.odds(0.04):
+            other = w.cents(sale.tax * Decimal("1.12"))
+            rows.append((f"{w.key('tax amount')} {w.pick(['SEK', 'HUF', 'DKK'])}", w.money(other, level=3)))
+        if w.odds(0.04):
             last = w.price(20, 900)
             rows[:0] = [(w.key("opening balance"), w.money(last)), (w.key("payment paid"), w.money(-last))]
         if w.odds(0.04):
@@ -290,6 +320,11 @@ class _Invoice:
         parts = [sale.breakdown(w.pick([40, 50, self.width])) if sale.taxed and w.odds(0.25) else Block()]
         notes = self._notes()
         beside = w.odds(0.3) and notes.width + sums.width + 3 < self.width
+        if w.odds(0.05):
+            # The sums stand at the foot of the table's own columns.
+            feet = [w.money(sale.net, "net"), w.money(sale.tax, "tax"), w.money(sale.total, "total amount_due")]
+            if not self.paid:
+                sums = grid([[w.key("total|total $"), *feet]], [0, 1, 1, 1], 45)
         row = Block().place(sums, max(self.width - sums.width, 0) * w.odds(0.92 + beside), 0)
         parts.insert(w.pick([0, 1]), row.place(notes, 0, w.pick([0, 0.4, 1])) if beside else row)
         ending = Block()
@@ -314,11 +349,18 @@ class _Invoice:
             (0.08, w.sentence(w.date(-w.chance.randint(1, 900)), w.code(), words=14)),
             (0.06, w.sentence(f"{w.word('reference')} {self.number}")),
             (0.4, w.sentence(words=16)),
+            (0.15, w.aside()),
+            (0.06, self._terms()),
             (0.3, w.sentence(w.word("greeting"), words=3)),
             (0.2, "\n".join(self._bank())),
             (0.08, f"{w.key('staff|?')}\n{w.person()}"),
         ]
         return lines([line for odds, text in w.shuffled(notes) if w.odds(odds) for line in text.split("\n")])
+
+    def _terms(self) -> str:
+        w = self.w
+        keys = [w.key("due until|due date|due ? until"), f"{w.key('due')} 2% {w.key('early until')}"]
+        return "\n".join(map(w.pair, keys, [self.due, w.date(self.days // 2)]))
 
     def _bank(self) -> list[str]:
         w = self.w

@@ -47,10 +47,10 @@ class _Receipt:
 
     def _shop(self) -> None:
         w, words = self.w, self.name.split()
-        if w.odds(0.2):
+        for _ in range(w.pick([0, 0, 0, 0, 0, 1, 1, 3])):
             # Handwriting, a stamp, or print that shows through.
-            stray = w.pick([w.person().lower(), w.code(), w.fake.word()])
-            self.block.line(stray, w.chance.uniform(0, 20), size=w.pick([1, 1.6])).skip(w.pick([0, 2]))
+            stray = w.pick([w.person().lower(), w.code(), w.fake.word().title()])
+            self.block.line(stray, w.chance.uniform(0, 20), size=w.pick([1.3, 1.6, 2.2])).skip(w.pick([0, 2]))
         self._centred(w.sentence(w.word("greeting"), words=3) * w.odds(0.08))
         self._centred(w.key("receipt|invoice|customer greeting|greeting") * w.odds(0.12))
         if len(words) > 1 and w.odds(0.25):
@@ -107,6 +107,10 @@ class _Receipt:
         style = w.early(["plain", "counted", "columns", "under", "coded", "over", "pump"])
         if style == "pump" and len(sale.items) > 1:
             style = "plain"
+        if style == "pump" or (len(sale.items) == 1 and w.odds(0.25)):
+            style, item = "pump", sale.items[0]
+            item.price = w.chance.randint(1200, 5200) / Decimal(1000)
+            item.quantity = round(item.amount / item.price, 3)
         letter = w.pick(["", "", "", " A", " B", " T", " SR", " *", " 1"])
         heads = [w.key(k) for k in ("description|item", "quantity", "price", "amount|total|amount $")]
         if style == "columns":
@@ -126,7 +130,7 @@ class _Receipt:
             if style == "pump":
                 self._row(f"{w.key('till')} {w.code(form='#')}", name)
                 self._row(w.key("quantity|unit|?"), count)
-                self._row(w.key("price unit|price"), price)
+                self._row(w.key("price unit|price"), mark("unit_price", w.number(item.price, 3)))
                 self._row(w.key("? transaction|amount|? total"), amount)
             elif style == "counted":
                 each = f" @ {price}" * (item.quantity != 1 and coded)
@@ -181,6 +185,10 @@ class _Receipt:
             self.block.skip(w.pick([0, 0, 0, 0.6]))
         if sale.taxed and w.odds(0.65 if sale.inclusive else 0.12):
             self.block.add(sale.breakdown(self.width), gap=1)
+        elif sale.taxed and sale.inclusive and w.odds(0.3):
+            key = w.key("total including tax|including tax %|tax including total|price including tax %", sale.parts[0][0])
+            self.block.skip(1)
+            self._row(key, w.money(sale.tax, "tax"))
         if w.odds(0.05):
             for rate in (15, 18, 20):
                 self._row(f"{w.key('tip')} {rate}%", w.money(w.cents(total * rate / 100)))
@@ -207,6 +215,7 @@ class _Receipt:
             (0.1, f"{w.product(1)} 08:00 - 20:00"),
             (0.2, w.code(form="#" * 20)),
             (0.05, w.company()),
+            (0.15, w.aside()),
             *((0.3, w.sentence(words=6)) for _ in range(4)),
         ]
         for odds, text in w.shuffled(rows):

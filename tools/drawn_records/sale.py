@@ -48,7 +48,7 @@ class Sale:
         rates = rates if self.taxed and w.odds(0.9) else [ZERO]
         self.sign = -1 if not till and w.odds(0.04) else 1
         top = w.pick([6, 20, 60] if till else [50, 400, 5000])
-        count = w.early([1, 2, 3, 4, 5, 6, 8, 11, 16, 24])
+        count = w.early([1, 2, 3, 4, 5, 6, 8, 11, 16, 28])
         single, cut = w.odds(0.3), w.odds(0.12) and not till
         self.items = [self._item(rates, top, single, cut, till) for _ in range(count)]
         if count > 2 and w.odds(0.12):
@@ -91,7 +91,7 @@ class Sale:
         return Item(name, quantity * self.sign, price, w.pick(rates), discount, amount)
 
     def quantity(self, item: Item, places: int = 0) -> str:
-        text = self.w.number(item.quantity, max(places, 2 * bool(item.quantity % 1)))
+        text = self.w.number(item.quantity, max(places, -int(item.quantity.as_tuple().exponent)))
         return mark("quantity", "-" * (item.quantity < 0) + text)
 
     def sums(self, total_roles: str = "total amount_due") -> list[tuple[str, str]]:

@@ -74,8 +74,10 @@ def lines(texts: list[str], align: float = 0) -> Block:
     return block
 
 
-def grid(rows: list[list[str]], aligns: list[float], width: float = 0, pitch: float = 1) -> Block:
-    """Columns spread over `width`. A line feed in a cell wraps it."""
+def grid(
+    rows: list[list[str]], aligns: list[float], width: float = 0, pitch: float = 1, sag: float = 0
+) -> Block:
+    """Columns spread over `width`. A line feed wraps a cell, and `sag` lowers the last column."""
     cells = [[cell.split("\n") for cell in row] for row in rows]
     widths = [
         max((len(bare(part)) for row in cells for part in row[at]), default=0)
@@ -87,7 +89,7 @@ def grid(rows: list[list[str]], aligns: list[float], width: float = 0, pitch: fl
         x, top = 0.0, block.height
         for parts, wide, align in zip(row, widths, aligns, strict=True):
             for at, part in enumerate(parts):
-                block.height = top + at
+                block.height = top + at + sag * (parts is row[-1])
                 block.put(part, x + align * wide, align)
             x += wide + gap
         block.height = top + max(map(len, row)) - 1 + pitch
@@ -125,9 +127,9 @@ def printed(kind: str | None, blocks: list[Block], chance: Random, scanned: bool
             x, y = x + chance.gauss(0, 2) * scanned, y + chance.gauss(0, 1.5) * scanned
             high = tall * text.size * (chance.uniform(0.85, 1.15) if scanned else 1)
             box = round(x), round(y), round(x + text.width * wide) + 1, round(y + high)
-            read = ""
+            read, glued = "", chance.random() < 3 * slips
             for roles, part in _parts(text.text):
-                start, read = len(read), read + _misread(part, slips, chance)
+                start, read = len(read), read + _misread(part.replace(" ", " " * (not glued)), slips, chance)
                 labels += [Label(number, box, start, len(read), role) for role in roles.split()]
             found.append(TextLine(read, box, 1 - min(chance.expovariate(25), 0.5) * scanned))
         size = round(120 + block.width * wide), round(120 + block.height * pitch)

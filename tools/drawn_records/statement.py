@@ -11,7 +11,7 @@ _CLOSING = "closing balance|balance|closing|closing account balance|period balan
 
 def statement(w: Writer) -> list[Block]:
     width, opening = w.chance.uniform(85, 120), w.price(20, 9000) * w.pick([1, 1, 1, 1, -1])
-    count = w.pick([3, 5, 8, 12, 18, 26])
+    count = w.pick([3, 5, 8, 12, 18, 32])
     moves = [w.price(20, 3000) if w.odds(0.28) else -w.price(2, 900) for _ in range(count)]
     closing = opening + sum(moves)
     credits, debits = sum(m for m in moves if m > 0), -sum(m for m in moves if m < 0)
@@ -37,6 +37,12 @@ def statement(w: Writer) -> list[Block]:
     if w.odds(0.15):
         days = [[w.date(-at), w.money(w.price(20, 9000))] for at in range(6, 0, -1)]
         pages[-1].add(grid([[w.key("date"), w.key("balance")], *days], [0, 1], 30), gap=2)
+    if w.odds(0.2):
+        fees = [[w.product(5), str(w.chance.randint(1, 4)), w.price(1, 40)] for _ in range(w.pick([1, 3]))]
+        rows = [[w.key("fee|?|? statement"), w.key("quantity|number"), w.key("amount")]]
+        rows += [[*fee[:2], w.money(fee[2])] for fee in fees]
+        rows.append(["", w.key("total"), w.money(sum(fee[2] for fee in fees))])
+        pages[-1].add(grid(rows, [0, 1, 1], width), gap=2)
     pages[-1].add(lines([w.sentence(words=16) for _ in range(w.pick([0, 1, 3]))]), gap=2)
     return pages
 

@@ -68,6 +68,8 @@ class Writer:
         self.sign, self.rates = self.pick(signs), [Decimal(str(rate)) for rate in rates]
         self.whole = own == "id" or self.odds(0.04)
         """Whether amounts have no cents."""
+        self._places = 3 if own == "en" and self.odds(0.02) else 2
+        self._bilingual = self.odds(0.05)
         self._trimmed = self.odds(0.04)
         self._marks = self.pick([",.", ",.", "_."] if own == "en" else [".,", ".,", " ,", "_,", "_."])
         self._marks = {"de_CH": "'.", "id_ID": self.pick([".,", ",."])}.get(self.place, self._marks)
@@ -113,6 +115,8 @@ class Writer:
         if words and self.odds(0.05):
             words.insert(self.pick([0, len(words)]), self.word("?"))
         text = self._case(" ".join(words))
+        if self._bilingual:
+            text += f" / {self.fake.word().title()}"
         if "%" in parts and rate is not None:
             text = self.pick(["{} {}", "{} ({})", "{1} {0}", "{} @ {}"]).format(text, self.percent(rate))
         return f"{text} {self.pick(['{}', '({})']).format(self.sign)}" if "$" in parts else text
@@ -139,7 +143,7 @@ class Writer:
 
     def money(self, value: Decimal, roles: str = "", level: int = 2) -> str:
         short = self.whole or (self._trimmed and value % 1 == 0)
-        text = self.number(value, 0 if short else 2)
+        text = self.number(value, 0 if short else self._places)
         text = self._money.format(s=self.sign, n=text) if self.signs >= level else text
         return mark(roles, self._minus.format(text) if value < 0 else text)
 
@@ -184,6 +188,9 @@ class Writer:
             rows = rows[0].split(", ", 1)
         if self.odds(0.15):
             rows.insert(1, f"{self.word('street')} {self.fake.last_name()},".title())
+        if self.odds(0.15):
+            house = self.code(form=self.pick(["##", "###-?", "##? & ##?", "#"]))
+            rows[0] = f"{self.key('number|street')}. {house}, {self.fake.street_name()} {self.code(form='##/#')},"
         if self.odds(0.25):
             rows.append(Locale(self.language).territories[self.place[3:]])
         rows = [", ".join(rows)] if self.odds(0.12) else rows
@@ -202,6 +209,20 @@ class Writer:
             size = self.code(form=self.pick(["###g", "#L", "?#", "##", "#x#", "20##", "#.#", "??-###"]))
             words.insert(self.chance.randint(1, len(words)), size)
         return " ".join(words).upper() if self.shouts else " ".join(words).capitalize()
+
+    def aside(self) -> str:
+        """A remark with a date, a code or an amount that is no field."""
+        date, year = self.date(self.chance.randint(-400, 60)), str(self.today.year)
+        remarks = [
+            self.sentence(f"{self.word('date')} {date}", words=5),
+            self.sentence(date, self.word("until"), self.date(self.chance.randint(5, 90)), words=5),
+            f"{self.product(3)} {self.key('invoice|document|?')} © {self.code(form='???')} {year}",
+            self.pair(self.key("? ?|?"), f"{self.code(form='#.#')} {self.word('date')} {date}"),
+            self.pair(self.key("?|? ?|? number"), self.pick([self.code(), self.product(4), self.company()])),
+            self.pair(self.key("?|? price|? amount"), self.money(self.price(1, 9000))),
+            self.pair(self.key("?|? date"), f"{date} {self.time()}"),
+        ]
+        return self.pick(remarks)
 
     def sentence(self, *parts: str, words: int = 8) -> str:
         """Words of no importance, with `parts` among them in this order."""
@@ -227,10 +248,11 @@ class Writer:
             aligns = self.pick([[0, 1], [0, 1], [1, 1]] + [[0, 0], [0, 0], [1, 0]] * (not width))
             return grid(rows, aligns, width, self.pick([1, 1, 1.2, 1.6]))
         block, align = Block(), self.pick([0, 0, 0.5, 1])
+        twice = bool(width) and style == "across" and self.odds(0.15)
         count = self.pick([3, 4, 6, 6]) if style == "across" else 1
         for at in range(0, len(pairs), count):
             keys, values = map(list, zip(*pairs[at : at + count], strict=True))
             keys = [key.replace(" ", "\n", self.odds(0.1) * ("⟦" not in key)) for key in keys]
-            rows = grid([keys, values], [align] * len(keys), width, self.pick([1, 1, 1.4]))
+            rows = grid([keys, values] + [values] * twice, [align] * len(keys), width, self.pick([1, 1, 1.4]))
             block.add(rows, gap=0.5 * (at > 0))
         return block

@@ -22,7 +22,7 @@ def run_checks(fields: Values, items: Sequence[Values] = ()) -> tuple[Check, ...
     """Every check for which there are values. Both arguments are keyed by role."""
     numbers, rows = _numbers(fields), [_numbers(item) for item in items]
     checks = list(field_checks(numbers))
-    checks += _items(numbers, rows, proven=any(c.name == "total" and c.holds for c in checks))
+    checks += _items(numbers, rows, proven=any(c.holds and len(c.places) > 2 for c in checks))
     checks += filter(None, (line_check(at, row) for at, row in enumerate(rows)))
     checks += _balances(numbers, rows)
     for role, name, holds in (("iban", "IBAN", iban_holds), ("vat_number", "VAT number", vat_number_holds)):

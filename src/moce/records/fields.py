@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import combinations, product
@@ -52,8 +52,9 @@ def choose_fields(
     for role in ("net", "tax"):
         options[role] = _with_parts(options[role], printout, scores, f"{role}_part")
     chosen = {role: replace(best, rivals=tuple(rest)) for role, (best, *rest) in options.items()}
-    chosen |= _joint(options, numbers_of(chosen), items_sum)
+    chosen |= _sums(options, numbers_of(chosen), items_sum)
     chosen |= _unnamed_extras(chosen, printout)
+    chosen |= _parties(options)
     for role in _NAMES:
         chosen[role] = _whole_name(chosen[role], printout, scores)
     return chosen | {"address": _address(printout, scores)}
@@ -107,13 +108,17 @@ def _value(role: str, span: Span) -> Typed:
     return _BRANCH.sub("", span.text) or span.text if role in _NAMES else span.text
 
 
+def _same_party(one: Choice, other: Choice) -> bool:
+    a, b = squash(str(one.value or "")), squash(str(other.value or ""))
+    return min(len(a), len(b)) > 3 and fuzz.partial_ratio(a, b) >= 90
+
+
 def _pooled(names: Sequence[Choice]) -> list[Choice]:
     """A logo's short name and the full one are the same party, and so no rivals."""
     kept: list[Choice] = []
     for name in names:
         for at, other in enumerate(kept):
-            a, b = squash(str(name.value or "")), squash(str(other.value or ""))
-            if min(len(a), len(b)) > 3 and fuzz.partial_ratio(a, b) >= 90:
+            if _same_party(name, other):
                 both = other.probability + name.probability
                 kept[at] = replace(other, probability=both, prints=other.prints + name.prints)
                 break
@@ -151,19 +156,32 @@ def _with_parts(options: list[Choice], printout: Printout, scores: Scores, tag: 
     return sorted(found, key=lambda option: -option.probability)
 
 
-def _joint(
+def _sums(
     options: Mapping[str, Sequence[Choice]], others: Mapping[str, Decimal], items_sum: Decimal | None
 ) -> dict[str, Choice]:
-    """The likeliest net, tax and total together, each with its share of all readings."""
     others = {role: value for role, value in others.items() if role not in _JOINT}
-    likely = [[o for o in options[role] if o.probability > _LEAST] or options[role] for role in _JOINT]
+    return _together(options, _JOINT, lambda reading: _fit(reading, others, items_sum))
+
+
+def _parties(options: Mapping[str, Sequence[Choice]]) -> dict[str, Choice]:
+    """Hardly anyone bills themselves."""
+    return _together(options, _NAMES, lambda pair: -4 * _same_party(*pair))
+
+
+def _together(
+    options: Mapping[str, Sequence[Choice]],
+    roles: Sequence[str],
+    log_odds: Callable[[Sequence[Choice]], float],
+) -> dict[str, Choice]:
+    """The likeliest reading of several fields, with each value's share of all readings."""
+    likely = [[o for o in options[role] if o.probability > _LEAST] or options[role] for role in roles]
     readings = [
-        (math.prod(option.probability for option in reading) * math.exp(_fit(reading, others, items_sum)), reading)
+        (math.prod(option.probability for option in reading) * math.exp(log_odds(reading)), reading)
         for reading in product(*likely)
     ]
     whole = sum(weight for weight, _ in readings) or 1
     best, chosen = max(readings, key=lambda pair: pair[0])[1], {}
-    for at, role in enumerate(_JOINT):
+    for at, role in enumerate(roles):
         shares = [
             replace(option, probability=sum(w for w, r in readings if r[at] is option) / whole)
             for option in likely[at]

@@ -85,8 +85,16 @@ class Items:
             if (cost := sum(costs[span] for span in change)) < _DEAREST
             and any(abs(start + sum(map(steps.__getitem__, change)) - t) <= CENT for t in targets)
         ]
-        change = min(fitting, key=lambda pair: pair[0])[1] if fitting else ()
-        return sorted({*chosen} ^ {*change}, key=self._printout.row)
+        if fitting:
+            change = min(fitting, key=lambda pair: pair[0])[1]
+            return sorted({*chosen} ^ {*change}, key=self._printout.row)
+        # Another list, such as one of fees, may come before the items or after them.
+        for length in range(len(chosen) - 1, max(len(chosen) // 3, 1), -1):
+            for run in (chosen[:length], chosen[-length:]):
+                whole = sum(self._signed(span, statement) for span in run)
+                if any(abs(whole - target) <= CENT for target in targets):
+                    return run
+        return chosen
 
     def _surroundings(self, amounts: Sequence[Span]) -> Iterator[list[Span]]:
         """The spans of each amount's rows. An item begins at the row that starts its description."""
@@ -178,6 +186,10 @@ class Items:
 
     def _directed(self, rows: list[Row]) -> list[Row]:
         """Money out is negative. The running balance shows which way each amount went."""
+        balanced = [at for at, row in enumerate(rows) if "balance" in row]
+        if balanced and len(balanced) == balanced[-1] - balanced[0] + 1 > max(len(rows) / 2, 3):
+            # Rows beyond an unbroken running balance repeat some of it, as a list of cheques does.
+            rows = rows[balanced[0] : balanced[-1] + 1]
         for before, row in pairwise(rows):
             if "date" not in row and "date" in before:
                 row["date"] = before["date"]

@@ -18,6 +18,7 @@ from moce.schema.backend import Embedder
 
 PARTIES = ("bill_to", "ship_to", "seller", "customer", "bank", "staff", "delivery", "payment")
 """The concepts of a heading that says whose details follow."""
+_NO_PARTY = {"number", "date", "terms", "period"}
 _FEWEST_WORDS = 2.5
 _KNOWN_SHARE = 0.22
 """In a known language, at least this share of the short keys have a known word."""
@@ -169,9 +170,9 @@ class Printout:
         left, lead, left_line = self._left(span, line)
         above = line.over(box)
         column = above if not above or self._is_heading(above) else self._column(above)
-        section, distance = self._section(line)
-        if left_line and left_line is not line and not section:
-            section, distance = self._section(left_line)
+        # Where a key such as "Name" stands before it, the heading is over that key.
+        keyed = left_line and self.key(left).concepts & {"name", "address", "number", "tax_id"}
+        section, distance = self._section(left_line if left_line and keyed else line)
         return Keys(
             _trimmed(own),
             left,
@@ -221,7 +222,7 @@ class Printout:
             line = line.above[0]
             text = _trimmed(line.label.partition(":")[0])
             key = self.key(text)
-            if key.words < 5 and key.concepts.intersection(PARTIES) and "number" not in key.concepts:
+            if key.words < 5 and key.concepts.intersection(PARTIES) and not key.concepts & _NO_PARTY:
                 return text, distance
         return "", 0
 

@@ -84,18 +84,24 @@ class Region:
         return +found
 
     def currency(self, total: Span | None) -> Currency:
-        """The one that is printed with the total, or else most often, or else the country's."""
+        """The one that is stated or printed with the total, or else most often, or else the country's."""
         local = [
             code
             for country, _ in self.countries.most_common()
             for code in get_territory_currencies(country)[:1]
         ]
         votes, shown = Counter[str](), dict[str, Span]()
+        stated = {
+            (line.page, line.printed.row)
+            for line in self._printout.lines
+            if "currency" in (key := self._printout.key(line.label)).concepts and key.words < 4
+        }
+        stated |= {(total.page, total.line.row)} if total else set()
         for span in self._signs():
             name = "EUR" if span.text.lower().startswith("euro") else span.text.rstrip(".")
             name = _OWN_SIGNS.get(name, name)
             name = name if name in _SHARED_SIGNS else currency_code(name) or ""
-            beside = total is not None and (span.page, span.line.row) == (total.page, total.line.row)
+            beside = (span.page, span.line.row) in stated
             if name:
                 votes[name] += 100 if beside else 1
                 shown[name] = span if beside else shown.get(name, span)
@@ -160,15 +166,16 @@ class Region:
         return [s for s in self._printout.spans if any(date.year for date in s.dates.values())][:20]
 
     def _signs(self) -> list[Span]:
+        priced = {(span.line, span.currency) for span in self._printout.spans if span.currency}
         found = []
-        for line in self._printout.lines:
-            # In a name, such as "ACME SDN BHD", three capitals are no currency.
-            key = self._printout.key(line.printed.text)
-            named = "legal_form" in key.concepts or (key.words > 2 and not key.concepts)
-            priced = {span.currency for span in line.spans}
-            for sign in _SIGN.finditer(line.printed.text):
-                if not named or sign[0] in priced:
-                    found.append(Span("text", line.printed, line.page, *sign.span()))
+        for page in self._printout.pages:
+            for line in page.lines:
+                for sign in _SIGN.finditer(line.text):
+                    # In a name, such as "ACME SDN BHD", three capitals are no currency.
+                    key = self._printout.key(line.text)
+                    named = "legal_form" in key.concepts or (key.words > 2 and not key.concepts)
+                    if not named or (line, sign[0]) in priced:
+                        found.append(Span("text", line, page.number, *sign.span()))
         return found
 
     def _currencies_of_language(self) -> Sequence[str]:

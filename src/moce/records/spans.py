@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import takewhile
 from typing import Literal, get_args
 
-from moce.evidence.dates import DATE, YEARLESS, Date, Order, read_date, read_day_and_month
+from moce.evidence.dates import DATE, YEARLESS, Date, Order, is_year, read_date, read_day_and_month
 from moce.evidence.geometry import Box
 from moce.evidence.records import TextLine
 from moce.evidence.values import CURRENCY, PATTERNS, Mark, read_amount
@@ -132,9 +132,8 @@ def settle_numbers(spans: Sequence[Span]) -> Mark | None:
     # Among prices like "25.000", a quantity of "1.00" does not show how money is written.
     rounded = sum(bool(re.search(r"[.,]\d[05]0\D*$", s.text)) for s in spans if s.kind == "number")
     mark = max(votes, key=votes.__getitem__) if votes else None
-    if min(unsure, rounded) > 2 * votes.total() and not any(
-        re.search(r"\d[.,]\d{3}[.,]\d{2,3}(?<!00)", span.text) for span in spans if span.readings
-    ):
+    both = any("." in s.text and "," in s.text for s in spans if len(s.readings) == 1 and not s.currency)
+    if min(unsure, rounded) > 2 * votes.total() and not both:
         mark = None
     for span in spans:
         if span.readings:
@@ -192,7 +191,7 @@ def _token(span: Span, rest: str, words: Lexicon) -> Span:
     if prefix and len(span.text) > 2 and not CURRENCY.match(prefix[0]):
         alone = not rest[span.end :].strip() and not re.search(r"[A-Z] $", rest[: prefix.start()])
         keyed = "number" in words.key(rest[: prefix.start()]).concepts
-        if alone and (keyed or not words.key(prefix[0]).concepts):
+        if alone and not is_year(span.text) and (keyed or not words.key(prefix[0]).concepts):
             span.start = prefix.start()
     count = _COUNT.fullmatch(span.text)
     if count and not re.match(r"0\d\d", count[1]):

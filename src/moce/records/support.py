@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from decimal import Decimal
+
 import numpy as np
 from scipy.special import expit
 
@@ -75,7 +77,7 @@ class Judge:
                 1,
                 math.log(probability / (1 - probability)) / 4,
                 confirmed,
-                self._scanned and not confirmed,
+                self._scanned and not confirmed and isinstance(choice.value, Decimal),
                 min(10 * (1 - score), 2) * (not confirmed),
                 place in ("vendor", "buyer", "address"),
                 choice.prints > 1,

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import product
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -71,6 +72,10 @@ class Lexicon:
                 elif len(word) >= _DISTINCT:
                     foreign[word].add(concept)
         self._concepts = {word: frozenset(found) for word, found in (foreign | own).items()}
+        for code, table in product(("en", language or "en"), tables[1:]):
+            # In a question, "by" and "le" are not what they are in a key.
+            for concept, word in _entries(vocabularies()[code], [table]):
+                self._concepts[word] = frozenset({concept})
         self._long = [word for word in self._concepts if len(word) >= _DISTINCT]
         self.key = lru_cache(20_000)(self._key)
         self._guess = lru_cache(20_000)(self._nearest)

@@ -1,0 +1,67 @@
+"""Plain questions, such as "How much did I spend?", answered from a document's record."""
+
+from dataclasses import replace
+
+from scipy.special import logit
+
+from moce.reasoning.language.question import Question
+from moce.reasoning.operators import Plan, Result
+from moce.reasoning.planner.candidate import Candidate
+from moce.reasoning.planner.coverage import Links
+from moce.records.questions.findings import Finding, find_field, find_in_list, find_item
+from moce.records.questions.intents import concepts_asked, exact_intent, likely_intent
+from moce.records.read import Reading
+from moce.schema.backend import Embedder
+
+_GUESS = 0.8
+"""The most confidence in an answer to a question that was not wholly understood."""
+
+
+def role_asked(text: str, embedder: Embedder) -> str | None:
+    """The role of the field that a question, a description or a name such as "due_date" means."""
+    text = text.replace("_", " ")
+    intent = exact_intent(text, ["fields"]) or likely_intent(text, ["fields"], embedder)
+    return intent.roles[0] if intent else None
+
+
+def may_concern_record(question: str) -> bool:
+    """Whether it is worth reading a picture's text for it. This needs no model."""
+    return bool(exact_intent(question, ["fields"]) or concepts_asked(question) & {"price", "total"})
+
+
+def find(reading: Reading, question: str, embedder: Embedder) -> Finding | None:
+    """`None` unless the document is a record and the question asks for just one of its values."""
+    if reading.kind is None:
+        return None
+    intent = exact_intent(question, ["fields", "lists"])
+    if intent is None and (item := find_item(reading, question, embedder)):
+        return item
+    intent = intent or likely_intent(question, ["fields", "lists"], embedder)
+    if intent is None:
+        return None
+    found = (find_field if intent.scope == "fields" else find_in_list)(reading, intent)
+    if found is None or not intent.guessed:
+        return found or find_item(reading, question, embedder)
+    doubt = f'"{" ".join(intent.guessed)}" is taken to ask for {found.subject}'
+    guess = replace(found, doubts=(*found.doubts, doubt), confidence=min(found.confidence, _GUESS))
+    return guess if found.answer else None
+
+
+def as_candidate(found: Finding, question: Question, page: int) -> Candidate:
+    """It cites the lines that are on `page`, and its caveats are the finding's doubts."""
+    lines = [line for entry in found.entries if entry.page == page for line in entry.lines]
+    own = found.entries[0].lines[-1:] if found.entries[0].page == page and found.answer else ()
+    stated = [(f"{found.subject} is {found.answer} ", *own)] if own else []
+    result = Result(
+        (found.subject,),
+        "text" if found.answer else "absent",
+        found.answer,
+        used=tuple(dict.fromkeys(lines)),
+        work=(*stated, *((sentence,) for sentence in found.work)),
+    )
+    odds = float(logit(min(max(found.confidence, 0.05), 0.999)))
+    plan = Plan.of("record", found.subject)
+    candidate = Candidate("text", 0, question, plan, result, Links(), {}, list(found.doubts), odds)
+    # `find` has accounted for every word, in whatever language.
+    candidate.unexplained, candidate.near_names = [], []
+    return candidate
