@@ -280,3 +280,27 @@ def test_a_list_is_filled_from_the_table_whose_headers_mean_its_columns(moce):
 )
 def test_a_description_becomes_a_question(name, entry, question):
     assert question_for(load_schema({"properties": {name: entry}}).fields[0]) == question
+
+
+@pytest.mark.parametrize(
+    ("name", "entry", "role"),
+    [
+        ("Rechnungsdatum", {}, "date"),
+        ("x", {"description": "Montant TTC"}, "total"),
+        ("currency_code", {}, "currency"),
+        ("seller", {"properties": {"address": {}}}, "address"),
+        ("buyer", {"properties": {"address": {}}}, ""),
+        ("policy_number", {}, ""),
+        ("paid", {"type": "boolean"}, ""),
+        ("x", {"description": "The weight", "x-role": "net"}, "net"),
+    ],
+)
+def test_a_field_has_a_role_only_if_it_means_that(name, entry, role):
+    assert pipeline().extractor.prepare({"properties": {name: entry}}).fields[0].role == role
+
+
+def test_a_list_of_taxes_is_not_taken_for_the_items():
+    row = {"items": {"properties": {"name": {}, "amount": {"type": "number"}}}}
+    schema = pipeline().extractor.prepare({"properties": {"taxes": row, "lineItems": row}})
+    roles = [[column.role for column in rows.columns] for rows in schema.lists]
+    assert roles == [["", ""], ["description", "amount"]]

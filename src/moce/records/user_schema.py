@@ -40,8 +40,10 @@ _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", type(None): "null
 class UserField(Field):
     constraints: str = "{}"
     """What else its value must satisfy, such as `enum`, as the text of a JSON Schema."""
-    by_name: bool = False
-    """Whether it has its role by a name alone, which its description may narrow."""
+    fallback: str = ""
+    """The role to read where its own has no value, as the total stands for the amount due."""
+    guessed: bool = False
+    """Whether its name and description leave it in doubt that it has its role."""
 
     @property
     def choices(self) -> list[Any]:

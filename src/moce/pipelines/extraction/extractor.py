@@ -148,11 +148,12 @@ class _File:
         }
 
     def _from_record(self, entries: Row, field: Field) -> FieldValue:
-        entry = from_record(entries.get(field.role, Entry()), field)
-        if isinstance(field, UserField) and field.by_name:
-            advice = f'if it is, give it "x-role": "{field.role}"'
-            entry = in_doubt(entry, f"only its name says that it is the {field.role}; {advice}")
-        return _field_value(entry, field, self._frames)
+        entry = entries.get(field.role, Entry())
+        if isinstance(field, UserField):
+            entry = entries.get(field.fallback, entry) if entry.value is None else entry
+            doubt = f'it is taken for the {field.role}; if so, give it "x-role": "{field.role}"'
+            entry = in_doubt(entry, *[doubt] * field.guessed)
+        return _field_value(from_record(entry, field), field, self._frames)
 
     def _read_record(self) -> Record | None:
         """By role. `None` if no field has one, or if this is no invoice, receipt or statement."""

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from typing import TypeGuard
 
 from moce.pipelines.extraction.wording import described, name_words
 from moce.records.questions import role_asked
+from moce.records.questions.intents import concepts_asked, exact_intent, unknown_words
 from moce.records.schema import ITEM_ROLES, ROLES, Field, FieldType, RowList, Schema
 from moce.records.user_schema import UserField
 from moce.records.vocabulary import language_of, lexicon
@@ -39,8 +40,7 @@ _FEWEST_COLUMNS = 3
 
 def with_roles(schema: Schema, embedder: Embedder) -> Schema:
     """A role that the schema gives is kept. Only one list can be the record's items."""
-    role_of = partial(role_asked, embedder=embedder)
-    fields = tuple(_with_role(field, ROLES, role_of) for field in schema.fields)
+    fields = tuple(_with_role(field, embedder) for field in schema.fields)
     lists = list(schema.lists)
     given = [at for at, rows in enumerate(lists) if _roles(rows)]
     found = {at: _as_items(lists[at]) for at in given or range(len(lists))}
@@ -62,25 +62,50 @@ def record_schema(schema: Schema) -> Schema | None:
     return Schema(schema.name, fields, (RowList("items", columns),), schema.kind)
 
 
-def _with_role(
-    field: Field, roles: Mapping[str, FieldType], role_of: Callable[[str], str | None]
-) -> Field:
+def _with_role(field: Field, embedder: Embedder) -> Field:
     """The description decides, since a `date` may be described as the day of delivery."""
-
-    def fitting(role: str | None) -> str:
-        return role if role and role in roles and field.type in _READ_AS[roles[role]] else ""
-
-    if field.role and not fitting(field.role):
-        raise InputError(f'"{field.name}" has the role {field.role}, so it is no {field.type}')
-    if field.role or not isinstance(field, UserField):
+    if not _is_open(field, ROLES):
         return field
     name, description = name_words(field), described(field)
-    if description and (role := fitting(role_of(description))):
-        return replace(field, role=role)
-    role = fitting(name.replace(" ", "_")) or fitting(role_of(name))
-    # A bare "total" or "date" may be of anything, such as the weight or the next visit.
-    bare = role and " " not in name and (roles[role] in ("number", "date") or role == "number")
-    return replace(field, role=role, by_name=bool(bare and description and roles is ROLES))
+    for text in filter(None, (description, name)):
+        if roles := [role for role in _field_roles(text) if _fits(field, role, ROLES)]:
+            # A bare "total" or "date" may be described as that of anything, such as the weight.
+            generic = ROLES[roles[0]] in ("number", "date") or roles[0] == "number"
+            guessed = generic and " " not in name and description not in ("", text)
+            return replace(field, role=roles[0], fallback="".join(roles[1:2]), guessed=guessed)
+    role = role_asked(description or name, embedder)
+    return replace(field, role=role, guessed=True) if role and _fits(field, role, ROLES) else field
+
+
+def _field_roles(text: str) -> tuple[str, ...]:
+    """Only if every word is understood."""
+    concepts, named = concepts_asked(text), text.lower().replace(" ", "_")
+    if concepts == {"currency", "item"} and not unknown_words(text):
+        return ("currency",)
+    roles = intent.roles if (intent := exact_intent(text, ["fields"])) else ()
+    if named in ROLES and roles[:1] != (named,):
+        return (named,)
+    # "Where did I buy it?" asks for the vendor, but a field "vendor address" does not.
+    return ("address",) if "address" in concepts and roles == ("vendor",) else roles
+
+
+def _with_column_role(column: Field) -> Field:
+    if not _is_open(column, ITEM_ROLES):
+        return column
+    name = name_words(column)
+    roles = _column_role(described(column)), name.replace(" ", "_"), _column_role(name)
+    return replace(column, role=next((r for r in roles if _fits(column, r, ITEM_ROLES)), ""))
+
+
+def _is_open(field: Field, roles: Mapping[str, FieldType]) -> TypeGuard[UserField]:
+    """Whether it is a user's field with no role yet. A role that its type forbids is an error."""
+    if field.role and not _fits(field, field.role, roles):
+        raise InputError(f'"{field.name}" has the role {field.role}, so it is no {field.type}')
+    return isinstance(field, UserField) and not field.role
+
+
+def _fits(field: Field, role: str, roles: Mapping[str, FieldType]) -> bool:
+    return role in roles and field.type in _READ_AS[roles[role]]
 
 
 def _roles(rows: RowList) -> list[str]:
@@ -89,7 +114,7 @@ def _roles(rows: RowList) -> list[str]:
 
 def _as_items(rows: RowList) -> RowList:
     """Columns that claim one role, like `price` and `unit_price`, leave it to the one so named."""
-    found = [_with_role(column, ITEM_ROLES, _column_role) for column in rows.columns]
+    found = list(map(_with_column_role, rows.columns))
     claims = Counter(column.role for column in found)
     columns = (
         own if claims[own.role] == 1 or own.role == name_words(own).replace(" ", "_") else given
@@ -109,7 +134,7 @@ def _are_items(rows: RowList) -> bool:
     )
 
 
-def _column_role(text: str) -> str | None:
+def _column_role(text: str) -> str:
     terms = _concepts(text)
     for role, (needed, more) in _COLUMNS.items():
         own = set(needed.split())
@@ -118,7 +143,7 @@ def _column_role(text: str) -> str | None:
             heads = _concepts(re.split(r"\b(?:of|for)\b", text)[0])[-1:]
             if any(term & own for term in (heads if role == "description" else terms)):
                 return role
-    return None
+    return ""
 
 
 def _concepts(text: str) -> list[frozenset[str]]:
