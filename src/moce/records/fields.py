@@ -230,10 +230,13 @@ def _unnamed_extras(chosen: Mapping[str, Choice], printout: Printout) -> dict[st
 
 
 def _whole_name(name: Choice, printout: Printout, scores: Scores) -> Choice:
-    """With its second line, if it has one."""
+    """With its second line, or a legal form that stands apart."""
     for span, odds in zip(printout.spans, scores.tag("more_name"), strict=True):
-        above = printout.keys[span].above_line
-        if odds > 0.5 and above and name.spans and name.spans[-1] in above.spans:
+        keys = printout.keys[span]
+        key = printout.key(keys.own)
+        legal = key.concepts == {"legal_form"} and key.known == 1 and span.kind == "text"
+        lines = [keys.above_line] * (legal or odds > 0.5) + [keys.left_line] * legal
+        if name.spans and any(line and name.spans[-1] is line.spans[-1] for line in lines):
             name = replace(name, value=f"{name.value} {span.text}", spans=(*name.spans, span))
     return name
 

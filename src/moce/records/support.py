@@ -21,7 +21,7 @@ _RIVAL = 0.25
 _ALTERNATIVE = 0.03
 _SIGNS_OF = {
     "number": {"number"},
-    "due_date": {"due", "until", "terms"},
+    "due_date": {"due", "terms"},
     "buyer": {"bill_to", "customer", "ship_to"},
     "tax": {"tax"},
     "net": {"net", "base", "subtotal", "excluding"},
@@ -109,8 +109,23 @@ class Judge:
         legible = all(not s.line.flaw and s.line.score >= _LEGIBLE for s in printout.spans)
         if signs is None or not (understood and printout.language and legible):
             yield "none was found, but the document may have one"
-        elif signs & printout.concepts:
+        elif self._announces_term() if place == "due_date" else signs & printout.concepts:
             yield "none was found, but the document has a word for one"
+
+    def _announces_term(self) -> bool:
+        """ "Amount due" does not say when, as "Due on receipt" and "within 30 days" do."""
+        printout = self._printout
+        priced = {printout.row(span) for span in printout.spans if span.decimals or span.currency}
+        for line in printout.lines:
+            key, kinds = printout.key(line.label), {span.kind for span in line.values}
+            short = key.words < 5 and line.row not in priced
+            if "due" in key.concepts and (short or "date" in kinds):
+                return True
+            if key.concepts & {"terms", "until"} and "payment" in key.concepts and kinds:
+                return True
+            if key.concepts & {"terms", "net"} and "number" in kinds and line.row not in priced:
+                return True
+        return False
 
 
 def is_understood(entries: Mapping[str, Entry], checks: Sequence[Check]) -> bool:

@@ -17,7 +17,6 @@ _TABLES = ("printed", "asked")
 _SAME = {
     "how_much": "amount",
     "when": "date",
-    "where": "address",
     "who": "name",
     "bill_to": "customer",
     "sell": "seller",
