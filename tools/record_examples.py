@@ -21,11 +21,11 @@ from moce.documents.open import open_file
 from moce.evidence.dates import read_date
 from moce.evidence.page import Page
 from moce.evidence.values import squash
-from moce.records.printout import Printout
+from moce.records.text.printout import Printout
 from moce.records.schema import KINDS, ROLES, Kind
 from moce.records.scorer.features import Graph, graph_of
 from moce.records.scorer.network import ALLOWED, FIELDS, TAGS
-from moce.records.spans import SPAN_KINDS, Span
+from moce.records.text.spans import SPAN_KINDS, Span
 from moce.schema.backend import Embedder
 from moce.schema.progress import Progress
 

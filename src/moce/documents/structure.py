@@ -11,9 +11,12 @@ from math import inf
 from statistics import median
 
 from moce.documents.addresses import Address, find_addresses
-from moce.documents.layout import Neighbours, Place, aligned, prose_lines
+from moce.documents.forms.entries import Entry, entries_of
+from moce.documents.forms.readings import Reading, readings_of
+from moce.documents.layout import Neighbours, Passage, Place, aligned, passage, prose_lines
 from moce.documents.options import MARK, OptionGroup, find_options
 from moce.documents.pairs import Pair, PairFinder, is_label
+from moce.documents.sentences import Sentence, find_sentences
 from moce.evidence.geometry import centre, height
 from moce.evidence.records import TextLine
 
@@ -75,6 +78,27 @@ class Structure:
     @cached_property
     def option_groups(self) -> list[OptionGroup]:
         return find_options(self.neighbours)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """In the order of their keys. A key has up to three, of which the likeliest is first."""
+        return [
+            entry
+            for readings in self._readings
+            for entry in entries_of(self.lines, readings, self._headings_of(readings[0].key[0][0]))
+        ]
+
+    @cached_property
+    def _readings(self) -> list[list[Reading]]:
+        return readings_of(self.lines)
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return list(find_sentences(self.lines, self.is_heading, self._headings_of))
+
+    def _headings_of(self, number: int) -> tuple[Passage, ...]:
+        whole = self.neighbours.whole
+        return tuple(passage(self.lines, [whole(n)]) for n in self.headings_above(number))
 
     @property
     def headings(self) -> list[Heading]:

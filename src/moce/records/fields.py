@@ -14,12 +14,12 @@ from moce.evidence.dates import Order
 from moce.evidence.geometry import overlap_x
 from moce.evidence.values import squash
 from moce.records.checks import CENT, EXTRAS, field_checks, item_targets
-from moce.records.printout import Printout
+from moce.records.text.printout import Printout
 from moce.records.record import Typed
-from moce.records.regions import Region, other_order
+from moce.records.text.regions import Region, other_order
 from moce.records.schema import ROLES
 from moce.records.scorer.network import FIELDS, Scores
-from moce.records.spans import Span
+from moce.records.text.spans import Span
 
 _JOINT = ("net", "tax", "total")
 _WEIGHED = 5

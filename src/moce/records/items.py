@@ -11,9 +11,9 @@ from itertools import combinations, pairwise, permutations
 from moce.evidence.geometry import centre
 from moce.records.checks import CENT, line_check
 from moce.records.fields import Choice, numbers_of
-from moce.records.printout import Printout
+from moce.records.text.printout import Printout
 from moce.records.scorer.network import TAGS, Scores
-from moce.records.spans import Span, blanked
+from moce.records.text.spans import Span, blanked
 
 Row = dict[str, Choice]
 

@@ -9,9 +9,9 @@ from moce.evidence.page import Page
 from moce.records.checks import item_targets, run_checks
 from moce.records.fields import Choice, choose_fields, numbers_of, with_day
 from moce.records.items import Items, Row
-from moce.records.printout import Printout
+from moce.records.text.printout import Printout
 from moce.records.record import Entry, Record, Typed
-from moce.records.regions import Region
+from moce.records.text.regions import Region
 from moce.records.schema import ITEM_ROLES, KINDS, ROLES, Field, Kind, Schema
 from moce.records.scorer.features import graph_of
 from moce.records.scorer.network import Weights, score, shipped

@@ -11,7 +11,7 @@ from scipy.special import expit
 from moce.evidence.geometry import enclose
 from moce.reasoning.verdict import judge_value
 from moce.records.fields import Choice
-from moce.records.printout import Printout
+from moce.records.text.printout import Printout
 from moce.records.record import Check, Entry, Place
 from moce.records.scorer.network import Weights
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from moce.evidence.geometry import Box, enclose, height, overlap_x
 from moce.evidence.values import squash
 from moce.records.identifiers import iban_holds, vat_number_holds
-from moce.records.printout import PARTIES, Line, Printout
-from moce.records.regions import countries_named
+from moce.records.text.printout import PARTIES, Line, Printout
+from moce.records.text.regions import countries_named
 from moce.records.scorer.sums import PARTS, amounts_among, parts_played
-from moce.records.spans import SPAN_KINDS, Span
+from moce.records.text.spans import SPAN_KINDS, Span
 from moce.records.vocabulary import Key, vocabularies
 
 Floats = NDArray[np.float32]

@@ -6,8 +6,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from moce.records.printout import Printout
-from moce.records.spans import Span
+from moce.records.text.printout import Printout
+from moce.records.text.spans import Span
 
 PARTS = (
     *(f"{part}_{proof}" for part in ("sum", "larger", "smaller") for proof in ("any", "usual", "printed")),

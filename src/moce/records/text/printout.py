@@ -12,7 +12,7 @@ from moce.evidence.geometry import Box, centre, height, overlap_x
 from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 from moce.evidence.values import CURRENCY
-from moce.records.spans import Span, blanked, part_box, settle_numbers, spans_in
+from moce.records.text.spans import Span, blanked, part_box, settle_numbers, spans_in
 from moce.records.vocabulary import Key, by_meaning, language_of, lexicon
 from moce.schema.backend import Embedder
 

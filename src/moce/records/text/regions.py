@@ -14,8 +14,8 @@ from babel.numbers import get_territory_currencies
 from moce.evidence.dates import ORDERS, Date, Order
 from moce.evidence.values import CURRENCY, currency_code, currency_sign
 from moce.records.identifiers import iban_holds, vat_number_holds
-from moce.records.printout import Printout
-from moce.records.spans import Span
+from moce.records.text.printout import Printout
+from moce.records.text.spans import Span
 from moce.records.vocabulary import plain, vocabularies
 
 _STATES = (
