@@ -4,7 +4,7 @@
     python tools/fit_records.py DATA SPLIT CACHE --score held-out
 
 DATA holds `documents/` and `vqa/sroie`, SPLIT is what `tools/split.py` made of it, and CACHE is a
-folder for the pages that OCR has read. It takes about ten minutes of one core.
+folder for the pages that OCR has read. It takes about six minutes of one core.
 
 The network is first fitted to drawn documents, and then to those and the real ones together. The
 confidence and the threshold come from real layouts that were left out of that second step in turn.
@@ -15,16 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
-
 from drawn_records import draw
-from moce.models.checkpoint import Checkpoint
-from moce.models.embedder import SentenceEmbedder
-from moce.records.read import Reading, read
-from moce.records.scorer.network import PATH
-from moce.records.text.printout import Printout
-from moce.schema.backend import Embedder
 from record_examples import (
     Example,
     Labelled,
@@ -35,17 +26,28 @@ from record_examples import (
 )
 from record_scores import outcomes, summary
 from record_training import Weights, initial, train
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from moce.models.checkpoint import Checkpoint
+from moce.models.embedder import SentenceEmbedder
+from moce.records.read import Reading, read
+from moce.records.scorer.network import PATH
+from moce.records.text.printout import Printout
+from moce.schema.backend import Embedder
 
 _EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_DRAWN, _STEPS, _TUNING_STEPS = 10_000, 9_000, 300
-_FOLDS = 5
+_DRAWN, _STEPS, _TUNING_STEPS = 6_000, 5_000, 250
+_FOLDS = 4
 _PRECISION = 0.985
 _LOWEST_THRESHOLD = 0.9
 _UNCALIBRATED = {"calibration": np.array([0, 3.0, 0, 0, 0, 0, 0]), "threshold": np.array(0.0)}
 _PENALTY = 0.5
 
 
-def tuned(start: Weights, drawn: Sequence[Example], others: Sequence[Example], real: Sequence[Example]) -> Weights:
+def tuned(
+    start: Weights, drawn: Sequence[Example], others: Sequence[Example], real: Sequence[Example]
+) -> Weights:
     return train(start, [(drawn, 9), (others, 1), (real, 2)], _TUNING_STEPS, 5e-4)
 
 

@@ -12,19 +12,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from drawn_records import Drawn
 from rapidfuzz import fuzz
 from scipy.sparse import csr_matrix
 
-from drawn_records import Drawn
 from moce import Pipeline
 from moce.documents.open import open_file
 from moce.evidence.dates import read_date
 from moce.evidence.page import Page
 from moce.evidence.values import squash
-from moce.records.text.printout import Printout
 from moce.records.schema import KINDS, ROLES, Kind
 from moce.records.scorer.features import Graph, graph_of
 from moce.records.scorer.network import ALLOWED, FIELDS, TAGS
+from moce.records.text.printout import Printout
 from moce.records.text.spans import SPAN_KINDS, Span
 from moce.schema.backend import Embedder
 from moce.schema.progress import Progress
@@ -68,7 +68,9 @@ def labelled(data: Path, split: Path, part: str, cache: Path) -> Iterator[Labell
     for kind in KINDS:
         folder, chosen = f"documents/{kind}s", None
         if kind != "statement":
-            chosen = {Path(r["image"]).name for r in rows(split / part / folder / "questions.jsonl")}
+            chosen = {
+                Path(r["image"]).name for r in rows(split / part / folder / "questions.jsonl")
+            }
         for row in rows(data / folder / "records.jsonl"):
             path = data / folder / row["file"]
             if path.name in chosen if chosen else part == "develop":
@@ -82,14 +84,17 @@ def labelled(data: Path, split: Path, part: str, cache: Path) -> Iterator[Labell
     for name, fields in by_file.items():
         fields["total"] = float(re.sub(r"[^\d.]", "", fields["total"]))
         days = read_date(fields.pop("date"))
-        fields |= {"date": str(datetime.date(*day)) for day in list(days.values())[:1]}
+        if days:
+            fields["date"] = str(datetime.date(*next(iter(days.values()))))
         path = Path(name)
         yield Labelled(path, "receipt", fields["vendor"], fields, None, pages_of(path, cache))
 
 
 def other_documents(split: Path, cache: Path) -> Iterator[Labelled]:
     for folder, count in _OTHER_KINDS.items():
-        names = dict.fromkeys(r["image"] for r in rows(split / "develop" / folder / "questions.jsonl"))
+        names = dict.fromkeys(
+            r["image"] for r in rows(split / "develop" / folder / "questions.jsonl")
+        )
         for path in map(Path, list(names)[:count]):
             for page in pages_of(path, cache, most=3):
                 if page.lines:
@@ -132,7 +137,7 @@ def drawn_example(drawn: Drawn) -> Example:
     for label in drawn.labels:
         worded = label.role in ("address", "description", "more_description", "more_name")
         column = FIELDS.index(label.role) if label.role in FIELDS else None
-        for at, span in by_line[label.page, label.box] if (label.page, label.box) in by_line else ():
+        for at, span in by_line.get((label.page, label.box), ()):
             shared = min(span.end, label.end) - max(span.start, label.start)
             fits = 2 * shared > min(span.end - span.start, label.end - label.start)
             if fits and column is not None and example.rivals[at, column]:
@@ -159,14 +164,18 @@ def real_example(document: Labelled, embedder: Embedder | None) -> Example:
     example.right &= example.rivals
     if address := squash(document.fields.get("address", "")):
         for tags, span in zip(example.tags, spans, strict=True):
-            inside = len(squash(span.text)) > 4 and fuzz.partial_ratio(squash(span.text), address) > 85
+            inside = (
+                len(squash(span.text)) > 4 and fuzz.partial_ratio(squash(span.text), address) > 85
+            )
             tags[:] = (np.array(TAGS) == "address") == (inside and span.kind == "text")
     if document.items and (places := _item_amounts(spans, printout, document.items)):
         priced = np.isin(TAGS, ("amount", "money_in", "money_out"))
         example.tags[:, priced] = False
         for at, item in zip(places, document.items, strict=True):
             side = "money_in" if item["amount"] > 0 else "money_out"
-            example.tags[at] = np.array(TAGS) == (side if document.kind == "statement" else "amount")
+            example.tags[at] = np.array(TAGS) == (
+                side if document.kind == "statement" else "amount"
+            )
     return example
 
 
@@ -189,7 +198,9 @@ def _values(span: Span, role: str) -> list[Any]:
     return [span.number if ROLES[role] == "number" else span.text]
 
 
-def _item_amounts(spans: Sequence[Span], printout: Printout, items: list[dict[str, Any]]) -> list[int]:
+def _item_amounts(
+    spans: Sequence[Span], printout: Printout, items: list[dict[str, Any]]
+) -> list[int]:
     """The span of each item's amount, in order and each in a row of its own, or none at all."""
     found, row = [], -1
     for item in items:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from record_examples import Labelled, is_right
+
 from moce.records.read import Reading
 from moce.records.record import Entry
-from record_examples import Labelled, is_right
 
 
 class Outcome(NamedTuple):

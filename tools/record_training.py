@@ -5,17 +5,28 @@ from random import Random
 
 import numpy as np
 import torch
+from record_examples import Example
 from scipy.sparse import vstack
 
 from moce.records.schema import KINDS
 from moce.records.scorer.features import Graph
 from moce.records.scorer.network import FIELDS, ROUNDS, TAGS, forward
-from record_examples import Example
 
 Weights = dict[str, np.ndarray]
 _STATE, _MESSAGE, _HIDDEN = 64, 24, 96
 _DROPOUT = 0.08
-_MAIN = ("number", "date", "due_date", "vendor", "buyer", "net", "tax", "total", "opening", "closing")
+_MAIN = (
+    "number",
+    "date",
+    "due_date",
+    "vendor",
+    "buyer",
+    "net",
+    "tax",
+    "total",
+    "opening",
+    "closing",
+)
 _IMPORTANCE = torch.tensor([1.0 if role in _MAIN else 0.4 for role in FIELDS])
 
 
@@ -39,7 +50,9 @@ def train(
     """Each step takes so many examples from each source."""
     torch.manual_seed(0)
     chance = Random(0)
-    weights = {k: torch.tensor(v, dtype=torch.float32, requires_grad=True) for k, v in start.items()}
+    weights = {
+        k: torch.tensor(v, dtype=torch.float32, requires_grad=True) for k, v in start.items()
+    }
     optimizer = torch.optim.AdamW(weights.values(), rate, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, steps, pct_start=0.1)
     for _ in range(steps):
@@ -58,7 +71,9 @@ def _loss(weights: dict[str, torch.Tensor], batch: Sequence[Example]) -> torch.T
     nodes = vstack([example.graph.nodes for example in batch], "csr")
     nodes.data *= (torch.rand(len(nodes.data)) > _DROPOUT).numpy()
     links = [
-        torch.from_numpy(np.vstack([e.graph[part] + at for e, at in zip(batch, starts, strict=True)]))
+        torch.from_numpy(
+            np.vstack([e.graph[part] + at for e, at in zip(batch, starts, strict=True)])
+        )
         for part in (1, 2)
     ]
     owners = torch.repeat_interleave(torch.tensor(sizes))

@@ -2,17 +2,31 @@
 
 from decimal import Decimal
 
-from drawn_records.sale import DUE, NET, TOTAL, Sale
+from drawn_records.item_table import item_tables
+from drawn_records.sale import DUE, TOTAL, Sale
 from drawn_records.sheet import Block, bare, grid, lines, mark
 from drawn_records.writer import Writer
 
-_NUMBER = "invoice number|invoice number|number|invoice|document number|invoice reference|receipt number"
+_NUMBER = (
+    "invoice number|invoice number|number|invoice|document number|invoice reference|receipt number"
+)
 _DATE = "invoice date|date|issue date|document date|issue|delivery invoice date|invoice issue date"
-_DUE_DATE = "due date|due|payment due|due until|payment due date|payment until|until date payment|invoice due date|payment terms|payment date"
-_BUYER = "bill_to|customer|bill_to|customer name|? customer|invoice address|customer description|bill_to name"
+_DUE_DATE = (
+    "due date|due|payment due|due until|payment due date|"
+    "payment until|until date payment|invoice due date|payment terms|payment date"
+)
+_BUYER = (
+    "bill_to|customer|bill_to|customer name|"
+    "? customer|invoice address|customer description|bill_to name"
+)
 _SELLER = "seller|seller|seller name|seller description"
-_OTHER_CODES = "reference|? number|delivery number|? reference|?|transaction number|seller number|order|? item|payment reference"
-_OTHER_DATES = "? date|expiry date|expiry until|paid date|period date|? issue date|opening invoice date"
+_OTHER_CODES = (
+    "reference|? number|delivery number|? reference|?|"
+    "transaction number|seller number|order|? item|payment reference"
+)
+_OTHER_DATES = (
+    "? date|expiry date|expiry until|paid date|period date|? issue date|opening invoice date"
+)
 
 
 def invoice(w: Writer) -> list[Block]:
@@ -29,8 +43,14 @@ class _Invoice:
         self.number, self.days = w.code("number"), w.pick([0, 7, 10, 14, 15, 30, 30, 45, 60])
         self.due = w.date(self.days, "due_date")
         self.paid = w.cents(self.sale.total * w.pick([1, 1, Decimal("0.3")])) * w.odds(0.16)
-        self.owed = w.money(self.sale.total - self.paid, "amount_due" + " total" * (not self.paid), 1)
-        self.title = w.key("credit_note" if self.sale.sign < 0 else "invoice|invoice|invoice|tax invoice|? invoice|receipt")
+        self.owed = w.money(
+            self.sale.total - self.paid, "amount_due" + " total" * (not self.paid), 1
+        )
+        self.title = w.key(
+            "credit_note"
+            if self.sale.sign < 0
+            else "invoice|invoice|invoice|tax invoice|? invoice|receipt"
+        )
 
     def pages(self) -> list[Block]:
         w = self.w
@@ -44,8 +64,10 @@ class _Invoice:
             headline = f"{self.owed} {w.sign * w.odds(0.3)} {w.word('due')} {self.due}"
             first.add(Block().line(headline, size=1.5), gap=1)
         if w.odds(0.3):
-            first.add(lines([f"{w.key('person')} {w.fake.last_name()},", w.sentence(words=14)]), gap=1)
-        tables, ending = self._tables(), self._ending()
+            first.add(
+                lines([f"{w.key('person')} {w.fake.last_name()},", w.sentence(words=14)]), gap=1
+            )
+        tables, ending = item_tables(w, self.sale, self.width), self._ending()
         if w.odds(0.07):
             # A summary comes first, and the items follow overleaf.
             pages = [first.add(ending, gap=2), *(self._overleaf(table) for table in tables)]
@@ -92,19 +114,30 @@ class _Invoice:
         logo = Block()
         if w.odds(0.3):
             short = bare(self.vendor).split()[0]
-            logo.line(mark("vendor", short) if short == bare(self.vendor) else short, size=w.pick([1.5, 2]))
+            logo.line(
+                mark("vendor", short) if short == bare(self.vendor) else short,
+                size=w.pick([1.5, 2]),
+            )
             logo.line(w.product(4) * w.odds(0.3))
         other = Block()
         if w.odds(0.25):
             name = self._bought_by if w.odds(0.5) else w.company()
-            other = self._party("ship_to|ship_to|delivery address|payment address|staff", [name, *w.address()], tabular)
+            other = self._party(
+                "ship_to|ship_to|delivery address|payment address|staff",
+                [name, *w.address()],
+                tabular,
+            )
         cut = w.chance.randint(0, len(references)) if w.odds(0.3) else len(references)
         style = "columns" if tabular else ""
         facts, more = w.pairs(references[:cut], style), w.pairs(references[cut:], style)
         bands = w.pick(
             [
                 [[Block().add(logo).add(seller), title], [buyer, other, facts], [more]],
-                [[Block().add(logo).add(seller), Block().add(title).add(facts, gap=1)], [buyer, other], [more]],
+                [
+                    [Block().add(logo).add(seller), Block().add(title).add(facts, gap=1)],
+                    [buyer, other],
+                    [more],
+                ],
                 [[logo, seller], [buyer, facts], [title], [other, more]],
                 [[logo, seller], [buyer, other], [title], [facts, more]],
                 [[title, logo], [facts, more], [seller, buyer, other]],
@@ -114,7 +147,12 @@ class _Invoice:
                 [[logo, title], [buyer, seller], [facts], [other, more]],
                 [[logo, title], [seller, Block().add(facts).add(buyer, gap=1)], [other, more]],
                 [[logo, Block().add(title).add(facts)], [Block(), buyer], [seller], [other, more]],
-                [[Block(), seller, Block()], [Block(), title, Block()], [buyer, facts], [other, more]],
+                [
+                    [Block(), seller, Block()],
+                    [Block(), title, Block()],
+                    [buyer, facts],
+                    [other, more],
+                ],
                 [[Block().add(title).add(facts), buyer, seller], [other, more]],
             ]
         )
@@ -124,7 +162,9 @@ class _Invoice:
             bands[3:5] = [bands[3] + bands[4]] if w.odds(0.3) else bands[3:5]
         head = Block()
         for band in bands:
-            head.add(self._across(band[::-1] if w.odds(0.12) else band), gap=w.chance.uniform(0.6, 2.5))
+            head.add(
+                self._across(band[::-1] if w.odds(0.12) else band), gap=w.chance.uniform(0.6, 2.5)
+            )
         return head, named
 
     def _across(self, blocks: list[Block]) -> Block:
@@ -144,7 +184,9 @@ class _Invoice:
         rows = [number, date]
         if w.odds(0.3):
             sign = w.pick([f"{w.key('number')} ", "", "#", f"{w.key('number')}: "])
-            title += f" ({w.pick([w.code(form='###'), w.product(2)])})" * (len(sign) > 1 and w.odds(0.2))
+            title += f" ({w.pick([w.code(form='###'), w.product(2)])})" * (
+                len(sign) > 1 and w.odds(0.2)
+            )
             title, rows = f"{title} {sign}{self.number}", [number] * w.odds(0.2) + [date]
             if w.odds(0.3):
                 title, rows = f"{title} {w.word('date')} {date[1]}", rows[:-1]
@@ -158,10 +200,22 @@ class _Invoice:
         period = f"{w.date(-30)} {w.pick(['-', w.word('until')])} {w.date(-1)}"
         terms = w.pick([f"{self.days} {w.word('terms')}", f"Net {self.days}", w.product(2)])
         optional = [
-            (0.35, "customer number|account number|customer reference|customer item", w.code("customer_number")),
-            (0.35, "order number|order|? order number|order reference|customer order number", w.code("order_number")),
+            (
+                0.35,
+                "customer number|account number|customer reference|customer item",
+                w.code("customer_number"),
+            ),
+            (
+                0.35,
+                "order number|order|? order number|order reference|customer order number",
+                w.code("order_number"),
+            ),
             (0.15, "order date", w.date(-w.chance.randint(0, 20), "order_date")),
-            (0.25, "delivery date|period date|delivery period date", w.date(-w.pick([0, 0, 2, 9]), "service_date")),
+            (
+                0.25,
+                "delivery date|period date|delivery period date",
+                w.date(-w.pick([0, 0, 2, 9]), "service_date"),
+            ),
             (0.15, "period|invoice period|period ?", period),
             (0.25, "payment terms|terms|due", terms),
             (0.12, "payment ?|payment", mark("payment_method", w.key("card|cash|bank payment"))),
@@ -176,7 +230,9 @@ class _Invoice:
         extra = w.shuffled([(w.key(keys), value) for odds, keys, value in optional if w.odds(odds)])
         rows = w.shuffled(rows + extra) if w.odds(0.45) else rows + extra
         first, _, second = title.partition("\n")
-        return rows, Block().line(first * (w.odds(0.93) or "⟦" in first), size=w.pick([1, 1.3, 2])).line(second)
+        return rows, Block().line(
+            first * (w.odds(0.93) or "⟦" in first), size=w.pick([1, 1.3, 2])
+        ).line(second)
 
     def _contacts(self, own: bool) -> list[str]:
         w, domain = self.w, self.w.domain(self.vendor if own else self._bought_by)
@@ -185,7 +241,13 @@ class _Invoice:
             (0.2, w.pair(w.key("fax"), w.phone("fax" * own))),
             (0.45, w.pair(w.key("email") * w.odds(0.5), mark("email" * own, f"info@{domain}"))),
             (0.3 * own, f"www.{domain}"),
-            (0.45, w.pair(w.key("tax_id|tax number" + "|customer tax number" * (not own)), w.tax_number("vat_number" * own))),
+            (
+                0.45,
+                w.pair(
+                    w.key("tax_id|tax number" + "|customer tax number" * (not own)),
+                    w.tax_number("vat_number" * own),
+                ),
+            ),
         ]
         return [text for odds, text in found if w.odds(odds * (1 if own else 0.4))]
 
@@ -195,13 +257,17 @@ class _Invoice:
         if tabular:
             pairs = [(w.key("number"), w.code())] * w.odds(0.5) + [(w.key("name"), rows[0])]
             pairs += [(w.key("address") * (at == 0), row) for at, row in enumerate(rows[1:])]
-            table = grid([[key and key + colon, value] for key, value in pairs], [0, 0], self._spread)
+            table = grid(
+                [[key and key + colon, value] for key, value in pairs], [0, 0], self._spread
+            )
             return Block().line(heading).add(table if self._spread else w.pairs(pairs, "inline"))
         if keys and w.odds(0.12):
             return lines([f"{heading}: {rows[0]}", *rows[1:]])
         if keys and w.odds(0.1):
             return grid([[heading + colon, "\n".join(rows)]], [0, 0])
-        rows = [w.pair(w.key("number|customer number|?"), w.code())] * (bool(keys) and w.odds(0.08)) + rows
+        rows = [w.pair(w.key("number|customer number|?"), w.code())] * (
+            bool(keys) and w.odds(0.08)
+        ) + rows
         top = Block().line(heading + colon).skip(w.pick([0, 0, 0.5])) if keys else Block()
         return top.add(lines(rows, w.pick([0, 0, 0, 0, 1]) * (not keys)))
 
@@ -213,7 +279,9 @@ class _Invoice:
             return self._party(_SELLER, [self.vendor, *rows], tabular)
         align = w.pick([0, 0, 0, 1, 0.5])
         body = lines(rows, align)
-        block = Block().line(self.vendor, align * body.width, align, w.pick([1, 1, 1.3, 1.8])).add(body)
+        block = (
+            Block().line(self.vendor, align * body.width, align, w.pick([1, 1, 1.3, 1.8])).add(body)
+        )
         return Block().place(block, -min(text.x for text in block.texts), 0)
 
     def _buyer(self, tabular: bool, window: bool) -> Block:
@@ -232,97 +300,45 @@ class _Invoice:
             return Block().line(sender, size=0.7).add(block, gap=0.6)
         return block if w.odds(0.96) else Block()
 
-    def _tables(self) -> list[Block]:
-        """A block for each page that the items run over."""
-        w, sale = self.w, self.sale
-        priced, places, unit = w.odds(0.85), w.pick([0, 0, 0, 1, 2, 2, 3]), w.key("unit") * w.odds(0.2)
-        amount = "amount|total|amount $|net amount|total price|subtotal|price|item total|total net|total excluding tax|total amount"
-        heads = {
-            "place": (w.odds(0.3), "item|number|till"),
-            "code": (w.odds(0.3), "item number|item|reference"),
-            "date": (w.odds(0.1), "date|period"),
-            "name": (True, "description|item|item description|period|description name"),
-            "count": (priced or w.odds(0.3), "quantity"),
-            "unit": (priced and w.odds(0.2), "unit"),
-            "price": (priced, "price|unit price|rate|net price|price excluding tax|price $|unit amount"),
-            "cut": (any(item.discount for item in sale.items), "discount"),
-            "rate": (sale.taxed and w.odds(0.4), "tax|tax rate"),
-            "net": (gross := sale.taxed and not sale.inclusive and w.odds(0.13), NET),
-            "tax": (sale.taxed and w.odds(0.7 if gross else 0.06), "tax|tax amount"),
-            "amount": (True, "total|gross amount|total including tax|amount" if gross else amount),
-        }
-        order = [name for name, (shown, _) in heads.items() if shown]
-        for name, to, odds in (("count", 0, 0.2), ("price", -3, 0.15), ("rate", 99, 0.25)):
-            if name in order and w.odds(odds):
-                order.remove(name)
-                order.insert(to if to >= 0 else max(len(order) + to + 1, order.index("name") + 1), name)
-        taxed = sale.taxed and not sale.inclusive and not gross and w.odds(0.04)
-        fine, sag = w.odds(0.1), w.pick([0] * 12 + [0.4, 0.7, 1])
-        wordy, form, bare_rate, rows = w.pick([0, 0, 0.3, 0.9]), w.code(), w.odds(0.35), []
-        form = "".join("#" if c.isdigit() else "?" if c.isalpha() else c for c in form)
-        for at, item in enumerate(sale.items, 1):
-            name, tax = mark("description", item.name), w.cents(item.amount * item.rate / 100)
-            while w.odds(wordy) and name.count("\n") < 4:
-                detail = [w.product(6), w.product(6), w.pair(w.key("period|delivery date"), w.date(-9))]
-                detail += [w.pair(w.key("item number|order number|?"), w.code())]
-                detail += [w.pair(w.key("discount|gross price|?"), w.money(w.price(1, 50)))]
-                name += "\n" + mark("more_description", w.early(detail)) if w.odds(0.8) else "\n"
-            cells = {
-                "place": str(at),
-                "code": w.code(form=form),
-                "date": w.date(-at),
-                "name": name,
-                "count": f"{sale.quantity(item, places)} {unit}".strip(),
-                "unit": w.key("unit"),
-                "price": mark("unit_price", w.number(item.price, 4)) if fine else w.money(item.price, "unit_price"),
-                "cut": w.percent(item.discount, ""),
-                "rate": w.number(item.rate, places) if bare_rate else w.percent(item.rate, ""),
-                "net": w.money(item.amount, "amount"),
-                "tax": w.money(tax),
-                "amount": w.money(item.amount + tax * (gross or taxed), "amount" * (not gross)),
-            }
-            rows.append([cells[name] for name in order])
-        if w.odds(0.1):
-            # Figures stand level with the last line of a description, or with its second.
-            drop = w.pick([1, 9])
-            rows = [["\n" * (min(max(c.count("\n") for c in row), drop) * (name != "name")) + cell for name, cell in zip(order, row, strict=True)] for row in rows]
-        head = [w.key(heads[name][1]).replace(" ", "\n", w.odds(0.2)) for name in order]
-        figures, pitch = w.pick([1, 1, 1, 0.5, 0]), w.pick([1, 1, 1.3, 1.7, 2.2])
-        aligns = [0 if name in ("place", "code", "date", "name", "unit") else figures for name in order]
-        if len(rows) < 6 or w.odds(0.6):
-            if len(rows) > 3 and w.odds(0.1):
-                rows.insert(w.pick([0, 2]), [w.product(2) * (name == "name") for name in order])
-            return [grid([head] * w.odds(0.96) + rows, aligns, self.width, pitch + sag, sag)]
-        cut = w.chance.randint(3, len(rows) - 1)
-        so_far = {"name": w.key("closing|subtotal|opening"), "amount": w.money(sum(i.amount for i in sale.items[:cut]))}
-        carried = [[so_far.get(name, "") for name in order]] * w.odds(0.4)
-        parts = [head, *rows[:cut], *carried], [head] * w.odds(0.75) + carried + rows[cut:]
-        return [grid(part, aligns, self.width, pitch) for part in parts]
-
     def _ending(self) -> Block:
         w, sale = self.w, self.sale
         rows = sale.sums("total" + " amount_due" * (not self.paid))
         if self.paid or w.odds(0.15):
-            paid = w.key("paid|amount paid|payment|excluding paid|total paid|card payment|payment credit")
-            rows += [(paid, w.money(self.paid * w.pick([1, -1]), "paid"))] * (bool(self.paid) or w.odds(0.5))
+            paid = w.key(
+                "paid|amount paid|payment|excluding paid|total paid|card payment|payment credit"
+            )
+            rows += [(paid, w.money(self.paid * w.pick([1, -1]), "paid"))] * (
+                bool(self.paid) or w.odds(0.5)
+            )
             rows.append((w.key(DUE), self.owed))
         if w.odds(0.04):
             other = w.cents(sale.tax * Decimal("1.12"))
-            rows.append((f"{w.key('tax amount')} {w.pick(['SEK', 'HUF', 'DKK'])}", w.money(other, level=3)))
+            rows.append(
+                (f"{w.key('tax amount')} {w.pick(['SEK', 'HUF', 'DKK'])}", w.money(other, level=3))
+            )
         if w.odds(0.04):
             last = w.price(20, 900)
-            rows[:0] = [(w.key("opening balance"), w.money(last)), (w.key("payment paid"), w.money(-last))]
+            rows[:0] = [
+                (w.key("opening balance"), w.money(last)),
+                (w.key("payment paid"), w.money(-last)),
+            ]
         if w.odds(0.04):
             rows.append((w.key("total ?|tax ?|early|total quantity"), w.money(w.price(2, 900))))
         style = w.pick(["columns"] * 10 + ["across", "across", "inline"])
         wide = self.width * w.pick([0.25, 0.35, 0.45, 0.6, 1])
         sums = w.pairs(rows, style, wide)
-        parts = [sale.breakdown(w.pick([40, 50, self.width])) if sale.taxed and w.odds(0.25) else Block()]
+        parts = [
+            sale.breakdown(w.pick([40, 50, self.width])) if sale.taxed and w.odds(0.25) else Block()
+        ]
         notes = self._notes()
         beside = w.odds(0.3) and notes.width + sums.width + 3 < self.width
         if w.odds(0.05):
             # The sums stand at the foot of the table's own columns.
-            feet = [w.money(sale.net, "net"), w.money(sale.tax, "tax"), w.money(sale.total, "total amount_due")]
+            feet = [
+                w.money(sale.net, "net"),
+                w.money(sale.tax, "tax"),
+                w.money(sale.total, "total amount_due"),
+            ]
             if not self.paid:
                 sums = grid([[w.key("total|total $"), *feet]], [0, 1, 1, 1], 45)
         row = Block().place(sums, max(self.width - sums.width, 0) * w.odds(0.92 + beside), 0)
@@ -331,7 +347,11 @@ class _Invoice:
         for part in parts + [notes] * (not beside):
             ending.add(part, gap=w.chance.uniform(0.5, 2) * bool(ending.texts))
         if w.odds(0.06):
-            slip = [(w.key(_NUMBER), self.number), (w.key(_DUE_DATE), self.due), (w.key(DUE + "|" + TOTAL), self.owed)]
+            slip = [
+                (w.key(_NUMBER), self.number),
+                (w.key(_DUE_DATE), self.due),
+                (w.key(DUE + "|" + TOTAL), self.owed),
+            ]
             ending.add(self._across([lines([self.vendor, *self.address]), w.pairs(slip)]), gap=3)
         return ending
 
@@ -355,11 +375,16 @@ class _Invoice:
             (0.2, "\n".join(self._bank())),
             (0.08, f"{w.key('staff|?')}\n{w.person()}"),
         ]
-        return lines([line for odds, text in w.shuffled(notes) if w.odds(odds) for line in text.split("\n")])
+        return lines(
+            [line for odds, text in w.shuffled(notes) if w.odds(odds) for line in text.split("\n")]
+        )
 
     def _terms(self) -> str:
         w = self.w
-        keys = [w.key("due until|due date|due ? until"), f"{w.key('due')} 2% {w.key('early until')}"]
+        keys = [
+            w.key("due until|due date|due ? until"),
+            f"{w.key('due')} 2% {w.key('early until')}",
+        ]
         return "\n".join(map(w.pair, keys, [self.due, w.date(self.days // 2)]))
 
     def _bank(self) -> list[str]:
@@ -367,7 +392,11 @@ class _Invoice:
         name = f"{w.fake.last_name()} {w.key('bank')}"
         rows = [w.pick([name, w.pair(w.key("bank|bank name"), w.company())])]
         rows += [w.pair(w.key("account name|account customer"), self.vendor)] * w.odds(0.25)
-        account = w.pair("IBAN", w.iban("iban")) if w.odds(0.7) else w.pair(w.key("account number"), w.code())
+        account = (
+            w.pair("IBAN", w.iban("iban"))
+            if w.odds(0.7)
+            else w.pair(w.key("account number"), w.code())
+        )
         return [*rows, account, w.pair("BIC", w.code(form="????????"))]
 
     def _footer(self, named: bool) -> Block:
@@ -376,7 +405,9 @@ class _Invoice:
             return Block()
         legal = [w.pair(w.key("staff"), w.person()), w.pair(w.key("tax_id"), w.code())]
         columns = [[self.vendor, *self.address], self._contacts(own=True), self._bank(), legal]
-        columns = [column for at, column in enumerate(columns) if column and (at == 0 or w.odds(0.7))]
+        columns = [
+            column for at, column in enumerate(columns) if column and (at == 0 or w.odds(0.7))
+        ]
         if w.odds(0.5):
             return grid([["\n".join(column) for column in columns]], [0] * len(columns), self.width)
         divider = w.pick([" - ", " · ", ", ", " | "])

@@ -11,7 +11,9 @@ def other(w: Writer) -> list[Block]:
     keys = "?|? ?|date|name|number|? number|bill_to|seller|reference|address|? amount|staff"
     parts = [
         w.pairs([(w.key(keys), w.pick(values)()) for _ in range(w.chance.randint(2, 12))]),
-        lines([w.sentence(*[w.pick(values)()] * w.odds(0.3), words=14) for _ in range(w.pick([2, 9]))]),
+        lines(
+            [w.sentence(*[w.pick(values)()] * w.odds(0.3), words=14) for _ in range(w.pick([2, 9]))]
+        ),
         lines([w.sentence(words=14) for _ in range(4)]),
     ]
     if w.odds(0.6):

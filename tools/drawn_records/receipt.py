@@ -50,7 +50,9 @@ class _Receipt:
         for _ in range(w.pick([0, 0, 0, 0, 0, 1, 1, 3])):
             # Handwriting, a stamp, or print that shows through.
             stray = w.pick([w.person().lower(), w.code(), w.fake.word().title()])
-            self.block.line(stray, w.chance.uniform(0, 20), size=w.pick([1.3, 1.6, 2.2])).skip(w.pick([0, 2]))
+            self.block.line(stray, w.chance.uniform(0, 20), size=w.pick([1.3, 1.6, 2.2])).skip(
+                w.pick([0, 2])
+            )
         self._centred(w.sentence(w.word("greeting"), words=3) * w.odds(0.08))
         self._centred(w.key("receipt|invoice|customer greeting|greeting") * w.odds(0.12))
         if len(words) > 1 and w.odds(0.25):
@@ -63,8 +65,13 @@ class _Receipt:
         else:
             tail = w.pick([""] * 8 + [f" #{w.code(form='####')}", f" ({w.code(form='######-?')})"])
             self._centred(mark("vendor", self.name + tail), size)
-        self._centred(w.pick([w.product(4), w.person(), f"{w.key('till')} {w.code(form='###')}"]) * w.odds(0.25))
-        registered = w.pick([f"({w.code(form='######-?')})", w.pair(w.key("name number|tax_id number"), w.code())])
+        self._centred(
+            w.pick([w.product(4), w.person(), f"{w.key('till')} {w.code(form='###')}"])
+            * w.odds(0.25)
+        )
+        registered = w.pick(
+            [f"({w.code(form='######-?')})", w.pair(w.key("name number|tax_id number"), w.code())]
+        )
         self._centred(registered * w.odds(0.2))
         for row in w.address("address") * w.odds(0.9):
             self._centred(row)
@@ -72,25 +79,42 @@ class _Receipt:
         phone = w.pair(w.key("phone") * w.odds(0.7), w.phone("phone")) * w.odds(0.75)
         fax = w.pair(w.key("fax"), w.phone("fax")) * w.odds(0.15)
         rows = [f"{phone} {fax}".strip()] if w.odds(0.4) else [phone, fax]
-        rows += [w.pair(w.key("tax number|tax_id|tax tax_id number"), w.tax_number("vat_number")) * w.odds(0.45)]
+        rows += [
+            w.pair(w.key("tax number|tax_id|tax tax_id number"), w.tax_number("vat_number"))
+            * w.odds(0.45)
+        ]
         rows += [f"www.{w.domain(self.name)}" * w.odds(0.15)]
-        rows += [w.pair(w.key("email"), mark("email", f"shop@{w.domain(self.name)}")) * w.odds(0.07)]
+        rows += [
+            w.pair(w.key("email"), mark("email", f"shop@{w.domain(self.name)}")) * w.odds(0.07)
+        ]
         for row in w.shuffled(rows) if w.odds(0.3) else rows:
             self._centred(row)
-        self._centred(w.key("receipt|tax invoice|invoice|cash transaction") * w.odds(0.35), w.pick([1, 1.3]))
+        self._centred(
+            w.key("receipt|tax invoice|invoice|cash transaction") * w.odds(0.35), w.pick([1, 1.3])
+        )
 
     def _facts(self) -> list[str]:
         w = self.w
-        date = w.pair(w.key("date|date time|receipt date|invoice date|issue|transaction date") * w.odds(0.5), w.date(0, "date"))
+        date = w.pair(
+            w.key("date|date time|receipt date|invoice date|issue|transaction date") * w.odds(0.5),
+            w.date(0, "date"),
+        )
         time = w.pair(w.key("time") * w.odds(0.3), w.time("time"))
         facts = [f"{date} {time}"] if w.odds(0.65) else [date, time * w.odds(0.7)]
         optional = [
             (0.6, _NUMBER, w.code("number")),
             (0.2, "order number|order", w.code("order_number", "###")),
             (0.45, "staff", w.pick([w.fake.first_name(), w.person(), w.code(form="###")])),
-            (0.06, "customer|customer name|bill_to", mark("buyer", w.pick([w.person(), w.company()]))),
+            (
+                0.06,
+                "customer|customer name|bill_to",
+                mark("buyer", w.pick([w.person(), w.company()])),
+            ),
             (0.08, "customer number", w.code("customer_number")),
-            *((0.35, "till|till number|transaction number|?|reference", w.code()) for _ in range(3)),
+            *(
+                (0.35, "till|till number|transaction number|?|reference", w.code())
+                for _ in range(3)
+            ),
         ]
         facts += [w.pair(w.key(keys), value) for odds, keys, value in optional if w.odds(odds)]
         return [fact for fact in facts if fact and w.odds(0.96)]
@@ -112,11 +136,15 @@ class _Receipt:
             item.price = w.chance.randint(1200, 5200) / Decimal(1000)
             item.quantity = round(item.amount / item.price, 3)
         letter = w.pick(["", "", "", " A", " B", " T", " SR", " *", " 1"])
-        heads = [w.key(k) for k in ("description|item", "quantity", "price", "amount|total|amount $")]
+        heads = [
+            w.key(k) for k in ("description|item", "quantity", "price", "amount|total|amount $")
+        ]
         if style == "columns":
             order = w.pick([(0, 1, 2, 3), (1, 0, 2, 3), (0, 2, 1, 3), (0, 1, 3), (1, 0, 3)])
             rows = [heads] * w.odds(0.7) + [self._cells(item, letter) for item in sale.items]
-            table = grid([[row[at] for at in order] for row in rows], [at > 0 for at in order], self.width)
+            table = grid(
+                [[row[at] for at in order] for row in rows], [at > 0 for at in order], self.width
+            )
             self.block.add(table)
             self.width = table.width
             return
@@ -138,7 +166,9 @@ class _Receipt:
             elif style == "under":
                 self.block.line(f"{code} " * (coded and not spread) + name)
                 if spread:
-                    self.block.put(code * coded).put(count, self.width * 0.45, 1).put(price, self.width * 0.7, 1)
+                    self.block.put(code * coded).put(count, self.width * 0.45, 1).put(
+                        price, self.width * 0.7, 1
+                    )
                 self._row(product * (not spread), amount, 2)
             elif style == "coded":
                 self._row(*((f"{name} {code}", amount) if spread else (code, amount)))
@@ -152,7 +182,11 @@ class _Receipt:
                 if several and style == "plain":
                     self.block.line(product, 3)
             if w.odds(0.08):
-                note = [w.product(3), w.product(2), f"{w.key('? price|discount')} {w.money(w.price(1, 9))}"]
+                note = [
+                    w.product(3),
+                    w.product(2),
+                    f"{w.key('? price|discount')} {w.money(w.price(1, 9))}",
+                ]
                 self.block.line(mark("more_description", w.pick(note)), 2)
 
     def _cells(self, item: Item, letter: str) -> list[str]:
@@ -164,19 +198,44 @@ class _Receipt:
         tip = w.cents(sale.total * w.pick([10, 15, 18]) / 100) * w.odds(0.08)
         rows, total = sale.sums("" if tip else "total"), sale.total + tip
         if tip:
-            rows += [(w.key("tip"), w.money(tip, "tip")), (w.key(TOTAL), w.money(total, "total", 1))]
+            rows += [
+                (w.key("tip"), w.money(tip, "tip")),
+                (w.key(TOTAL), w.money(total, "total", 1)),
+            ]
         if w.odds(0.6 if w.place == "id_ID" else 0.4):
             note = w.pick([5, 10, 50, 100]) * (1000 if w.place == "id_ID" else 1)
             given = total if w.odds(0.2) else (total // note + 1) * note
-            key = w.key("cash|tendered|cash tendered|paid|cash payment|amount paid|total paid|payment")
-            rows.append((mark("payment_method" * ("cash" in w.concepts(key)), key), w.money(given, "tendered")))
-            rows.append((w.key("change|change due|change cash|change amount|balance"), w.money((given - total) * w.pick([1, 1, 1, -1]), "change")))
+            key = w.key(
+                "cash|tendered|cash tendered|paid|cash payment|amount paid|total paid|payment"
+            )
+            rows.append(
+                (
+                    mark("payment_method" * ("cash" in w.concepts(key)), key),
+                    w.money(given, "tendered"),
+                )
+            )
+            rows.append(
+                (
+                    w.key("change|change due|change cash|change amount|balance"),
+                    w.money((given - total) * w.pick([1, 1, 1, -1]), "change"),
+                )
+            )
         elif w.odds(0.8):
-            key = mark("payment_method", w.key("card|card payment|tendered card|debit|credit|card ?"))
+            key = mark(
+                "payment_method", w.key("card|card payment|tendered card|debit|credit|card ?")
+            )
             rows.append((key + w.code(form=" ****####") * w.odds(0.3), w.money(total, "paid")))
-            rows += [(w.key("change|change due|balance due"), w.money(Decimal(0), "change"))] * w.odds(0.25)
-        counted = (w.key("total item|total quantity|item quantity|number item"), str(len(sale.items)))
-        for extra, odds in ((counted, 0.25), ((w.key("total discount|? discount|limit"), w.money(w.price(1, 9))), 0.08)):
+            rows += [
+                (w.key("change|change due|balance due"), w.money(Decimal(0), "change"))
+            ] * w.odds(0.25)
+        counted = (
+            w.key("total item|total quantity|item quantity|number item"),
+            str(len(sale.items)),
+        )
+        for extra, odds in (
+            (counted, 0.25),
+            ((w.key("total discount|? discount|limit"), w.money(w.price(1, 9))), 0.08),
+        ):
             if w.odds(odds):
                 rows.insert(w.pick([0, len(rows)]), extra)
         indent = w.pick([0, 0, 0, 8, 14])
@@ -186,7 +245,10 @@ class _Receipt:
         if sale.taxed and w.odds(0.65 if sale.inclusive else 0.12):
             self.block.add(sale.breakdown(self.width), gap=1)
         elif sale.taxed and sale.inclusive and w.odds(0.3):
-            key = w.key("total including tax|including tax %|tax including total|price including tax %", sale.parts[0][0])
+            key = w.key(
+                "total including tax|including tax %|tax including total|price including tax %",
+                sale.parts[0][0],
+            )
             self.block.skip(1)
             self._row(key, w.money(sale.tax, "tax"))
         if w.odds(0.05):
@@ -197,8 +259,16 @@ class _Receipt:
     def _slip(self) -> None:
         w = self.w
         if w.odds(0.35):
-            rows = [(w.key("till|till number|? number|reference|card number|transaction number"), w.code()) for _ in range(w.chance.randint(2, 8))]
-            rows += [(w.key("amount|total|transaction"), w.money(self.total, "paid", 1))] * w.odds(0.6)
+            rows = [
+                (
+                    w.key("till|till number|? number|reference|card number|transaction number"),
+                    w.code(),
+                )
+                for _ in range(w.chance.randint(2, 8))
+            ]
+            rows += [(w.key("amount|total|transaction"), w.money(self.total, "paid", 1))] * w.odds(
+                0.6
+            )
             rows += [(w.date(0, "date"), w.time("time"))] * w.odds(0.5)
             rows += [(mark("payment_method", w.key("card")), "")] * w.odds(0.6)
             for key, value in w.shuffled(rows):

@@ -19,7 +19,9 @@ NET = (
 )
 SUBTOTAL = "subtotal|subtotal $|total item|total|item amount|subtotal amount|amount|total gross"
 TAX = "tax %|tax|tax amount|total tax|plus tax %|tax amount %|total tax amount|tax $|tax rate %"
-INCLUDED = "including tax %|including tax|tax %|tax|total including tax|tax amount|tax including total"
+INCLUDED = (
+    "including tax %|including tax|tax %|tax|total including tax|tax amount|tax including total"
+)
 _EXTRAS = {
     "discount": "discount|discount %|total discount|excluding discount|discount amount",
     "shipping": "shipping|shipping fee|delivery|delivery fee|shipping amount",
@@ -57,7 +59,8 @@ class Sale:
             item.price = item.amount = -w.cents(self.items[0].amount / 5)
         self.subtotal = sum((item.amount for item in self.items), ZERO)
         self.extras = {
-            role: w.cents(self.subtotal * w.pick([2, 5, 10, 0]) / 100) * (-1 if role == "discount" else 1)
+            role: w.cents(self.subtotal * w.pick([2, 5, 10, 0]) / 100)
+            * (-1 if role == "discount" else 1)
             for role in _EXTRAS
             if w.odds(0.11)
         }
@@ -82,7 +85,9 @@ class Sale:
 
     def _item(self, rates: list[Decimal], top: int, single: bool, cut: bool, till: bool) -> Item:
         w = self.w
-        quantity = Decimal(1 if single else w.early([1, 2, 3, 4, 5, 10, 6, 12, 25, 40, 100][: 11 - 6 * till]))
+        quantity = Decimal(
+            1 if single else w.early([1, 2, 3, 4, 5, 10, 6, 12, 25, 40, 100][: 11 - 6 * till])
+        )
         if w.odds(0.08):
             quantity = Decimal(w.chance.randint(20, 3000)) / 100
         price, discount = w.price(top / 25, top), Decimal(w.pick([0, 5, 10, 20]) * cut)
@@ -98,21 +103,32 @@ class Sale:
         """The keys and values from the subtotal to the total."""
         w = self.w
         extras = [
-            (w.key(_EXTRAS[role], Decimal(10)).replace("tax_rate", ""), w.money(abs(v) if w.odds(0.4) else v, role))
+            (
+                w.key(_EXTRAS[role], Decimal(10)).replace("tax_rate", ""),
+                w.money(abs(v) if w.odds(0.4) else v, role),
+            )
             for role, v in self.extras.items()
         ]
         rows, before = [], bool(extras) and not self.late
         shows_net = before and not self.inclusive and w.odds(0.65)
         if self.inclusive:
-            rows += [(w.key(SUBTOTAL), w.money(self.subtotal, "subtotal"))] * (bool(extras) or w.odds(0.3))
+            rows += [(w.key(SUBTOTAL), w.money(self.subtotal, "subtotal"))] * (
+                bool(extras) or w.odds(0.3)
+            )
         elif shows_net:
             rows.append((w.key(SUBTOTAL), w.money(self.subtotal, "subtotal")))
         elif w.odds(0.93 if self.taxed else 0.45):
-            key = w.key(NET if w.odds(0.3 if w.language == "en" else 0.6) else "subtotal|subtotal|subtotal $|" + SUBTOTAL)
+            key = w.key(
+                NET
+                if w.odds(0.3 if w.language == "en" else 0.6)
+                else "subtotal|subtotal|subtotal $|" + SUBTOTAL
+            )
             rows.append((key, w.money(self.subtotal, "net subtotal")))
         rows += extras * before
         if shows_net:
-            rows.append((w.key(NET + "|subtotal|subtotal excluding discount"), w.money(self.net, "net")))
+            rows.append(
+                (w.key(NET + "|subtotal|subtotal excluding discount"), w.money(self.net, "net"))
+            )
         within = self.inclusive and self.taxed
         taxes = self._taxes(INCLUDED if within else TAX) if self.taxed else []
         if within and w.odds(0.5):
@@ -137,11 +153,16 @@ class Sale:
                 rows.append((key, w.money(tax, "tax_part")))
         elif self.tax and w.odds(0.5 if w.place in ("en_IN", "en_CA") else 0.03):
             half = w.cents(self.tax / 2)
-            rows = [(w.key(TAX.replace("total ", ""), rate / 2), w.money(v, "tax_part")) for v in (half, self.tax - half)]
+            rows = [
+                (w.key(TAX.replace("total ", ""), rate / 2), w.money(v, "tax_part"))
+                for v in (half, self.tax - half)
+            ]
         else:
             rows = [(w.key("tax rate"), w.percent(rate))] * w.odds(0.07)
             return [*rows, (w.key(keys, rate), w.money(self.tax, "tax"))]
-        return rows + [(w.key("total tax|tax|total tax amount"), w.money(self.tax, "tax"))] * w.odds(0.3)
+        return rows + [
+            (w.key("total tax|tax|total tax amount"), w.money(self.tax, "tax"))
+        ] * w.odds(0.3)
 
     def breakdown(self, width: float) -> Block:
         """The table of tax by rate."""
@@ -152,7 +173,15 @@ class Sale:
             "tax": w.key("tax|tax amount|tax $|amount"),
             "gross": w.key("gross|total|including tax"),
         }
-        order = w.early(["rate net tax gross", "rate net tax", "net rate tax", "rate tax net gross", "rate gross net tax"]).split()
+        order = w.early(
+            [
+                "rate net tax gross",
+                "rate net tax",
+                "net rate tax",
+                "rate tax net gross",
+                "rate gross net tax",
+            ]
+        ).split()
         rows, bare_rates, letters = [[heads[name] for name in order]], w.odds(0.25), w.odds(0.4)
         for letter, (rate, base, tax) in zip("ABC", self.parts, strict=False):
             shown = mark("tax_rate", w.number(rate)) if bare_rates else w.percent(rate)

@@ -129,7 +129,10 @@ def printed(kind: str | None, blocks: list[Block], chance: Random, scanned: bool
             box = round(x), round(y), round(x + text.width * wide) + 1, round(y + high)
             read, glued = "", chance.random() < 3 * slips
             for roles, part in _parts(text.text):
-                start, read = len(read), read + _misread(part.replace(" ", " " * (not glued)), slips, chance)
+                start, read = (
+                    len(read),
+                    read + _misread(part.replace(" ", " " * (not glued)), slips, chance),
+                )
                 labels += [Label(number, box, start, len(read), role) for role in roles.split()]
             found.append(TextLine(read, box, 1 - min(chance.expovariate(25), 0.5) * scanned))
         size = round(120 + block.width * wide), round(120 + block.height * pitch)

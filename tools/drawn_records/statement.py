@@ -17,7 +17,10 @@ def statement(w: Writer) -> list[Block]:
     credits, debits = sum(m for m in moves if m > 0), -sum(m for m in moves if m < 0)
     totals = [
         (w.key("total credit|credit|credit ?"), w.money(Decimal(credits), "credits")),
-        (w.key("total debit|debit|debit ?"), w.money(debits * w.pick([1, -1]) + Decimal(0), "debits")),
+        (
+            w.key("total debit|debit|debit ?"),
+            w.money(debits * w.pick([1, -1]) + Decimal(0), "debits"),
+        ),
     ]
     summary = [
         (w.key(_OPENING) + f" {w.date(-31)}" * w.odds(0.4), w.money(opening, "opening", 1)),
@@ -25,7 +28,13 @@ def statement(w: Writer) -> list[Block]:
         (w.key(_CLOSING) + f" {w.date()}" * w.odds(0.4), w.money(closing, "closing", 1)),
     ]
     page, summed = _head(w, width), w.odds(0.55)
-    others = [(w.key("credit limit|limit balance|limit payment due|total fee|? ?"), w.money(w.price(5, 9000))) for _ in range(w.pick([0, 0, 1, 3]))]
+    others = [
+        (
+            w.key("credit limit|limit balance|limit payment due|total fee|? ?"),
+            w.money(w.price(5, 9000)),
+        )
+        for _ in range(w.pick([0, 0, 1, 3]))
+    ]
     first, second = w.shuffled([summary * summed, others])
     page.add(w.pairs(first + second, width=w.pick([40, width])), gap=1)
     pages = [page]
@@ -38,7 +47,10 @@ def statement(w: Writer) -> list[Block]:
         days = [[w.date(-at), w.money(w.price(20, 9000))] for at in range(6, 0, -1)]
         pages[-1].add(grid([[w.key("date"), w.key("balance")], *days], [0, 1], 30), gap=2)
     if w.odds(0.2):
-        fees = [[w.product(5), str(w.chance.randint(1, 4)), w.price(1, 40)] for _ in range(w.pick([1, 3]))]
+        fees = [
+            [w.product(5), str(w.chance.randint(1, 4)), w.price(1, 40)]
+            for _ in range(w.pick([1, 3]))
+        ]
         rows = [[w.key("fee|?|? statement"), w.key("quantity|number"), w.key("amount")]]
         rows += [[*fee[:2], w.money(fee[2])] for fee in fees]
         rows.append(["", w.key("total"), w.money(sum(fee[2] for fee in fees))])
@@ -48,11 +60,18 @@ def statement(w: Writer) -> list[Block]:
 
 
 def _head(w: Writer, width: float) -> Block:
-    bank = [mark("vendor", f"{w.fake.last_name()} {w.key('bank')}"), *w.address("address") * w.odds(0.6)]
+    bank = [
+        mark("vendor", f"{w.fake.last_name()} {w.key('bank')}"),
+        *w.address("address") * w.odds(0.6),
+    ]
     bank += [w.pair(w.key("phone"), w.phone("phone"))] * w.odds(0.4)
     holder, keyed = mark("buyer", w.person() if w.odds(0.75) else w.company()), w.odds(0.4)
     facts = [
-        (0.85, "account number|account|card number", w.code("account", w.pick(["########", "####", "##-####-####"]))),
+        (
+            0.85,
+            "account number|account|card number",
+            w.code("account", w.pick(["########", "####", "##-####-####"])),
+        ),
         (0.4, "bank", w.iban("iban")),
         (0.7, "statement period|period", f"{w.date(-30)} - {w.date()}"),
         (0.5, "statement date|date|issue date", w.date(0, "date")),
@@ -62,10 +81,14 @@ def _head(w: Writer, width: float) -> Block:
         (keyed, "account customer|customer|name|account name", holder),
     ]
     rows = w.shuffled([(w.key(keys), value) for odds, keys, value in facts if w.odds(odds)])
-    title = Block().line(w.key("statement|account statement|card statement|bank statement"), size=1.5)
+    title = Block().line(
+        w.key("statement|account statement|card statement|bank statement"), size=1.5
+    )
     left, right = w.shuffled([lines(bank), title])
     head = Block().add(left).place(right, width * 0.6, 0)
-    left, right = w.shuffled([lines([holder, *w.address()] * (not keyed)), w.pairs(rows, w.pick(["columns", "inline"]))])
+    left, right = w.shuffled(
+        [lines([holder, *w.address()] * (not keyed)), w.pairs(rows, w.pick(["columns", "inline"]))]
+    )
     top = head.height + 2
     return head.place(left, 0, top).place(right, max(width * 0.55, left.width + 3), top)
 
@@ -77,7 +100,14 @@ def _tables(w: Writer, width: float, opening: Decimal, moves: list[Decimal]) -> 
         "value": (w.odds(0.25), "amount date|? date"),
         "name": (True, "description|transaction|transaction description"),
         "code": (w.odds(0.2), "reference|number"),
-        **dict(w.shuffled([("out", (style == "two", "debit|debit amount|payment")), ("in", (style == "two", "credit|credit amount"))])),
+        **dict(
+            w.shuffled(
+                [
+                    ("out", (style == "two", "debit|debit amount|payment")),
+                    ("in", (style == "two", "credit|credit amount")),
+                ]
+            )
+        ),
         "amount": (style != "two", "amount|amount $"),
         "balance": (style != "sections" and w.odds(0.6), "balance|balance $"),
     }
@@ -88,7 +118,13 @@ def _tables(w: Writer, width: float, opening: Decimal, moves: list[Decimal]) -> 
     for at, move in enumerate(moves):
         balance += move
         role, day = "money_in" if move > 0 else "money_out", -30 + at * 30 // len(moves)
-        name = w.pick([w.company(), w.product(4), f"{w.key('card payment|debit|payment|credit|fee|cash debit')} {w.company()}"])
+        name = w.pick(
+            [
+                w.company(),
+                w.product(4),
+                f"{w.key('card payment|debit|payment|credit|fee|cash debit')} {w.company()}",
+            ]
+        )
         size = w.money(abs(move), role)
         suffixed = f"{size} {'CR' if move > 0 else w.pick(['DR', ''])}".strip()
         detail = mark("more_description", f"{w.product(3)} {w.pick([w.code(), w.date(day)])}")
@@ -99,7 +135,9 @@ def _tables(w: Writer, width: float, opening: Decimal, moves: list[Decimal]) -> 
                 "name": mark("description", name) + f"\n{detail}" * w.odds(wordy),
                 "code": w.code(form="########"),
                 "in" if move > 0 else "out": size,
-                "amount": {"suffix": suffixed, "sections": size}.get(style, plus * (move > 0) + w.money(move, role)),
+                "amount": {"suffix": suffixed, "sections": size}.get(
+                    style, plus * (move > 0) + w.money(move, role)
+                ),
                 "balance": w.money(balance, "balance"),
             }
         )
@@ -109,16 +147,33 @@ def _tables(w: Writer, width: float, opening: Decimal, moves: list[Decimal]) -> 
         for side, concept in (("in", "credit"), ("out", "debit")):
             total = abs(sum(move for move in moves if (move > 0) == (side == "in"))) + Decimal(0)
             last = {"name": w.key(f"total {concept}"), "amount": w.money(total, f"{concept}s")}
-            parts.append([{"date": w.key(f"{concept}|{concept} ?")}, head, *(r for r in rows if side in r), *[last] * w.odds(0.6)])
+            parts.append(
+                [
+                    {"date": w.key(f"{concept}|{concept} ?")},
+                    head,
+                    *(r for r in rows if side in r),
+                    *[last] * w.odds(0.6),
+                ]
+            )
     else:
         if w.odds(0.55):
             column = "balance" if "balance" in order else "in" if style == "two" else "amount"
             ends = ((_OPENING, opening, "opening", -31), (_CLOSING, balance, "closing", 0))
-            first, last = ({"date": w.date(day, "", form) * w.odds(0.5), "name": w.key(keys), column: w.money(value, role)} for keys, value, role, day in ends)
+            first, last = (
+                {
+                    "date": w.date(day, "", form) * w.odds(0.5),
+                    "name": w.key(keys),
+                    column: w.money(value, role),
+                }
+                for keys, value, role, day in ends
+            )
             rows = [first, *rows, last]
         rows = rows[::-1] if w.odds(0.15) else rows
         cut = len(rows) // 2 if len(rows) > 9 and w.odds(0.4) else len(rows)
         parts = [[head, *rows[:cut]]] + [[head] * w.odds(0.8) + rows[cut:]] * (cut < len(rows))
     figures, pitch = w.pick([1, 1, 0.5]), w.pick([1, 1.3, 1.8])
     aligns = [0 if name in ("date", "value", "name", "code") else figures for name in order]
-    return [grid([[row.get(name, "") for name in order] for row in part], aligns, width, pitch) for part in parts]
+    return [
+        grid([[row.get(name, "") for name in order] for row in part], aligns, width, pitch)
+        for part in parts
+    ]

@@ -36,9 +36,27 @@ _PLACES = {
     "cs_CZ": (2, ["Kč", "CZK"], [21, 15]),
     "pt_BR": (2, ["R$", "€"], [23, 18]),
 }
-_CODES = ["#####", "######", "####", "###", "##", "#", "########", "##########", "00####", "20##-###"]
+_CODES = [
+    "#####",
+    "######",
+    "####",
+    "###",
+    "##",
+    "#",
+    "########",
+    "##########",
+    "00####",
+    "20##-###",
+]
 _CODES += ["???-####", "??######", "?#######", "20##/####", "??-20##-####", "??##/20##/#####"]
-_CODES += ["???-###", "########-####", "??####?#-000#", "###-#######-#######", "??/###/##", "?? ####"]
+_CODES += [
+    "???-###",
+    "########-####",
+    "??####?#-000#",
+    "###-#######-#######",
+    "??/###/##",
+    "?? ####",
+]
 
 
 @cache
@@ -71,13 +89,19 @@ class Writer:
         self._places = 3 if own == "en" and self.odds(0.02) else 2
         self._bilingual = self.odds(0.05)
         self._trimmed = self.odds(0.04)
-        self._marks = self.pick([",.", ",.", "_."] if own == "en" else [".,", ".,", " ,", "_,", "_."])
+        self._marks = self.pick(
+            [",.", ",.", "_."] if own == "en" else [".,", ".,", " ,", "_,", "_."]
+        )
         self._marks = {"de_CH": "'.", "id_ID": self.pick([".,", ",."])}.get(self.place, self._marks)
-        self._money = self.pick(["{s}{n}", "{s} {n}"] + ["{n} {s}", "{n} {s}", "{n}{s}"] * (own != "en"))
+        self._money = self.pick(
+            ["{s}{n}", "{s} {n}"] + ["{n} {s}", "{n} {s}", "{n}{s}"] * (own != "en")
+        )
         self.signs = self.pick([0, 0, 1, 2, 2] + [0, 1] * till)
         """0 for no currency signs, 1 for one on the total, and 2 for one on every amount."""
         self._minus = self.pick(["-{}"] * 6 + ["({})", "{}-"])
-        self._case = self.pick([str.title, str.capitalize, str.capitalize, *[str.upper] * (1 + 2 * till)])
+        self._case = self.pick(
+            [str.title, str.capitalize, str.capitalize, *[str.upper] * (1 + 2 * till)]
+        )
         self.shouts = self.odds(0.55 if till else 0.15)
         self.colon = self.pick([":", ":", ":", "", "", " :"])
         numeric = ["MM/dd/yyyy", "M/d/yy", "MM/dd/yy"] if self.place == "en_US" else []
@@ -105,7 +129,7 @@ class Writer:
         return self.early(_words(language).get(concept) or _words("en")[concept])
 
     def key(self, patterns: str, rate: Decimal | None = None) -> str:
-        """One of the patterns between "|", each a row of concepts. "?" is any word, "%" the rate."""
+        """One of the rows of concepts between "|". "?" is any word, "%" a rate, "$" a currency."""
         parts = self.early(patterns.split("|")).split()
         words = [self.word(part) for part in parts if part not in "%$"]
         if self.language in ("fr", "es", "it") and len(words) == 2:
@@ -118,7 +142,9 @@ class Writer:
         if self._bilingual:
             text += f" / {self.fake.word().title()}"
         if "%" in parts and rate is not None:
-            text = self.pick(["{} {}", "{} ({})", "{1} {0}", "{} @ {}"]).format(text, self.percent(rate))
+            text = self.pick(["{} {}", "{} ({})", "{1} {0}", "{} @ {}"]).format(
+                text, self.percent(rate)
+            )
         return f"{text} {self.pick(['{}', '({})']).format(self.sign)}" if "$" in parts else text
 
     def concepts(self, key: str) -> frozenset[str]:
@@ -154,7 +180,9 @@ class Writer:
 
     def time(self, roles: str = "") -> str:
         seconds = self.pick(["", "", ":07", " PM"])
-        return mark(roles, f"{self.chance.randint(7, 22):02}:{self.chance.randrange(60):02}{seconds}")
+        return mark(
+            roles, f"{self.chance.randint(7, 22):02}:{self.chance.randrange(60):02}{seconds}"
+        )
 
     def code(self, roles: str = "", form: str = "") -> str:
         return mark(roles, self.fake.bothify(form or self.pick(_CODES), string.ascii_uppercase))
@@ -165,7 +193,9 @@ class Writer:
     def tax_number(self, roles: str = "") -> str:
         if hasattr(self.fake, "vat_id") and self.odds(0.7):
             return mark(roles, self.fake.vat_id())
-        return self.code(roles, self.pick(["#########", "##-#######", "## ### ### ###", "##?????####?#?#"]))
+        return self.code(
+            roles, self.pick(["#########", "##-#######", "## ### ### ###", "##?????####?#?#"])
+        )
 
     def iban(self, roles: str = "") -> str:
         text = self.fake.iban()
@@ -190,7 +220,8 @@ class Writer:
             rows.insert(1, f"{self.word('street')} {self.fake.last_name()},".title())
         if self.odds(0.15):
             house = self.code(form=self.pick(["##", "###-?", "##? & ##?", "#"]))
-            rows[0] = f"{self.key('number|street')}. {house}, {self.fake.street_name()} {self.code(form='##/#')},"
+            start = f"{self.key('number|street')}. {house}"
+            rows[0] = f"{start}, {self.fake.street_name()} {self.code(form='##/#')},"
         if self.odds(0.25):
             rows.append(Locale(self.language).territories[self.place[3:]])
         rows = [", ".join(rows)] if self.odds(0.12) else rows
@@ -206,7 +237,9 @@ class Writer:
             likely = ["fee", "period", "business", "delivery", "card", "item", "shipping", "total"]
             words[-1] = self.word(self.early(likely))
         if self.odds(0.25):
-            size = self.code(form=self.pick(["###g", "#L", "?#", "##", "#x#", "20##", "#.#", "??-###"]))
+            size = self.code(
+                form=self.pick(["###g", "#L", "?#", "##", "#x#", "20##", "#.#", "??-###"])
+            )
             words.insert(self.chance.randint(1, len(words)), size)
         return " ".join(words).upper() if self.shouts else " ".join(words).capitalize()
 
@@ -218,7 +251,10 @@ class Writer:
             self.sentence(date, self.word("until"), self.date(self.chance.randint(5, 90)), words=5),
             f"{self.product(3)} {self.key('invoice|document|?')} © {self.code(form='???')} {year}",
             self.pair(self.key("? ?|?"), f"{self.code(form='#.#')} {self.word('date')} {date}"),
-            self.pair(self.key("?|? ?|? number"), self.pick([self.code(), self.product(4), self.company()])),
+            self.pair(
+                self.key("?|? ?|? number"),
+                self.pick([self.code(), self.product(4), self.company()]),
+            ),
             self.pair(self.key("?|? price|? amount"), self.money(self.price(1, 9000))),
             self.pair(self.key("?|? date"), f"{date} {self.time()}"),
         ]
@@ -228,7 +264,16 @@ class Writer:
         """Words of no importance, with `parts` among them in this order."""
         filler = [self.fake.word() for _ in range(self.chance.randint(words // 2, words))]
         if self.odds(0.5):
-            likely = ["payment", "invoice", "customer", "terms", "tax", "greeting", "order", "seller"]
+            likely = [
+                "payment",
+                "invoice",
+                "customer",
+                "terms",
+                "tax",
+                "greeting",
+                "order",
+                "seller",
+            ]
             filler[self.chance.randrange(len(filler))] = self.word(self.pick(likely))
         places = sorted(self.chance.randint(1, len(filler)) for _ in parts)
         for at, part in reversed(list(zip(places, parts, strict=True))):
@@ -253,6 +298,11 @@ class Writer:
         for at in range(0, len(pairs), count):
             keys, values = map(list, zip(*pairs[at : at + count], strict=True))
             keys = [key.replace(" ", "\n", self.odds(0.1) * ("⟦" not in key)) for key in keys]
-            rows = grid([keys, values] + [values] * twice, [align] * len(keys), width, self.pick([1, 1, 1.4]))
+            rows = grid(
+                [keys, values] + [values] * twice,
+                [align] * len(keys),
+                width,
+                self.pick([1, 1, 1.4]),
+            )
             block.add(rows, gap=0.5 * (at > 0))
         return block

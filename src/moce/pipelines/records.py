@@ -38,7 +38,9 @@ class RecordAnswerer:
             return None
         page = found.entries[0].page or picture.frame.page or 1
         context.query = replace(context.query, pictures=(picture,))
-        return as_candidate(found, question, page, self._gatherer.printed_scene(context, page - 1).index)
+        return as_candidate(
+            found, question, page, self._gatherer.printed_scene(context, page - 1).index
+        )
 
     def _reading(self, context: QuestionContext, picture: Picture) -> Reading | None:
         file, number = context.files[0], picture.frame.page or 1

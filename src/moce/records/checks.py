@@ -25,7 +25,10 @@ def run_checks(fields: Values, items: Sequence[Values] = ()) -> tuple[Check, ...
     checks += _items(numbers, rows, proven=any(c.holds and len(c.places) > 2 for c in checks))
     checks += filter(None, (line_check(at, row) for at, row in enumerate(rows)))
     checks += _balances(numbers, rows)
-    for role, name, holds in (("iban", "IBAN", iban_holds), ("vat_number", "VAT number", vat_number_holds)):
+    for role, name, holds in (
+        ("iban", "IBAN", iban_holds),
+        ("vat_number", "VAT number", vat_number_holds),
+    ):
         if isinstance(text := fields.get(role), str) and (valid := holds(text)) is not None:
             said = f"the check digits of the {name} {text} are {'right' if valid else 'wrong'}"
             checks.append(Check(role, valid, said, (role,)))
@@ -108,7 +111,9 @@ def _with_extras(terms: _Terms, fields: Numbers, sign: int = 1) -> list[_Terms]:
         if (value := fields.get(role))
     ]
     ways: list[_Terms] = [
-        [*terms, *chosen] for count in range(len(extras) + 1) for chosen in combinations(extras, count)
+        [*terms, *chosen]
+        for count in range(len(extras) + 1)
+        for chosen in combinations(extras, count)
     ]
     # Rounding down is often printed without its sign.
     down = [[(p, -v if p == "rounding" else v) for p, v in way] for way in ways]
@@ -151,7 +156,9 @@ def _items(fields: Numbers, rows: Sequence[Numbers], proven: bool) -> list[Check
     """If the sums are `proven` by their own arithmetic, a failure lies with the items alone."""
     amounts = _amounts(rows)
     checks = [
-        _best("items", [[*amounts, *way] for way in _beside_items(role, fields)], role, fields[role])
+        _best(
+            "items", [[*amounts, *way] for way in _beside_items(role, fields)], role, fields[role]
+        )
         for role in ("net", "subtotal", "total")
         if role in fields and amounts
     ]
@@ -191,4 +198,6 @@ def _balances(fields: Numbers, rows: Sequence[Numbers]) -> Iterator[Check]:
 
 
 def _amounts_from(rows: Sequence[Numbers], start: int, end: int) -> _Terms:
-    return [((at, "amount"), rows[at]["amount"]) for at in range(start, end) if "amount" in rows[at]]
+    return [
+        ((at, "amount"), rows[at]["amount"]) for at in range(start, end) if "amount" in rows[at]
+    ]

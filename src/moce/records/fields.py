@@ -14,11 +14,11 @@ from moce.evidence.dates import Order
 from moce.evidence.geometry import overlap_x
 from moce.evidence.values import squash
 from moce.records.checks import CENT, EXTRAS, field_checks, item_targets
-from moce.records.text.printout import Printout
 from moce.records.record import Typed
-from moce.records.text.regions import Region, other_order
 from moce.records.schema import ROLES
 from moce.records.scorer.network import FIELDS, Scores
+from moce.records.text.printout import Printout
+from moce.records.text.regions import Region, other_order
 from moce.records.text.spans import Span
 
 _JOINT = ("net", "tax", "total")
@@ -127,7 +127,9 @@ def _pooled(names: Sequence[Choice]) -> list[Choice]:
     return sorted(kept, key=lambda name: -name.probability)
 
 
-def _with_parts(options: list[Choice], printout: Printout, scores: Scores, tag: str) -> list[Choice]:
+def _with_parts(
+    options: list[Choice], printout: Printout, scores: Scores, tag: str
+) -> list[Choice]:
     """Where only the amounts at each rate are printed, the field is their sum."""
     odds = scores.tag(tag)
     tagged = [(float(p), s) for p, s in zip(odds, printout.spans, strict=True) if p > 0.03]
@@ -138,7 +140,9 @@ def _with_parts(options: list[Choice], printout: Printout, scores: Scores, tag: 
         for chosen in combinations(parts, count):
             values = [span.number or Decimal(0) for _, span in chosen]
             # A part that is left out costs nothing if it repeats one that is taken.
-            left = [p for p, s in parts if (p, s) not in chosen and s.number and s.number not in values]
+            left = [
+                p for p, s in parts if (p, s) not in chosen and s.number and s.number not in values
+            ]
             odds_of = math.prod(p for p, _ in chosen) * math.prod(1 - p for p in left)
             spans = tuple(sorted((span for _, span in chosen), key=printout.row))
             whole, probability = sum(values, Decimal(0)), odds_of * max(none, 0.05)
@@ -157,7 +161,9 @@ def _with_parts(options: list[Choice], printout: Printout, scores: Scores, tag: 
 
 
 def _sums(
-    options: Mapping[str, Sequence[Choice]], others: Mapping[str, Decimal], items_sum: Decimal | None
+    options: Mapping[str, Sequence[Choice]],
+    others: Mapping[str, Decimal],
+    items_sum: Decimal | None,
 ) -> dict[str, Choice]:
     others = {role: value for role, value in others.items() if role not in _JOINT}
     return _together(options, _JOINT, lambda reading: _fit(reading, others, items_sum))
@@ -174,7 +180,9 @@ def _together(
     log_odds: Callable[[Sequence[Choice]], float],
 ) -> dict[str, Choice]:
     """The likeliest reading of several fields, with each value's share of all readings."""
-    likely = [[o for o in options[role] if o.probability > _LEAST] or options[role] for role in roles]
+    likely = [
+        [o for o in options[role] if o.probability > _LEAST] or options[role] for role in roles
+    ]
     readings = [
         (math.prod(option.probability for option in reading) * math.exp(log_odds(reading)), reading)
         for reading in product(*likely)
@@ -191,7 +199,9 @@ def _together(
     return chosen
 
 
-def _fit(reading: Sequence[Choice], others: Mapping[str, Decimal], items_sum: Decimal | None) -> float:
+def _fit(
+    reading: Sequence[Choice], others: Mapping[str, Decimal], items_sum: Decimal | None
+) -> float:
     net, tax, total = reading
     fields = {**others, **numbers_of(dict(zip(_JOINT, reading, strict=True)))}
     holding = {check.name for check in field_checks(fields) if check.holds}
@@ -201,7 +211,9 @@ def _fit(reading: Sequence[Choice], others: Mapping[str, Decimal], items_sum: De
     if tax.value is None and net.value in (None, total.value):
         holding.discard("total")
     # An amount that equals the total includes its tax, and a tax is less than either.
-    absurd = tax.value and (net.value == total.value is not None or tax.value in (net.value, total.value))
+    absurd = tax.value and (
+        net.value == total.value is not None or tax.value in (net.value, total.value)
+    )
     return sum(_CHECK_ODDS[name] for name in holding) - 4 * bool(absurd)
 
 
@@ -224,8 +236,12 @@ def _unnamed_extras(chosen: Mapping[str, Choice], printout: Printout) -> dict[st
             size = sum((span.number or Decimal(0) for span in spans), Decimal(0))
             role = "discount" if gap < 0 else "fee"
             if abs(size) == abs(gap):
-                unused = {extra: Choice() for extra in EXTRAS if set(chosen[extra].spans) & {*spans}}
-                return unused | {role: Choice(abs(size), 0.5, spans, doubts=("its key is not known",))}
+                unused = {
+                    extra: Choice() for extra in EXTRAS if set(chosen[extra].spans) & {*spans}
+                }
+                return unused | {
+                    role: Choice(abs(size), 0.5, spans, doubts=("its key is not known",))
+                }
     return {}
 
 
@@ -264,7 +280,9 @@ def _runs(spans: Sequence[Span], printout: Printout) -> Iterator[list[Span]]:
     for span in spans:
         if run:
             last, reach = run[-1], 2.2 * printout.line_height
-            below = overlap_x(last.line.box, span.line.box) > 0 and span.box[1] - last.box[3] < reach
+            below = (
+                overlap_x(last.line.box, span.line.box) > 0 and span.box[1] - last.box[3] < reach
+            )
             if span.page != last.page or not (below or printout.row(last) == printout.row(span)):
                 yield run
                 run = []

@@ -11,8 +11,8 @@ from itertools import combinations, pairwise, permutations
 from moce.evidence.geometry import centre
 from moce.records.checks import CENT, line_check
 from moce.records.fields import Choice, numbers_of
-from moce.records.text.printout import Printout
 from moce.records.scorer.network import TAGS, Scores
+from moce.records.text.printout import Printout
 from moce.records.text.spans import Span, blanked
 
 Row = dict[str, Choice]
@@ -67,7 +67,9 @@ class Items:
             return number
         return -number if self._is(span, "money_out") > self._is(span, "money_in") else number
 
-    def _adding_up(self, targets: Sequence[Decimal], taken: set[Span], statement: bool) -> list[Span]:
+    def _adding_up(
+        self, targets: Sequence[Decimal], taken: set[Span], statement: bool
+    ) -> list[Span]:
         # A receipt's only item may be the line that also serves as its total.
         chosen = [s for s in self._amounts if s not in taken] or self._amounts
         costs = {
@@ -97,7 +99,7 @@ class Items:
         return chosen
 
     def _surroundings(self, amounts: Sequence[Span]) -> Iterator[list[Span]]:
-        """The spans of each amount's rows. An item begins at the row that starts its description."""
+        """The spans of each amount's rows. An item begins where its description does."""
         row_of, numbers = self._printout.row, list(self._rows)
         places = [bisect_left(numbers, row_of(span)) for span in amounts]
 
@@ -111,7 +113,10 @@ class Items:
             best = max(earlier, key=lambda n: opens(n) - 0.02 * (at - n))
             start = best if opens(best) > 0.3 else at
             # A row such as "2 x 1.50" belongs to the amount that it multiplies out to.
-            starts.append(start - (start - 1 > before and self._yields(numbers[start - 1], amounts[len(starts)])))
+            starts.append(
+                start
+                - (start - 1 > before and self._yields(numbers[start - 1], amounts[len(starts)]))
+            )
         for start, at, end in zip(starts, places, [*starts[1:], len(numbers)], strict=False):
             near = [span for n in numbers[start : min(end, at + 6)] for span in self._rows[n]]
             page = self._rows[numbers[at]][0].page
@@ -160,7 +165,12 @@ class Items:
 
     def _transaction(self, row: Row, near: Sequence[Span]) -> Row:
         (amount,) = row["amount"].spans
-        level = [s for s in near if s is not amount and abs(centre(s.box)[1] - centre(amount.box)[1]) < 1.5 * self._printout.line_height]
+        level = [
+            s
+            for s in near
+            if s is not amount
+            and abs(centre(s.box)[1] - centre(amount.box)[1]) < 1.5 * self._printout.line_height
+        ]
         return self._likeliest(near, "row_date", "date") | self._likeliest(level, "balance")
 
     def _description(self, near: Sequence[Span], used: set[Span]) -> Choice:
@@ -169,7 +179,11 @@ class Items:
         first = max(texts, key=lambda span: self._is(span, "description"), default=None)
         if first is None or self._is(first, "description", "more_description") < 0.1:
             return Choice()
-        spans = [s for s in texts if s.line is first.line and (s is first or self._is(s, "description") > 0.2)]
+        spans = [
+            s
+            for s in texts
+            if s.line is first.line and (s is first or self._is(s, "description") > 0.2)
+        ]
         for span in texts[texts.index(spans[-1]) + 1 :]:
             above = self._printout.keys[span].above_line
             if span.line is spans[-1].line or (above and above.printed is spans[-1].line):

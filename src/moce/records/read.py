@@ -9,13 +9,13 @@ from moce.evidence.page import Page
 from moce.records.checks import item_targets, run_checks
 from moce.records.fields import Choice, choose_fields, numbers_of, with_day
 from moce.records.items import Items, Row
-from moce.records.text.printout import Printout
 from moce.records.record import Entry, Record, Typed
-from moce.records.text.regions import Region
 from moce.records.schema import ITEM_ROLES, KINDS, ROLES, Field, Kind, Schema
 from moce.records.scorer.features import graph_of
 from moce.records.scorer.network import Weights, score, shipped
 from moce.records.support import Judge, is_understood
+from moce.records.text.printout import Printout
+from moce.records.text.regions import Region
 from moce.schema.backend import Embedder
 
 _STATEMENT_ROLES = ("opening", "closing", "credits", "debits")
@@ -69,7 +69,10 @@ class Reading:
         columns = [column for rows in listed for column in rows.columns]
         return Record(
             _named(self.fields, schema.fields),
-            {rows.name: tuple(_named(item, rows.columns) for item in self.items) for rows in listed},
+            {
+                rows.name: tuple(_named(item, rows.columns) for item in self.items)
+                for rows in listed
+            },
             self.checks,
             self.kind,
             _unnamed(self.fields, schema.fields),

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-
 from decimal import Decimal
 
 import numpy as np
@@ -11,9 +10,9 @@ from scipy.special import expit
 from moce.evidence.geometry import enclose
 from moce.reasoning.verdict import judge_value
 from moce.records.fields import Choice
-from moce.records.text.printout import Printout
 from moce.records.record import Check, Entry, Place
 from moce.records.scorer.network import Weights
+from moce.records.text.printout import Printout
 
 _LEGIBLE = 0.85
 _RIVAL = 0.25
@@ -45,7 +44,11 @@ class Judge:
 
     def entry(self, place: Place, choice: Choice, understood: bool = False) -> Entry:
         """Only in a document that is `understood` can a value be known to be absent."""
-        found = self._objections(place, choice) if choice.value is not None or choice.spans else self._absence(place, understood)
+        found = (
+            self._objections(place, choice)
+            if choice.value is not None or choice.spans
+            else self._absence(place, understood)
+        )
         rivals = [r for r in choice.rivals if r.probability >= _ALTERNATIVE * choice.probability]
         doubts = [*self._doubts, *choice.doubts, *found]
         if not choice.doubts and any(r.probability >= _RIVAL * choice.probability for r in rivals):

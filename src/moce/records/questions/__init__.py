@@ -48,7 +48,7 @@ def find(reading: Reading, question: str, embedder: Embedder) -> Finding | None:
 
 
 def as_candidate(found: Finding, question: Question, page: int, scene: int) -> Candidate:
-    """It cites the lines that are on `page`, which is that `scene`, and its caveats are the finding's doubts."""
+    """It cites the lines on `page`, which is that `scene`. Its caveats are the doubts."""
     lines = [line for entry in found.entries if entry.page == page for line in entry.lines]
     own = found.entries[0].lines[-1:] if found.entries[0].page == page and found.answer else ()
     stated = [(f"{found.subject} is {found.answer} ", *own)] if own else []
@@ -61,7 +61,9 @@ def as_candidate(found: Finding, question: Question, page: int, scene: int) -> C
     )
     odds = float(logit(min(max(found.confidence, 0.05), 0.999)))
     plan = Plan.of("record", found.subject)
-    candidate = Candidate("text", scene, question, plan, result, Links(), {}, list(found.doubts), odds)
+    candidate = Candidate(
+        "text", scene, question, plan, result, Links(), {}, list(found.doubts), odds
+    )
     # `find` has accounted for every word, in whatever language.
     candidate.unexplained, candidate.near_names = [], []
     return candidate

@@ -17,7 +17,9 @@ from moce.records.record import Entry, Place
 from moce.records.vocabulary import Concepts
 from moce.schema.backend import Embedder
 
-_QUOTED = re.compile(r"""["\u201c\u201e«](.+)["\u201d\u201c»]|(?<!\w)['\u2018](.+)['\u2019](?!\w)""")
+_QUOTED = re.compile(
+    r"""["\u201c\u201e«](.+)["\u201d\u201c»]|(?<!\w)['\u2018](.+)['\u2019](?!\w)"""
+)
 _WORD = re.compile(r"[^\W_]+")
 _GENERIC = {"amount", "total", "spend", "name", "seller", "date", "number", "issue"}
 _CLOSE_ITEM = 0.6
@@ -38,7 +40,10 @@ class Finding:
 
 
 def find_field(reading: Reading, intent: Intent) -> Finding | None:
-    role = next((r for r in intent.roles if reading.fields[r].value is not None or reading.chosen[r].spans), intent.roles[0])
+    role = next(
+        (r for r in intent.roles if reading.fields[r].value is not None or reading.chosen[r].spans),
+        intent.roles[0],
+    )
     choice, entry = reading.chosen[role], reading.fields[role]
     subject = f"the {role.replace('_', ' ')}"
     if entry.value is None and not choice.spans:
@@ -51,8 +56,12 @@ def find_field(reading: Reading, intent: Intent) -> Finding | None:
     if not choice.spans or _has_own_key(reading, choice, intent.concepts):
         return None
     found = _found(reading, role, choice, subject)
-    stands_in = role != intent.roles[0] and any(reading.chosen[r].value for r in ("paid", "discount"))
-    return replace(found, doubts=(*found.doubts, *[f"it is {subject}, which may differ"] * stands_in))
+    stands_in = role != intent.roles[0] and any(
+        reading.chosen[r].value for r in ("paid", "discount")
+    )
+    return replace(
+        found, doubts=(*found.doubts, *[f"it is {subject}, which may differ"] * stands_in)
+    )
 
 
 def find_in_list(reading: Reading, intent: Intent) -> Finding | None:
@@ -67,7 +76,9 @@ def find_in_list(reading: Reading, intent: Intent) -> Finding | None:
         if noun == "items" and not plain:
             doubts += ("rows were counted, and not pieces",)
         work = (f"{len(rows)} {noun} are listed",)
-        return Finding(str(len(rows)), f"the number of {noun}", entries, work, doubts, _least(entries))
+        return Finding(
+            str(len(rows)), f"the number of {noun}", entries, work, doubts, _least(entries)
+        )
     pick = max if intent.name.startswith("largest") else min
     at = pick(rows, key=lambda at: abs(_amount(reading, at)))
     priced = intent.concepts & {"amount", "price"} or noun == "transactions"
@@ -76,7 +87,8 @@ def find_in_list(reading: Reading, intent: Intent) -> Finding | None:
         return None
     if noun == "items" and at != pick(rows, key=lambda n: abs(_price(reading, n))):
         doubts += ("another item comes first by its unit price",)
-    work = f"of {len(rows)} {noun}, the {intent.name.partition('_')[0]} is {entries[rows.index(at)].text}"
+    extreme, size = intent.name.partition("_")[0], reading.items[at]["amount"].text
+    work = f"of {len(rows)} {noun}, the {extreme} is {size}"
     return replace(found, work=(work,), doubts=found.doubts + doubts)
 
 
@@ -105,7 +117,11 @@ def find_item(reading: Reading, question: str, embedder: Embedder) -> Finding | 
     found = [cell for at in rows if (cell := _cell(reading, at, role))]
     if not found:
         return None
-    if len(found) > 1 and role == "amount" and (reading.kind == "statement" and intent.concepts & {"total", "spend"}):
+    if (
+        len(found) > 1
+        and role == "amount"
+        and (reading.kind == "statement" and intent.concepts & {"total", "spend"})
+    ):
         return _sum_of(reading, rows, "what those rows come to")
     if len({cell.answer for cell in found}) > 1:
         doubts += (f"{len(found)} rows fit the question",)
@@ -162,20 +178,28 @@ def _sum_of(reading: Reading, rows: Sequence[int], subject: str) -> Finding | No
     sizes = [abs(_amount(reading, at)) for at in rows]
     if not sizes:
         return None
-    terms = " plus ".join(map(str, sizes)) if len(sizes) <= _LISTED else f"the sum of {len(sizes)} rows"
+    terms = (
+        " plus ".join(map(str, sizes)) if len(sizes) <= _LISTED else f"the sum of {len(sizes)} rows"
+    )
     entries = tuple(reading.items[at]["amount"] for at in rows)
     doubts = _incomplete(reading) + tuple(doubt for entry in entries for doubt in entry.doubts)
     if len({_amount(reading, at) > 0 for at in rows}) > 1:
         doubts += ("the rows have both money in and money out",)
-    return Finding(str(sum(sizes)), subject, entries, (f"{terms} is {sum(sizes)}",), doubts, _least(entries))
+    return Finding(
+        str(sum(sizes)), subject, entries, (f"{terms} is {sum(sizes)}",), doubts, _least(entries)
+    )
 
 
 def _naming(question: str, name: str) -> Iterator[tuple[float, Intent]]:
     """How much of a row's name the question has, and what the rest of it asks."""
     if quoted := _QUOTED.search(question):
         asked, own = squash(unaccented(quoted[1] or quoted[2])), squash(unaccented(name))
-        same = fuzz.ratio(asked, own) >= 90 and re.findall(r"\d{2,}", asked) == re.findall(r"\d{2,}", own)
-        share = 1.0 if asked == own else 0.99 if same else len(asked) / len(own or "-") * (asked in own)
+        same = fuzz.ratio(asked, own) >= 90 and re.findall(r"\d{2,}", asked) == re.findall(
+            r"\d{2,}", own
+        )
+        share = (
+            1.0 if asked == own else 0.99 if same else len(asked) / len(own or "-") * (asked in own)
+        )
         rest = question.replace(quoted[0], " ")
     else:
         words = _WORD.findall(unaccented(name).casefold())
@@ -204,7 +228,9 @@ def _by_meaning(
     unknown = unknown_words(question)
     rest = _WORD.sub(lambda word: "" if word[0].lower() in unknown else word[0], question)
     names = [_name(reading, at).lower() for at in rows]
-    if not (0 < len(unknown) < 4 and 0 < len(names) <= 100 and (intent := exact_intent(rest, ["items"]))):
+    if not (
+        0 < len(unknown) < 4 and 0 < len(names) <= 100 and (intent := exact_intent(rest, ["items"]))
+    ):
         return None
     closeness = embedder.embed(names) @ embedder.embed([" ".join(unknown)])[0]
     return (1.0, intent, rows[closeness.argmax()]) if closeness.max() >= _CLOSE_ITEM else None
@@ -212,7 +238,9 @@ def _by_meaning(
 
 def _incomplete(reading: Reading) -> tuple[str, ...]:
     """Only a sum that holds shows that no row was lost."""
-    sums = [c for c in reading.checks if c.name in ("items", "balance", "running", "credits", "debits")]
+    sums = [
+        c for c in reading.checks if c.name in ("items", "balance", "running", "credits", "debits")
+    ]
     whole = bool(sums) and all(check.holds for check in sums)
     return () if whole else ("nothing confirms that every row was read",)
 

@@ -23,6 +23,8 @@ _SAME = {
     "business": "seller",
 }
 _NEUTRAL = {"invoice", "receipt", "document", "statement", "credit_note", "filler", "greeting"}
+_ASKING = {"what", "how", "how_much", "how_many", "when", "who", "where", "from"}
+_VERBS = {"spend", "paid", "payment", "issue", "sent", "tendered", "back"}
 _CONDITION = re.compile(rf"[\d%{SIGNS}]")
 _CLOSE_QUESTION = 0.75
 _CLOSE_WORD = 0.55
@@ -97,11 +99,16 @@ def unknown_words(text: str) -> tuple[str, ...]:
 
 
 def is_filler(word: str, question: str) -> bool:
-    return any("filler" in lexicon(code, _TABLES).key(word).concepts for code in _languages(question))
+    return any(
+        lexicon(code, _TABLES).key(word).concepts & {"filler", "what"}
+        for code in _languages(question)
+    )
 
 
 def _fits(wording: _Wording, example: _Example) -> bool:
     own, optional = example.wording.concepts, example.optional
+    # It is the "who" that makes "Who bought this?" a question about the buyer.
+    optional -= {"name", "amount"} if own - optional <= _VERBS else set()
     return wording.concepts == own or wording.concepts - optional == own - optional != set()
 
 
@@ -115,14 +122,20 @@ def _languages(text: str) -> list[str]:
 def _wordings(text: str) -> Iterator[_Wording]:
     """In each language that it may be in. A figure or a sign is a condition that no field meets."""
     if not _CONDITION.search(text):
-        yield from (_wording(text, code) for code in _languages(text))
+        yield from (_wording(text, code) for code in _languages(text) if _asks_value(text, code))
+
+
+def _asks_value(text: str, language: str) -> bool:
+    """Unlike "Is there a discount?", which has words around its subject but none that asks."""
+    concepts = lexicon(language, _TABLES).key(text).concepts
+    return bool(concepts & _ASKING) or "filler" not in concepts or "?" not in text
 
 
 def _wording(text: str, language: str) -> _Wording:
     terms = list(lexicon(language, _TABLES).terms(text))
     known = {concept for term in terms if term.known > 0.85 for concept in term.concepts}
     return _Wording(
-        frozenset(_SAME.get(concept, concept) for concept in known - _NEUTRAL),
+        frozenset(_SAME.get(concept, concept) for concept in known - _NEUTRAL - {"what"}),
         tuple(text[term.start : term.end].lower() for term in terms if term.known <= 0.85),
     )
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from moce.evidence.geometry import Box, enclose, height, overlap_x
 from moce.evidence.values import squash
 from moce.records.identifiers import iban_holds, vat_number_holds
+from moce.records.scorer.sums import PARTS, amounts_among, parts_played
 from moce.records.text.printout import PARTIES, Line, Printout
 from moce.records.text.regions import countries_named
-from moce.records.scorer.sums import PARTS, amounts_among, parts_played
 from moce.records.text.spans import SPAN_KINDS, Span
 from moce.records.vocabulary import Key, vocabularies
 
@@ -115,7 +115,10 @@ def _neighbours(printout: Printout, boxes: Sequence[Box]) -> Ints:
         for upper in line.above:
             below.setdefault(upper, line)
     for at, span in enumerate(spans):
-        for side, other in ((2, printout.keys[span].above_line), (3, below.get(printout.line_of[span]))):
+        for side, other in (
+            (2, printout.keys[span].above_line),
+            (3, below.get(printout.line_of[span])),
+        ):
             if other:
                 found[at, side] = nearest(other, at)
     return found

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from moce.documents.tables.network import group_means
-from moce.records.schema import KINDS, ROLES
+from moce.records.schema import ROLES
 from moce.records.scorer.features import Floats, Graph
 from moce.records.text.spans import SPAN_KINDS, SpanKind
 

@@ -10,11 +10,38 @@ from moce.records.text.printout import Printout
 from moce.records.text.spans import Span
 
 PARTS = (
-    *(f"{part}_{proof}" for part in ("sum", "larger", "smaller") for proof in ("any", "usual", "printed")),
+    *(
+        f"{part}_{proof}"
+        for part in ("sum", "larger", "smaller")
+        for proof in ("any", "usual", "printed")
+    ),
     *("product", "multiplier", "multiplicand", "row_sum", "taxed", "tax_on"),
     *("column_sum", "summed", "long_sum", "run_sum", "balance", "rise", "fall"),
 )
-_USUAL_RATES = (5, 5.5, 6, 7, 7.7, 8, 8.1, 9, 10, 12, 13, 14, 15, 16, 18, 19, 20, 21, 22, 23, 24, 25)
+_USUAL_RATES = (
+    5,
+    5.5,
+    6,
+    7,
+    7.7,
+    8,
+    8.1,
+    9,
+    10,
+    12,
+    13,
+    14,
+    15,
+    16,
+    18,
+    19,
+    20,
+    21,
+    22,
+    23,
+    24,
+    25,
+)
 _MOST_VALUES = 240
 _LONGEST_ROW = 9
 _Found = Iterator[tuple[Span, str]]

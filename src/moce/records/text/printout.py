@@ -13,7 +13,7 @@ from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 from moce.evidence.values import CURRENCY
 from moce.records.text.spans import Span, blanked, part_box, settle_numbers, spans_in
-from moce.records.vocabulary import Key, by_meaning, language_of, lexicon
+from moce.records.vocabulary import Key, by_meaning, foreign_words, language_of, lexicon
 from moce.schema.backend import Embedder
 
 PARTIES = ("bill_to", "ship_to", "seller", "customer", "bank", "staff", "delivery", "payment")
@@ -78,10 +78,10 @@ class Keys:
 class Printout:
     def __init__(self, pages: Sequence[Page], embedder: Embedder | None = None) -> None:
         self.pages = pages
-        votes = language_of(line.text for page in pages for line in page.lines)
+        texts = [line.text for page in pages for line in page.lines]
+        votes = language_of(texts)
         # English words stand in documents of every language.
-        votes["en"] /= 2
-        ((language, count),) = votes.most_common(1)
+        language = max(("en", *votes), key=lambda code: votes[code] / (2 if code == "en" else 1))
         self._words = lexicon(language)
         self.lines: list[Line] = []
         for page in pages:
@@ -91,12 +91,19 @@ class Printout:
         self.mark = settle_numbers(self.spans)
         self._meanings: dict[str, Key] = {}
         short = self._short_keys()
-        known = [text for text in short if self.key(text).known > 0.85]
-        enough = count * (2 if language == "en" else 1) >= _FEWEST_WORDS
-        self.language = language if enough and len(known) >= _KNOWN_SHARE * len(short) else None
+        known = sum(self.key(text).known > 0.85 for text in short)
+        foreign = foreign_words(texts) > max(votes[language] / 2, 3)
+        fits = votes[language] >= _FEWEST_WORDS and known >= _KNOWN_SHARE * (1 + foreign) * len(
+            short
+        )
+        self.language = language if fits else None
         """`None` if no vocabulary fits the document."""
-        if embedder and not self.language:
-            unknown = [text for text in short if text not in known]
+        priced = any(span.decimals or span.currency for span in self.spans)
+        if embedder and priced and (foreign or not fits):
+            headings = (_trimmed(line.label) for line in self.lines if len(line.label.split()) < 4)
+            unknown = [
+                t for t in dict.fromkeys([*short, *headings]) if t and self.key(t).known <= 0.85
+            ]
             self._meanings = by_meaning(unknown[:_MOST_EMBEDDED], embedder)
         self._columns: dict[Line, Line | None] = {}
         self.keys = {span: self._keys(span) for span in self.spans}
@@ -222,7 +229,11 @@ class Printout:
             line = line.above[0]
             text = _trimmed(line.label.partition(":")[0])
             key = self.key(text)
-            if key.words < 5 and key.concepts.intersection(PARTIES) and not key.concepts & _NO_PARTY:
+            if (
+                key.words < 5
+                and key.concepts.intersection(PARTIES)
+                and not key.concepts & _NO_PARTY
+            ):
                 return text, distance
         return "", 0
 

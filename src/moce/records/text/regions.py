@@ -23,7 +23,11 @@ _STATES = (
     "NM|NY|NC|ND|OH|OK|OR|PA|RI|SC|SD|TN|TX|UT|VT|VA|WA|WV|WI|WY"
 )
 _ADDRESSES = {
-    "US": re.compile(rf"[A-Za-z\d][,. ] ?(?:{_STATES})[,.]?\s\d{{5}}(?:-\d{{4}})?\b(?! ?[A-Z][a-z])|\bUSA\b|[a-zA-Z], ?(?:{_STATES})$", re.M),
+    "US": re.compile(
+        rf"[A-Za-z\d][,. ] ?(?:{_STATES})[,.]?\s\d{{5}}(?:-\d{{4}})?\b(?! ?[A-Z][a-z])"
+        rf"|\bUSA\b|[a-zA-Z], ?(?:{_STATES})$",
+        re.M,
+    ),
     "CA": re.compile(r"\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b"),
     "GB": re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b"),
     "AU": re.compile(r"\b(?:NSW|VIC|QLD|TAS|ACT),? \d{4}\b|\bABN\b"),
@@ -84,7 +88,7 @@ class Region:
         return +found
 
     def currency(self, total: Span | None) -> Currency:
-        """The one that is stated or printed with the total, or else most often, or else the country's."""
+        """The one that is stated or is beside the total, or else the commonest or the country's."""
         local = [
             code
             for country, _ in self.countries.most_common()
@@ -107,11 +111,15 @@ class Region:
                 shown[name] = span if beside else shown.get(name, span)
         if not votes:
             code = next(iter(local or self._currencies_of_language()), None)
-            return Currency(code, "no currency is printed" + (", so it is the country's" if code else ""))
+            return Currency(
+                code, "no currency is printed" + (", so it is the country's" if code else "")
+            )
         (name, count), *others = votes.most_common()
         if name not in _SHARED_SIGNS:
             rivals = tuple(n for n, c in others if 2 * c > count and n not in _SHARED_SIGNS)
-            return Currency(name, "several currencies are printed" * bool(rivals), shown[name], rivals)
+            return Currency(
+                name, "several currencies are printed" * bool(rivals), shown[name], rivals
+            )
         codes = _SHARED_SIGNS[name]
         printed = [code for code, _ in others if code in codes]
         fitting = list(dict.fromkeys(printed or [code for code in local if code in codes]))

@@ -37,10 +37,14 @@ _GROUPED_DIGITS = re.compile(
     r"(?![\w/%-]|[.,]\d)"
 )
 _TOKEN = re.compile(r"(?<![A-Za-z\d])[A-Za-z\d]+(?:(?:[-/._]| / (?=\d))[A-Za-z\d]+)*")
-_GLUED_KEY = re.compile(r"(?i)[a-z./-]*?(?:n[or]?|num)\.(?=\w*\d)|(?:[a-z]{5,}\.?|(?-i:[Nn][or]))(?=\d)")
+_GLUED_KEY = re.compile(
+    r"(?i)[a-z./-]*?(?:n[or]?|num)\.(?=\S*\d)|(?:[a-z]{5,}\.?|(?-i:[Nn][or]))(?=\d)"
+)
 _MISREAD_WORD = re.compile(r"[^\d]+(?:[01]{1,2}[a-z][^\d]*)+|[A-Z]{5,}[01]|[01][a-z]{4,}")
 _MISREAD_DATE = re.compile(r"(?<![\d.,])\d\d[.,]\d\d[.,]20\d\d(?!\d)")
-_COUNT = re.compile(rf"(?:{CURRENCY.pattern}|[xX])?(\d{{1,12}})(?:{CURRENCY.pattern}|[xX]|[a-z]{{2,3}})?")
+_COUNT = re.compile(
+    rf"(?:{CURRENCY.pattern}|[xX])?(\d{{1,12}})(?:{CURRENCY.pattern}|[xX]|[a-z]{{2,3}})?"
+)
 _PREFIX = re.compile(r"(?<![\w.-])[A-Z]{1,4} $")
 _BEFORE = re.compile(
     rf"(?:\(|(?:^|(?<=[ :]))[{_MINUS}]|^[{_MINUS}+] |\+)?"
@@ -132,7 +136,9 @@ def settle_numbers(spans: Sequence[Span]) -> Mark | None:
     # Among prices like "25.000", a quantity of "1.00" does not show how money is written.
     rounded = sum(bool(re.search(r"[.,]\d[05]0\D*$", s.text)) for s in spans if s.kind == "number")
     mark = max(votes, key=votes.__getitem__) if votes else None
-    both = any("." in s.text and "," in s.text for s in spans if len(s.readings) == 1 and not s.currency)
+    both = any(
+        "." in s.text and "," in s.text for s in spans if len(s.readings) == 1 and not s.currency
+    )
     if min(unsure, rounded) > 2 * votes.total() and not both:
         mark = None
     for span in spans:
@@ -174,7 +180,11 @@ def _completed(span: Span, rest: str) -> bool:
     """Reads a span's value. False if it has none of its kind."""
     if span.kind == "date":
         text = rest[span.start : span.end]
-        span.dates = read_date(text) or (len(re.findall(r"\d+", text)) < 3 and read_day_and_month(text)) or {}
+        span.dates = (
+            read_date(text)
+            or (len(re.findall(r"\d+", text)) < 3 and read_day_and_month(text))
+            or {}
+        )
         # A date may be a part of a number, as in "INV-2024-03-15-07".
         before, after = rest[: span.start], rest[span.end :]
         within = re.search(r"[A-Z\d][-/]$", before) or re.match(r"[-/]\d{1,6}(?![\d.:/])", after)
@@ -206,7 +216,9 @@ def _read_number(span: Span, rest: str) -> bool:
     digits = re.sub(r" ?([.,]) ?", r"\1", span.text)
     # OCR takes a point for a comma, so "1.234.56" has cents.
     slip = re.fullmatch(r"(\d{1,3}(?:[.,]\d{3})+)[.,](\d\d)", digits)
-    amount = read_amount(digits) or (slip and read_amount(re.sub(r"\D", "", slip[1]) + "." + slip[2]))
+    amount = read_amount(digits) or (
+        slip and read_amount(re.sub(r"\D", "", slip[1]) + "." + slip[2])
+    )
     if not amount:
         return False
     reach = max(span.start - 8, 0)

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import product
+from itertools import chain, product
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -142,6 +143,14 @@ def language_of(texts: Iterable[str], tables: tuple[str, ...] = ("printed",)) ->
         if len(word) >= shortest and word in owners:
             votes.update(dict.fromkeys(owners[word], 1 / len(owners[word])))
     return votes
+
+
+def foreign_words(texts: Iterable[str]) -> int:
+    """How many different words have a letter that no vocabulary's language has."""
+    extra = (words.get("alphabet", {}).get("extra", ()) for words in vocabularies().values())
+    alphabet = set(ascii_lowercase + "#@").union(*chain.from_iterable(extra))
+    words = {word for text in texts for word in _WORD.findall(text.lower())}
+    return sum(not alphabet.issuperset(word) for word in words)
 
 
 def by_meaning(texts: Sequence[str], embedder: Embedder) -> dict[str, Key]:
