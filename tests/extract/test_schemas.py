@@ -17,7 +17,6 @@ from pydantic import BaseModel, Field
 
 from moce import InputError, Pipeline
 from moce.cli.main import app
-from moce.documents.open import open_file
 from moce.pipelines.extraction.wording import question_for
 from moce.records.user_schema import load_schema
 
@@ -161,15 +160,6 @@ def test_a_text_layer_needs_no_picture_and_no_model_and_a_killed_run_resumes(moc
     assert (run.returncode, run.stdout) == (-signal.SIGKILL, "set()\n"), run.stderr
     assert "1 answered, 1 already done" in moce("--schema invoice -o t.csv")
     assert [row["number"] for row in table("t.csv")] == ["000451", "000452"]
-
-
-@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
-def test_a_page_that_is_not_drawn_has_the_frame_of_its_picture(degrees):
-    def turn(canvas):
-        canvas.translate(300, 400), canvas.rotate(degrees), canvas.translate(-300, -500)
-
-    file = open_file(pdf([turn, *rows()[:7]]))
-    assert file.frame(0) == file.picture(0).frame
 
 
 def test_a_scan_is_read_by_ocr_alone():

@@ -13,10 +13,9 @@ from rapidfuzz import fuzz
 from moce.evidence.values import read_value, squash
 from moce.reasoning.language.quantities import Form, form_of
 from moce.reasoning.operators.operands import Datum
-from moce.reasoning.planner.features import Problem, problem_of
+from moce.reasoning.planner.features import ABSENT, NO_PLAN, OUTCOMES, Problem, problem_of
 from moce.reasoning.planner.leaves import sources_of
 from moce.reasoning.planner.links import MOST_WORDS, spelling, words_of
-from moce.reasoning.planner.network import ABSENT, NO_PLAN, OUTCOMES
 from moce.reasoning.planner.search import Search
 from moce.reasoning.planner.wording import answers_of, converted, for_reranker
 from planner.examples import Example, chance
@@ -49,12 +48,18 @@ class WordTable:
     def __init__(self, words: Sequence[str], vectors: NDArray[np.float16]) -> None:
         self.rows, self.vectors = {word: row for row, word in enumerate(words)}, vectors
 
+    def find(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """Spoiling may make a new word out of two. It is taken for a dash."""
+        return np.array([self.rows.get(word, self.rows["-"]) for word in words], np.int32)
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self.vectors[[self.rows[text] for text in texts]].astype(np.float32)
+        return self.vectors[self.find(texts)].astype(np.float32)
 
 
 def names_in(example: Example) -> set[tuple[str, str]]:
-    return {name for _, leaves in sources_of(example.scenes) for leaf in leaves for name in leaf.names}
+    return {
+        name for _, leaves in sources_of(example.scenes) for leaf in leaves for name in leaf.names
+    }
 
 
 def spellings(texts: Iterable[str]) -> set[str]:
@@ -87,13 +92,15 @@ def _solved(example: Example, table: WordTable) -> tuple[Case, Search] | None:
     if not search.answers:
         return None
     problem = problem_of(search, example.scenes, form)
-    problem = problem._replace(vocabulary=np.array([table.rows[w] for w in problem.vocabulary], np.int32))
+    problem = problem._replace(vocabulary=table.find(problem.vocabulary))
     answers = answers_of(search.answers, form, example.scenes)
     right = np.zeros(OUTCOMES + len(answers), bool)
     # A computed label is given with either sign, its own first.
     for gold in example.answers:
         judge = _Judge(gold, form, example.metric)
-        right[OUTCOMES:] = [judge(n.value, text) for n, text in zip(search.answers, answers, strict=True)]
+        right[OUTCOMES:] = [
+            judge(n.value, text) for n, text in zip(search.answers, answers, strict=True)
+        ]
         if right.any():
             break
     right[ABSENT] = None in example.answers
@@ -124,8 +131,14 @@ class _Judge:
         if self._numbers and isinstance(value, Datum) and value.number is not None:
             number, scale, _ = converted(value, self._form) or (value.number, value.scale, "")
             own = float(self._form.round(number))
-            return any(abs(own * s - gold) <= slack for gold, slack in self._numbers for s in (1, 10**scale))
+            return any(
+                abs(own * s - gold) <= slack
+                for gold, slack in self._numbers
+                for s in (1, 10**scale)
+            )
         if text not in self._texts:
             least = 100 if self._numbers or any(map(str.isdigit, self._gold or "")) else 85
-            self._texts[text] = bool(self._gold) and fuzz.ratio(squash(text or ""), self._gold) >= least
+            self._texts[text] = (
+                bool(self._gold) and fuzz.ratio(squash(text or ""), self._gold) >= least
+            )
         return self._texts[text]

@@ -90,7 +90,7 @@ def tables(
 def _files(paths: list[Path], output: Path) -> list[Path]:
     """The images and PDFs. What else the folders hold is named."""
     from moce.cli.terminal import err, plain
-    from moce.extract.files import find_files
+    from moce.io.folders import find_files
 
     files, others = find_files(paths)
     own = str(output.resolve().with_suffix("")) + "."

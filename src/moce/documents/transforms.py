@@ -37,12 +37,12 @@ def with_text(picture: Picture, read: TextSource) -> Picture:
 def turned(picture: Picture, degrees: float) -> Picture:
     """Anticlockwise. Quarter turns change no pixel."""
     image = picture.image.rotate(degrees, Image.Resampling.BILINEAR, True, fillcolor="white")
-    step = turning_back(degrees, picture.image.size, image.size)
+    step = turning_back(picture.image.size, image.size, degrees)
     return Picture.of(image, picture.frame.after(step), picture)
 
 
-def turning_back(degrees: float, before: tuple[int, int], after: tuple[int, int]) -> Affine:
-    """From the pixels of a turned picture to those before the turn, given both sizes."""
+def turning_back(before: tuple[int, int], after: tuple[int, int], degrees: float) -> Affine:
+    """From the pixels of a turned picture to those that it had. Each size is given."""
     cos, sin = (round(f(math.radians(degrees)), 12) for f in (math.cos, math.sin))
     x, y = (side / 2 for side in after)
     across, down = (side / 2 for side in before)

@@ -9,10 +9,10 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from moce.extract.files import NOT_REGULAR, is_special
 from moce.extract.output import OutputFile
 from moce.extract.review import with_duplicates
 from moce.extract.sheets import FileRow, Sheets
+from moce.io.folders import NOT_REGULAR, is_special
 from moce.io.journal import (
     Journal,
     Tally,

@@ -56,6 +56,8 @@ FIRST_DEFAULTS: dict[str, Any] = {
 }
 """Those of 0.1.0, which did not store them beside its output. Never edit them."""
 
+_LATER_OPTIONS = ("reasoning_effort", "thinking_tokens")
+"""Of back ends other than the default, those that 0.1.0 did not have."""
 _UNKNOWN: Any = object()
 
 
@@ -76,25 +78,23 @@ def difference(
 
 
 def chosen(settings: Any, defaults: Any) -> Any:
-    """The settings that are not at their defaults."""
-    if not (isinstance(settings, dict) and isinstance(defaults, dict)):
+    """The settings that are not at their defaults. Where none is known, `None` is taken for it."""
+    if not isinstance(settings, dict):
         return settings
-    return {
-        key: chosen(value, defaults.get(key))
-        for key, value in settings.items()
-        if value != defaults.get(key, _UNKNOWN)
-    }
+    pairs = ((key, value, _section(defaults).get(key)) for key, value in settings.items())
+    return {key: chosen(value, default) for key, value, default in pairs if value != default}
 
 
 def in_first_release(settings: Any, defaults: Any, first: Any = FIRST_DEFAULTS) -> Any:
     """The settings that 0.1.0 had if its user made the same choices."""
-    if not all(isinstance(section, dict) for section in (settings, defaults, first)):
+    if not isinstance(settings, dict):
         return first if settings == defaults else settings
+    defaults, first = _section(defaults), _section(first)
     found = {key: value for key, value in first.items() if key not in defaults}
     for key, value in settings.items():
         if key in first and key in defaults:
             found[key] = in_first_release(value, defaults[key], first[key])
-        elif value != defaults.get(key, _UNKNOWN):
+        elif value != defaults.get(key, None if key in _LATER_OPTIONS else _UNKNOWN):
             found[key] = value
     return found
 

@@ -24,7 +24,7 @@ from moce.evidence.values import CURRENCY, currency_sign, squash
 from moce.records.checks import run_checks
 from moce.records.record import Entry, Place, Record, Typed
 from moce.records.schema import ITEM_ROLES, ROLES, FieldType
-from moce.records.spans import part_box, spans_in
+from moce.records.text.spans import part_box, spans_in
 from moce.records.vocabulary import lexicon
 
 Stated = dict[str, tuple[Typed, ...]]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-
 from decimal import Decimal
 
 import numpy as np
@@ -11,9 +10,9 @@ from scipy.special import expit
 from moce.evidence.geometry import enclose
 from moce.reasoning.verdict import judge_value
 from moce.records.fields import Choice
-from moce.records.printout import Printout
 from moce.records.record import Check, Entry, Place
 from moce.records.scorer.network import Weights
+from moce.records.text.printout import Printout
 
 _LEGIBLE = 0.85
 _RIVAL = 0.25
@@ -21,7 +20,7 @@ _RIVAL = 0.25
 _ALTERNATIVE = 0.03
 _SIGNS_OF = {
     "number": {"number"},
-    "due_date": {"due", "until", "terms"},
+    "due_date": {"due", "terms"},
     "buyer": {"bill_to", "customer", "ship_to"},
     "tax": {"tax"},
     "net": {"net", "base", "subtotal", "excluding"},
@@ -45,7 +44,11 @@ class Judge:
 
     def entry(self, place: Place, choice: Choice, understood: bool = False) -> Entry:
         """Only in a document that is `understood` can a value be known to be absent."""
-        found = self._objections(place, choice) if choice.value is not None or choice.spans else self._absence(place, understood)
+        found = (
+            self._objections(place, choice)
+            if choice.value is not None or choice.spans
+            else self._absence(place, understood)
+        )
         rivals = [r for r in choice.rivals if r.probability >= _ALTERNATIVE * choice.probability]
         doubts = [*self._doubts, *choice.doubts, *found]
         if not choice.doubts and any(r.probability >= _RIVAL * choice.probability for r in rivals):
@@ -109,8 +112,23 @@ class Judge:
         legible = all(not s.line.flaw and s.line.score >= _LEGIBLE for s in printout.spans)
         if signs is None or not (understood and printout.language and legible):
             yield "none was found, but the document may have one"
-        elif signs & printout.concepts:
+        elif self._announces_term() if place == "due_date" else signs & printout.concepts:
             yield "none was found, but the document has a word for one"
+
+    def _announces_term(self) -> bool:
+        """ "Amount due" does not say when, as "Due on receipt" and "within 30 days" do."""
+        printout = self._printout
+        priced = {printout.row(span) for span in printout.spans if span.decimals or span.currency}
+        for line in printout.lines:
+            key, kinds = printout.key(line.label), {span.kind for span in line.values}
+            short = key.words < 5 and line.row not in priced
+            if "due" in key.concepts and (short or "date" in kinds):
+                return True
+            if key.concepts & {"terms", "until"} and "payment" in key.concepts and kinds:
+                return True
+            if key.concepts & {"terms", "net"} and "number" in kinds and line.row not in priced:
+                return True
+        return False
 
 
 def is_understood(entries: Mapping[str, Entry], checks: Sequence[Check]) -> bool:

@@ -1,6 +1,6 @@
 """A question, as the stages see it: pixels and words, with no file name, id or label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -68,6 +68,17 @@ class Picture:
         return tuple(sorted(lines, key=lambda line: (line.row, line.box[0])))
 
 
+class TextLayer(NamedTuple):
+    """A page that is read without being drawn."""
+
+    page: Page
+    frame: Frame
+    identity: str
+    """Of what read it."""
+    unread: bool
+    """Whether images on the page may hold more text."""
+
+
 class Pages(Protocol):
     """A file whose pages are decoded when they are wanted. Most have one."""
 
@@ -76,6 +87,10 @@ class Pages(Protocol):
     count: int
     pixels: int
     """What decoding its largest page takes."""
+
+    @property
+    def digest(self) -> str:
+        """A hash of its content."""
 
     def texts(self) -> Sequence[str | None]:
         """Each page's text layer, or `None` where only OCR can tell."""
@@ -86,16 +101,33 @@ class Pages(Protocol):
     def page(self, index: int) -> Page | None:
         """What the text layer prints, placed as in `picture`, or `None` where only OCR can tell."""
 
+    def layer(self, index: int) -> TextLayer | None:
+        """`page`, with the way from its boxes to the file's."""
+
     def picture(self, index: int) -> Picture: ...
+
+
+class Figure(NamedTuple):
+    """A picture or a page that a report shows."""
+
+    file: int
+    name: str
+    """Only of a file in a folder."""
+    source: Picture | Callable[[], Picture]
+
+    def draw(self) -> Picture:
+        return (self.source() if callable(self.source) else self.source).shown
 
 
 @dataclass(frozen=True)
 class Query:
     pictures: tuple[Picture, ...]
-    """One for each file: of a document, the page that the question is about."""
+    """One for each file, or one for a folder: the page that fits the question best."""
     question: str
     options: tuple[str, ...] = ()
     option_pictures: tuple[Picture, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    """Once it is answered: those pictures, and the other pages that the answer cites."""
 
     @property
     def letters(self) -> str:

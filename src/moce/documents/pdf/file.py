@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from hashlib import sha256
 from itertools import count
 from operator import attrgetter
 from typing import Any
@@ -19,7 +21,7 @@ from moce.evidence.frame import Frame
 from moce.evidence.page import Page
 from moce.schema.errors import InputError
 from moce.schema.expert import check_lines
-from moce.schema.query import TEXT_LAYER, Picture, TextSource
+from moce.schema.query import TEXT_LAYER, Picture, TextLayer, TextSource
 
 _KEPT_READINGS = 16
 _keys = count()
@@ -42,6 +44,10 @@ class Pdf:
         self.count, self._identity = summary
         check_pages(self.count, name)
 
+    @cached_property
+    def digest(self) -> str:
+        return sha256(self._data).hexdigest()
+
     def texts(self) -> Sequence[str | None]:
         if self._texts is None:
             self._texts = [self._call("text", index) for index in range(self.count)]
@@ -56,14 +62,14 @@ class Pdf:
         reading = self._reading(index)
         return reading.page if reading and reading.whole else None
 
-    def frame(self, index: int) -> Frame:
-        """That of `picture`. A page with a text layer is not drawn for it."""
-        if (reading := self._reading(index)) is None:
-            return self.picture(index).frame
+    def layer(self, index: int) -> TextLayer | None:
+        if not (reading := self._reading(index)) or not reading.whole:
+            return None
         size = reading.page.size
-        shown = (size[1], size[0]) if reading.turn % 180 else size
+        shown = size[::-1] if reading.turn % 180 else size
         frame = Frame.scaled(reading.points, shown, index + 1, self.count)
-        return frame.after(turning_back(reading.turn, shown, size))
+        frame = frame.after(turning_back(shown, size, reading.turn))
+        return TextLayer(reading.page, frame, self._identity, reading.unread)
 
     def invoice(self) -> AttachedInvoice | None:
         """The e-invoice among its attachments. An `InputError` says why that cannot be read."""

@@ -20,7 +20,7 @@ from moce.documents.pdf.naming import UNNAMED, name_glyphs
 from moce.documents.pdf.objects import IMAGE, painted
 from moce.documents.pdf.records import Drawing, Reading
 from moce.documents.pdf.rectangles import Index, Rect, common, grown, holds, sides
-from moce.documents.pdf.rules import rules_and_fills
+from moce.documents.pdf.rules import curves, rules_and_fills
 from moce.documents.pdf.view import View
 from moce.documents.pdf.visibility import visible
 from moce.evidence.geometry import area, clip, shared_area
@@ -98,8 +98,9 @@ def read(source: Source) -> Reading | None:
         tuple(clip(rule, view.size) for rule in rules),
         tuple(clip(fill, view.size) for fill in fills),
         tuple(watermarks),
+        tuple(clip(rect, view.size) for rect in (*images, *curves(things))),
     )
-    return Reading(found, turn, whole=not lost, unread=unread or bool(lost), points=_points(page))
+    return Reading(found, turn, not lost, unread or bool(lost), _points(page))
 
 
 def search_text(source: Source) -> str | None:

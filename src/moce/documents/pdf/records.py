@@ -20,7 +20,7 @@ class Reading(NamedTuple):
     unread: bool
     """Whether OCR may find more text, in those lines or in images."""
     points: tuple[int, int]
-    """The size of the page."""
+    """The size of the page as it is shown."""
 
 
 class Drawing(NamedTuple):

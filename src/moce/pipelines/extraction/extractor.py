@@ -177,12 +177,12 @@ class _File:
 
     def _page(self, index: int) -> Page:
         file, document = self._file, self._gatherer.document(self._file)
-        if isinstance(file, Pdf) and (page := file.page(index)):
-            self._frames[page.number] = file.frame(index)
-            return page
+        if layer := file.layer(index):
+            self._frames[layer.page.number] = layer.frame
+            return layer.page
         picture = document.picture(index, lambda seen: read_or_refuse(self._gatherer, file, seen))
         self.warnings += script_warnings(picture.lines)
-        page = document.page(index, lambda _: picture)
+        page = document.page_of(picture)
         self._frames[page.number] = picture.frame
         return page
 

@@ -18,7 +18,7 @@ Array = NDArray[np.float32]
 
 MATCHES = ("same", "short", "spelling", "opening", "meaning", "phrase")
 """The ways in which two words match. "Short" is an abbreviation, or a number in other words."""
-MOST_WORDS = 60
+MOST_WORDS = 150
 """Of a question, and of a name."""
 _MOST_EMBEDDED = 800
 _AMPERSAND = re.compile(r"\b([^\W\d_]{1,2}) ?& ?([^\W\d_]{1,2})\b")
@@ -86,7 +86,9 @@ class Links:
         """For each word of each name, how well the question has it."""
         own = np.array([_weight(word) for word in flat], np.float32)
         starts = self.starts[:-1]
-        self.matched: Array = np.add.reduceat(own * self.word_matched, starts) / np.add.reduceat(own, starts)
+        self.matched: Array = np.add.reduceat(own * self.word_matched, starts) / np.add.reduceat(
+            own, starts
+        )
         """The share of each name that the question has."""
         self.matches: Array = np.maximum.reduceat(by_word, starts)
         """By name, word of the question, and way of matching."""

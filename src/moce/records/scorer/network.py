@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import softmax
 
 from moce.documents.tables.network import group_means
-from moce.records.schema import KINDS, ROLES
+from moce.records.schema import ROLES
 from moce.records.scorer.features import Floats, Graph
-from moce.records.spans import SPAN_KINDS, SpanKind
+from moce.records.text.spans import SPAN_KINDS, SpanKind
 
 PATH = Path(__file__).with_name("network.npz")
 ROUNDS = 3
