@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from fakes import PAGE, Model, page, pipeline
-from invoices import ITEMS, invoice, rows
+from invoices import ITEMS, attached, cii, invoice, rows
 from openpyxl import load_workbook
 from papers import pdf
 from pydantic import BaseModel, Field
@@ -75,7 +75,7 @@ def test_a_line_has_typed_values_their_print_items_and_checks(moce):
 
 def test_a_workbook_has_real_dates_and_numbers_and_shades_what_is_doubtful(moce):
     formula = (("=HYPERLINK(A1)", *ITEMS[0][1:]), ITEMS[1])
-    Path("in/a.pdf").write_bytes(invoice(items=formula))
+    Path("in/a.pdf").write_bytes(attached(invoice(items=formula), cii(items=formula)))
     moce("--schema invoice -o t.xlsx")
     book = load_workbook("t.xlsx")
     assert book.sheetnames == ["documents", "items"]

@@ -74,6 +74,13 @@ def test_a_doubtful_reading_of_another_of_the_xmls_values_is_mended():
     assert (total.value, total.text, total.support) == (240, "240.00", "supported")
 
 
+def test_a_sure_reading_of_another_of_the_xmls_values_is_still_a_conflict():
+    read = Entry(TRUE["buyer"], TRUE["buyer"], support="supported")
+    vendor = compared(cii(), vendor=read).fields["vendor"]
+    assert (vendor.value, *vendor.alternatives) == (TRUE["vendor"], TRUE["buyer"])
+    assert vendor.support == "conflict"
+
+
 def test_the_xml_settles_day_and_month():
     read = Entry(datetime.date(2024, 4, 5), "05/04/2024", doubts=("may be swapped",))
     date = compared(cii(date="20240504"), date=read).fields["date"]

@@ -1,7 +1,7 @@
 """A record as read from the page, compared with the e-invoice that its PDF carries.
 
 What both give is `supported`. The page is searched for what the reader missed, and a real
-difference is a `conflict` that keeps the printed value.
+difference is a `conflict` that shows both.
 """
 
 import datetime
@@ -134,12 +134,11 @@ class _Comparison:
                 # The XML settles which is the day and which the month.
                 return _confirmed(replace(read, value=value))
         found = next(filter(None, (self._find(role, v, read, row) for v in stated)), None)
+        if role in _NAMES and _overlap(read.value, stated[0]) and not found:
+            doubts = ("the page was read as a part of it, or as more than it",)
+            return Entry(stated[0], read.text, read.page, read.box, read.lines, doubts=doubts)
         if self._contradicts(role, read, found):
-            printed = read.text or read.value
-            doubts = (f"the page prints {printed}, but the attached XML has {stated[0]}",)
-            return replace(
-                read, support="conflict", confidence=None, doubts=doubts, alternatives=(stated[0],)
-            )
+            return self._conflict(read, stated[0], found)
         if found:
             return _confirmed(found)
         return Entry(stated[0], doubts=("only the attached XML gives it",))
@@ -181,15 +180,21 @@ class _Comparison:
         A doubtful reading of something else that the XML has, such as the day of delivery for
         that of issue, is taken for a slip. So is a name with more or fewer of its lines.
         """
-        if read.value is None:
+        if read.value is None or (role in _NAMES and found and _overlap(read.value, found.value)):
             return False
-        if found and role in _NAMES:
-            names = sorted((squash(str(entry.value)) for entry in (read, found)), key=len)
-            if names[0] in names[1]:
-                return False
         if read.support == "supported":
             return True
         return not (self._mentions(read.value) or (found and isinstance(read.value, str)))
+
+    def _conflict(self, read: Entry, stated: Typed, found: Entry | None) -> Entry:
+        """Its value is a printed one: the reading, unless the XML's is printed and likelier."""
+        sure = read.support == "supported" and read.text and not self._mentions(read.value)
+        entry, other = (found, read.value) if found and not sure else (read, stated)
+        said = f"prints {read.text}" if read.text else f"gives {read.value}"
+        doubts = (f"the page {said}, but the attached XML has {stated}",)
+        return replace(
+            entry, support="conflict", confidence=None, doubts=doubts, alternatives=(other,)
+        )
 
     def _mentions(self, value: Typed) -> bool:
         if isinstance(value, str):
@@ -229,6 +234,12 @@ def _same(role: str, printed: Typed, stated: Typed) -> bool:
     if role in _UNSIGNED and isinstance(stated, Decimal):
         return printed in (stated, -stated)
     return printed == stated
+
+
+def _overlap(a: Typed, b: Typed) -> bool:
+    """Whether one name is a part of the other."""
+    shorter, longer = sorted((squash(str(a or "")), squash(str(b or ""))), key=len)
+    return bool(shorter) and shorter in longer
 
 
 def _confirmed(entry: Entry) -> Entry:
