@@ -256,7 +256,8 @@ def _figures_in(line: TextLine) -> Iterator[tuple[int, int, Typed]]:
     """The start, end and value of every date and number, in each way that it can be read."""
     for span in spans_in(line, 0, lexicon(None)):
         numbers = set(span.readings.values()) if span.kind == "number" else set()
-        yield from ((span.start, span.end, value) for value in (*_days(span.dates), *numbers))
+        values: list[Typed] = [*_days(span.dates), *numbers]
+        yield from ((span.start, span.end, value) for value in values)
 
 
 class _Search:
