@@ -247,7 +247,7 @@ def _unnamed_extras(chosen: Mapping[str, Choice], printout: Printout) -> dict[st
 
 def _whole_name(name: Choice, printout: Printout, scores: Scores) -> Choice:
     """With its second line, or a legal form that stands apart."""
-    for span, odds in zip(printout.spans, scores.tag("more_name"), strict=True):
+    for span, odds in zip(printout.spans, scores.tag("more_name").tolist(), strict=True):
         keys = printout.keys[span]
         key = printout.key(keys.own)
         legal = key.concepts == {"legal_form"} and key.known == 1 and span.kind == "text"
