@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 app.command()(answer.answer)
 app.command()(check.check)
-app.command()(extract.extract)
+app.command(cls=WithRay)(extract.extract)
 app.command()(extract.tables)
 app.command(cls=WithRay)(answer.batch)
 app.command()(serve.serve)

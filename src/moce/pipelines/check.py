@@ -245,7 +245,9 @@ def _asking(context: QuestionContext, text: str) -> QuestionContext:
     query = replace(context.query, question=text)
     question = Question(text, context.question.embedder)
     answerer = context.answerer.about(query, yes_or_no=text.startswith("Is it true"))
-    return replace(context, query=query, question=question, answerer=answerer, ranked=[])
+    return replace(
+        context, query=query, question=question, answerer=answerer, ranked=[], recorded=None
+    )
 
 
 def _whole(claims: Sequence[CheckedClaim]) -> Support:

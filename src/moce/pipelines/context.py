@@ -45,6 +45,8 @@ class QuestionContext(Progress):
     """By scene, what gives the picture of a page that is not shown."""
     routes: set[tuple[int, str, Request]] = field(default_factory=set)
     """By picture and expert, those that have been followed."""
+    recorded: Candidate | None = None
+    """What the document's record gives, if it has one and the question asks for a part of it."""
     ranked: list[Candidate] = field(default_factory=list)
     """The answers that were weighed, likeliest first."""
     claims: list[CheckedClaim] = field(default_factory=list)

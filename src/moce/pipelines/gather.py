@@ -122,6 +122,16 @@ class Gatherer:
             except InputError as error:
                 context.warnings.append(f"{error}, so it was not read")
 
+    def printed_scene(self, context: QuestionContext, index: int) -> Scene:
+        """The scene of one page of the only file, with its text, before any round has run."""
+        picture, scene = context.query.pictures[0], context.store.scenes[0]
+        if index == (picture.frame.page or 1) - 1:
+            _add_text(context, scene, picture.text, picture.lines)
+            return scene
+        context.chosen = [context.chosen[0], *(p for p in context.chosen[1:] if p.index != index)]
+        self._add_page(context, ChosenPage(0, index))
+        return context.store.scenes[-1]
+
     def second_round(self, context: QuestionContext, *, sure: float | None) -> None:
         for scene in context.store.shown if self._config.router.rounds > 1 else ():
             routes = self._router.second_round(context.question, scene, sure=sure)

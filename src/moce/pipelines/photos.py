@@ -143,9 +143,7 @@ class Photos:
             best = weighing.named_in(own) or Option(
                 own, {}, [], ["the evidence does not settle it"]
             )
-        verdict = judge(
-            examiner, weighing, best, own, self.sources(context, best.answer)
-        )
+        verdict = judge(examiner, weighing, best, own, self.sources(context, best.answer))
         options = dict(zip(query.letters, query.options, strict=True))
         shown = wording.of_answer(examiner, reading, weighing, best, verdict, options)
         steps = self._steps(context, examiner, shown, verdict)

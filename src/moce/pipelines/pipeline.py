@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moce.documents.open import Images, ImageSource, open_file
 from moce.evidence.store import EvidenceStore
@@ -39,9 +39,14 @@ from moce.retrieval.index import Indexes
 from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
 from moce.schema.expert import Card, Expert
+from moce.schema.extraction import Extraction
 from moce.schema.progress import Progress
 from moce.schema.query import Picture, Query
 from moce.schema.tables import PrintedTable
+
+if TYPE_CHECKING:
+    from moce.pipelines.extraction.extractor import Extractor
+    from moce.records.user_schema import SchemaSource
 
 
 class Pipeline:
@@ -161,6 +166,21 @@ class Pipeline:
         with self._lock.hold():
             return printed_tables(self.gatherer, open_file(file), page, watch)
 
+    def extract(self, file: ImageSource, schema: "SchemaSource") -> Extraction:
+        """A file's typed fields and rows.
+
+        `schema` is `invoice`, `receipt` or `statement`; a JSON Schema or its path; or a pydantic
+        model. Under the first three, only a scan needs more than the embedder: OCR.
+        """
+        return self.extractor.extract(file, self.extractor.prepare(schema))
+
+    @cached_property
+    def extractor(self) -> "Extractor":
+        """Imported when first needed, so that a question does not wait for it."""
+        from moce.pipelines.extraction.extractor import Extractor
+
+        return Extractor(self.config, self.gatherer, self._embedder, self._lock, self.run)
+
     def run(
         self,
         image: Images,
@@ -195,7 +215,9 @@ class Pipeline:
     def _reason(
         self, context: QuestionContext, claim: str | None, asked: bool
     ) -> tuple[Verdict, list[Step]]:
-        """Router, experts, evidence, planner, Bloom draft, answerer, verdict."""
+        """A record, or else router, experts, evidence, planner, Bloom draft, answerer, verdict."""
+        if claim is None and (settled := self.reasoner.by_record(context)):
+            return settled
         self.gatherer.first_round(context)
         if context.names:
             self._folder.add_scene(context)
@@ -357,6 +379,7 @@ def _fitted_part(config: Config) -> dict[str, Any]:
     return config.model_dump(
         exclude={
             "cache": True,
+            "extract": True,
             "runtime": True,
             "answerer": {"max_tokens", "bare_edge", "length", "ask"},
             "router": {"experts"},

@@ -13,6 +13,7 @@ from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
+from moce.pipelines.records import RecordAnswerer
 from moce.reasoning.bloom.base import DraftRequest, Verbalizer, as_text, levels_for
 from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
@@ -25,12 +26,21 @@ from moce.reasoning.proposals.propose import propose, quotation
 from moce.reasoning.proposals.table_copy import COPY, copy_plan
 from moce.reasoning.proposals.written_plans import write_plan
 from moce.reasoning.router import UNSURE
-from moce.reasoning.verdict import SourceChecks, Verdict, hypothesis, judge, judge_alone, rivals
+from moce.reasoning.verdict import (
+    UNLIKELY,
+    SourceChecks,
+    Verdict,
+    hypothesis,
+    judge,
+    judge_alone,
+    rivals,
+)
 from moce.reasoning.weights import FittedWeights, shipped
 from moce.schema.answer import Draft, Step
 from moce.schema.backend import Backend, Prompt, Reply
 
 _UNSURE_OF_TEXT = 0.8
+_LIKELY_RECORD = 0.6
 _LONG_ANSWER = 20
 
 
@@ -46,13 +56,24 @@ class Reasoner:
         self._options, self._gatherer = config.answerer, gatherer
         self._bloom = bloom = config.bloom
         self._composed = bloom.verbalizer == "composed"
-        self._writer = writer
+        self._writer, self._records = writer, RecordAnswerer(gatherer)
         self._verbalizer: Verbalizer = (
             Composed()
             if self._composed
             else Generated(writer, grammar=bloom.grammar, max_tokens=bloom.max_tokens)
         )
         self.weights: FittedWeights = shipped()
+
+    def by_record(self, context: QuestionContext) -> tuple[Verdict, list[Step]] | None:
+        """From an invoice's, a receipt's or a statement's record, if that is likely to be right."""
+        context.recorded = plan = self._records.plan(context)
+        if plan is None or self._options.ask == "always" or plan.probability < _LIKELY_RECORD:
+            return None
+        verdict = judge_alone(plan, (), self.source_checks(context))
+        if verdict.answer is None and verdict.doubts:
+            return None
+        context.ranked, context.trace.plan = [plan], plan.plan
+        return verdict, self.steps(context, verdict, None)
 
     def answer(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
         """Planner, Bloom draft, answerer, verdict. A sound plan over a page needs no model."""
@@ -88,6 +109,11 @@ class Reasoner:
         with context.timed("planning"):
             cards = self._gatherer.runner.cards
             plans = propose(context.query, context.question, store.scenes, cards, write)
+        if (recorded := context.recorded) and recorded.result.answer:
+            # What the record doubts, such as a total that does not add up, no plan makes sure.
+            for plan in (plan for plan in plans if plan.result.says(recorded.result.answer)):
+                plan.doubts = [*plan.doubts, *(d for d in recorded.doubts if d != UNLIKELY)]
+            plans = sorted([*plans, recorded], key=lambda plan: -plan.probability)
         context.ranked = [p for p in plans if p.result.answer or self._may_be_absent(context, p)]
         for plan in context.ranked[:1]:
             context.trace.plan, scene = plan.plan, store.scenes[plan.image]

@@ -15,7 +15,7 @@ from PIL import Image
 from moce.documents.limits import KEPT_PICTURE_BYTES, check_pages
 from moce.documents.pdf import process
 from moce.documents.pdf.labels import printed_labels
-from moce.documents.pdf.records import Drawing, Reading, Summary
+from moce.documents.pdf.records import AttachedInvoice, Drawing, Reading, Summary
 from moce.documents.transforms import turned, turning_back
 from moce.evidence.frame import Frame
 from moce.evidence.page import Page
@@ -70,6 +70,11 @@ class Pdf:
         frame = Frame.scaled(reading.points, shown, index + 1, self.count)
         frame = frame.after(turning_back(shown, size, reading.turn))
         return TextLayer(reading.page, frame, self._identity, reading.unread)
+
+    def invoice(self) -> AttachedInvoice | None:
+        """The e-invoice among its attachments. An `InputError` says why that cannot be read."""
+        found: AttachedInvoice | None = process.call(self._key, self._data, "invoice")
+        return found
 
     @cachedmethod(attrgetter("_pictures"), lock=attrgetter("_lock"))
     def picture(self, index: int) -> Picture:

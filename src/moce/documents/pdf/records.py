@@ -31,5 +31,15 @@ class Drawing(NamedTuple):
     """The size of the page."""
 
 
+class AttachedInvoice(NamedTuple):
+    """Texts of an e-invoice's XML, by role. Where there are several, the page may print any."""
+
+    fields: dict[str, tuple[str, ...]]
+    items: tuple[dict[str, tuple[str, ...]], ...]
+    credit_note: bool
+    texts: frozenset[str]
+    """Of every element."""
+
+
 class NotOpenError(Exception):
     """The request must be sent again, with the file."""

@@ -2,30 +2,20 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
-
-from moce.evidence.geometry import Box, enclose
+from moce.evidence.geometry import enclose
 from moce.evidence.records import Record
 from moce.pipelines.context import QuestionContext
 from moce.reasoning.proposals.propose import lines_printing
 from moce.reasoning.router import reason_to_read
-from moce.schema.answer import Answer, Support
-
-
-class FieldValue(BaseModel):
-    value: str | None
-    support: Support
-    page: int | None = None
-    bbox: Box | None = None
-    alternatives: list[str] = []
-    warnings: list[str] = []
+from moce.schema.answer import Answer
+from moce.schema.extraction import FieldValue
 
 
 def value_of(answer: Answer, context: QuestionContext) -> FieldValue:
     said = FieldValue(
         value=answer.answer,
         support=answer.support,
-        alternatives=answer.alternatives,
+        alternatives=list(answer.alternatives),
         warnings=answer.warnings,
     )
     if answer.answer is None:
