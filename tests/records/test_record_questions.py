@@ -30,6 +30,7 @@ def answer(rows, question):
         ("shipping", "What is the total for shipping?"),
         (None, "What is the total in dollars?|What was the total in 2023?|Who is the cashier?"),
         (None, "What is the customer's address?|What is half of the total?|What did I buy?"),
+        (None, "What is the tax refund?|What is the billing address?|How much was the hotel?"),
         (None, "What is the total without shipping?|What is the total in €?|Is it paid?"),
     ],
 )

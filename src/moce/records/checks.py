@@ -1,6 +1,7 @@
 """The sums that a record's values must satisfy. They need no page, so they can be run again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import combinations, pairwise
 
@@ -115,9 +116,10 @@ def _with_extras(terms: _Terms, fields: Numbers, sign: int = 1) -> list[_Terms]:
         for count in range(len(extras) + 1)
         for chosen in combinations(extras, count)
     ]
-    # Rounding down is often printed without its sign.
-    down = [[(p, -v if p == "rounding" else v) for p, v in way] for way in ways]
-    return ways + down * ("rounding" in fields)
+    # Rounding down and a commission that is kept back are often printed without their sign.
+    for role, _ in _terms(fields, "rounding", "fee"):
+        ways += [[(at, -value if at == role else value) for at, value in way] for way in ways]
+    return ways
 
 
 def _best(name: str, ways: Sequence[_Terms], place: Place, printed: Decimal) -> Check:
@@ -165,8 +167,13 @@ def _items(fields: Numbers, rows: Sequence[Numbers], proven: bool) -> list[Check
     if not checks:
         return []
     check = next((check for check in checks if check.holds), checks[0])
-    places = tuple(p for p in check.places if check.holds or not proven or not isinstance(p, str))
-    return [Check(check.name, check.holds, check.text, places)]
+    return [_sparing(check, fields.keys() if proven else ())]
+
+
+def _sparing(check: Check, proven: Collection[Place]) -> Check:
+    """A check that, if it fails, does not blame values that another one has proven."""
+    places = tuple(place for place in check.places if check.holds or place not in proven)
+    return replace(check, places=places)
 
 
 def _balances(fields: Numbers, rows: Sequence[Numbers]) -> Iterator[Check]:
@@ -176,16 +183,20 @@ def _balances(fields: Numbers, rows: Sequence[Numbers]) -> Iterator[Check]:
     def either_way(start: _Terms, moves: _Terms) -> list[_Terms]:
         return [[*start, *((at, sign * value) for at, value in moves)] for sign in (1, -1)]
 
+    proven: Collection[Place] = ()
     if opening and "closing" in fields:
         if amounts:
-            yield _best("balance", either_way(opening, amounts), "closing", fields["closing"])
+            check = _best("balance", either_way(opening, amounts), "closing", fields["closing"])
+            proven = check.places if check.holds else ()
+            yield check
         if {"credits", "debits"} <= fields.keys():
             moves = [("credits", abs(fields["credits"])), ("debits", -abs(fields["debits"]))]
-            yield _best("summary", either_way(opening, moves), "closing", fields["closing"])
+            check = _best("summary", either_way(opening, moves), "closing", fields["closing"])
+            yield _sparing(check, proven)
     for role, sign in (("credits", 1), ("debits", -1)):
         side = [(at, abs(value)) for at, value in amounts if value * sign > 0]
         if side and role in fields:
-            yield _best(role, [side], role, abs(fields[role]))
+            yield _sparing(_best(role, [side], role, abs(fields[role])), proven)
     marks = [at for at, row in enumerate(rows) if "balance" in row]
     for first, last in pairwise(marks):
         start, end = ([((at, "balance"), rows[at]["balance"])] for at in (first, last))

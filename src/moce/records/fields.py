@@ -10,6 +10,7 @@ from itertools import combinations, product
 
 from rapidfuzz import fuzz
 
+from moce.documents.addresses import POSTCODE
 from moce.evidence.dates import Order
 from moce.evidence.geometry import overlap_x
 from moce.evidence.values import squash
@@ -20,9 +21,14 @@ from moce.records.scorer.network import FIELDS, Scores
 from moce.records.text.printout import Printout
 from moce.records.text.regions import Region, other_order
 from moce.records.text.spans import Span
+from moce.records.vocabulary import Key
 
 _JOINT = ("net", "tax", "total")
+BALANCES = ("opening", "closing", "credits", "debits")
 _WEIGHED = 5
+_SURE = 0.9
+_BALANCED = 5.0
+_LONGEST_NAME = 10
 _LEAST = 1e-4
 _CHECK_ODDS = {"total": 3.0, "rate": 1.0, "change": 2.0, "due": 0.5, "items": 1.5}
 """The log odds that a check adds to a reading in which it holds."""
@@ -45,14 +51,19 @@ class Choice:
 
 
 def choose_fields(
-    printout: Printout, scores: Scores, items_sum: Decimal | None
+    printout: Printout, scores: Scores, items_sum: Decimal | None, movement: Decimal | None
 ) -> dict[str, Choice]:
-    """By role. Dates are left to `with_day`, since the currency helps to settle them."""
+    """By role, given what the items or else the transactions add up to.
+
+    Dates are left to `with_day`, since the currency helps to settle them.
+    """
     options = {role: _options(role, printout, scores) for role in FIELDS}
     for role in ("net", "tax"):
         options[role] = _with_parts(options[role], printout, scores, f"{role}_part")
     chosen = {role: replace(best, rivals=tuple(rest)) for role, (best, *rest) in options.items()}
     chosen |= _sums(options, numbers_of(chosen), items_sum)
+    chosen |= _balances(options, movement)
+    chosen |= _misfits(chosen)
     chosen |= _unnamed_extras(chosen, printout)
     chosen |= _parties(options)
     for role in _NAMES:
@@ -82,8 +93,8 @@ def _options(role: str, printout: Printout, scores: Scores) -> list[Choice]:
     column = scores.fields[:, FIELDS.index(role)]
     prints: dict[Hashable, list[tuple[float, Span]]] = defaultdict(list)
     for at in column[:-1].argsort()[::-1][:40]:
-        if column[at] > _LEAST**2:
-            span = printout.spans[at]
+        span = printout.spans[at]
+        if column[at] > _LEAST**2 and len(span.text.split()) <= _LONGEST_NAME:
             prints[_identity(role, span)].append((float(column[at]), span))
     found = [Choice(None, float(column[-1]))]
     for own in prints.values():
@@ -169,6 +180,35 @@ def _sums(
     return _together(options, _JOINT, lambda reading: _fit(reading, others, items_sum))
 
 
+def _balances(
+    options: Mapping[str, Sequence[Choice]], movement: Decimal | None
+) -> dict[str, Choice]:
+    def log_odds(reading: Sequence[Choice]) -> float:
+        opening, closing, credits, debits = (choice.value for choice in reading)
+        if not (isinstance(opening, Decimal) and isinstance(closing, Decimal)):
+            return 0
+        moves = [movement]
+        if isinstance(credits, Decimal) and isinstance(debits, Decimal):
+            moves.append(abs(credits) - abs(debits))
+        return sum(_BALANCED for move in moves if move and abs(move) == abs(closing - opening))
+
+    return _together(options, BALANCES, log_odds)
+
+
+def _misfits(chosen: Mapping[str, Choice]) -> dict[str, Choice]:
+    """A lesser amount that is unsure and fits no sum was misjudged. It proves nothing wrong."""
+    checks = list(field_checks(numbers_of(chosen)))
+    failing = {place for check in checks if not check.holds for place in check.places}
+    failing -= {place for check in checks if check.holds for place in check.places}
+    taken = {span for role in _JOINT for span in chosen[role].spans}
+    return {
+        role: Choice()
+        for role in (*EXTRAS, "subtotal", "tendered", "change")
+        if (role in failing and chosen[role].probability < _SURE)
+        or (role in EXTRAS and taken.intersection(chosen[role].spans))
+    }
+
+
 def _parties(options: Mapping[str, Sequence[Choice]]) -> dict[str, Choice]:
     """Hardly anyone bills themselves."""
     return _together(options, _NAMES, lambda pair: -4 * _same_party(*pair))
@@ -246,7 +286,10 @@ def _unnamed_extras(chosen: Mapping[str, Choice], printout: Printout) -> dict[st
 
 
 def _whole_name(name: Choice, printout: Printout, scores: Scores) -> Choice:
-    """With its second line, or a legal form that stands apart."""
+    """With its second line, or a legal form that stands apart, and without a "Ms"."""
+    title, _, rest = str(name.value).partition(" ")
+    if " " in rest and printout.key(title) == Key(frozenset({"person"}), 1, 1):
+        name = name if "legal_form" in printout.key(rest).concepts else replace(name, value=rest)
     for span, odds in zip(printout.spans, scores.tag("more_name").tolist(), strict=True):
         keys = printout.keys[span]
         key = printout.key(keys.own)
@@ -260,7 +303,12 @@ def _whole_name(name: Choice, printout: Printout, scores: Scores) -> Choice:
 def _address(printout: Printout, scores: Scores) -> Choice:
     """The first run of lines that are the vendor's address, unless a later one is far surer."""
     odds = dict(zip(printout.spans, map(float, scores.tag("address")), strict=True))
-    runs = list(_runs([s for s in printout.spans if s.kind == "text" and odds[s] > 0.5], printout))
+    likely = [
+        span
+        for span in printout.spans
+        if span.kind == "text" and (odds[span] > 0.5 or _is_postal(span, printout))
+    ]
+    runs = [run for run in _runs(likely, printout) if any(odds[span] > 0.5 for span in run)]
     if not runs:
         return Choice(None, 1 - max(odds.values()))
     run = max(runs, key=lambda run: sum(odds[s] for s in run) - runs.index(run) / 2)
@@ -273,6 +321,14 @@ def _address(printout: Printout, scores: Scores) -> Choice:
     near = [s for s in printout.spans if s.kind == "text" and printout.row(s) in rows]
     probability = math.prod(max(odds[span], 1 - odds[span]) for span in near)
     return Choice(" ".join(texts).rstrip(","), probability, tuple(run))
+
+
+def _is_postal(span: Span, printout: Printout) -> bool:
+    """A postcode or a street is a part of the address that it stands next to."""
+    keys = printout.keys[span]
+    concepts = printout.key(keys.own).concepts | printout.key(keys.left).concepts
+    numbered = "street" in concepts or (POSTCODE.search(span.text) and "number" not in concepts)
+    return bool(numbered) and not concepts & {"legal_form", "tax_id", "tax", "phone", "fax", "till"}
 
 
 def _runs(spans: Sequence[Span], printout: Printout) -> Iterator[list[Span]]:

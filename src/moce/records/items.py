@@ -41,9 +41,9 @@ class Items:
                 self._odds[best] = min(sum(self._is(s, *_AMOUNTS) for s in same), 1 - 1e-6)
         self._amounts = [span for span, odds in self._odds.items() if odds > 0.5]
 
-    @property
-    def sum(self) -> Decimal | None:
-        return sum((self._signed(s, False) for s in self._amounts), Decimal(0)) or None
+    def total(self, statement: bool) -> Decimal | None:
+        """Of the amounts that are likely by themselves."""
+        return sum((self._signed(s, statement) for s in self._amounts), Decimal(0)) or None
 
     def read(self, targets: Sequence[Decimal], taken: set[Span], statement: bool) -> list[Row]:
         """The rows, which add up to one of `targets` if that takes no unlikely change."""
@@ -107,11 +107,13 @@ class Items:
             spans = self._rows[numbers[at]]
             return max((self._is(s, "description") for s in spans if s.kind == "text"), default=0)
 
-        starts = []
+        starts: list[int] = []
+        priced = set(places)
         for before, at in pairwise([-1, *places]):
             earlier = range(at, max(before, at - 6), -1)
             best = max(earlier, key=lambda n: opens(n) - 0.02 * (at - n))
-            start = best if opens(best) > 0.3 else at
+            follows = at + 1 < len(numbers) and at + 1 not in priced and opens(at + 1) > 0.3
+            start = best if opens(best) > 0.3 else at if follows else max(at - 1, before + 1)
             # A row such as "2 x 1.50" belongs to the amount that it multiplies out to.
             starts.append(
                 start
@@ -158,7 +160,8 @@ class Items:
         pairs = [
             {"quantity": choice(count, "quantity"), "unit_price": choice(price, "unit_price")}
             for count, price in permutations([s for s in numbers if s.kind == "number"], 2)
-            if self._is(count, "quantity") * self._is(price, "unit_price") > 1e-4
+            if self._is(count, "quantity") * self._is(price, "unit_price")
+            > (1e-4 if count.number == 1 else 1e-9)
         ]
         pairs.sort(key=lambda pair: -math.prod(one.probability for one in pair.values()))
         return next(filter(holds, pairs), found)
@@ -187,7 +190,12 @@ class Items:
         for span in texts[texts.index(spans[-1]) + 1 :]:
             above = self._printout.keys[span].above_line
             if span.line is spans[-1].line or (above and above.printed is spans[-1].line):
-                if ":" in span.line.text or self._is(span, "more_description", "description") < 0.5:
+                apart = span.box[1] - spans[-1].box[3] > 0.7 * self._printout.line_height
+                if (
+                    apart
+                    or ":" in span.line.text
+                    or self._is(span, "more_description", "description") < 0.5
+                ):
                     break
                 spans.append(span)
         parts = []

@@ -1,13 +1,13 @@
 """From a document's pages to its record."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
 from moce.evidence.page import Page
 from moce.records.checks import item_targets, run_checks
-from moce.records.fields import Choice, choose_fields, numbers_of, with_day
+from moce.records.fields import BALANCES, Choice, choose_fields, numbers_of, with_day
 from moce.records.items import Items, Row
 from moce.records.record import Entry, Record, Typed
 from moce.records.schema import ITEM_ROLES, KINDS, ROLES, Field, Kind, Schema
@@ -18,7 +18,6 @@ from moce.records.text.printout import Printout
 from moce.records.text.regions import Region
 from moce.schema.backend import Embedder
 
-_STATEMENT_ROLES = ("opening", "closing", "credits", "debits")
 _SALE_ROLES = ("net", "tax", "total", "subtotal", "tendered", "change", "paid")
 _SURE_CURRENCY = 0.999
 
@@ -87,10 +86,11 @@ def read(printout: Printout, given: Kind | None = None, weights: Weights | None 
     kind = KINDS[scores.kinds[:-1].argmax()] if scores.kinds[-1] < 0.5 else None
     statement = (given or kind) == "statement"
     items = Items(printout, scores)
-    chosen = choose_fields(printout, scores, None if statement else items.sum)
-    chosen |= dict.fromkeys(_SALE_ROLES if statement else _STATEMENT_ROLES, Choice())
+    whole = items.total(statement)
+    chosen = choose_fields(printout, scores, *((None, whole) if statement else (whole, None)))
+    chosen |= dict.fromkeys(_SALE_ROLES if statement else BALANCES, Choice())
     numbers = numbers_of(chosen)
-    summary = _STATEMENT_ROLES if statement else ("net", "tax", "total")
+    summary = BALANCES if statement else ("net", "tax", "total")
     taken = {span for role in summary for span in chosen[role].spans}
     rows = items.read(_movement(numbers) if statement else item_targets(numbers), taken, statement)
     if statement:
@@ -128,7 +128,7 @@ def _closing(printed: Choice, rows: Sequence[Row]) -> Choice:
         return printed
     first, second = numbers_of(rows[0]), numbers_of(rows[1])
     newest_first = second.get("balance") == first["balance"] - first["amount"]
-    return replace(rows[0 if newest_first else -1]["balance"], rivals=printed.rivals)
+    return rows[0 if newest_first else -1]["balance"]
 
 
 def _values(cells: Mapping[str, Choice]) -> dict[str, Typed]:

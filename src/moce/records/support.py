@@ -134,4 +134,5 @@ class Judge:
 def is_understood(entries: Mapping[str, Entry], checks: Sequence[Check]) -> bool:
     """Whether its sums hold and its result is sure, so that none of its amounts was missed."""
     sure = any(entries[role].support == "supported" for role in ("total", "closing"))
-    return sure and bool(checks) and all(check.holds for check in checks)
+    sums = [check for check in checks if check.name not in ("iban", "vat_number", "line")]
+    return sure and bool(sums) and all(check.holds for check in sums)

@@ -24,6 +24,7 @@ _WORD = re.compile(r"[^\W_]+")
 _GENERIC = {"amount", "total", "spend", "name", "seller", "date", "number", "issue"}
 _CLOSE_ITEM = 0.6
 _LISTED = 4
+_LONG_NAME = 12
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,11 @@ def _has_own_key(reading: Reading, choice: Choice, asked: Concepts) -> bool:
     """Whether another value has the very key that was asked for, such as "Gross total"."""
     printout, specific = reading.printout, asked - _GENERIC
     own = printout.keys.get(choice.spans[0])
-    if not specific or not own or specific <= printout.key(own.left or own.above).concepts:
+    if (
+        not specific
+        or not own
+        or specific <= printout.key(own.left or own.lead or own.above).concepts
+    ):
         return False
     return any(
         span.kind == choice.spans[0].kind == "number"
@@ -200,6 +205,8 @@ def _naming(question: str, name: str) -> Iterator[tuple[float, Intent]]:
         share = (
             1.0 if asked == own else 0.99 if same else len(asked) / len(own or "-") * (asked in own)
         )
+        # The rest of a long name may not have been read as a part of it.
+        share = share or 0.5 * (len(own) > _LONG_NAME and asked.startswith(own))
         rest = question.replace(quoted[0], " ")
     else:
         words = _WORD.findall(unaccented(name).casefold())
