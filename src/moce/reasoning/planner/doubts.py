@@ -185,7 +185,8 @@ def in_other_language(search: Search) -> bool:
     """Whether the page is clearly in another language than the question."""
     links = search.links
     asked = " ".join(word.text for word in links.question)
-    printed = [text for text in list(links.places)[len(links.question) :] if text[:1].isalpha()]
+    texts = list(links.places)
+    printed = [texts[at] for at in search.printed if texts[at][:1].isalpha()]
     ours, theirs = (
         dict(_identifier().rank(asked)),
         dict(_identifier().rank(" ".join(printed)[:2000])),

@@ -80,7 +80,7 @@ def _joined(phrases: Sequence[Phrase], joint: str) -> Phrase:
 def _rows(rows: Rows) -> str:
     if len(rows.at) > _MOST_NAMED:
         return f"{len(rows.at)} {'columns' if rows.view.across else 'rows'}"
-    names = ("".join(rows.view.paths[row][-1:]) or f"row {row + 1}" for row in rows.at)
+    names = (" ".join(rows.view.paths[row][-2:]) or f"row {row + 1}" for row in rows.at)
     return ", ".join(names) or "none"
 
 

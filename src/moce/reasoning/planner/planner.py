@@ -1,7 +1,6 @@
 """From a question and some scenes to the likeliest answers: enumerate, rank, rerank, explain."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +25,8 @@ from moce.reasoning.weights import shipped
 _NEGLIGIBLE = 0.02
 _WRITTEN = 2.5
 """What it adds to a plan's log-odds that a large model wrote it."""
+_LACKING, _LONGEST_NAME = 0.3, 4
+"""How surely each word of a missing name is unexplained, and the most words that it has."""
 _RELATED = 0.6
 """The cosine from which a word on the page may be another word for what was asked."""
 
@@ -67,9 +68,8 @@ def plans(
         if at == likeliest[0] or pooled[at] > _NEGLIGIBLE
     ]
     if chances[ABSENT] > _NEGLIGIBLE:
-        found.append(
-            _absent(search, scenes, found[0], float(chances[ABSENT]), left[order[likeliest[0]]])
-        )
+        unmet = left[order[likeliest[0]]]
+        found += filter(None, [_absent(search, scenes, found[0], float(chances[ABSENT]), unmet)])
     return sorted(found, key=lambda candidate: -candidate.probability)
 
 
@@ -94,32 +94,27 @@ def _candidate(
 
 def _absent(
     search: Search, scenes: Sequence[Scene], best: Candidate, chance: float, left: Array
-) -> Candidate:
-    """That something which the question names is not there. `best` is the nearest that is."""
+) -> Candidate | None:
+    """That something which the question names is not there, unless it was just not understood.
+
+    `best` is the nearest thing that is there, and `left` the words that it leaves unexplained.
+    """
     links = search.links
-    lacking = np.flatnonzero(left >= min(UNEXPLAINED, left.max())).tolist()
+    lacking = np.flatnonzero(left >= _LACKING).tolist()
+    if not 0 < len(lacking) <= _LONGEST_NAME or doubts.in_other_language(search):
+        return None
     sought = " ".join(links.question[at].text for at in lacking)
     absence = Absence("table" if best.domain == "table" else "text", f'entry for "{sought}"')
-    work = ((f'nothing on the page is named "{sought}" ', absence),)
-    printed = links.matches[len(links.question) :, lacking]
+    result = Result(None, ((f'nothing on the page is named "{sought}" ', absence),), (absence,))
+    printed = links.matches[search.printed][:, lacking].max(0)
     tables = [table for scene in scenes for table in tables_of(scene)]
     reasons = {
-        "the page may have another word for it": printed[..., MATCHES.index("meaning")].max()
+        "the page does print those words": printed[:, MATCHES.index("same")].all(),
+        "the page may have another word for it": printed[:, MATCHES.index("meaning")].max()
         > _RELATED,
-        "the page does print those words": printed[..., MATCHES.index("same")].max(0).all(),
-        "a table was not read whole": not all(t.complete and t.sound for t in tables),
-        "the question may not have been understood": left.max() < UNEXPLAINED or len(lacking) > 3,
+        "a table was not read whole": not all(table.complete and table.sound for table in tables),
     }
     against = [reason for reason, holds in reasons.items() if holds]
-    if not against and doubts.in_other_language(search):
-        against = ["the page is in another language than the question"]
-    result = Result(None, work, (absence,))
-    return replace(
-        best,
-        plan=f"absent({sought!r})",
-        result=result,
-        probability=chance,
-        unexplained=(),
-        near_names=(),
-        doubts=against,
+    return Candidate(
+        best.domain, best.image, f"absent({sought!r})", result, chance, doubts=against, ranked=True
     )

@@ -54,6 +54,8 @@ class Search:
         names.sort(key=lambda name: name.role in ("value", "sentence", "before", "after"))
         texts = [*(word.text for word in words), *(leaf.words for leaf in numbers)]
         self.links = Links(words, list(dict.fromkeys([*texts, *(n.text for n in names)])), embedder)
+        self.printed = sorted({self.links.places[name.text] for name in names})
+        """The names in `links` that the page has. The others are the question's own words."""
         self._start(numbers)
         for operator in OPERATORS.values():
             for signature in operator.signatures:

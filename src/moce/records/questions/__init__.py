@@ -2,10 +2,7 @@
 
 from dataclasses import replace
 
-from scipy.special import logit
-
 from moce.reasoning.candidate import Candidate, Result
-from moce.reasoning.language.question import Question
 from moce.records.questions.findings import Finding, find_field, find_in_list, find_item
 from moce.records.questions.intents import concepts_asked, exact_intent, likely_intent
 from moce.records.read import Reading
