@@ -151,6 +151,7 @@ def watch(tally):
         os.kill(os.getpid(), 9)
 
 del Pdf.picture
+extract(Pipeline(), [Path("in/a.pdf")], {}, Path("whole.xlsx"), schema="invoice")
 extract(Pipeline(), sorted(Path("in").iterdir()), {}, Path("t.csv"), watch, schema="invoice")
 """
 
