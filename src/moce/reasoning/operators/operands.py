@@ -37,6 +37,8 @@ class Datum:
     place: tuple[int, ...] | None = None
     """Its table, row and column. A sum over a row or a column has -1 for the other."""
     total: bool = False
+    gap: bool = False
+    """Whether it is a difference. That of two percentages is in points."""
 
 
 @lru_cache(maxsize=16384)

@@ -1,5 +1,6 @@
 """Operators on two numbers: exact arithmetic, and comparisons."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from moce.reasoning.operators.declare import GIVEN, PRINTED, WORKED_OUT, on, operator
@@ -22,6 +23,10 @@ def _like(a: Datum, b: Datum, number: Decimal) -> Datum:
     return Datum("", number, a.unit or b.unit, a.scale or b.scale)
 
 
+def _gap(a: Datum, b: Datum, number: Decimal) -> Datum:
+    return replace(_like(a, b, number), gap=True)
+
+
 def _in_order(a: Datum, b: Datum) -> bool:
     return a.when is not None and b.when is not None and a.when < b.when
 
@@ -39,7 +44,7 @@ def _truth(holds: bool) -> Datum:
 )
 def change(a: Datum, b: Datum) -> Datum | None:
     x, y = _numbers(a, b)
-    return _like(a, b, y - x) if _in_order(a, b) else None
+    return _gap(a, b, y - x) if _in_order(a, b) else None
 
 
 @operator(
@@ -50,7 +55,7 @@ def change(a: Datum, b: Datum) -> Datum | None:
 )
 def decrease(a: Datum, b: Datum) -> Datum | None:
     x, y = _numbers(a, b)
-    return _like(a, b, x - y) if _in_order(a, b) and x > y else None
+    return _gap(a, b, x - y) if _in_order(a, b) and x > y else None
 
 
 @operator(
@@ -62,13 +67,13 @@ def decrease(a: Datum, b: Datum) -> Datum | None:
 )
 def difference(a: Datum, b: Datum) -> Datum:
     x, y = _numbers(a, b)
-    return _like(a, b, abs(x - y))
+    return _gap(a, b, abs(x - y))
 
 
 @operator("{0} minus {1}", "computed", on(PRINTED, PRINTED, beam=20), *_PART_AND_SUM)
 def minus(a: Datum, b: Datum) -> Datum | None:
     x, y = _numbers(a, b)
-    return None if _in_order(b, a) else _like(a, b, x - y)
+    return None if _in_order(b, a) else _gap(a, b, x - y)
 
 
 @operator(

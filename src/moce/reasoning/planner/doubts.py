@@ -26,6 +26,7 @@ _READINGS |= {"t": "tonnes or trillions", "CR": "plus or minus", "DR": "plus or 
 _ANY_UNITS = ("ratio", "times")
 """A price per kilogram is sound. Dollars per euro of two unrelated amounts are not."""
 _NAMING = ("label", "section", "value", "word", "header", "outer header", "key")
+_SPELT_ALIKE = 0.75
 _ALIKE, _TRANSLATED = 0.3, 0.75
 """The strength of a link from which it may have guided a plan, and the cosine of a translation."""
 
@@ -156,29 +157,29 @@ def unlinked_years(search: Search, plan: Node) -> list[int]:
 def _places(search: Search, plan: Node, roles: Sequence[str] | None = None) -> list[int]:
     names = (name for step in plan.walk() if step.leaf for name in step.leaf.names)
     wanted = (name for name in names if (name.role in roles if roles else name.role != "sample"))
-    return [search.links.places[name.text] for name in wanted] or [0]
+    return [search.links.places[name.text] for name in wanted]
 
 
 def near_names(search: Search, plan: Node) -> Iterator[str]:
     """Names that a word of the question only resembles, as "Nigeria" does "Niger"."""
-    links, texts = search.links, list(search.links.places)
-    matches = links.matches[_places(search, plan)]
-    exact = np.maximum(
-        matches[..., MATCHES.index("same")], matches[..., MATCHES.index("short")]
-    ).max(0)
-    for place in _places(search, plan, _NAMING):
+    links, texts, names = search.links, list(search.links.places), _places(search, plan, _NAMING)
+    same, short, *_ = np.moveaxis(links.matches[_places(search, plan)], -1, 0).max(1)
+    loose = [
+        at for at, w in enumerate(links.question) if len(w.text) > 3 and not same[at] + short[at]
+    ]
+    for place in dict.fromkeys([*names, *_places(search, plan, ["title"])]):
         matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
         left = [w for w, m in zip(links.words[place], matched, strict=True) if _ALIKE < m < 0.85]
-        for at in (
-            np.flatnonzero((links.strength[place] > _ALIKE) & (exact == 0)).tolist() if left else ()
-        ):
-            word = links.question[at]
+        for at in (at for at in loose if left and links.strength[place, at] > _ALIKE):
+            word, by = links.question[at], dict(zip(MATCHES, links.matches[place, at], strict=True))
+            # A title has many words, and some are bound to be of like meaning.
+            if place not in names and by["spelling"] < _SPELT_ALIKE:
+                continue
             inflected = any(
                 root(word.stem, n) == root(o.stem, n) for o in left for n in LANGUAGES.values()
             )
-            meant = links.matches[place, at, MATCHES.index("meaning")] > _TRANSLATED
-            if len(word.text) > 3 and not inflected and not (meant and in_other_language(search)):
-                yield texts[place]
+            if not inflected and not (by["meaning"] > _TRANSLATED and in_other_language(search)):
+                yield texts[place] if place in names else " ".join(one.text for one in left)
 
 
 def in_other_language(search: Search) -> bool:

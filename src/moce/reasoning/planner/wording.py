@@ -54,7 +54,9 @@ def answer_of(value: Datum | tuple[Datum, ...], form: Form, *, bare: bool = Fals
     digits = format_number(float(number), 10 if value.text else 4)
     if bare or form.scale == scale:
         return digits
-    return f"{digits}%" if unit == "%" else f"{digits} {_SCALES.get(scale, '')}".strip()
+    if unit == "%":
+        return f"{digits} percentage point{'s' * (abs(number) != 1)}" if value.gap else f"{digits}%"
+    return f"{digits} {_SCALES.get(scale, '')}".strip()
 
 
 def _as_printed(datum: Datum) -> bool:
