@@ -1,8 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from moce.models.embedder import SentenceEmbedder
-from moce.pipelines.config import Config
+from moce.models.embedder import default_embedder
 
 settings.register_profile("moce", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("moce")
@@ -15,7 +14,7 @@ def private_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def embedder():
-    return SentenceEmbedder(Config().embedder)
+    return default_embedder()
 
 
 @pytest.fixture(scope="module")

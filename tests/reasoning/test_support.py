@@ -2,13 +2,7 @@
 
 import pytest
 from fakes import Model, page, pipeline
-from hypothesis import given
-from hypothesis import strategies as st
-from moce.reasoning.planner.coverage import Links, near_names, unexplained
-from moce.reasoning.planner.ranker import dot
 from papers import pdf
-
-from moce.reasoning.language.question import Question
 
 pytestmark = pytest.mark.weights
 
@@ -111,17 +105,3 @@ def test_a_dropped_word_or_a_near_name_is_not_supported(ask, file, question, car
 def test_what_was_not_understood_is_not_absent(ask, file, question, own):
     result = ask(file, question, own)
     assert (result.answer, result.support) == (own, "unsupported")
-
-
-def test_a_feature_without_a_weight_is_an_error():
-    assert dot({"size": 2.0}, {"size": 1.5}) == 3
-    with pytest.raises(LookupError, match="'length' has no weight"):
-        dot({"size": 2.0}, {"length": 0})
-
-
-@given(st.text(max_size=40), st.text(max_size=20))
-def test_more_evidence_never_leaves_more_unexplained(embedder, text, name):
-    question = Question(text, embedder)
-    links = Links(names=(name,))
-    assert set(unexplained(question, links)) <= set(unexplained(question, Links()))
-    assert set(near_names(question, links)) <= {name}

@@ -15,7 +15,7 @@ from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
 from moce.reasoning.planner.network import Batch, Ranker, Scores, batch_of
 from planner.cases import Case
 
-EPOCHS, RESCORED = 5, (1, 3)
+EPOCHS, RESCORED = 8, (1, 3, 5)
 """Before these epochs, all plans are scored anew."""
 BATCH, RATE = 32, 3e-3
 _SAMPLED, _TEMPERATURE = 60, 2

@@ -25,6 +25,7 @@ from planner import mixture, ranker, reranker
 from planner.cases import Case, WordTable, cases_of, names_in, spellings
 from planner.examples import Example
 from planner.spoil import OWN_WORDS
+from planner.spurious import without_spurious
 
 T = TypeVar("T")
 
@@ -130,7 +131,8 @@ def fit(
     """With `left_out`, that whole set is for testing."""
     parts = defaultdict(list)
     for case in cases:
-        parts["test" if case.example.set == left_out else case.example.part].append(case)
+        part = "test" if case.example.set == left_out else case.example.part
+        parts[part].append(without_spurious(case) if part == "fit" else case)
     vectors = torch.from_numpy(table.vectors).to(device)
     loaders = 0 if device == "cpu" else workers
     suffix = f"-without-{left_out}" if left_out else ""
