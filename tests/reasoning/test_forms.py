@@ -2,14 +2,6 @@
 
 import pytest
 from fakes import PAGE, Model, page, pipeline
-from moce.reasoning.planner.ranker import hypothesis, rank
-from moce.reasoning.planner.text_plans import text_candidates
-
-from moce.evidence.scene import Scene
-from moce.reasoning.language.question import Question
-from moce.reasoning.verdict import SourceChecks, objections
-from moce.reasoning.weights import shipped
-from moce.schema.backend import Reply
 
 pytestmark = pytest.mark.weights
 
@@ -48,16 +40,13 @@ FORM = page(
 
 @pytest.fixture
 def best(embedder):
-    """The likeliest plan's answer, and whether nothing is objected to it."""
+    """The answer, and whether it is `supported`."""
 
     def ask(text, lines, own="Hmm"):
-        scene = Scene(0, PAGE.size, "document", lines=lines.items)
-        plans = text_candidates(Question(text, embedder), scene, own)
-        plans = [plan for plan in plans if plan.result.answer or plan.sound]
-        options = rank(plans, Reply(own, 0.3), shipped().ranker)
-        if (option := hypothesis(options)) is None:
-            return "no plan", False
-        return option.answer, not any(objections(option, options, SourceChecks(lambda plan: [])))
+        result = pipeline(Model(own, genre="Document", sure=0.2), embedder, ocr=lines).answer(
+            WIDE, text
+        )
+        return result.answer, result.support == "supported"
 
     return ask
 

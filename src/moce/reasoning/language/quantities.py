@@ -61,6 +61,15 @@ def unit_word(word: str) -> str:
     return _UNITS.get(_plain(word), "")
 
 
+def is_measure(word: str) -> bool:
+    """Whether it spells out a unit of mass, length or volume. Days and years are also counted."""
+    return len(word) > 3 and _SIZES.get(unit_word(word), ("time",))[0] in (
+        "mass",
+        "length",
+        "volume",
+    )
+
+
 @lru_cache(maxsize=4096)
 def stated_unit(heading: str) -> str:
     """The unit that ends a heading, as in "Weight (kg)" and "Height in metres"."""

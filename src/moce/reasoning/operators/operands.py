@@ -1,7 +1,7 @@
 """What operators take and give: single values, columns, and some rows of a table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -37,6 +37,8 @@ class Datum:
     place: tuple[int, ...] | None = None
     """Its table, row and column. A sum over a row or a column has -1 for the other."""
     total: bool = False
+    unsettled: bool = False
+    """Whether its text may also stand for another number."""
     gap: bool = False
     """Whether it is a difference. That of two percentages is in points."""
 
@@ -91,7 +93,10 @@ class Column:
     @cached_property
     def keys(self) -> list[float | None]:
         """What each row is ordered by."""
-        return [(date_key(c.text) if self.dated else _size(c)) if c else None for c in self.cells]
+        if self.dated:
+            return [date_key(cell.text) if cell else None for cell in self.cells]
+        other = self.view.numbers
+        return [other[c] if other and c in other else _size(c) if c else None for c in self.cells]
 
     @cached_property
     def ordered(self) -> bool:
@@ -119,14 +124,25 @@ class Column:
             "" if self.naming else ", ".join(filter(None, names[:: -1 if view.across else 1])),
             (id(view.table), cell.row, cell.column) if printed else None,
             self.total or row in view.totals,
+            bool(view.numbers) and cell in view.numbers,
         )
 
 
 class View:
     """A table read down its rows or, with `across`, along them, so that its columns are rows."""
 
-    def __init__(self, table: Table, across: bool, summing: Sequence[Total] | None = None) -> None:
-        """`summing` are the rows and columns to take for totals, if not the likely ones."""
+    def __init__(
+        self,
+        table: Table,
+        across: bool,
+        numbers: Mapping[Cell, float],
+        summing: Sequence[Total] | None = None,
+    ) -> None:
+        """`numbers` are those of the cells that may be read in two ways.
+
+        `summing` are the rows and columns to take for totals, if not the likely ones.
+        """
+        self.numbers = numbers
         self.table, self.across = table, across
         summing = [t for t in totals(table) if t.likely] if summing is None else summing
         own, other = ("column", "row") if across else ("row", "column")

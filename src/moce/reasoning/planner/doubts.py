@@ -1,32 +1,31 @@
 """What keeps a plan from proving its answer: its evidence, and names that are only alike."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache
-from typing import Any
 
 import numpy as np
 
+from moce.evidence.dates import is_year
 from moce.evidence.notation import rivals
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.totals import totals
 from moce.evidence.values import CURRENCY, currency_sign, read_amount
-from moce.reasoning.language.quantities import Form, unit_word
+from moce.reasoning.language.identify import clearly_not, likeliest
+from moce.reasoning.language.quantities import Form, is_measure, scale_word, unit_word
 from moce.reasoning.language.words import LANGUAGES, root
 from moce.reasoning.operators.declare import DERIVED, MEASURE
 from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View
 from moce.reasoning.planner.explain import cells_read
-from moce.reasoning.planner.links import MATCHES, spelling
+from moce.reasoning.planner.links import MATCHES
 from moce.reasoning.planner.nodes import Node
 from moce.reasoning.planner.search import Search
-from moce.reasoning.planner.wording import answer_of
+from moce.reasoning.planner.wording import answer_of, converted
 
 _READINGS = {"m": "metres or millions", "mm": "millimetres or millions", "b": "bytes or billions"}
 _READINGS |= {"t": "tonnes or trillions", "CR": "plus or minus", "DR": "plus or minus"}
 _ANY_UNITS = ("ratio", "times")
 """A price per kilogram is sound. Dollars per euro of two unrelated amounts are not."""
 _NAMING = ("label", "section", "value", "word", "header", "outer header", "key")
-_SPELT_ALIKE = 0.75
+_SAME, _SPELT_ALIKE = 0.8, 0.75
 _ALIKE, _TRANSLATED = 0.3, 0.75
 """The strength of a link from which it may have guided a plan, and the cosine of a translation."""
 
@@ -112,15 +111,19 @@ def _other_readings(plan: Node, view: View, lines: Sequence[TextLine]) -> Iterat
         record for step in plan.walk() for datum in cells_read(step) for record in datum.records
     }
     if others := {cell: n for cell, n in rivals(table.items, lines).items() if cell in read}:
-        items = tuple(replace(cell, number=others.get(cell, cell.number)) for cell in table.items)
-        if _changes(plan, view, View(replace(table, items=items), view.across)):
+        reread = {
+            c: n if view.numbers.get(c, c.number) != n else c.number or 0 for c, n in others.items()
+        }
+        if _changes(plan, view, View(table, view.across, reread)):
             text = next(iter(others)).text
             unit = amount.unit if (amount := read_amount(text)) else ""
             which = _READINGS.get(unit, "thousands or a fraction")
             yield f"the table does not settle whether {text} means {which}"
     for total in totals(table):
         toggled = [t for t in totals(table) if t.likely != (t is total)]
-        if not total.balanced and _changes(plan, view, View(table, view.across, toggled)):
+        if not total.balanced and _changes(
+            plan, view, View(table, view.across, view.numbers, toggled)
+        ):
             name = (table.labels if total.axis == "row" else table.series)[total.at]
             yield f'"{name}" may be a total, but the rest do not add up to it'
 
@@ -143,15 +146,36 @@ def _changes(plan: Node, view: View, other: View) -> bool:
     return before != after
 
 
-def unlinked_years(search: Search, plan: Node) -> list[int]:
-    """The positions of the years in the question that nothing in the plan prints."""
-    strength = search.links.strength[_places(search, plan)].max(0)
-    words = search.links.question
+def unmet_facts(search: Search, plan: Node, form: Form) -> list[int]:
+    """The positions of the question's years, scales and units that the plan does not account for.
+
+    The ranker may learn that a word is often left out. These never may be.
+    """
+    words, places = search.links.question, _places(search, plan)
+    printed = search.links.strength[places].max(0, initial=0) >= _SAME
+    met = form.converting if converted(plan.value, form) else ()
     return [
         at
         for at, word in enumerate(words)
-        if word.number and spelling(word) == "2020" and strength[at] < 0.8
+        if (is_year(word.number) or scale_word(word.text) or is_measure(word.text))
+        and not (printed[at] or at in met or _prints(plan, word.text))
     ]
+
+
+def _prints(plan: Node, word: str) -> bool:
+    """Whether the plan's own values are in the scale or the unit that a word names."""
+    data = (
+        one
+        for step in plan.walk()
+        for one in (step.value, *cells_read(step))
+        if isinstance(one, Datum)
+    )
+    stated = ((one, read_amount(one.text)) for one in data if one.records)
+    return any(
+        scale_word(word) in (one.scale or -1, amount.scale if amount and amount.scale else -1)
+        or (unit_word(word) and unit_word(word) == unit_word(one.unit))
+        for one, amount in stated
+    )
 
 
 def _places(search: Search, plan: Node, roles: Sequence[str] | None = None) -> list[int]:
@@ -188,18 +212,4 @@ def in_other_language(search: Search) -> bool:
     asked = " ".join(word.text for word in links.question)
     texts = list(links.places)
     printed = [texts[at] for at in search.printed if texts[at][:1].isalpha()]
-    ours, theirs = (
-        dict(_identifier().rank(asked)),
-        dict(_identifier().rank(" ".join(printed)[:2000])),
-    )
-    language = max(ours, key=ours.__getitem__)
-    return bool(max(theirs.values()) - theirs[language] > 15)
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    identifier.set_languages(list(LANGUAGES))
-    return identifier
+    return clearly_not(likeliest(asked), " ".join(printed))

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from moce.documents.layout import Passage
 from moce.documents.structure import structure
 from moce.evidence.dates import is_year
-from moce.evidence.records import Record, Table, TextLine
+from moce.evidence.notation import rivals
+from moce.evidence.records import Cell, Record, Table, TextLine
 from moce.evidence.scene import Scene
-from moce.evidence.values import read_value
+from moce.evidence.values import read_amount, read_value
+from moce.reasoning.language.identify import clearly_not
 from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View, date_key
 from moce.reasoning.planner.quotations import quotations
 
@@ -64,10 +66,22 @@ def tables_of(scene: Scene) -> list[Table]:
 def table_leaves(table: Table) -> list[Leaf]:
     """Down the rows, and also along them where the cells are numbers."""
     numeric = 2 * sum(cell.number is not None for cell in table.items) >= len(table.items)
+    numbers = _unsettled(table)
     views = [
-        View(table, across) for across in (False, True)[: 1 + (numeric and len(table.series) > 1)]
+        View(table, across, numbers)
+        for across in (False, True)[: 1 + (numeric and len(table.series) > 1)]
     ]
     return [leaf for view in views for leaf in (*_columns(view), *_rows(view))]
+
+
+def _unsettled(table: Table) -> dict[Cell, float]:
+    """The cells that may stand for another number, each with the likelier one."""
+    numbers = {cell: cell.number or 0 for cell in rivals(table.items)}
+    grouped = {cell: a for cell in numbers if (a := read_amount(cell.text)) and a.open}
+    # Only in English is "1.234" no thousand.
+    if grouped and clearly_not("en", " ".join((table.title, *table.series, *table.labels))):
+        numbers |= {cell: amount.value(",") for cell, amount in grouped.items()}
+    return numbers
 
 
 def _columns(view: View) -> Iterator[Leaf]:

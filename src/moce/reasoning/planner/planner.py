@@ -78,7 +78,10 @@ def _candidate(
 ) -> Candidate:
     leaf = next(step.leaf for step in plan.walk() if step.leaf and step.leaf.kind != "given")
     scene = next(scene for scene, _ in search.sources if scene.index == leaf.scene)
-    missed = {*np.flatnonzero(left >= UNEXPLAINED).tolist(), *doubts.unlinked_years(search, plan)}
+    missed = {
+        *np.flatnonzero(left >= UNEXPLAINED).tolist(),
+        *doubts.unmet_facts(search, plan, form),
+    }
     return Candidate(
         "text" if isinstance(leaf.value, Datum) else "table",
         scene.index,

@@ -65,5 +65,6 @@ def _as_printed(datum: Datum) -> bool:
     if not datum.text or not isinstance(cell, Cell) or cell.number is None or not datum.place:
         return bool(datum.text)
     amount = read_amount(cell.text)
-    plain = amount is not None and abs(cell.number) == abs(amount.value()) and not amount.scale
-    return not plain or amount is None or bool(_TELLING.search(amount.unit))
+    if amount is None or amount.scale or datum.unsettled or _TELLING.search(amount.unit):
+        return True
+    return abs(cell.number) not in map(float, amount.readings.values())
