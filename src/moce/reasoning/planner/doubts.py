@@ -36,6 +36,15 @@ def doubts_of(plan: Node, lines: Sequence[TextLine]) -> Iterator[str]:
     yield from (doubt for step in steps if step.leaf for doubt in step.leaf.doubts)
     for step in steps:
         yield from _of_step(step)
+    # Which bar is highest, and how many there are, shows without their exact values.
+    value, named = plan.value, plan.step in ("lookup", "value")
+    numeric = isinstance(value, Datum) and value.number is not None and (value.place or not named)
+    cells = (
+        record for step in steps for one in cells_read(step) if one.place for record in one.records
+    )
+    estimated = any(isinstance(cell, Cell) and cell.check == "unchecked" for cell in cells)
+    if estimated and numeric and plan.step != "count":
+        yield "a value is estimated from the drawing, and was not found in print"
     for view in dict.fromkeys(filter(None, (step.view for step in steps))):
         if not view.table.sound:
             yield "the table's rows or headings may be misread"
