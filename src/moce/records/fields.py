@@ -33,6 +33,8 @@ _LEAST = 1e-4
 _CHECK_ODDS = {"total": 3.0, "rate": 1.0, "change": 2.0, "due": 0.5, "items": 1.5}
 """The log odds that a check adds to a reading in which it holds."""
 _NAMES = ("vendor", "buyer")
+_TAIL = re.compile(r",?(?: ?[A-Z]{0,3} ?\d{4,6}(?:-\d{4})?$)?")
+"""A state and a postcode, which look like a code and so are not a part of the text before them."""
 _BRANCH = re.compile(r"[\s,]*(?:\([^)]*\d{4}[^)]*\)?|#\s?\d+)$")
 
 
@@ -315,7 +317,7 @@ def _address(printout: Printout, scores: Scores) -> Choice:
     texts = []
     for line in dict.fromkeys(span.line for span in run):
         own = [span for span in run if span.line is line]
-        end = own[-1].end + line.text[own[-1].end :].startswith(",")
+        end = own[-1].end + len(tail[0] if (tail := _TAIL.match(line.text, own[-1].end)) else "")
         texts.append(line.text[own[0].start : end])
     rows = range(printout.row(run[0]) - 1, printout.row(run[-1]) + 2)
     near = [s for s in printout.spans if s.kind == "text" and printout.row(s) in rows]
@@ -327,7 +329,9 @@ def _is_postal(span: Span, printout: Printout) -> bool:
     """A postcode or a street is a part of the address that it stands next to."""
     keys = printout.keys[span]
     concepts = printout.key(keys.own).concepts | printout.key(keys.left).concepts
-    numbered = "street" in concepts or (POSTCODE.search(span.text) and "number" not in concepts)
+    numbered = "street" in concepts or (
+        POSTCODE.search(span.line.text[span.start :]) and "number" not in concepts
+    )
     return bool(numbered) and not concepts & {"legal_form", "tax_id", "tax", "phone", "fax", "till"}
 
 

@@ -179,7 +179,8 @@ class Items:
     def _description(self, near: Sequence[Span], used: set[Span]) -> Choice:
         """Its first line, and the lines that it wraps onto. A key with a value ends it."""
         texts = [span for span in near if span.kind == "text"]
-        first = max(texts, key=lambda span: self._is(span, "description"), default=None)
+        most = max((self._is(span, "description") for span in texts), default=0)
+        first = next((s for s in texts if self._is(s, "description") >= 0.6 * most), None)
         if first is None or self._is(first, "description", "more_description") < 0.1:
             return Choice()
         spans = [
@@ -190,7 +191,8 @@ class Items:
         for span in texts[texts.index(spans[-1]) + 1 :]:
             above = self._printout.keys[span].above_line
             if span.line is spans[-1].line or (above and above.printed is spans[-1].line):
-                apart = span.box[1] - spans[-1].box[3] > 0.7 * self._printout.line_height
+                gap = span.box[1] - spans[-1].box[3] - self._printout.line_gap
+                apart = gap > 0.5 * self._printout.line_height
                 if (
                     apart
                     or ":" in span.line.text

@@ -113,6 +113,12 @@ class Printout:
         return median(height(line.printed.box) for line in self.lines) or 1
 
     @cached_property
+    def line_gap(self) -> float:
+        """The usual space between a line and the one above it."""
+        gaps = [x.printed.box[1] - x.above[0].printed.box[3] for x in self.lines if x.above]
+        return max(sorted(gaps)[len(gaps) // 3], 0) if gaps else 0
+
+    @cached_property
     def text(self) -> str:
         return "\n".join(line.printed.text for line in self.lines)
 
