@@ -49,6 +49,8 @@ def test_what_a_question_asks_for(role, questions):
         (invoice(), "How much was the pine shelf?", None),
         (RECEIPT, "How many items are there?", "3"),
         (RECEIPT, "What was the most expensive item?", "Olive oil"),
+        (RECEIPT, "Which item has the highest price?", "Olive oil"),
+        (RECEIPT, "How much was the cheapest item?", "3.50"),
         (RECEIPT, "What is the phone number?", "(503) 555-0144"),
         (RECEIPT, "Where is the store located?", "81 Pine Street Salem, OR 97301"),
         (RECEIPT, "At what time was the purchase made?", "14:32"),

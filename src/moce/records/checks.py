@@ -79,9 +79,9 @@ def line_check(at: int, row: Numbers) -> Check | None:
     quantity, price, amount = row["quantity"], row["unit_price"], row["amount"]
     made, text = abs(quantity * price), f"{quantity} times {price}"
     for role, sign, word in (("discount", -1, "less"), ("tax", 1, "plus")):
-        if rate := abs(row.get(f"{role}_rate", 0)):
+        if rate := abs(row.get(f"{role}_rate", Decimal(0))):
             made, text = made * (100 + sign * rate) / 100, f"{text} {word} {rate}%"
-        elif size := abs(row.get(role, 0)):
+        elif size := abs(row.get(role, Decimal(0))):
             made, text = made + sign * size, f"{text} {word} {size}"
     # The price may have been rounded for print.
     slack = _rounding_of(amount) + min(abs(quantity) * CENT / 2, abs(amount) / 500)
@@ -128,7 +128,7 @@ def _best(name: str, ways: Sequence[_Terms], place: Place, printed: Decimal) -> 
     made = sum(value for _, value in terms)
     rows = [term for term in terms if not isinstance(term[0], str)]
     holds = abs(made - printed) <= CENT * max(len(rows) // 4, 1)
-    words = []
+    words: list[str] = []
     for term in terms:
         at, value = term
         if len(rows) <= _LISTED or isinstance(at, str):

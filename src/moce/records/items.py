@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import combinations, pairwise, permutations
+from itertools import accumulate, combinations, pairwise, permutations
 
 from moce.evidence.geometry import centre
 from moce.records.checks import CENT, line_check
@@ -91,11 +91,11 @@ class Items:
             change = min(fitting, key=lambda pair: pair[0])[1]
             return sorted({*chosen} ^ {*change}, key=self._printout.row)
         # Another list, such as one of fees, may come before the items or after them.
+        running = [Decimal(0), *accumulate(self._signed(span, statement) for span in chosen)]
         for length in range(len(chosen) - 1, max(len(chosen) // 3, 1), -1):
-            for run in (chosen[:length], chosen[-length:]):
-                whole = sum(self._signed(span, statement) for span in run)
-                if any(abs(whole - target) <= CENT for target in targets):
-                    return run
+            for first, last in ((0, length), (len(chosen) - length, len(chosen))):
+                if any(abs(running[last] - running[first] - target) <= CENT for target in targets):
+                    return chosen[first:last]
         return chosen
 
     def _surroundings(self, amounts: Sequence[Span]) -> Iterator[list[Span]]:
@@ -128,7 +128,7 @@ class Items:
         row = self._rows[number]
         numbers = [span.number for span in row if span.kind == "number" and span.number]
         pairs = pairwise(numbers) if len(numbers) < 4 else ()
-        return any(abs(a * b - abs(amount.number or 0)) <= CENT for a, b in pairs)
+        return any(abs(a * b - amount.size) <= CENT for a, b in pairs)
 
     def _likeliest(self, near: Sequence[Span], tag: str, kind: str = "number") -> Row:
         spans = [span for span in near if span.kind == kind]
@@ -226,7 +226,8 @@ class Items:
             # A card's statement prints what was spent as a debt, and a repayment with a minus.
             signs = {at: -number for at, number in enumerate(printed)}
         elif not owed:
-            forwards, backwards = {}, {}
+            forwards: dict[int, Decimal] = {}
+            backwards: dict[int, Decimal] = {}
             for at, (a, b) in enumerate(pairwise(values)):
                 if "balance" in a and "balance" in b:
                     step = b["balance"] - a["balance"]

@@ -6,6 +6,7 @@ from scipy.special import logit
 
 from moce.reasoning.language.question import Question
 from moce.reasoning.operators import Plan, Result
+from moce.reasoning.operators.plan import Phrase
 from moce.reasoning.planner.candidate import Candidate
 from moce.reasoning.planner.coverage import Links
 from moce.records.questions.findings import Finding, find_field, find_in_list, find_item
@@ -51,7 +52,7 @@ def as_candidate(found: Finding, question: Question, page: int, scene: int) -> C
     """It cites the lines on `page`, which is that `scene`. Its caveats are the doubts."""
     lines = [line for entry in found.entries if entry.page == page for line in entry.lines]
     own = found.entries[0].lines[-1:] if found.entries[0].page == page and found.answer else ()
-    stated = [(f"{found.subject} is {found.answer} ", *own)] if own else []
+    stated: list[Phrase] = [(f"{found.subject} is {found.answer} ", *own)] if own else []
     result = Result(
         (found.subject,),
         "text" if found.answer else "absent",

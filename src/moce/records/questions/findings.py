@@ -83,14 +83,17 @@ def find_in_list(reading: Reading, intent: Intent) -> Finding | None:
     pick = max if intent.name.startswith("largest") else min
     at = pick(rows, key=lambda at: abs(_amount(reading, at)))
     priced = intent.concepts & {"amount", "price"} or noun == "transactions"
-    found = _cell(reading, at, "amount" if priced else "description")
+    role = "amount" if priced and "which_row" not in intent.concepts else "description"
+    if role == "amount" and "price" in intent.concepts and "unit_price" in reading.rows[at]:
+        role = "unit_price"
+    found = _cell(reading, at, role)
     if found is None:
         return None
     if noun == "items" and at != pick(rows, key=lambda n: abs(_price(reading, n))):
         doubts += ("another item comes first by its unit price",)
     extreme, size = intent.name.partition("_")[0], reading.items[at]["amount"].text
-    work = f"of {len(rows)} {noun}, the {extreme} is {size}"
-    return replace(found, work=(work,), doubts=found.doubts + doubts)
+    work = (f"of {len(rows)} {noun}, the {extreme} is {size}",)
+    return replace(found, work=work, doubts=found.doubts + doubts)
 
 
 def find_item(reading: Reading, question: str, embedder: Embedder) -> Finding | None:

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, get_args
 
 from moce.evidence.values import SIGNS
@@ -24,6 +25,7 @@ _SAME = {
 }
 _NEUTRAL = {"invoice", "receipt", "document", "statement", "credit_note", "filler", "greeting"}
 _ASKING = {"what", "how", "how_much", "how_many", "when", "who", "where", "from"}
+_ROWS = {"item", "description", "transaction"}
 _VERBS = {"spend", "paid", "payment", "issue", "sent", "tendered", "back"}
 _CONDITION = re.compile(rf"[\d%{SIGNS}]")
 _CLOSE_QUESTION = 0.75
@@ -114,9 +116,8 @@ def _fits(wording: _Wording, example: _Example) -> bool:
 
 def _languages(text: str) -> list[str]:
     votes = language_of([text], _TABLES)
-    votes["en"] += 0.01
-    most = max(votes.values())
-    return [code for code, count in votes.most_common(2) if 2 * count >= most]
+    ranked = sorted(dict.fromkeys(("en", *votes)), key=lambda code: -votes[code])
+    return [code for code in ranked[:2] if 2 * votes[code] >= votes[ranked[0]]]
 
 
 def _wordings(text: str) -> Iterator[_Wording]:
@@ -134,6 +135,9 @@ def _asks_value(text: str, language: str) -> bool:
 def _wording(text: str, language: str) -> _Wording:
     terms = list(lexicon(language, _TABLES).terms(text))
     known = {concept for term in terms if term.known > 0.85 for concept in term.concepts}
+    # "Which item has the highest price?" asks for a name, and not for that price.
+    if any("what" in a.concepts and b.concepts & _ROWS for a, b in pairwise(terms)):
+        known.add("which_row")
     return _Wording(
         frozenset(_SAME.get(concept, concept) for concept in known - _NEUTRAL - {"what"}),
         tuple(text[term.start : term.end].lower() for term in terms if term.known <= 0.85),

@@ -186,8 +186,8 @@ def _ranks(printout: Printout) -> list[list[float]]:
     """How each amount and date compares with the others, and whether a name is in a link."""
     spans = printout.spans
     money = amounts_among([span for span in spans if span.kind == "number"])
-    sizes = sorted({abs(span.number or 0) for span in money if span.decimals or span.currency})
-    sizes = sizes or sorted({abs(span.number or 0) for span in money})
+    sizes = sorted({span.size for span in money if span.decimals or span.currency})
+    sizes = sizes or sorted({span.size for span in money})
     rank = {size: at for at, size in enumerate(reversed(sizes))}
     days = {span: min(span.dates.values()) for span in spans if span.dates}
     order = sorted(set(days.values()))
@@ -196,7 +196,7 @@ def _ranks(printout: Printout) -> list[list[float]]:
     openings = Counter(text[:7] for text in texts.values())
     found, first_day = [], next(iter(days), None)
     for span in spans:
-        size, text = abs(span.number or 0), texts.get(span, "")
+        size, text = span.size, texts.get(span, "")
         at = rank.get(size) if span.kind == "number" else None
         found.append(
             [

@@ -84,7 +84,7 @@ def _has_separator(span: Span) -> bool:
 
 
 def _cents(span: Span) -> int:
-    return min(round(abs(span.number or 0) * 100), 10**17)
+    return min(round(span.size * 100), 10**17)
 
 
 def _sums(money: Sequence[Span], printed: Sequence[float]) -> _Found:

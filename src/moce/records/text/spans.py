@@ -84,6 +84,11 @@ class Span:
         return part_box(self.line, self.start, self.end)
 
     @property
+    def size(self) -> Decimal:
+        """Its number without the sign, or zero."""
+        return abs(self.number or Decimal(0))
+
+    @property
     def decimals(self) -> int:
         return -int(self.number.as_tuple().exponent) if self.number is not None else 0
 
@@ -205,7 +210,8 @@ def _token(span: Span, rest: str, words: Lexicon) -> Span:
             span.start = prefix.start()
     count = _COUNT.fullmatch(span.text)
     if count and not re.match(r"0\d\d", count[1]):
-        number = Span("number", span.line, span.page, *(span.start + at for at in count.span(1)))
+        start, end = (span.start + at for at in count.span(1))
+        number = Span("number", span.line, span.page, start, end)
         if _read_number(number, rest):
             return number
     return span
