@@ -12,7 +12,7 @@ from moce.records.items import Items, Row
 from moce.records.record import Entry, Record, Typed
 from moce.records.schema import ITEM_ROLES, KINDS, ROLES, Field, Kind, Schema
 from moce.records.scorer.features import graph_of
-from moce.records.scorer.network import Weights, score, shipped
+from moce.records.scorer.network import FIELDS, Scores, Weights, score, shipped
 from moce.records.support import Judge, is_understood
 from moce.records.text.printout import Printout
 from moce.records.text.regions import Region
@@ -83,7 +83,7 @@ def read(printout: Printout, given: Kind | None = None, weights: Weights | None 
     """`given` says whether to read sums and items, or balances and transactions."""
     weights = weights or shipped()
     scores = score(graph_of(printout), [span.kind for span in printout.spans], weights)
-    kind = KINDS[scores.kinds[:-1].argmax()] if scores.kinds[-1] < 0.5 else None
+    kind = _kind(printout, scores)
     statement = (given or kind) == "statement"
     items = Items(printout, scores)
     whole = items.total(statement)
@@ -111,6 +111,16 @@ def read(printout: Printout, given: Kind | None = None, weights: Weights | None 
             if types[role] == "date":
                 cells[role] = with_day(choice, region, *order)
     return Reading(printout, kind, chosen, rows, weights)
+
+
+def _kind(printout: Printout, scores: Scores) -> Kind | None:
+    """However unusual it looks, what has an invoice number and a total is an invoice."""
+    if scores.kinds[-1] < 0.5:
+        return KINDS[scores.kinds[:-1].argmax()]
+    number, total = (scores.fields[:, FIELDS.index(role)] for role in ("number", "total"))
+    keys = printout.keys[printout.spans[number[:-1].argmax()]]
+    named = "invoice" in printout.key(keys.left or keys.above).concepts
+    return "invoice" if named and max(number[-1], total[-1]) < 0.1 else None
 
 
 def _movement(numbers: Mapping[str, Decimal]) -> list[Decimal]:
