@@ -59,7 +59,7 @@ class Gatherer:
         return self._router.providers(*kinds)
 
     def glance(self, progress: Progress, picture: Picture) -> Glance:
-        if picture.beside_charts:
+        if picture.is_text:
             return Glance(chart=0, document=1, flat=True, coloured=False)
         edge = self._config.answerer.edge or None
         with progress.timed("glance"):

@@ -80,11 +80,13 @@ class _SharedBackend:
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
     ) -> Reply:
+        self.load()
         with self._lock.calling(self._backend):
             return self._backend.generate(
                 prompt, max_tokens=max_tokens, grammar=grammar, guess=guess
             )
 
     def score(self, prompt: Prompt, choices: Sequence[str]) -> list[float]:
+        self.load()
         with self._lock.calling(self._backend):
             return self._backend.score(prompt, choices)

@@ -254,14 +254,18 @@ class Pipeline:
         *,
         length: str | None = None,
     ) -> QuestionContext:
-        """Check the input, only then load the models that every question needs, and retrieve."""
+        """Check the input, only then load the models, and retrieve.
+
+        A text layer may settle the question, so for such files a model loads when it is asked.
+        """
         check_length(length)
         inputs, progress = (
             open_inputs(image, question, options, option_images),
             Progress(watch=watch),
         )
         with progress.timed("load"), self.gatherer.preloading_ocr(filter(None, inputs.pictures)):
-            self.load()
+            if any(picture and not picture.text for picture in inputs.pictures):
+                self.load()
         length = length or self.config.answerer.length
         prose = not (inputs.options or inputs.option_pictures) and (
             self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"

@@ -37,8 +37,8 @@ class Picture:
     """The text that is known before any expert is routed to."""
     unread: bool = False
     """Whether there may be more text than that, in images on the page."""
-    beside_charts: bool = False
-    """Whether it holds charts, and the question is about the text around them."""
+    is_text: bool = False
+    """Whether only its text matters: it has no drawing, or the question is about none."""
     is_part: bool = False
     """Whether it is one chart or one sheet that was cut out of a page."""
     source: "Picture | None" = None

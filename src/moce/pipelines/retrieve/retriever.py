@@ -127,10 +127,10 @@ class Retriever:
             key = (picture.digest, "panels")
             panels = self._gatherer.runner.once(key, lambda: _charts_in(file, picture))
             if not panels:
-                return picture, question
+                return replace(picture, is_text=_only_text(file, picture)), question
             panel, sure, question = choose_panel(question, panels, picture.lines)
         if panel is None:
-            return replace(picture, beside_charts=True), question
+            return replace(picture, is_text=True), question
         if not sure:
             progress.doubts.append(
                 f"the question does not say which of {len(panels)} charts it means"
@@ -139,6 +139,12 @@ class Retriever:
             f"the question is about the chart at {picture.frame.box(panel)}"
         )
         return replace(cropped(picture, panel), is_part=True), question
+
+
+def _only_text(file: Pages, picture: Picture) -> bool:
+    """Then no model has to be asked what kind of picture it is."""
+    page = file.page((picture.frame.page or 1) - 1) if picture.typeset else None
+    return page is not None and not (page.drawings or picture.unread or find_charts(page, []))
 
 
 def _charts_in(file: Pages, picture: Picture) -> list[Box]:

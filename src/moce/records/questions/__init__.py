@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from moce.reasoning.candidate import Candidate, Result
+from moce.reasoning.candidate import Candidate, Phrase, Result
 from moce.records.questions.findings import Finding, find_field, find_in_list, find_item
 from moce.records.questions.intents import concepts_asked, exact_intent, likely_intent
 from moce.records.read import Reading
@@ -46,7 +46,7 @@ def as_candidate(found: Finding, page: int, scene: int) -> Candidate:
     """It cites the lines on `page`, which is that `scene`."""
     lines = [line for entry in found.entries if entry.page == page for line in entry.lines]
     own = found.entries[0].lines[-1:] if found.entries[0].page == page and found.answer else ()
-    stated = [(f"{found.subject} is {found.answer} ", *own)] if own else []
+    stated: list[Phrase] = [(f"{found.subject} is {found.answer} ", *own)] if own else []
     work = (*stated, *((sentence,) for sentence in found.work))
     result = Result(found.answer, work, tuple(dict.fromkeys(lines)), tuple(own))
     return Candidate(
