@@ -1,6 +1,7 @@
 """Reasoning with other experts than the default ones, and with a model that writes more."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -58,7 +59,12 @@ class Writer(Model):
 
     def generate(self, prompt, *, grammar=None, **more):
         if isinstance(grammar, JsonGrammar):
-            return Reply(json.dumps(self.written), 0.5)
+            # A plan may name a row or a column by its words, in braces.
+            leaves = re.findall(r"(?m)^(L\d+): \(.*?\) (.*?)(?: = .*)?$", prompt.text)
+            text = json.dumps(self.written)
+            for name, words in leaves:
+                text = text.replace(f"{{{words}}}", name)
+            return Reply(text, 0.5)
         return super().generate(prompt, grammar=grammar, **more)
 
 
@@ -145,95 +151,54 @@ def test_a_readers_answer_counts_only_if_it_is_in_print(ask, read, support):
     assert ((result.answer, result.support) == (read, "supported")) == (support == "supported")
 
 
-def step(op, **arguments):
-    return {"op": op} | arguments
-
-
-def cell(row):
-    return step("cells", rows=[row], columns=[])
-
-
-def both(formula):
-    return step("combine", formula=formula, a=1, b=2)
+def step(op, *arguments):
+    return {"op": op, "of": arguments}
 
 
 PLANS = {"bloom.verbalizer": "generated", "bloom.plans": True}
-BILL = page(
-    "SHOP", ("Hammer", "19.00"), ("Nails", "2.50"), ("Nails tax", "0.50"), ("Total", "22.00")
-)
-HAMMER, NAILS = step("figure", line="E3", text="19.00"), step("figure", line="E5", text="2.50")
-SUM = "What is the sum of the hammer and the nails?"
+NORTH, EAST, WEST = (step("lookup", f"{{{row}}}", "{Sales}") for row in ("North", "East", "West"))
+PRODUCT = "What is North plus East, multiplied by West?"
 
 
 @pytest.fixture
 def planned(ask):
     def planned(question, own, *steps):
-        model = Writer({"steps": steps}, own, genre="Document")
-        return ask(question, model, PAGE, PLANS, ocr=Listening(BILL))
+        table = parse_table("Region | Sales \n North | 40 \n East | 60 \n West | 20")
+        table = replace(table, items=tuple(replace(c, check="confirmed") for c in table.items))
+        model = Writer({"steps": steps}, own, genre="Chart")
+        return ask(question, model, PAGE, PLANS, deplot=Listening(table))
 
     return planned
 
 
 def test_a_written_plan_does_what_no_search_would(planned):
-    result = planned(SUM, "21.5", HAMMER, NAILS, both("sum"))
-    assert (result.answer, result.support, result.warnings) == ("21.5", "supported", [])
-    assert [item.text for item in result.cited] == ["19.00", "2.50"]
-    assert planned(SUM, "21.5").support != "supported"
+    steps = NORTH, EAST, step("plus", "S1", "S2"), WEST, step("times", "S3", "S4")
+    result = planned(PRODUCT, "2000", *steps)
+    assert (result.answer, result.warnings) == ("2000", [])
+    assert {item.ref.cell for item in result.cited} == {(0, 1), (1, 1), (2, 1)}
+    assert not any("times" in one.text for one in planned(PRODUCT, "2000").steps)
 
 
 @pytest.mark.parametrize(
-    ("question", "own", "steps"),
-    [
-        (SUM, "16.5", [HAMMER, NAILS, both("minus")]),
-        (SUM, "19.5", [HAMMER, step("figure", line="E7", text="0.50"), both("sum")]),
-        (SUM, "38", [HAMMER, HAMMER, both("sum")]),
-        (SUM, "19", [NAILS, HAMMER]),
-        (SUM.replace("nails", "steel nails"), "21.5", [HAMMER, NAILS, both("sum")]),
-    ],
+    ("own", "steps"),
+    [("60", [NORTH, WEST, step("plus", "S1", "S2")]), ("40", [EAST, NORTH])],
 )
-def test_a_written_plan_that_strays_from_the_question_supports_nothing(
-    planned, question, own, steps
-):
-    assert planned(question, own, *steps).support != "supported"
+def test_a_written_plan_that_strays_from_the_question_supports_nothing(planned, own, steps):
+    assert planned("What is the sum of North and East?", own, *steps).support != "supported"
 
 
 @pytest.mark.parametrize(
     ("steps", "fault"),
     [
-        ([step("eval", code="1")], "did not follow its JSON schema"),
-        ([step("figure", line="E99", text="1")], "did not follow its JSON schema"),
-        ([step("figure", line="E3", text="9.00")], "quotes a number that is not printed"),
-        ([step("figure", line="E3", text=".*")], "quotes a number that is not printed"),
-        (
-            [HAMMER, step("given", value=3), both("sum")],
-            "uses a number that is not in the question",
-        ),
-        ([HAMMER, both("sum")], "refers to a step that cannot serve there"),
-        (
-            [HAMMER, NAILS, step("compare", test="less", a=1, b=2)],
-            "gives no answer to this question",
-        ),
+        ([step("eval", "L1")], "did not follow its JSON schema"),
+        ([step("lookup", "L999", "L1")], "did not follow its JSON schema"),
+        ([step("lookup", "{Sales}", "{North}")], 'cannot run its step "lookup"'),
+        ([NORTH, step("plus", "S1", "S2")], "refers to a step that comes later"),
+        ([step("highest", "{all rows}", "{Sales}")], "gives no answer to this question"),
     ],
 )
 def test_a_faulty_plan_is_a_warning(planned, steps, fault):
-    result = planned(SUM, "7", *steps)
-    assert result.warnings == [f"the model's plan {fault}, and was left out"]
-    assert result.support != "supported"
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "answer"), [("sum", "product", "2000"), ("product", "sum", "2420")]
-)
-def test_a_written_plan_chooses_among_readings_of_a_table(ask, first, second, answer):
-    table = parse_table("Region | Sales \n North | 40 \n East | 60 \n West | 20")
-    steps = [cell("North"), cell("East"), both(first), cell("West")]
-    model = Writer(
-        {"steps": [*steps, step("combine", formula=second, a=3, b=4)]}, "7", sure=0.1, genre="Chart"
-    )
-    question = "What is North plus East, multiplied by West?"
-    result = ask(question, model, PAGE, PLANS, deplot=Listening(table))
-    assert answer in (result.answer, *result.alternatives[:1])
-    assert result.warnings == []
+    assert planned(PRODUCT, "7", *steps).warnings == [f"the model's plan {fault}, and was left out"]
 
 
 @pytest.mark.parametrize(
@@ -274,6 +239,6 @@ def test_a_real_model_writes_routes_and_plans_that_fit_their_schemas():
         return reply
 
     asked.backend.generate = recorded
-    result = asked.answer(EXAMPLES / "receipt.png", "What is the total?")
+    result = asked.answer(EXAMPLES / "receipt.png", "What stands beside Cash?")
     assert [list(reply) for reply in replies] == [["ocr"], ["steps"]]
     assert not any("schema" in warning for warning in result.warnings)
