@@ -112,16 +112,16 @@ def in_batches(numbers: Sequence[int], size: int, length: Callable[[int], int]) 
     return [ordered[at : at + size] for at in range(0, len(ordered), size)]
 
 
-def fit(cases: Sequence[Case], vectors: Tensor, workers: int = 0) -> Ranker:
+def fit(cases: Sequence[Case], vectors: Tensor, workers: int = 0, epochs: int = EPOCHS) -> Ranker:
     """On the device that `vectors` are on. Each round learns from the last one's mistakes."""
     torch.manual_seed(0)
     random, every = np.random.default_rng(0), repeated(cases)
     ranker = Ranker().to(vectors.device)
     optimiser = torch.optim.AdamW(ranker.parameters(), RATE, weight_decay=0.05, fused=True)
-    steps = EPOCHS * math.ceil(len(every) / BATCH)
+    steps = epochs * math.ceil(len(every) / BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
     scores: list[np.ndarray | None] = [None] * len(cases)
-    for epoch in range(EPOCHS):
+    for epoch in range(epochs):
         if epoch in RESCORED:
             scores = [own for own, _ in scored(ranker, cases, vectors, workers)]
         small = [_sampled(cases[n], scores[n], random) for n in random.permutation(every)]

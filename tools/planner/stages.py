@@ -29,6 +29,8 @@ from planner.spurious import without_spurious
 
 T = TypeVar("T")
 
+SHORT_FIT = 3
+"""The ranker's epochs where a set is left out."""
 _CHUNK = 40
 """Tables that one worker takes at a time."""
 _PLAIN_NAME = r"[^\W\d]{4,}(?: [^\W\d]+){0,2}"
@@ -128,38 +130,35 @@ def fit(
     workers: int,
     left_out: str = "",
 ) -> Fitted:
-    """With `left_out`, that whole set is for testing."""
+    """With `left_out`, that whole set is for testing. Only the ranker is then fitted, briefly."""
     parts = defaultdict(list)
     for case in cases:
         part = "test" if case.example.set == left_out else case.example.part
         parts[part].append(without_spurious(case) if part == "fit" else case)
-    vectors = torch.from_numpy(table.vectors).to(device)
-    loaders = 0 if device == "cpu" else workers
-    suffix = f"-without-{left_out}" if left_out else ""
+    vectors, loaders = torch.from_numpy(table.vectors).to(device), workers * (device != "cpu")
+    name, epochs = (
+        (f"ranker-without-{left_out}", SHORT_FIT) if left_out else ("ranker", ranker.EPOCHS)
+    )
     network = kept(
-        work / f"ranker{suffix}.pickle", partial(ranker.fit, parts["fit"], vectors, loaders)
+        work / f"{name}.pickle", partial(ranker.fit, parts["fit"], vectors, loaders, epochs)
     )
 
     def lists(some: Sequence[Case], teaching: bool) -> list[reranker.Shortlisted]:
         each = zip(some, ranker.scored(network, some, vectors, loaders), strict=True)
         return [reranker.shortlisted(case, *scores, teaching) for case, scores in each]
 
-    taught = kept(
-        work / f"shortlists{suffix}.pickle", lambda: lists(reranker.sample(parts["fit"]), True)
-    )
-    tuned = kept(work / f"reranker{suffix}.pickle", partial(reranker.fit, taught, encoder, device))
-    unfitted = lists(parts["tune"] + parts["test"], False)
-    reranked = reranker.scored(tuned, unfitted)
-    tuning = [
-        n
-        for n, one in enumerate(unfitted)
-        if one.case.example.part == "tune" and one.case.example.set != left_out
-    ]
-    mixed = mixture.fit([unfitted[n] for n in tuning], [reranked[n] for n in tuning])
-    named = {"ranker": network.state_dict(), "reranker": tuned.tensors()}
+    def tune() -> reranker.Reranker:
+        return reranker.fit(lists(reranker.sample(parts["fit"]), True), encoder, device)
+
+    tests = [case for case in parts["test"] if left_out in ("", case.example.set)]
+    unfitted, count = lists(parts["tune"] + tests, False), len(parts["tune"])
+    named, reranked = {"ranker": network.state_dict()}, [np.zeros(len(o.words)) for o in unfitted]
+    if not left_out:
+        tuned = kept(work / "reranker.pickle", tune)
+        named["reranker"], reranked = tuned.tensors(), reranker.scored(tuned, unfitted)
     tensors = {
-        f"{part}.{name}": t.detach().half().cpu().contiguous()
+        f"{part}.{own}": tensor.detach().half().cpu().contiguous()
         for part, some in named.items()
-        for name, t in some.items()
+        for own, tensor in some.items()
     }
-    return Fitted(tensors, mixed, unfitted, reranked)
+    return Fitted(tensors, mixture.fit(unfitted[:count], reranked[:count]), unfitted, reranked)
