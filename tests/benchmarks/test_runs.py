@@ -41,7 +41,8 @@ def test_a_run_keeps_its_settings_and_traces_and_resumes(evaluate, tmp_path, cap
     assert "torch" in run.versions
     assert "right when supported" in capsys.readouterr().out
     diagnosis = diagnose(tmp_path / "run")
-    assert (diagnosis.questions, diagnosis.drafts, sum(diagnosis.faults.values())) == (4, 3, 0)
+    assert (diagnosis.questions, diagnosis.drafts, sum(diagnosis.faults.values())) == (4, 4, 0)
+    assert (diagnosis.delivered.answers, diagnosis.delivered.citing) == (4, 4)
 
 
 def test_a_run_folder_is_never_taken_over(evaluate, tmp_path):

@@ -69,7 +69,7 @@ def test_a_recipes_extension_may_be_in_capitals(tmp_path):
 
 def test_one_line_swaps_an_expert_and_only_that_costs_the_confidence(tmp_path):
     file = tmp_path / "moce.toml"
-    file.write_text("experts.owl.threshold = 0.3")
+    file.write_text("experts.yolo.threshold = 0.3")
     assert Pipeline(config=file).calibrated
     file.write_text('router.experts = ["owl", "got-ocr"]')
     swapped = Pipeline(config=file)

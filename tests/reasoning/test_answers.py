@@ -74,7 +74,7 @@ def receipt(embedder):
         ("Is there a sofa in the picture?", "yes", "There is a couch"),
         ("can you see any vehicels?", "yes", "There is a bicycle"),
         ("Is there a dog?", "no", "No dog was detected"),
-        ("How many vases are there?", "2", "There is a vase"),
+        ("How many bicycles are there?", "1", "There is a bicycle"),
         ("Is the person left or right of the bike?", "left", "The person is left of the bicycle"),
         ("On which side of the person is the bike?", "right", "The bicycle is right of the person"),
     ],

@@ -246,8 +246,8 @@ def test_a_question_whose_client_has_left_ends_at_the_next_stage():
         until(lambda: ask(client, "").status_code == 400)
         model.go.set()
         ask(client)
-        # Only the question that stayed went on to its draft.
-        assert [prompt.text.split()[0] for prompt in model.prompts] == ["Is", "Is", "Question:"]
+        # Only the question that stayed went on to ask about its noun.
+        assert ["in the image" in prompt.text for prompt in model.prompts] == [False, False, True]
 
 
 def test_a_stalled_upload_loses_its_place():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from moce.benchmarks.coco import class_of, read_instances
+from moce.benchmarks.suites.coco import class_of, read_instances
 from moce.claims.english.classes import link
 from moce.claims.english.words import is_open, singular, tokens
 from moce.evidence.geometry import iou

@@ -17,7 +17,7 @@ from moce.claims.english.words import COLOURS
 from moce.claims.grounding import PIXELS, Grounds, Search
 from moce.claims.opinions import Opinions
 from moce.evidence.geometry import Box, area, centre, iou
-from moce.evidence.records import Detection, Record, Relation
+from moce.evidence.records import Attribute, Detection, Record, Relation
 from moce.evidence.scene import OPPOSITE, margin
 from moce.evidence.verbalize import LIKELY, with_article
 from moce.reasoning.operators.plan import Phrase
@@ -323,7 +323,7 @@ class Examiner:
             return None
         a, doubts = self.meant(claim.thing, beside)
         b, more = self.meant(claim.other, beside) if claim.other else (None, ())
-        said = [
+        said: list[Attribute | Relation] = [
             *(o for o in scene.attributes if not claim.other and _same(o.box, a)),
             *(o for o in scene.relations if _same(o.subject.box, a) and _same(o.object.box, b)),
         ]

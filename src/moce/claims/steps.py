@@ -150,7 +150,8 @@ def with_sightings(
 ) -> list[Step]:
     """Steps about a photo's print, which now also say which named thing that print is on."""
     used = verdict.candidate.result.used if verdict.candidate else ()
-    listed, placed = [], []
+    listed: list[Phrase] = []
+    placed: list[Phrase] = []
     for thing in reading.things[:_MOST_CITED]:
         if (found := examiner.meant(thing, reading.claims)[0]) is None:
             continue

@@ -1,7 +1,7 @@
 """The answers that a question about a photo may have, each weighed against the evidence."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from moce.schema.backend import Reply
 
 _MOST_RIVALS = 4
 _MOST_CLAIMS = 12
-_FAVOURED = 0.4
+FAVOURED = 0.4
 _HELD = 0.7
 """The probability from which what a question takes for granted is not worth a doubt."""
 _UNSURE_OF_COLOUR = 0.4
@@ -34,7 +34,7 @@ _WEIGHED_AS = {
 }
 """The calibration for a yes-or-no question, by the first of these kinds that it asks about."""
 _UNSETTLED = "boxes do not settle this question"
-_MEASURED = ("presence", "count", "majority", "side", "size", "colour")
+MEASURED = ("presence", "count", "majority", "side", "size", "colour")
 
 
 @dataclass
@@ -79,72 +79,15 @@ def weigh(
     examiner: Examiner, reading: Reading, question: str, reply: Reply, offered: Sequence[str] = ()
 ) -> Weighing:
     """`reply` is the model's own answer. Those `offered` are weighed, however unlikely."""
-    scales = _Scales(examiner, reading, question, reply)
+    scales = Scales(examiner, reading, question, reply)
     name, options = scales.options([normal(answer) for answer in offered])
     doubts = scales.doubts()
     for option in options:
         option.doubts += doubts
-    return _weighed(examiner, Weighing(name, options, scales.premises))
+    return with_probabilities(examiner, Weighing(name, options, scales.premises))
 
 
-def choose(
-    examiner: Examiner,
-    reading: Reading,
-    question: str,
-    options: dict[str, str],
-    plain: Reply | None,
-    lettered: Callable[[], Reply],
-) -> tuple[Weighing, str]:
-    """A multiple choice by letter, and the model's own letter.
-
-    `plain` is its answer without the options. If boxes can answer too, their order plays no part.
-    """
-    letters = {normal(text): letter for letter, text in options.items()}
-    reply = plain or lettered()
-    if plain is None and set(letters) == {"yes", "no"}:
-        plain = replace(reply, text=normal(options.get(reply.text, "")))
-    if plain and len(letters) == len(options):
-        weighing = weigh(examiner, reading, question, plain, list(options.values()))
-        kept = [o for o in weighing.options if normal(o.answer or "") in letters]
-        most = max((option.probability for option in kept), default=0)
-        if len(kept) == len(options) and (weighing.name == "count" or most >= _FAVOURED):
-            # The options rule out the other answers, but do not make the evidence any better.
-            total = sum(option.probability for option in kept)
-            for option in kept:
-                option.answer = letters[normal(option.answer or "")]
-                option.probability /= total
-                option.doubts += ["the evidence favours none of the options"] * (most < _FAVOURED)
-            return weighing._replace(options=kept), letters.get(normal(plain.text), plain.text)
-    reply = reply if reply.text in options and reply is not plain else lettered()
-    return _weigh_options(examiner, reading, options, reply), reply.text
-
-
-def _weigh_options(
-    examiner: Examiner, reading: Reading, options: dict[str, str], reply: Reply
-) -> Weighing:
-    """Only what an option does not share with all the others counts."""
-    premises = _Scales(examiner, reading, "", reply).premises
-    readings = {letter: read_statement(text) for letter, text in options.items()}
-    shared = set.intersection(*({c.text for c in one.claims} for one in readings.values()))
-    weighed, sure = [], sureness(reply)
-    for letter, said in readings.items():
-        own = [claim for claim in said.claims if claim.text not in shared or len(said.things) == 1]
-        findings = [
-            examiner.examine(c, said.claims)
-            for c in own[: _MOST_CLAIMS // 2]
-            if c.kind in _MEASURED
-        ]
-        tested = [f for f in findings if f.probability is not None and f.claim.text not in shared]
-        chance = sure if letter == reply.text else (1 - sure) / max(len(options) - 1, 1)
-        # A sentence says that its things are there, and a word or two need not.
-        key = "said" if len(options[letter].split()) > 3 and not said.hedged else "named"
-        features = {"one": 1, "model": log(chance), f"{key} claims": len(tested)}
-        features[key] = sum(log(f.probability or 0) for f in tested)
-        weighed.append(Option(letter, features, findings, ["boxes do not settle this choice"]))
-    return _weighed(examiner, Weighing("options", weighed, premises))
-
-
-def _weighed(examiner: Examiner, weighing: Weighing) -> Weighing:
+def with_probabilities(examiner: Examiner, weighing: Weighing) -> Weighing:
     rows = [option.features for option in weighing.options]
     if weighing.is_binary:
         (first,) = examiner.calibration.shares(weighing.name, rows[:1])
@@ -184,7 +127,9 @@ def _apart(a: Box, b: Box, side: Claim | None) -> float:
     return distance(a, b) + (abs(centre(a)[across] - centre(b)[across]) if side else 0)
 
 
-class _Scales:
+class Scales:
+    """Tests a question's premises, and lists its possible answers with their features."""
+
     def __init__(self, examiner: Examiner, reading: Reading, question: str, reply: Reply) -> None:
         self._examiner, self._reading = examiner, reading
         self._question, self._reply, self._own = question, reply, normal(reply.text)
@@ -192,14 +137,14 @@ class _Scales:
         self._cut = len(claims) < len(reading.claims)
         self._asked = [claim for claim in claims if not claim.premise]
         # A crop is worth its cost only where it can complete a proof.
-        provable = not reading.unread and all(claim.kind in _MEASURED for claim in claims)
+        provable = not reading.unread and all(claim.kind in MEASURED for claim in claims)
         counted = reading.subject if reading.task == "count" else None
         self.premises = [
             examiner.examine(claim, claims)
             for claim in claims
             if claim.premise
             and (provable or claim.kind != "colour")
-            and not (claim.thing == counted and claim.kind in _MEASURED)
+            and not (claim.thing == counted and claim.kind in MEASURED)
         ]
 
     def doubts(self) -> list[str]:
@@ -290,7 +235,7 @@ class _Scales:
             chance = float(tally.chances[n]) if n < len(tally.chances) else 0.0
             features = self._said(str(n)) | {"evidence": log(chance), "none": n == 0}
             found = Finding(Claim("count", thing, span=(n, n)), chance, tally.work)
-            doubts = ["the detections suggest another count"] * (chance < _FAVOURED)
+            doubts = ["the detections suggest another count"] * (chance < FAVOURED)
             options.append(Option(str(n), features, [found], doubts))
         return options
 

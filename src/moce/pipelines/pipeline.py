@@ -18,13 +18,13 @@ from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import SentenceEmbedder
 from moce.models.engine import engines_of
 from moce.pipelines.backends import UNRECORDED, build_backend
-from moce.pipelines.check import Checker
+from moce.pipelines.claims.check import Checker
+from moce.pipelines.claims.photos import Photos
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import check_claim, check_length, claim_to_check, open_inputs
 from moce.pipelines.lock import PipelineLock
-from moce.pipelines.photos import Photos
 from moce.pipelines.reason import Direct, Reasoner, cut_short
 from moce.pipelines.retrieve.figures import note_cited_pages
 from moce.pipelines.retrieve.folder import FolderTable, with_names

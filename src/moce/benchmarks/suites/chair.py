@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from moce.benchmarks.coco import mentioned, read_instances
 from moce.benchmarks.items import Answers, Item, ItemScore, Scoring, Suite
 from moce.benchmarks.sources import ImageStore, find_table
+from moce.benchmarks.suites.coco import mentioned, read_instances
 from moce.io.rows import Row
 from moce.pipelines.jobs import Job
 

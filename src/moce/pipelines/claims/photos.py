@@ -6,13 +6,14 @@ from functools import partial
 
 from moce.claims import steps as wording
 from moce.claims.calibration import shipped
+from moce.claims.choices import choose
 from moce.claims.descriptions import check_description
 from moce.claims.english.reading import Reading, named_picture, read_question
 from moce.claims.examiner import Examiner
 from moce.claims.grounding import Grounds
 from moce.claims.opinions import Opinions
 from moce.claims.verdict import false_premise, judge
-from moce.claims.weighing import Option, Weighing, choose, weigh
+from moce.claims.weighing import Option, Weighing, weigh
 from moce.evidence.scene import Scene
 from moce.pipelines.backends import TransformersAnswerer
 from moce.pipelines.config import Config
@@ -217,7 +218,8 @@ class Photos:
         )
         with context.timed("draft"):
             draft = self._writer.draft(request)
-        context.trace.draft, context.trace.worked = draft and draft.text, worked_step(request)
+        context.trace.draft = draft.text if draft else None
+        context.trace.worked = worked_step(request)
         return draft
 
     @staticmethod

@@ -11,8 +11,8 @@ from moce.claims.examiner import Examiner
 from moce.claims.figures import Put, agrees, as_answer, as_question
 from moce.claims.verdict import by_the_rule, false_premise
 from moce.claims.weighing import Option, normal, weigh
+from moce.pipelines.claims.photos import Outcome, Photos
 from moce.pipelines.context import QuestionContext
-from moce.pipelines.photos import Outcome, Photos
 from moce.reasoning.bloom.composed import word_step
 from moce.reasoning.bloom.settle import settle
 from moce.reasoning.language.question import Question

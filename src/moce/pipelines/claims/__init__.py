@@ -1,0 +1,1 @@
+"""Wiring for what is answered or checked through small claims."""
