@@ -56,11 +56,16 @@ class Scene:
     """Those that the page stands under, the outermost first."""
 
     def records(self) -> Iterator[Record]:
-        yield from (*(self.lines or ()), *(self.objects or ()), *self.masks, *self.attributes)
+        yield from self.lines or ()
+        yield from self.objects or ()
+        yield from self.masks
+        yield from self.attributes
         for table in filter(None, (self.table, *self.printed_tables)):
             yield from records_in(table)
-        for found in (*self.labels.values(), *self.passages.values()):
-            yield from found
+        for labels in self.labels.values():
+            yield from labels
+        for passages in self.passages.values():
+            yield from passages
 
 
 def margin(a: Box, relation: str, b: Box) -> float:
