@@ -22,7 +22,7 @@ def moce(*arguments):
 def test_help_and_cards_need_no_torch():
     assert "answer" in moce("--help")[1]
     cards = {card["name"]: card for card in json.loads(moce("experts", "--json")[1])}
-    assert list(cards) == ["detr", "sam", "deplot", "ocr"]
+    assert list(cards) == ["detr", "owl", "sam", "deplot", "ocr"]
     assert len(cards["detr"]["classes"]) == 80
 
 

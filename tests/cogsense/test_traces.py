@@ -40,7 +40,7 @@ def test_a_right_and_supported_trace_is_the_reply_to_the_verbalizers_own_prompt(
     assert outcome.dropped == {"has the wrong answer": 1, "is not supported": 1}
     (chain,) = read_chains(tmp_path / "chains")
     assert chain.pictures()[0].tobytes() == PHOTO.tobytes()
-    assert chain.reply.startswith("LIST: There is a dog [E1].\nEXPLAIN: ")
+    assert chain.reply.startswith("LIST: There is a dog at the top left [E1].\nEXPLAIN: ")
     assert chain.reply.endswith("\nFINAL: yes")
     assert (chain.evidence[0].ref.bbox, chain.target) == ((0, 0, 9, 9), None)
     run("generated", model := Model("Yes.", draft=DRAFT), GENERATED)

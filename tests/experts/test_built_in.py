@@ -87,7 +87,9 @@ def test_cards_need_no_download_and_no_model_library():
 
 def test_owl_finds_what_detr_has_no_class_for(embedder):
     asked = Pipeline(
-        overrides={"router.experts": "detr,owl"}, backend=Model("Yes."), embedder=embedder
+        overrides={"router.experts": "detr,owl"},
+        backend=Model("Yes.", sure=0.99),
+        embedder=embedder,
     )
     result = asked.answer(COFFEE, "Is there a saucer?")
     assert (result.answer, result.support, result.experts) == ("yes", "supported", ["owl"])

@@ -21,6 +21,7 @@ from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.reason import cut_short
 from moce.reasoning.bloom.base import DraftRequest, as_text, levels_for
+from moce.reasoning.bloom.composed import word_step
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.settle import with_written
 from moce.reasoning.prompts import list_evidence
@@ -150,8 +151,10 @@ class Photos:
         options = dict(zip(query.letters, query.options, strict=True))
         shown = wording.of_answer(examiner, reading, weighing, best, verdict, options)
         steps = self._steps(context, examiner, shown, verdict)
-        if best.findings and verdict.candidate:
+        if verdict.candidate and verdict.candidate.result.work:
             context.trace.plan = str(verdict.candidate.plan)
+            work, index = verdict.candidate.result.work, examiner.grounds.scene.index
+            context.trace.worked = word_step("ILLUSTRATE", work, context.store, index)
         context.trace.draft = as_text(steps)
         view = context.answerer.view(self._config.answerer.edge or None)
         if draft := self._written(context, view, verdict):
