@@ -147,3 +147,10 @@ def test_a_batch_does_not_resume_at_another_length(run, tmp_path):
     (tmp_path / "q.csv").write_text("id,image,question\n1,a.png,What is it?")
     batch = ["batch", "q.csv", "-o", "out.jsonl", "--length"]
     assert [run(wordy(), *batch, n)[0] for n in ("long", "long", "short")] == [0, 0, 2]
+
+
+def test_check_prints_each_claim_and_writes_a_report(run, tmp_path):
+    status, said = run(Model("No."), "check", "a.png", "A dog and a horse.", "--report", "r.png")
+    assert (status, said.splitlines()[1]) == (0, "conflict: the evidence refutes a part of it")
+    assert re.search(r"conflict +there is a horse", said)
+    assert (tmp_path / "r.png").exists()
