@@ -4,10 +4,11 @@ import json
 from dataclasses import replace
 
 import pytest
-from fakes import PAGE, Model, pipeline
+from fakes import PAGE, Expert, Model, NoEmbedder, pipeline
 
-from moce import InputError
+from moce import InputError, Pipeline
 from moce.documents.charts.parse import parse_table
+from moce.evidence.records import TextLines
 from moce.pipelines.batch import run_batch
 from moce.pipelines.jobs import read_jobs
 
@@ -105,3 +106,18 @@ def test_a_batch_checks_the_rows_that_have_a_claim(room, tmp_path):
     out = {r["id"]: r for r in map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())}
     assert [out[n]["claims"][0]["support"] for n in "12"] == ["supported", "conflict"]
     assert "a claim" in out["3"]["error"]
+
+
+@pytest.mark.parametrize(("question", "confident"), [("Is there a cat?", True), ("Why?", False)])
+def test_a_larger_answerer_has_a_confidence_where_it_is_supported(
+    room, monkeypatch, question, confident
+):
+    parts, image = room("Yes.", sure=0.99)
+    home = "moce.pipelines.pipeline"
+    monkeypatch.setattr(f"{home}.build_backend", lambda *_: parts.backend)
+    monkeypatch.setattr(f"{home}.SentenceEmbedder", lambda *_: NoEmbedder())
+    idle = Expert("idle", TextLines(()))
+    monkeypatch.setattr(f"{home}.build_expert", lambda name, *_: parts.experts.get(name, idle))
+    large = Pipeline("large", overrides={"cache.enabled": False, "answerer.length": "short"})
+    result = large.answer(image, question)
+    assert (result.support == "supported", result.confidence is not None) == (confident,) * 2
