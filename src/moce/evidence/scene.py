@@ -57,7 +57,10 @@ class Scene:
     """Those that the page stands under, the outermost first."""
 
     def records(self) -> Iterator[Record]:
-        yield from (*(self.lines or ()), *(self.objects or ()), *self.masks, *self.attributes)
+        yield from self.lines or ()
+        yield from self.objects or ()
+        yield from self.masks
+        yield from self.attributes
         for table in filter(None, (self.table, *self.printed_tables)):
             yield from (*records_in(table), *table.stubs)
         yield from chain.from_iterable(self.labels.values())

@@ -6,13 +6,14 @@ from functools import partial
 
 from moce.claims import steps as wording
 from moce.claims.calibration import shipped
+from moce.claims.choices import choose
 from moce.claims.descriptions import check_description
 from moce.claims.english.reading import Reading, named_picture, read_question
 from moce.claims.examiner import Examiner
 from moce.claims.grounding import Grounds
 from moce.claims.opinions import Opinions
 from moce.claims.verdict import false_premise, judge
-from moce.claims.weighing import Option, Weighing, choose, weigh
+from moce.claims.weighing import Option, Weighing, weigh
 from moce.evidence.scene import Scene
 from moce.pipelines.backends import TransformersAnswerer
 from moce.pipelines.config import Config
@@ -20,6 +21,7 @@ from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.reason import cut_short
 from moce.reasoning.bloom.base import DraftRequest, as_text, levels_for
+from moce.reasoning.bloom.composed import word_step
 from moce.reasoning.bloom.generated import Generated, worked_step
 from moce.reasoning.bloom.settle import with_written
 from moce.reasoning.prompts import list_evidence
@@ -147,8 +149,10 @@ class Photos:
         options = dict(zip(query.letters, query.options, strict=True))
         shown = wording.of_answer(examiner, reading, weighing, best, verdict, options)
         steps = self._steps(context, examiner, shown, verdict)
-        if best.findings and verdict.candidate:
+        if verdict.candidate and verdict.candidate.result.work:
             context.trace.plan = str(verdict.candidate.plan)
+            work, index = verdict.candidate.result.work, examiner.grounds.scene.index
+            context.trace.worked = word_step("ILLUSTRATE", work, context.store, index)
         context.trace.draft = as_text(steps)
         view = context.answerer.view(self._config.answerer.edge or None)
         if draft := self._written(context, view, verdict):
@@ -215,7 +219,8 @@ class Photos:
         )
         with context.timed("draft"):
             draft = self._writer.draft(request)
-        context.trace.draft, context.trace.worked = draft and draft.text, worked_step(request)
+        context.trace.draft = draft.text if draft else None
+        context.trace.worked = worked_step(request)
         return draft
 
     @staticmethod
