@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 
 import questions
-from planner import confidence, report, stages
+from planner import confidence, lexicon, report, stages
 from planner.examples import Example, among_other_pages, chance, from_data, read_lines
 from planner.files import from_files
 from safetensors.torch import save
@@ -34,7 +34,7 @@ TABLES = {"hitab": 0.1, "wtq": 0.02}
 """Sets of files and of tables as data, each with the share that is kept for tuning."""
 TESTS = ("tables/hitab", "traps/wording", "traps/print")
 GENERATED_PAGES = 1500
-ASKED = 100
+ASKED = 80
 """From each set, the tuning questions that are put to the vision-language model."""
 SHORT_EXAMPLES = 150
 """From each set, the questions that teach what is no request for prose."""
@@ -72,7 +72,7 @@ def write_networks(fitted: stages.Fitted) -> None:
 
 def write(**changes: object) -> None:
     weights.PATH.write_text(
-        weights.shipped().model_copy(update=changes).model_dump_json(indent=1) + "\n"
+        weights.shipped().model_copy(update=changes).model_dump_json() + "\n", "utf-8"
     )
     weights.shipped.cache_clear()
 
@@ -127,6 +127,7 @@ def main() -> None:
     report.show(fitted)
     if not given.leave_out:
         write_networks(fitted)
+        write(lexicon=lexicon.fit(cases))
         write_lengths(data)
         write_confidence(data, every, pipeline())
 

@@ -52,7 +52,7 @@ CREW = scene(
 def found(question, *scenes):
     """Each plan's node and answer, by its notation."""
     words = words_of(question)
-    search = Search(words, scenes, NoEmbedder())
+    search = Search(question, scenes, NoEmbedder())
     answers = answers_of(search.answers, form_of(words), scenes)
     return {notation(n): (n, answer) for n, answer in zip(search.answers, answers, strict=True)}
 
@@ -126,7 +126,7 @@ def test_a_cut_table_proves_a_lookup_but_no_sum():
 
 
 def test_a_step_of_the_wrong_types_does_not_run():
-    search = Search(words_of("Hardware 2023"), [ACCOUNTS], NoEmbedder())
+    search = Search("Hardware 2023", [ACCOUNTS], NoEmbedder())
     row, column = (next(n for n in search.nodes if n.step == k) for k in ("row", "measure"))
     assert search.apply(OPERATORS["lookup"], [column, row]) is None
     assert search.apply(OPERATORS["lookup"], [row, column]) in search.answers
@@ -203,8 +203,8 @@ def test_quotations_lie_within_their_sentence(text):
     st.lists(st.tuples(TEXTS, TEXTS, TEXTS), min_size=2, max_size=5), st.lists(TEXTS, max_size=4)
 )
 def test_every_plan_over_any_table_can_be_encoded_and_explained(rows, asked):
-    page, words = scene(*rows), words_of(" ".join(["what", *asked]))
-    search, form = Search(words, [page], NoEmbedder()), form_of(words)
+    page, question = scene(*rows), " ".join(["what", *asked])
+    search, form = Search(question, [page], NoEmbedder()), form_of(words_of(question))
     if search.answers:
         assert len(problem_of(search, [page], form).answers) == len(search.answers)
         pairs = zip(search.answers, answers_of(search.answers, form, [page]), strict=True)

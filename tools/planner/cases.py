@@ -92,7 +92,7 @@ def _solved(example: Example, table: WordTable) -> tuple[Case, Search] | None:
     words = words_of(example.question)
     if not 0 < len(words) <= MOST_WORDS:
         return None
-    search, form = Search(words, example.scenes, table), form_of(words)
+    search, form = Search(example.question, example.scenes, table), form_of(words)
     if not search.answers:
         return None
     problem = problem_of(search, example.scenes, form)

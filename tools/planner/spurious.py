@@ -10,17 +10,17 @@ _STEP = 0.5
 _MARGIN, _MARGIN_IF_GENERATED = 1.3, 0.45
 """In words of the question. People paraphrase, so their right plan may not cover the most."""
 _ROLE_WEIGHTS = np.array([{"sample": 0, "title": 0.2, "sentence": 0.5}.get(r, 1) for r in ROLES])
-_STRENGTH, _LENGTH, _NUMERIC = 6, 10, 2
+STRENGTH, _LENGTH, _NUMERIC = 6, 10, 2
 """The places of a link's and a word's features."""
 
 
-def _plainness(problem: Problem) -> np.ndarray:
+def plainness(problem: Problem) -> np.ndarray:
     """For each answer, how much of the question its plan's names cover, less its steps."""
     words = problem.word_features / STORED
     weights = np.maximum(np.minimum(2 * words[:, _LENGTH], 1) ** 2, words[:, _NUMERIC])
     matched = 0.3 + 0.7 * problem.name_features[:, 0] / STORED
     names = (
-        problem.links[..., _STRENGTH]
+        problem.links[..., STRENGTH]
         / STORED
         * weights
         * (matched * _ROLE_WEIGHTS[problem.roles])[:, None]
@@ -42,7 +42,7 @@ def without_spurious(case: Case) -> Case:
     right = case.right[OUTCOMES:]
     if right.sum() < 2:
         return case
-    plainness = _plainness(case.problem)
+    plain = plainness(case.problem)
     margin = _MARGIN_IF_GENERATED if case.example.set == "generated" else _MARGIN
-    kept = right & (plainness >= plainness[right].max() - margin)
+    kept = right & (plain >= plain[right].max() - margin)
     return case._replace(right=np.r_[case.right[:OUTCOMES], kept])

@@ -17,6 +17,8 @@ class FittedWeights(BaseModel):
     """The digest of the planner's networks, which the rest was fitted for."""
     mixture: Mixture
     confidence: dict[str, float]
+    lexicon: dict[str, list[str]]
+    """The words that a plan may leave unlinked, each with the steps that it asks for, if any."""
     threshold: float
     """The least probability at which an answer is `supported`."""
 

@@ -5,15 +5,13 @@ import tomllib
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from importlib.resources import files
 
-import snowballstemmer
-
 from moce.evidence.dates import full_year
+from moce.reasoning.language.words import FUNCTION_WORDS, root
 
 VOCABULARY = tomllib.loads((files(__package__) / "vocabulary.toml").read_text("utf-8"))
-_BY_LANGUAGE = {name: set(text.split()) for name, text in VOCABULARY["function_words"].items()}
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[qh][1-4]\b|[a-z]{1,3}&[a-z]\b|[^\W\d_]+")
 _FISCAL_YEAR = re.compile(r"\bfy ?['\u2019]?(\d\d|\d{4})\b")
@@ -40,19 +38,13 @@ def words_in(text: str) -> list[str]:
 
 def languages_of(counts: Counter[str]) -> list[str]:
     """Those whose function words are commonest among some words. English if there are none."""
-    found = {name: sum(counts[word] for word in own) for name, own in _BY_LANGUAGE.items()}
+    found = {name: sum(counts[word] for word in own) for name, own in FUNCTION_WORDS.items()}
     most = max(found.values())
     return [name for name, n in found.items() if n > _FUNCTION_SHARE * most] or ["english"]
 
 
 def function_words(languages: Sequence[str]) -> set[str]:
-    return set().union(*(_BY_LANGUAGE[name] for name in languages))
-
-
-@lru_cache(maxsize=50_000)
-def stem(word: str, language: str) -> str:
-    # A stemmer keeps its word while it works, so threads cannot share one.
-    return str(snowballstemmer.stemmer(language).stemWord(word))
+    return set().union(*(FUNCTION_WORDS[name] for name in languages))
 
 
 def initials(words: Sequence[str]) -> str:
@@ -88,7 +80,7 @@ class Corpus:
         return [
             other
             for other in self.opening_like(word)
-            if any(stem(word, name) == stem(other, name) for name in self.languages)
+            if any(root(word, name) == root(other, name) for name in self.languages)
         ]
 
     def content(self, text: str) -> list[str]:

@@ -27,6 +27,10 @@ LANGUAGES = {
     "it": "italian",
     "nl": "dutch",
 }
+_GRAMMAR = vocabulary.load("grammar")
+FUNCTION_WORDS = {name: set(text.split()) for name, text in _GRAMMAR["function_words"].items()}
+"""By the name of the language's stemmer."""
+NEGATIONS = frozenset(_GRAMMAR["negations"])
 
 Phrases = tuple[tuple[str, ...], ...]
 
@@ -78,7 +82,7 @@ def phrase_table(subject: str, name: str) -> dict[str, Phrases]:
     return {key: tuple(map(stems, wordings)) for key, wordings in table.items()}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=50_000)
 def root(word: str, language: str = "english") -> str:
     """What a word shares with others of its family, by Snowball. It need not be a word."""
     # A stemmer keeps its word while it works, so threads cannot share one.

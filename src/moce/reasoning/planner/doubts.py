@@ -1,33 +1,22 @@
-"""What keeps a plan from proving its answer: its evidence, and names that are only alike."""
+"""What keeps a plan from proving its answer: evidence that is cut, mixed or unsettled."""
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from moce.evidence.dates import is_year
 from moce.evidence.notation import rivals
 from moce.evidence.records import Cell, TextLine
 from moce.evidence.totals import totals
 from moce.evidence.values import CURRENCY, currency_sign, read_amount
-from moce.reasoning.language.identify import clearly_not, likeliest
-from moce.reasoning.language.quantities import Form, is_measure, scale_word, unit_word
-from moce.reasoning.language.words import LANGUAGES, root
+from moce.reasoning.language.quantities import Form, unit_word
 from moce.reasoning.operators.declare import DERIVED, MEASURE
 from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View
 from moce.reasoning.planner.explain import cells_read
-from moce.reasoning.planner.links import MATCHES
 from moce.reasoning.planner.nodes import Node
-from moce.reasoning.planner.search import Search
-from moce.reasoning.planner.wording import answer_of, converted
+from moce.reasoning.planner.wording import answer_of
 
 _READINGS = {"m": "metres or millions", "mm": "millimetres or millions", "b": "bytes or billions"}
 _READINGS |= {"t": "tonnes or trillions", "CR": "plus or minus", "DR": "plus or minus"}
 _ANY_UNITS = ("ratio", "times")
 """A price per kilogram is sound. Dollars per euro of two unrelated amounts are not."""
-_NAMING = ("label", "section", "value", "word", "header", "outer header", "key")
-_SAME, _SPELT_ALIKE = 0.8, 0.75
-_ALIKE, _TRANSLATED = 0.3, 0.75
-"""The strength of a link from which it may have guided a plan, and the cosine of a translation."""
 
 
 def doubts_of(plan: Node, lines: Sequence[TextLine]) -> Iterator[str]:
@@ -153,72 +142,3 @@ def _changes(plan: Node, view: View, other: View) -> bool:
         isinstance(v, Datum | tuple) and answer_of(v, Form()) for v in (plan.value, run(plan))
     )
     return before != after
-
-
-def unmet_facts(search: Search, plan: Node, form: Form) -> list[int]:
-    """The positions of the question's years, scales and units that the plan does not account for.
-
-    The ranker may learn that a word is often left out. These never may be.
-    """
-    words, places = search.links.question, _places(search, plan)
-    printed = search.links.strength[places].max(0, initial=0) >= _SAME
-    met = form.converting if converted(plan.value, form) else ()
-    return [
-        at
-        for at, word in enumerate(words)
-        if (is_year(word.number) or scale_word(word.text) or is_measure(word.text))
-        and not (printed[at] or at in met or _prints(plan, word.text))
-    ]
-
-
-def _prints(plan: Node, word: str) -> bool:
-    """Whether the plan's own values are in the scale or the unit that a word names."""
-    data = (
-        one
-        for step in plan.walk()
-        for one in (step.value, *cells_read(step))
-        if isinstance(one, Datum)
-    )
-    stated = ((one, read_amount(one.text)) for one in data if one.records)
-    return any(
-        scale_word(word) in (one.scale or -1, amount.scale if amount and amount.scale else -1)
-        or (unit_word(word) and unit_word(word) == unit_word(one.unit))
-        for one, amount in stated
-    )
-
-
-def _places(search: Search, plan: Node, roles: Sequence[str] | None = None) -> list[int]:
-    names = (name for step in plan.walk() if step.leaf for name in step.leaf.names)
-    wanted = (name for name in names if (name.role in roles if roles else name.role != "sample"))
-    return [search.links.places[name.text] for name in wanted]
-
-
-def near_names(search: Search, plan: Node) -> Iterator[str]:
-    """Names that a word of the question only resembles, as "Nigeria" does "Niger"."""
-    links, texts, names = search.links, list(search.links.places), _places(search, plan, _NAMING)
-    same, short, *_ = np.moveaxis(links.matches[_places(search, plan)], -1, 0).max(1)
-    loose = [
-        at for at, w in enumerate(links.question) if len(w.text) > 3 and not same[at] + short[at]
-    ]
-    for place in dict.fromkeys([*names, *_places(search, plan, ["title"])]):
-        matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
-        left = [w for w, m in zip(links.words[place], matched, strict=True) if _ALIKE < m < 0.85]
-        for at in (at for at in loose if left and links.strength[place, at] > _ALIKE):
-            word, by = links.question[at], dict(zip(MATCHES, links.matches[place, at], strict=True))
-            # A title has many words, and some are bound to be of like meaning.
-            if place not in names and by["spelling"] < _SPELT_ALIKE:
-                continue
-            inflected = any(
-                root(word.stem, n) == root(o.stem, n) for o in left for n in LANGUAGES.values()
-            )
-            if not inflected and not (by["meaning"] > _TRANSLATED and in_other_language(search)):
-                yield texts[place] if place in names else " ".join(one.text for one in left)
-
-
-def in_other_language(search: Search) -> bool:
-    """Whether the page is clearly in another language than the question."""
-    links = search.links
-    asked = " ".join(word.text for word in links.question)
-    texts = list(links.places)
-    printed = [texts[at] for at in search.printed if texts[at][:1].isalpha()]
-    return clearly_not(likeliest(asked), " ".join(printed))

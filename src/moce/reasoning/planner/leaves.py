@@ -59,7 +59,12 @@ def sources_of(scenes: Sequence[Scene]) -> list[tuple[Scene, list[Leaf]]]:
 def tables_of(scene: Scene) -> list[Table]:
     drawn = [scene.table] if scene.table and scene.table not in scene.printed_tables else []
     printed = scene.printed_tables if scene.genre != "chart" or not drawn else ()
-    return [table for table in (*drawn, *printed) if table.items]
+    # Keys beside their values come out as a table with no header. They are read as entries.
+    return [
+        t
+        for t in (*drawn, *printed)
+        if t.items and (any(t.series) or len(t.series) > 1 or not t.printed)
+    ]
 
 
 @lru_cache(maxsize=32)

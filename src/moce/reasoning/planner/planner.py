@@ -1,16 +1,18 @@
 """From a question and some scenes to the likeliest answers: enumerate, rank, rerank, explain."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from moce.evidence.dates import is_year
 from moce.evidence.records import Absence
 from moce.evidence.scene import Scene
 from moce.models.embedder import default_embedder
 from moce.reasoning.candidate import Candidate, Result
 from moce.reasoning.language.quantities import Form, form_of
 from moce.reasoning.operators.operands import Datum
-from moce.reasoning.planner import doubts
+from moce.reasoning.planner import coverage, doubts
 from moce.reasoning.planner.explain import notation, result_of
 from moce.reasoning.planner.features import ABSENT, OUTCOMES, problem_of
 from moce.reasoning.planner.leaves import tables_of
@@ -38,7 +40,7 @@ def plans(
     words = words_of(question)
     if not 0 < len(words) <= MOST_WORDS:
         return []
-    search, form = Search(words, scenes, default_embedder()), form_of(words)
+    search, form = Search(question, scenes, default_embedder()), form_of(words)
     written = write(search) if write and search.answers else None
     if not search.answers:
         return []
@@ -67,9 +69,18 @@ def plans(
         for at in likeliest
         if at == likeliest[0] or pooled[at] > _NEGLIGIBLE
     ]
-    if chances[ABSENT] > _NEGLIGIBLE:
-        unmet = left[order[likeliest[0]]]
-        found += filter(None, [_absent(search, scenes, found[0], float(chances[ABSENT]), unmet)])
+    absent, unmet = float(chances[ABSENT]), left[order[likeliest[0]]]
+    if years := _missing_years(search, found[0]):
+        # Among other years, one that is printed nowhere is a fact, and no matter of wording.
+        absent, unmet = (
+            absent + sum(one.probability for one in found),
+            np.isin(range(len(words)), years),
+        )
+        found = [replace(one, probability=one.probability / 10) for one in found]
+    if absent > _NEGLIGIBLE:
+        found += filter(
+            None, [_absent(search, scenes, found[0], 0.9 * absent if years else absent, unmet)]
+        )
     return sorted(found, key=lambda candidate: -candidate.probability)
 
 
@@ -80,7 +91,7 @@ def _candidate(
     scene = next(scene for scene, _ in search.sources if scene.index == leaf.scene)
     missed = {
         *np.flatnonzero(left >= UNEXPLAINED).tolist(),
-        *doubts.unmet_facts(search, plan, form),
+        *coverage.unmet_words(search, plan, form),
     }
     return Candidate(
         "text" if isinstance(leaf.value, Datum) else "table",
@@ -89,10 +100,32 @@ def _candidate(
         result_of(plan, answer, form),
         chance,
         [search.links.question[at].text for at in sorted(missed)],
-        list(dict.fromkeys(doubts.near_names(search, plan))),
-        list(dict.fromkeys(doubts.doubts_of(plan, scene.lines or ()))),
+        list(dict.fromkeys(coverage.near_names(search, plan))),
+        list(
+            dict.fromkeys(
+                [*doubts.doubts_of(plan, scene.lines or ()), *coverage.hedges(search, plan)]
+            )
+        ),
         ranked=True,
     )
+
+
+def _missing_years(search: Search, best: Candidate) -> list[int]:
+    """The years in the question that a table of other years lacks."""
+    links = search.links
+    printed = {
+        word.number
+        for place in search.printed
+        for word in links.words[place]
+        if is_year(word.number)
+    }
+    asked = [
+        at
+        for at, word in enumerate(links.question)
+        if is_year(word.number) and word.text in best.unexplained
+    ]
+    dated = best.domain == "table" and len(printed) > 1
+    return [at for at in asked if dated and not links.strength[search.printed, at].any()]
 
 
 def _absent(
@@ -104,7 +137,7 @@ def _absent(
     """
     links = search.links
     lacking = np.flatnonzero(left >= _LACKING).tolist()
-    if not 0 < len(lacking) <= _LONGEST_NAME or doubts.in_other_language(search):
+    if not 0 < len(lacking) <= _LONGEST_NAME or coverage.in_other_language(search):
         return None
     sought = " ".join(links.question[at].text for at in lacking)
     absence = Absence("table" if best.domain == "table" else "text", f'entry for "{sought}"')

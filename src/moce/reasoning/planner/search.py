@@ -7,7 +7,6 @@ import numpy as np
 
 from moce.evidence.scene import Scene
 from moce.reasoning.language.quantities import givens
-from moce.reasoning.language.words import Word
 from moce.reasoning.operators import OPERATORS
 from moce.reasoning.operators.declare import Kinds, Operator, Signature
 from moce.reasoning.operators.operands import Column, Datum, Rows
@@ -36,7 +35,8 @@ _ROLE_WEIGHTS = {"title": 0.3, "sample": 0, "own header": 0.5, "sentence": 0.6, 
 class Search:
     """All the plans that are worth ranking, for one question and some scenes."""
 
-    def __init__(self, words: Sequence[Word], scenes: Sequence[Scene], embedder: Embedder) -> None:
+    def __init__(self, text: str, scenes: Sequence[Scene], embedder: Embedder) -> None:
+        self.text, words = text, words_of(text)
         self.nodes: list[Node] = []
         self._by_kind: dict[str, list[Node]] = {}
         self._pools: dict[tuple[Kinds, int], Pool] = {}

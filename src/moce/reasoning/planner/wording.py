@@ -52,7 +52,7 @@ def answer_of(value: Datum | tuple[Datum, ...], form: Form, *, bare: bool = Fals
     if (number := form.round(number)) == value.number and _as_printed(value):
         return value.text.rstrip("*")
     digits = format_number(float(number), 10 if value.text else 4)
-    if bare or form.scale == scale:
+    if (bare and not (form.unit and scale)) or form.scale == scale:
         return digits
     if unit == "%":
         return f"{digits} percentage point{'s' * (abs(number) != 1)}" if value.gap else f"{digits}%"

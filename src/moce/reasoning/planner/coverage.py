@@ -1,0 +1,128 @@
+"""Whether a plan answers the whole question, and whether each of its names is the thing itself."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from moce.evidence.dates import DATE, is_year, unaccented
+from moce.evidence.values import read_amount
+from moce.reasoning.language.identify import clearly_not, likeliest
+from moce.reasoning.language.quantities import Form, is_measure, scale_word, unit_word
+from moce.reasoning.language.words import FUNCTION_WORDS, LANGUAGES, NEGATIONS, Word, root
+from moce.reasoning.operators.operands import Datum
+from moce.reasoning.planner.explain import cells_read
+from moce.reasoning.planner.links import MATCHES, normalised
+from moce.reasoning.planner.nodes import Node
+from moce.reasoning.planner.search import Search
+from moce.reasoning.planner.wording import converted
+from moce.reasoning.weights import shipped
+
+_NAMING = ("label", "section", "value", "word", "header", "outer header", "key")
+_FUNCTION_WORDS = frozenset[str]().union(*FUNCTION_WORDS.values())
+_SAME, _ALIKE = 0.8, 0.3
+"""The strength of a link to the same word, and of one that may have guided a plan."""
+_SPELT_ALIKE = _TRANSLATED = 0.75
+
+
+def unmet_words(search: Search, plan: Node, form: Form) -> list[int]:
+    """The positions of the words that the plan neither links nor is known to account for.
+
+    The ranker guesses this too. But a word that moce has never seen left out may set a condition.
+    """
+    words, steps = search.links.question, {step.step for step in plan.walk()}
+    linked = search.links.strength[_places(search, plan)].max(0, initial=0) > _ALIKE
+    met = {*form.rounding, *(form.converting if converted(plan.value, form) else ())}
+    text = normalised(search.text)
+    for date in DATE.finditer(text):
+        # A column of 2019 is that of "31 December 2019".
+        own = [at for at, word in enumerate(words) if date.start() <= word.start < date.end()]
+        met.update(own if any(linked[at] and is_year(words[at].number) for at in own) else ())
+
+    def accounted(word: Word) -> bool:
+        if scale_word(word.text) or is_measure(word.text):
+            return _prints(plan, word.text)
+        return _idle(word, steps)
+
+    return [at for at, w in enumerate(words) if not (linked[at] or at in met or accounted(w))]
+
+
+def _idle(word: Word, steps: set[str]) -> bool:
+    """Whether it is grammar, or only asks for one of these steps."""
+    if unaccented(word.text.lower()) in _FUNCTION_WORDS and not word.text[1:].isupper():
+        return True
+    wanted = shipped().lexicon.get(word.text.lower().removesuffix("'s"), ["unknown"])
+    return not wanted or not steps.isdisjoint(wanted)
+
+
+def hedges(search: Search, plan: Node) -> Iterator[str]:
+    """What a sentence says around a value, and the question does not. It may change the sense."""
+    links = search.links
+    for leaf in (step.leaf for step in plan.walk() if step.leaf and step.leaf.kind == "quoted"):
+        for name in (name for name in leaf.names if name.role in ("before", "after", "sentence")):
+            place = links.places[name.text]
+            matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
+            left = [w.text for w, m in zip(links.words[place], matched, strict=True) if m < _SAME]
+            plain = [unaccented(word.lower()) for word in left if word.isalpha()]
+            content = [w for w in plain if w not in _FUNCTION_WORDS and scale_word(w) is None]
+            if name.role == "sentence":
+                content = [word for word in plain if word in NEGATIONS]
+            if len(content) > (name.role == "after"):
+                yield f'the sentence also says "{" ".join(content)}"'
+
+
+def _prints(plan: Node, word: str) -> bool:
+    """Whether the plan's own values are in the scale or the unit that a word names."""
+    data = (
+        one
+        for step in plan.walk()
+        for one in (step.value, *cells_read(step))
+        if isinstance(one, Datum)
+    )
+    stated = ((one, read_amount(one.text)) for one in data if one.records)
+    return any(
+        scale_word(word) in (one.scale or -1, amount.scale if amount and amount.scale else -1)
+        or (unit_word(word) and unit_word(word) == unit_word(one.unit))
+        for one, amount in stated
+    )
+
+
+def _places(search: Search, plan: Node, roles: Sequence[str] | None = None) -> list[int]:
+    names = (name for step in plan.walk() if step.leaf for name in step.leaf.names)
+    wanted = (name for name in names if (name.role in roles if roles else name.role != "sample"))
+    return [search.links.places[name.text] for name in wanted]
+
+
+def near_names(search: Search, plan: Node) -> Iterator[str]:
+    """Names that a word of the question only resembles, as "Nigeria" does "Niger"."""
+    links, texts, names = search.links, list(search.links.places), _places(search, plan, _NAMING)
+    same, short, *_ = np.moveaxis(links.matches[_places(search, plan)], -1, 0).max(1)
+    steps, words = {step.step for step in plan.walk()}, enumerate(links.question)
+    loose = [at for at, word in words if not (same[at] or short[at] or _idle(word, steps))]
+    for place in dict.fromkeys([*names, *_places(search, plan, ["title"])]):
+        matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
+        left = [w for w, m in zip(links.words[place], matched, strict=True) if _ALIKE < m < 0.85]
+        for at in (at for at in loose if left and links.strength[place, at] > _ALIKE):
+            word, by = links.question[at], dict(zip(MATCHES, links.matches[place, at], strict=True))
+            # A title has many words, and some are bound to be of like meaning.
+            if place not in names and by["spelling"] < _SPELT_ALIKE:
+                continue
+            # A name is not inflected, or "Nigeria" would be a form of "Niger".
+            named = at > 0 and word.text.istitle() and not search.text.istitle()
+            roots = (
+                (root(word.stem, n), root(o.stem, n)) for o in left for n in LANGUAGES.values()
+            )
+            inflected = any(a == b for a, b in roots) and (
+                not named or likeliest(search.text) == "de"
+            )
+            if not inflected and not (by["meaning"] > _TRANSLATED and in_other_language(search)):
+                alike = process.extractOne(word.text, [one.text for one in left], scorer=fuzz.ratio)
+                yield texts[place] if place in names or not alike else alike[0]
+
+
+def in_other_language(search: Search) -> bool:
+    """Whether the page is clearly in another language than the question."""
+    links = search.links
+    texts = list(links.places)
+    printed = [texts[at] for at in search.printed if texts[at][:1].isalpha()]
+    return clearly_not(likeliest(search.text), " ".join(printed))
