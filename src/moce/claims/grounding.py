@@ -19,6 +19,7 @@ from moce.schema.query import Picture
 PIXELS = "pixels"
 """The name under which colours that code measured stand among the experts."""
 _MOST_NOUNS = 8
+_OF_THINGS = ("objects", "labels")
 _MOST_REGIONS = 3
 _SURE = 0.9
 _FOUND = 0.5
@@ -55,9 +56,13 @@ class Search(NamedTuple):
 
 def aimed(routes: Iterable[Route], question: str, scene: Scene) -> Iterator[Route]:
     """The router's calls with the nouns and boxes that they need, less those with none to get."""
-    nouns = tuple(dict.fromkeys(thing.noun for thing in read_question(question).things))
     for route in routes:
         card, request = route.card, route.request
+        if not (card.prompt == "nouns" or "objects" in card.needs or card.provides in _OF_THINGS):
+            # Reading the question's nouns loads a dictionary, which a page has no use for.
+            yield route
+            continue
+        nouns = tuple(dict.fromkeys(thing.noun for thing in read_question(question).things))
         if card.prompt == "nouns":
             for noun in [n for n in nouns if not _settled(_listed(n, scene))][:_MOST_NOUNS]:
                 yield replace(route, request=Request(nouns=(noun,)))

@@ -60,6 +60,8 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     """The first impression, checked against the text that was found."""
     if scene.lines is None:
         return "chart" if look.flat and look.chart > 0.5 else "photo"
+    if look.document == 1 and scene.lines:
+        return "document"
     if look.printed and (len(prose_lines(scene.lines)) >= _PROSE_LINES or _crowded(look, scene)):
         return "document"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)

@@ -12,7 +12,7 @@ from moce.schema.answer import Support
 from moce.schema.backend import Reply
 
 UNLIKELY = "answers on such evidence are not right often enough to rely on"
-_RIVAL = 0.2
+_RIVAL = 0.3
 """A rival's least share of the winner's probability."""
 _WORTH_DRAFTING, _WORTH_A_CONFLICT = 0.1, 0.5
 

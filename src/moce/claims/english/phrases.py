@@ -82,7 +82,8 @@ def _phrase(tokens: Sequence[str], start: int, before: Sequence[Unit]) -> tuple[
     while first and _is_compounded(run[first - 1 :]):
         first -= 1
     head = words.singular(run[-1])
-    noun = " ".join([*run[first:-1], head])
+    # A lone "s" has no singular.
+    noun = " ".join([*run[first:-1], head or run[-1]])
     thing = Thing(noun, _traits(run[:first]), determiner, number, bound, head != run[-1])
     return thing, at + len(run)
 

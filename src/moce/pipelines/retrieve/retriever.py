@@ -122,7 +122,7 @@ class Retriever:
         self, progress: Progress, file: Pages, picture: Picture, question: Question
     ) -> tuple[Picture, Question]:
         if not picture.text or not self._gatherer.providers("table"):
-            return picture, question
+            return replace(picture, is_text=_only_text(file, picture)), question
         with progress.timed("panels"):
             key = (picture.digest, "panels")
             panels = self._gatherer.runner.once(key, lambda: _charts_in(file, picture))

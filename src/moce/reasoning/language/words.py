@@ -30,7 +30,7 @@ LANGUAGES = {
 _GRAMMAR = vocabulary.load("grammar")
 FUNCTION_WORDS = {name: set(text.split()) for name, text in _GRAMMAR["function_words"].items()}
 """By the name of the language's stemmer."""
-NEGATIONS = frozenset(_GRAMMAR["negations"])
+NEGATIONS, THAN = frozenset(_GRAMMAR["negations"]), frozenset(_GRAMMAR["than"])
 
 Phrases = tuple[tuple[str, ...], ...]
 

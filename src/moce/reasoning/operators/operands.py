@@ -204,7 +204,7 @@ class View:
             Cell(n, -1, "", table.corner, t, None, boxes.get(n)) for n, t in enumerate(table.labels)
         )
         cells = stubs or dict(enumerate(drawn))
-        return [(cells[at],) if at in cells else () for at in self.places]
+        return [(cells[at],) if at in cells and cells[at].box else () for at in self.places]
 
     def _named(
         self, header: str, texts: Sequence[str], parts: Sequence[tuple[Record, ...]]

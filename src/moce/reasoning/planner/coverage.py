@@ -9,9 +9,10 @@ from moce.evidence.dates import DATE, is_year, unaccented
 from moce.evidence.values import read_amount
 from moce.reasoning.language.identify import clearly_not, likeliest
 from moce.reasoning.language.quantities import Form, is_measure, scale_word, unit_word
-from moce.reasoning.language.words import FUNCTION_WORDS, LANGUAGES, NEGATIONS, Word, root
+from moce.reasoning.language.words import FUNCTION_WORDS, LANGUAGES, NEGATIONS, THAN, Word, root
 from moce.reasoning.operators.operands import Datum
 from moce.reasoning.planner.explain import cells_read
+from moce.reasoning.planner.leaves import BOX
 from moce.reasoning.planner.links import MATCHES, normalised
 from moce.reasoning.planner.nodes import Node
 from moce.reasoning.planner.search import Search
@@ -71,6 +72,45 @@ def hedges(search: Search, plan: Node) -> Iterator[str]:
                 yield f'the sentence also says "{" ".join(content)}"'
 
 
+def other_keys(search: Search, plan: Node) -> Iterator[str]:
+    """An entry's key may say more than the question, or stand on the page more than once."""
+    links = search.links
+    for step in (step for step in plan.walk() if step.step == "entry"):
+        assert step.leaf is not None
+        for name in (name for name in step.leaf.names if name.role in ("key", "heading")):
+            place = links.places[name.text]
+            matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
+            left = (w for w, m in zip(links.words[place], matched, strict=True) if m < _ALIKE)
+            named = name.role == "key" or matched.max() > _SAME
+            if named and any(word.text.isalpha() and not _idle(word, set()) for word in left):
+                yield f'"{name.text.strip(" :")}" may not be what was asked for'
+        assert isinstance(step.value, Datum)
+        for other in (node for node in search.nodes if node.step == "entry"):
+            assert other.leaf is not None and isinstance(other.value, Datum)
+            elsewhere = other.value.records[-1] is not step.value.records[-1]
+            twin = other.leaf.names[0] == step.leaf.names[0] and other.value.text != step.value.text
+            if elsewhere and twin and other.cover.sum() > step.cover.sum() - _ALIKE / 2:
+                yield f'"{step.leaf.names[0].text}" is printed more than once'
+
+
+def misfits(search: Search, closed: bool) -> list[bool]:
+    """For each answer, whether the question's form rules it out. A `closed` one wants yes or no."""
+    words = search.links.question
+    than = next((at for at, word in enumerate(words) if word.text.lower() in THAN), None)
+
+    def misfit(plan: Node) -> bool:
+        said = plan.value.text.lower() if isinstance(plan.value, Datum) else ""
+        if said not in ("yes", "no"):
+            return closed
+        if plan.step in ("greater", "less") and than is not None:
+            # What is compared stands before "than", and what it is compared with after it.
+            a, b = (one.cover for one in plan.arguments)
+            return bool((b - a)[than:].clip(0).sum() <= (a - b)[than:].clip(0).sum())
+        return not closed and plan.leaf is not None and plan.leaf.words.startswith(BOX)
+
+    return list(map(misfit, search.answers))
+
+
 def _prints(plan: Node, word: str) -> bool:
     """Whether the plan's own values are in the scale or the unit that a word names."""
     data = (
@@ -96,7 +136,7 @@ def _places(search: Search, plan: Node, roles: Sequence[str] | None = None) -> l
 def near_names(search: Search, plan: Node) -> Iterator[str]:
     """Names that a word of the question only resembles, as "Nigeria" does "Niger"."""
     links, texts, names = search.links, list(search.links.places), _places(search, plan, _NAMING)
-    same, short, *_ = np.moveaxis(links.matches[_places(search, plan)], -1, 0).max(1)
+    same, short, *_ = np.moveaxis(links.matches[_places(search, plan)], -1, 0).max(1, initial=0)
     steps, words = {step.step for step in plan.walk()}, enumerate(links.question)
     loose = [at for at, word in words if not (same[at] or short[at] or _idle(word, steps))]
     for place in dict.fromkeys([*names, *_places(search, plan, ["title"])]):

@@ -22,6 +22,8 @@ ROLES = (
 )
 """How a name stands to the thing that it names."""
 
+BOX = "whether"
+"""The wording of a check box begins so."""
 _SAMPLES = 3
 _NEAR = 7
 """In words, around a value in a sentence."""
@@ -157,6 +159,17 @@ def text_leaves(lines: tuple[TextLine, ...]) -> list[Leaf]:
         words = "the entry " + ", ".join([key, *headings[:1]])
         names = _names(key=[key], heading=headings, sample=[entry.value.text[:60]])
         leaves.append(Leaf("entry", datum, words, names, 0, None, entry.probability, entry.doubts))
+    for address in page.addresses:
+        over = [place for place in (address.key, *address.lead) if place]
+        whose = [page.neighbours.text(place).strip(" :") for place in over]
+        text = " ".join(map(page.neighbours.text, address.places))
+        datum = Datum(
+            text,
+            records=tuple(lines[place[0]] for place in (*address.places, *over)),
+            name="the address",
+        )
+        names = _names(key=["address"], heading=whose, sample=[text[:60]])
+        leaves.append(Leaf("entry", datum, f"the entry {', '.join(['address', *whose])}", names))
     for group in page.option_groups:
         keys = [page.neighbours.text(group.key).strip(" :")] if group.key else []
         # Where no box of several is marked, the choice was left open, which is not a no.
@@ -169,7 +182,7 @@ def text_leaves(lines: tuple[TextLine, ...]) -> list[Leaf]:
             records = tuple(dict.fromkeys((lines[option.line], lines[option.label[0]])))
             datum = Datum(said, records=records, name=f'the box "{label}"')
             words, names = (
-                f"whether {' '.join(keys)} {label} is marked",
+                f"{BOX} {' '.join(keys)} {label} is marked",
                 _names(key=[label], heading=keys, sample=[said]),
             )
             doubts = ("none of the boxes is marked",) * left_open

@@ -25,6 +25,7 @@ from moce.reasoning.replies import same_answer
 from moce.reasoning.weights import shipped
 
 _NEGLIGIBLE = 0.02
+_RULED_OUT = 20
 _WRITTEN = 2.5
 """What it adds to a plan's log-odds that a large model wrote it."""
 _LACKING, _LONGEST_NAME = 0.3, 4
@@ -34,9 +35,15 @@ _RELATED = 0.6
 
 
 def plans(
-    question: str, scenes: Sequence[Scene], write: Callable[[Search], Node | None] | None = None
+    question: str,
+    scenes: Sequence[Scene],
+    closed: bool = False,
+    write: Callable[[Search], Node | None] | None = None,
 ) -> list[Candidate]:
-    """A candidate for each likely answer, best first. `write` may add a plan of its own."""
+    """A candidate for each likely answer, best first.
+
+    A `closed` question wants yes or no. `write` may add a plan of its own.
+    """
     words = words_of(question)
     if not 0 < len(words) <= MOST_WORDS:
         return []
@@ -46,6 +53,7 @@ def plans(
         return []
     networks = shipped_networks()
     ranked, left = networks.rank(problem_of(search, scenes, form))
+    ranked[OUTCOMES:] -= _RULED_OUT * np.array(coverage.misfits(search, closed))
     if written:
         at = OUTCOMES + search.answers.index(written)
         ranked[at] = max(ranked[at], ranked[OUTCOMES:].max() - _WRITTEN) + 2 * _WRITTEN
@@ -103,7 +111,11 @@ def _candidate(
         list(dict.fromkeys(coverage.near_names(search, plan))),
         list(
             dict.fromkeys(
-                [*doubts.doubts_of(plan, scene.lines or ()), *coverage.hedges(search, plan)]
+                [
+                    *doubts.doubts_of(plan, scene.lines or ()),
+                    *coverage.hedges(search, plan),
+                    *coverage.other_keys(search, plan),
+                ]
             )
         ),
         ranked=True,
@@ -122,7 +134,7 @@ def _missing_years(search: Search, best: Candidate) -> list[int]:
     asked = [
         at
         for at, word in enumerate(links.question)
-        if is_year(word.number) and word.text in best.unexplained
+        if is_year(word.number) and (word.text in best.unexplained or best.probability < 0.5)
     ]
     dated = best.domain == "table" and len(printed) > 1
     return [at for at in asked if dated and not links.strength[search.printed, at].any()]
@@ -143,9 +155,10 @@ def _absent(
     absence = Absence("table" if best.domain == "table" else "text", f'entry for "{sought}"')
     result = Result(None, ((f'nothing on the page is named "{sought}" ', absence),), (absence,))
     printed = links.matches[search.printed][:, lacking].max(0)
+    if printed[:, MATCHES.index("same")].all():
+        return None
     tables = [table for scene in scenes for table in tables_of(scene)]
     reasons = {
-        "the page does print those words": printed[:, MATCHES.index("same")].all(),
         "the page may have another word for it": printed[:, MATCHES.index("meaning")].max()
         > _RELATED,
         "a table was not read whole": not all(table.complete and table.sound for table in tables),

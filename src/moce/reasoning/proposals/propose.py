@@ -31,7 +31,7 @@ def propose(
         return []
     named, question = _named_picture(question, len(query.pictures))
     scenes = [scene for scene in scenes if named in (None, scene.file)]
-    found = plans(question.text, scenes, write)
+    found = plans(question.text, scenes, question.want == "yesno", write)
     found += [one for scene in scenes for one in label_candidates(question, scene, cards)]
     # The model may well read a script that OCR lacks.
     found = [one for one in found if UNREAD not in (one.result.answer or "")]
