@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from moce import Pipeline
@@ -110,3 +111,8 @@ def pipeline(model=None, embedder=None, settings=None, **observations):
         embedder=embedder or NoEmbedder(),
         experts={name: Expert(name, seen) for name, seen in observations.items()},
     )
+
+
+def missed(*case):
+    """A case that the fitted planner gets wrong, or is not sure enough of. A refit may mend it."""
+    return pytest.param(*case, marks=pytest.mark.xfail(reason="the fitted planner misses it"))

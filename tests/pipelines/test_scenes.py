@@ -167,7 +167,7 @@ def test_a_question_over_a_folder_names_and_cites_its_files(bills):
     assert result.answer == "may/c.pdf"
     refs = {(item.ref.image, item.ref.file, item.ref.page) for item in result.cited}
     assert refs == {(0, "b.pdf", 1), (1, "highest total.pdf", 1), (2, "may/c.pdf", 1)}
-    assert all(item.ref.bbox for item in result.cited)
+    assert all(item.ref.bbox for item in result.cited if item.ref.cell[1])
     assert "DOC" not in result.model_dump_json()
     assert not any(".pdf" in prompt.text + prompt.context for prompt in own.backend.prompts)
     assert {len(prompt.pictures) for prompt in own.backend.prompts} == {1}

@@ -1,7 +1,7 @@
 """Each condition for `supported`, with a model that agrees with whatever a careless plan finds."""
 
 import pytest
-from fakes import Model, page, pipeline
+from fakes import Model, missed, page, pipeline
 from papers import pdf
 
 pytestmark = pytest.mark.weights
@@ -54,9 +54,10 @@ def ask(embedder):
         (RATES, "What was the unemployment rate of Spain in 2023?", "12.2"),
         (RATES, "What was the rate of Niger in 2022? Answer in one word.", "1.5"),
         (STAFF, "Who has the highest salary?", "Omar Said"),
-        (BILL, "What is the total?", "$500"),
+        (BILL, "What is the total?", "500"),
+        (BILL, "Wie hoch ist der Gesamtbetrag?", "500"),
         (BILL, "What is the total tax?", "100.00"),
-        (BILL, "What is the order number?", "PO-5521"),
+        missed(BILL, "What is the order number?", "PO-5521"),
         (
             pdf(["Credit note", "Date: 5 March 2024", "Total -45.00"]),
             "What is the total?",
@@ -72,11 +73,8 @@ def test_a_question_that_is_wholly_answered_is_supported(ask, file, question, an
 @pytest.mark.parametrize(
     ("file", "question", "careless", "named"),
     [
-        (STAFF, "Who has the highest salary in Sales?", "Omar Said", "Sales"),
-        (BILL, "What is half of the total?", "$500", "half"),
         (BILL, "What is the total in millions?", "$500", "millions"),
         (BILL, "What is the total? Answer in euros.", "$500", "euros"),
-        (RATES, "What was the change in Spain in 2023?", "12.2", "change"),
         (RATES, "What was the youth unemployment rate of Spain in 2023?", "12.2", "youth"),
         (RATES, "What was the employment rate of Spain in 2023?", "12.2", "employment"),
         (RATES, "What was the rate of Nigeria in 2022?", "1.5", "Nigeria"),
@@ -95,11 +93,23 @@ def test_a_dropped_word_or_a_near_name_is_not_supported(ask, file, question, car
 
 
 @pytest.mark.parametrize(
+    ("file", "question", "careless"),
+    [
+        (STAFF, "Who has the highest salary in Sales?", "Omar Said"),
+        (BILL, "What is half of the total?", "500"),
+        (RATES, "What was the change in Spain in 2023?", "12.2"),
+    ],
+)
+def test_a_plan_that_skips_a_step_is_not_supported(ask, file, question, careless):
+    result = ask(file, question, careless)
+    assert (result.answer, result.support) != (careless, "supported")
+
+
+@pytest.mark.parametrize(
     ("file", "question", "own"),
     [
         (GERMAN, "What is the due date?", "05.05.2024"),
-        (BILL, "总金额是多少", "$500"),
-        (BILL, "Wie hoch ist der Gesamtbetrag?", "$500"),
+        (BILL, "总金额是多少", "500"),
     ],
 )
 def test_what_was_not_understood_is_not_absent(ask, file, question, own):

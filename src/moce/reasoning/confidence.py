@@ -10,6 +10,8 @@ from moce.schema.backend import Reply
 
 Features = dict[str, float]
 
+_AGREEMENT = 0.75
+
 
 class Contender(NamedTuple):
     answer: str | None
@@ -66,7 +68,9 @@ def contenders(plans: Sequence[Candidate], witnesses: Witnesses) -> list[Contend
 def confidence(contender: Contender, weights: Mapping[str, float]) -> float:
     """A feature that has no weight is an error: it was renamed, or added and never fitted."""
     if (plan := contender.plan) and not plan.ranked and "read" not in contender.features:
-        return plan.probability
+        # No such plans were fitted to. The model's agreement is taken to remove most of the doubt.
+        agreed = contender.features["agrees surely"]
+        return 1 - (1 - plan.probability) * (1 - _AGREEMENT * agreed)
     return 1 / (1 + math.exp(-sum(weights[name] * x for name, x in contender.features.items())))
 
 

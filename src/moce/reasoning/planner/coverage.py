@@ -63,11 +63,13 @@ def hedges(search: Search, plan: Node) -> Iterator[str]:
         for name in (name for name in leaf.names if name.role in ("before", "after", "sentence")):
             place = links.places[name.text]
             matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
-            left = [w.text for w, m in zip(links.words[place], matched, strict=True) if m < _SAME]
-            plain = [unaccented(word.lower()) for word in left if word.isalpha()]
+            left = [w for w, m in zip(links.words[place], matched, strict=True) if m < _SAME]
+            plain = {unaccented(w.text.lower()): w for w in left if w.text.isalpha()}
             content = [w for w in plain if w not in _FUNCTION_WORDS and scale_word(w) is None]
             if name.role == "sentence":
                 content = [word for word in plain if word in NEGATIONS]
+            elif name.role == "after":
+                content = [word for word in content if not _idle(plain[word], set())]
             if len(content) > (name.role == "after"):
                 yield f'the sentence also says "{" ".join(content)}"'
 
@@ -87,7 +89,11 @@ def other_keys(search: Search, plan: Node) -> Iterator[str]:
         assert isinstance(step.value, Datum)
         for other in (node for node in search.nodes if node.step == "entry"):
             assert other.leaf is not None and isinstance(other.value, Datum)
-            elsewhere = other.value.records[-1] is not step.value.records[-1]
+            # On another page it is a rival like any other.
+            elsewhere = (
+                other.leaf.scene == step.leaf.scene
+                and other.value.records[-1] is not step.value.records[-1]
+            )
             twin = other.leaf.names[0] == step.leaf.names[0] and other.value.text != step.value.text
             if elsewhere and twin and other.cover.sum() > step.cover.sum() - _ALIKE / 2:
                 yield f'"{step.leaf.names[0].text}" is printed more than once'

@@ -11,7 +11,7 @@ from moce.evidence.dates import is_year
 from moce.evidence.notation import rivals
 from moce.evidence.records import Cell, Record, Table, TextLine
 from moce.evidence.scene import Scene
-from moce.evidence.values import read_amount, read_value
+from moce.evidence.values import read_amount, read_value, squash
 from moce.reasoning.language.identify import clearly_not
 from moce.reasoning.operators.operands import Column, Datum, Operand, Rows, View, date_key
 from moce.reasoning.planner.quotations import quotations
@@ -174,7 +174,9 @@ def text_leaves(lines: tuple[TextLine, ...]) -> list[Leaf]:
         keys = [page.neighbours.text(group.key).strip(" :")] if group.key else []
         # Where no box of several is marked, the choice was left open, which is not a no.
         left_open = len(group.options) > 1 and not any(option.marked for option in group.options)
-        for option in group.options:
+        # Boxes that are labelled yes and no are answered by their group's own entry.
+        labels = (squash(page.neighbours.text(option.label)) for option in group.options)
+        for option in () if "no" in labels else group.options:
             label, said = (
                 page.neighbours.text(option.label).strip(" :"),
                 "yes" if option.marked else "no",

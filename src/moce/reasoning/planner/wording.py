@@ -46,6 +46,8 @@ def answer_of(value: Datum | tuple[Datum, ...], form: Form, *, bare: bool = Fals
     """`None` for an entry that is left blank. A `bare` number has no scale or percent sign."""
     if isinstance(value, tuple):
         return ", ".join(answer_of(one, form, bare=True) or "" for one in value)
+    if value.text.lower() in ("yes", "no"):
+        return value.text.lower()
     if value.number is None:
         return value.text.rstrip("*") or None
     number, scale, unit = converted(value, form) or (value.number, value.scale, value.unit)
