@@ -15,6 +15,7 @@ from fakes import Model, page, pipeline
 from moce.cli.main import main
 from moce.cli.options import PipelineFlags
 from moce.experts.runner import ExpertRunner
+from moce.reasoning.language.identify import likeliest
 
 kind, *when = sys.argv.pop(1).split(":")
 
@@ -47,6 +48,8 @@ def interrupted(name, nth):
 # A shell starts background jobs with this signal ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if kind == "full":
+    # The limit is on every file, and the language model is unpacked through one.
+    likeliest("text")
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(when[0]), int(when[0])))
 elif len(when) == 2:
     interrupted(when[0], int(when[1]))

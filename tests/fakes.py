@@ -114,5 +114,5 @@ def pipeline(model=None, embedder=None, settings=None, **observations):
 
 
 def missed(*case):
-    """A case that the fitted planner gets wrong, or is not sure enough of. A refit may mend it."""
-    return pytest.param(*case, marks=pytest.mark.xfail(reason="the fitted planner misses it"))
+    """A case that a fitted model gets wrong, or is not sure enough of. A refit may mend it."""
+    return pytest.param(*case, marks=pytest.mark.xfail(reason="a fitted model misses it"))

@@ -22,7 +22,7 @@ def moce(*arguments):
 def test_help_and_cards_need_no_torch():
     assert "answer" in moce("--help")[1]
     cards = {card["name"]: card for card in json.loads(moce("experts", "--json")[1])}
-    assert list(cards) == ["detr", "owl", "sam", "deplot", "ocr"]
+    assert list(cards) == ["detr", "owl", "sam", "deplot", "ocr", "reader"]
     assert len(cards["detr"]["classes"]) == 80
 
 
@@ -79,7 +79,7 @@ def test_json_is_the_contract(run):
     result = json.loads(run(Model("Yes."), "answer", "a.png", "Is there a dog?", "--json")[1])
     assert list(result) == [
         *("version", "answer", "support", "confidence", "alternatives", "warnings"),
-        *("steps", "evidence", "experts", "models", "timings"),
+        *("steps", "evidence", "experts", "models", "engines", "timings"),
     ]
     assert result["evidence"][0] == {
         **{"id": "E1", "type": "ENTITY", "text": "There is a dog", "expert": "detr"},

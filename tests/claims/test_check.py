@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from fakes import PAGE, Expert, Model, NoEmbedder, pipeline
+from fakes import PAGE, PHOTO, Expert, Model, NoEmbedder, objects, pipeline
 
 from moce import InputError, Pipeline
 from moce.documents.charts.parse import parse_table
@@ -115,9 +115,17 @@ def test_a_larger_answerer_has_a_confidence_where_it_is_supported(
     parts, image = room("Yes.", sure=0.99)
     home = "moce.pipelines.pipeline"
     monkeypatch.setattr(f"{home}.build_backend", lambda *_: parts.backend)
-    monkeypatch.setattr(f"{home}.SentenceEmbedder", lambda *_: NoEmbedder())
+    monkeypatch.setattr(f"{home}.shared_embedder", lambda *_: NoEmbedder())
     idle = Expert("idle", TextLines(()))
     monkeypatch.setattr(f"{home}.build_expert", lambda name, *_: parts.experts.get(name, idle))
     large = Pipeline("large", overrides={"cache.enabled": False, "answerer.length": "short"})
     result = large.answer(image, question)
     assert (result.support == "supported", result.confidence is not None) == (confident,) * 2
+
+
+def test_another_answerer_reads_the_draft_before_it_overrules_the_boxes():
+    model = Model("3", sure=0.6)
+    vases = objects(("vase", (10, 10, 50, 90), 0.97), ("vase", (60, 10, 100, 90), 0.97))
+    asker = pipeline(model, settings={"answerer.model": "another"}, detr=vases)
+    asker.answer(PHOTO, "How many vases are there?")
+    assert "HYPOTHESIZE: " in model.prompts[-1].text

@@ -474,7 +474,8 @@ def test_the_answerer_is_shown_the_bloom_draft(supervised, monkeypatch):
     )
     monkeypatch.setattr(backend, "score", fakes.Model().score)
     vases = fakes.objects(("vase", (10, 10, 50, 90), 0.998), ("vase", (60, 10, 100, 90), 0.997))
-    asker = fakes.pipeline(backend, settings={"answerer.max_tokens": 16}, detr=vases)
+    settings = {"answerer.max_tokens": 16, "answerer.model": "trained"}
+    asker = fakes.pipeline(backend, settings=settings, detr=vases)
     for options in (["2", "3"], ["3", "2"]):
         asker.answer(fakes.PHOTO, "How many vases are there?", options=options)
     assert any("HYPOTHESIZE: " in prompt.text for prompt in prompts)

@@ -67,13 +67,14 @@ SETTINGS = {
     "owl": lambda folder: {},
     "yolo": lambda folder: {"model": yolo_file(folder, "yolo11n-seg")},
     "classifier": lambda folder: {"model": RESNET},
+    "reader": lambda folder: {},
 }
 
 
-@pytest.mark.parametrize("name", expert_names()[:9])
+@pytest.mark.parametrize("name", expert_names()[: len(SETTINGS)])
 def test_every_built_in_expert_conforms(name, tmp_path):
     records = check_expert(expert(name, **SETTINGS[name](tmp_path)), [COFFEE])
-    assert records or name in ("pix2struct", "deplot")
+    assert records or name in ("pix2struct", "deplot", "reader")
 
 
 def test_cards_need_no_download_and_no_model_library():

@@ -74,4 +74,4 @@ def test_one_line_swaps_an_expert_and_only_that_costs_the_confidence(tmp_path):
     file.write_text('router.experts = ["owl", "got-ocr"]')
     swapped = Pipeline(config=file)
     assert [type(one).__name__ for one in swapped.experts.values()] == ["Owl", "GotOcr"]
-    assert not swapped.calibrated
+    assert swapped.other_experts == {"got-ocr"}

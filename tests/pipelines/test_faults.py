@@ -39,7 +39,8 @@ class Batch:
     def run(self, fault="none"):
         process = self.start(fault, "batch", "q.jsonl", "-o", "out.jsonl")
         lines = process.communicate()[1].splitlines()
-        return process.returncode, [line for line in lines if not line.endswith(" left")]
+        said = (line for line in lines if not line.startswith("Loading "))
+        return process.returncode, [line for line in said if not line.endswith(" left")]
 
     def rows(self, name="out.jsonl"):
         rows = map(json.loads, (self.folder / name).read_text().splitlines())
@@ -146,7 +147,8 @@ def test_two_processes_share_a_cache(batch, clean):
 def test_an_answer_that_cannot_be_printed_fails_in_one_line(batch):
     with batch.output.open("w") as file:
         process = batch.start("full:400", "answer", "1.png", "Width?", "--json", stdout=file)
-    assert process.communicate()[1] == "moce: standard output: File too large\n"
+    said = [line for line in process.communicate()[1].splitlines() if not line.startswith("Load")]
+    assert said == ["moce: standard output: File too large"]
     assert process.returncode == 1
 
 

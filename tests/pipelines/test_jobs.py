@@ -86,7 +86,7 @@ def test_a_bad_row_says_why_and_the_others_go_on():
     assert good == JOBS[0]
     assert [(job.id, job.error) for job in failed] == [
         ("row 2", "the row needs an id, as text or a whole number"),
-        ("4", "the row needs an image and a question"),
+        ("4", "the row needs an image and a question, or an image and a claim"),
         ("5", 'write options as a JSON list, such as ["a", "b"]'),
     ]
 

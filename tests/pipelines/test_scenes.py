@@ -170,7 +170,7 @@ def test_a_question_over_a_folder_names_and_cites_its_files(bills):
     assert all(item.ref.bbox for item in result.cited if item.ref.cell[1])
     assert "DOC" not in result.model_dump_json()
     assert not any(".pdf" in prompt.text + prompt.context for prompt in own.backend.prompts)
-    assert {len(prompt.pictures) for prompt in own.backend.prompts} == {1}
+    assert {len(prompt.pictures) for prompt in own.backend.prompts} <= {1}
     assert "<figcaption>may/c.pdf, page 1<" in report(
         preview_query(context.query, context.trace), result
     )

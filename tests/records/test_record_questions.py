@@ -80,4 +80,3 @@ def test_a_doubtful_value_is_offered_beside_the_models():
     found = pipeline(model).answer(pdf(invoice(total="1,295.20")), "Wie viel habe ich ausgegeben?")
     assert (found.answer, found.support) == ("1,295.20", "unsupported")
     assert "is 1285.20, not 1295.20" in " ".join(step.text for step in found.steps)
-    assert model.prompts

@@ -83,9 +83,14 @@ class Structure:
     @cached_property
     def entries(self) -> list[Entry]:
         """In the order of their keys. A key has up to three, of which the likeliest is first."""
+        # A key that has its own value beside it is not the first line of another.
+        closed = {
+            best.key[0] for best, *_ in self._readings if best.way == "beside" and best.is_key > 0.9
+        }
         return [
             entry
             for readings in self._readings
+            if closed.isdisjoint(readings[0].key[:-1]) or readings[0].is_key > 0.5
             for entry in entries_of(self.lines, readings, self._headings_of(readings[0].key[0][0]))
         ]
 

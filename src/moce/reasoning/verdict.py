@@ -115,7 +115,13 @@ def hypothesis(plans: Sequence[Candidate]) -> Candidate | None:
 
 def rivals(plans: Sequence[Candidate], chosen: Candidate) -> list[Candidate]:
     """Other readings of the evidence that are nearly as likely."""
-    others = (plan for plan in plans if not chosen.result.says(plan.result.answer))
+    # A reader picks its answer out of a line, so a plan that gives the whole line agrees with it.
+    picked = "" if chosen.ranked else chosen.result.answer or ""
+    others = (
+        plan
+        for plan in plans
+        if not (chosen.result.says(plan.result.answer) or (picked and _bears_out(picked, plan)))
+    )
     return [plan for plan in others if plan.probability >= _RIVAL * chosen.probability]
 
 

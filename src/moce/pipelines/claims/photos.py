@@ -140,21 +140,29 @@ class Photos:
         weighing, own = self.weighing(context, examiner, reading, direct)
         best = (not query.options and false_premise(examiner, reading, weighing)) or weighing.best
         proved = not best.doubts and best.probability >= self.calibration.sure
+        options = dict(zip(query.letters, query.options, strict=True))
+        view = context.answerer.view(self._config.answerer.edge or None)
+
+        def staged(best: Option) -> tuple[Verdict, list[Step]]:
+            verdict = judge(examiner, weighing, best, own, self.sources(context, best.answer))
+            shown = wording.of_answer(examiner, reading, weighing, best, verdict, options)
+            return verdict, self._steps(context, examiner, shown, verdict)
+
         if self._other_model and not proved:
+            if self._writer is None and weighing.named_in(own) is not best:
+                with context.timed("answerer"):
+                    direct = context.answerer.ask(view, as_text(staged(best)[1]))
+                own = direct.text
             # The weights were fitted to one small model. Only proof overrules another.
             best = weighing.named_in(own) or Option(
                 own, {}, [], ["the evidence does not settle it"]
             )
-        verdict = judge(examiner, weighing, best, own, self.sources(context, best.answer))
-        options = dict(zip(query.letters, query.options, strict=True))
-        shown = wording.of_answer(examiner, reading, weighing, best, verdict, options)
-        steps = self._steps(context, examiner, shown, verdict)
+        verdict, steps = staged(best)
         if verdict.candidate and verdict.candidate.result.work:
             context.trace.plan = str(verdict.candidate.plan)
             work, index = verdict.candidate.result.work, examiner.grounds.scene.index
             context.trace.worked = word_step("ILLUSTRATE", work, context.store, index)
         context.trace.draft = as_text(steps)
-        view = context.answerer.view(self._config.answerer.edge or None)
         if draft := self._written(context, view, verdict):
             # Eq. 5. It decides only what the evidence has left open.
             with context.timed("answerer"):

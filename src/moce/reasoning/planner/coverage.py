@@ -99,6 +99,29 @@ def other_keys(search: Search, plan: Node) -> Iterator[str]:
                 yield f'"{step.leaf.names[0].text}" is printed more than once'
 
 
+def named_headings(search: Search, plan: Node) -> list[str]:
+    """The headings of the plan's entries that share a word with the question."""
+    links, texts = search.links, list(search.links.places)
+    entries = (step for step in plan.walk() if step.step == "entry")
+    places = (place for step in entries for place in _places(search, step, ["heading"]))
+    return [texts[place] for place in places if links.strength[place].max() > _ALIKE]
+
+
+def longer_names(search: Search, plan: Node) -> Iterator[str]:
+    """Labels of which the question gives only a part, as "Sudan" is of "South Sudan"."""
+    links, texts = search.links, list(search.links.places)
+    for place in dict.fromkeys(_places(search, plan, ("label", "value"))):
+        matched = links.word_matched[links.starts[place] : links.starts[place + 1]]
+        # What a label adds in brackets is a unit or a note.
+        end = (normalised(texts[place]) + "(").index("(", 1)
+        words = zip(links.words[place], matched, strict=True)
+        left = (word for word, m in words if m < _ALIKE and word.start < end)
+        if matched.max(initial=0) > _SAME and any(
+            word.text.isalpha() and word.text.istitle() and not _idle(word, set()) for word in left
+        ):
+            yield f'"{texts[place]}" may not be what was asked for'
+
+
 def misfits(search: Search, closed: bool) -> list[bool]:
     """For each answer, whether the question's form rules it out. A `closed` one wants yes or no."""
     words = search.links.question

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import dist
 
 import numpy as np
 
 from moce.evidence.dates import is_year
-from moce.evidence.records import Absence
+from moce.evidence.records import Absence, TextLine
 from moce.evidence.scene import Scene
 from moce.models.embedder import default_embedder
 from moce.reasoning.candidate import Candidate, Result
@@ -105,7 +106,7 @@ def _candidate(
         "text" if isinstance(leaf.value, Datum) else "table",
         scene.index,
         notation(plan),
-        result_of(plan, answer, form),
+        _under_heading(result_of(plan, answer, form), search, plan, scene),
         chance,
         [search.links.question[at].text for at in sorted(missed)],
         list(dict.fromkeys(coverage.near_names(search, plan))),
@@ -115,11 +116,24 @@ def _candidate(
                     *doubts.doubts_of(plan, scene.lines or ()),
                     *coverage.hedges(search, plan),
                     *coverage.other_keys(search, plan),
+                    *coverage.longer_names(search, plan),
                 ]
             )
         ),
         ranked=True,
     )
+
+
+def _under_heading(result: Result, search: Search, plan: Node, scene: Scene) -> Result:
+    """An entry that the question picks out by its heading rests on that heading too."""
+    named = coverage.named_headings(search, plan)
+    key = result.used[-1] if result.used else None
+    lines = [line for line in scene.lines or () if line.text in named]
+    if not (lines and isinstance(key, TextLine)):
+        return result
+    heading = min(lines, key=lambda line: dist(line.box[:2], key.box[:2]))
+    work = (*result.work, (f'it stands under "{heading.text.strip(" :")}" ', heading))
+    return result._replace(work=work, used=(*result.used, heading))
 
 
 def _missing_years(search: Search, best: Candidate) -> list[int]:

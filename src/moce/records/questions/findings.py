@@ -121,13 +121,10 @@ def find_item(reading: Reading, question: str, embedder: Embedder) -> Finding | 
     found = [cell for at in rows if (cell := _cell(reading, at, role))]
     if not found:
         return None
-    if (
-        len(found) > 1
-        and role == "amount"
-        and (reading.kind == "statement" and intent.concepts & {"total", "spend"})
-    ):
+    summed = len(found) > 1 and role == "amount"
+    if summed and reading.kind == "statement" and intent.concepts & {"total", "spend"}:
         return _sum_of(reading, rows, "what those rows come to")
-    if len({cell.answer for cell in found}) > 1:
+    if summed or len({cell.answer for cell in found}) > 1:
         doubts += (f"{len(found)} rows fit the question",)
     return replace(found[0], doubts=found[0].doubts + doubts)
 
