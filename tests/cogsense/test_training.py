@@ -466,16 +466,15 @@ def test_the_ablation_writes_six_rows_on_unseen_puzzles_and_resumes(tmp_path):
 
 
 @pytest.mark.weights
-def test_the_answerer_is_shown_the_bloom_draft(supervised, monkeypatch):
+def test_the_answerer_is_shown_the_bloom_draft(supervised, monkeypatch, embedder):
     backend, prompts = ask(supervised, CHAINS[0])[0].backend, []
     examples = backend.cogsense_model.examples
     monkeypatch.setattr(
         backend.cogsense_model, "examples", lambda x: prompts.extend(x) or examples(x)
     )
-    monkeypatch.setattr(backend, "score", fakes.Model().score)
-    vases = fakes.objects(("vase", (10, 10, 50, 90), 0.998), ("vase", (60, 10, 100, 90), 0.997))
-    settings = {"answerer.max_tokens": 16, "answerer.model": "trained"}
-    asker = fakes.pipeline(backend, settings=settings, detr=vases)
+    settings = {"answerer.max_tokens": 16, "answerer.ask": "always"}
+    monkeypatch.setattr(backend, "score", fakes.Model(genre="Document").score)
+    asker = fakes.pipeline(backend, embedder, settings=settings, ocr=fakes.page("Vases: 2"))
     for options in (["2", "3"], ["3", "2"]):
-        asker.answer(fakes.PHOTO, "How many vases are there?", options=options)
+        asker.answer(fakes.PAGE, "What is the number of vases?", options=options)
     assert any("HYPOTHESIZE: " in prompt.text for prompt in prompts)

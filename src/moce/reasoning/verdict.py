@@ -83,6 +83,9 @@ def judge(
     weights: FittedWeights,
 ) -> Verdict:
     """The contender that is likeliest to be right wins."""
+    if witnesses.drawn:
+        # A chart seldom prints its whole subject, so a word that it lacks proves little.
+        plans = [p for p in plans if p.result.answer or p.probability >= weights.threshold]
     scored = ((confidence(one, weights.confidence), one) for one in contenders(plans, witnesses))
     chance, (answer, winner, _) = max(scored, key=lambda pair: pair[0])
     sure, drafted = None if sources.doubts else chance, hypothesis(plans)
