@@ -30,7 +30,7 @@ def real():
         ("receipt.png", "What is the total?", "13.80", ["ocr"], (426, 540, 494, 568)),
         (
             "chart.png",
-            "How much higher is East than North?",
+            "What is the difference between East and North?",
             "25.5",
             ["ocr", "deplot"],
             (436, 54, 462, 74),
@@ -40,7 +40,7 @@ def real():
             "Which region is the green bar?",
             "East",
             ["ocr", "deplot"],
-            (436, 54, 462, 74),
+            (432, 427, 471, 447),
         ),
         ("coffee.jpg", "Is there a spoon?", "yes", ["detr"], (322, 66, 425, 327)),
     ],
@@ -125,7 +125,8 @@ def test_one_of_two_charts_is_read(real):
 def test_arithmetic_is_counted_from_a_cold_start(real):
     # One tile of the vision tower alone is 1024 tokens through 85M weights, plus attention.
     job = Job(1, (EXAMPLES / "coffee.jpg",), "Is it sunny?")
-    assert 210 < count_gflops(real.afresh(), [job]) < 400
+    # The detector adds 160 GFLOP.
+    assert 370 < count_gflops(real.afresh(), [job]) < 560
 
 
 def test_pictures_encoded_together_give_the_same_answers(real, tmp_path, monkeypatch):

@@ -71,7 +71,12 @@ def confidence(contender: Contender, weights: Mapping[str, float]) -> float:
         # No such plans were fitted to. The model's agreement is taken to remove most of the doubt.
         agreed = contender.features["agrees surely"]
         return 1 - (1 - plan.probability) * (1 - _AGREEMENT * agreed)
-    return 1 / (1 + math.exp(-sum(weights[name] * x for name, x in contender.features.items())))
+    features = contender.features
+    fitted = 1 / (1 + math.exp(-sum(weights[name] * x for name, x in features.items())))
+    if plan and plan.sound and "plan on chart" in features and not features["estimated"]:
+        # Values that were found in print are as good as a page's.
+        return max(fitted, plan.probability)
+    return fitted
 
 
 def _logit(probability: float) -> float:

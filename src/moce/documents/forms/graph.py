@@ -32,7 +32,7 @@ class Graph(NamedTuple):
 
 def graph_of(lines: Sequence[TextLine], pieces: Sequence[Piece]) -> Graph:
     boxes = np.array([piece.box for piece in pieces], np.float32)
-    boxes /= max(np.median(boxes[:, 3] - boxes[:, 1]), 1)
+    boxes /= max(float(np.median(boxes[:, 3] - boxes[:, 1])), 1)
     own = np.arange(len(pieces))
     parts = [_neighbours(boxes, own[start : start + _AT_ONCE]) for start in own[::_AT_ONCE]]
     found, flush = (np.concatenate(part) for part in zip(*parts, strict=True))

@@ -96,7 +96,9 @@ class Column:
         if self.dated:
             return [date_key(cell.text) if cell else None for cell in self.cells]
         other = self.view.numbers
-        return [other[c] if other and c in other else _size(c) if c else None for c in self.cells]
+        return [
+            other[c] if c and other and c in other else _size(c) if c else None for c in self.cells
+        ]
 
     @cached_property
     def ordered(self) -> bool:

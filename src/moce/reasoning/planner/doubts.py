@@ -139,6 +139,7 @@ def _changes(plan: Node, view: View, other: View) -> bool:
         return value
 
     before, after = (
-        isinstance(v, Datum | tuple) and answer_of(v, Form()) for v in (plan.value, run(plan))
+        not isinstance(v, Rows) and isinstance(v, Datum | tuple) and answer_of(v, Form())
+        for v in (plan.value, run(plan))
     )
     return before != after

@@ -86,9 +86,8 @@ class Links:
         """For each word of each name, how well the question has it."""
         own = np.array([_weight(word) for word in flat], np.float32)
         starts = self.starts[:-1]
-        self.matched: Array = np.add.reduceat(own * self.word_matched, starts) / np.add.reduceat(
-            own, starts
-        )
+        shares = np.add.reduceat(own * self.word_matched, starts) / np.add.reduceat(own, starts)
+        self.matched: Array = shares.astype(np.float32)
         """The share of each name that the question has."""
         self.matches: Array = np.maximum.reduceat(by_word, starts)
         """By name, word of the question, and way of matching."""
