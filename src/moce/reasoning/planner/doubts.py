@@ -138,8 +138,8 @@ def _changes(plan: Node, view: View, other: View) -> bool:
             return other.columns[view.columns.index(value)]
         return value
 
-    before, after = (
-        not isinstance(v, Rows) and isinstance(v, Datum | tuple) and answer_of(v, Form())
-        for v in (plan.value, run(plan))
-    )
+    def said(value: object) -> str | None:
+        return answer_of(value, Form()) if isinstance(value, Datum | tuple) else None
+
+    before, after = said(plan.value), said(run(plan))
     return before != after
