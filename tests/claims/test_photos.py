@@ -15,6 +15,7 @@ from moce.evidence.records import (
     TextLines,
 )
 from moce.schema.answer import LEVELS
+from moce.schema.backend import Reply
 
 
 def ask(room, question, own="Hmm.", **more):
@@ -142,6 +143,8 @@ def test_a_generated_draft_sees_the_options(room):
 def test_another_model_is_overruled_only_by_proof(room):
     other = {"answerer.model": "some/large-model"}
     assert ask(room, "What animal is left of the cat?", "Fox.").answer == "dog"
-    assert ask(room, "What animal is left of the cat?", "Fox.", settings=other).answer == "Fox"
+    stubborn, image = room("Fox.", settings=other)
+    stubborn.backend.generate = lambda *_, **__: Reply("Fox.", 0.6)
+    assert stubborn.answer(image, "What animal is left of the cat?").answer == "Fox"
     proved = ask(room, "Is the cat left of the dog?", "Yes.", settings=other)
     assert (proved.answer, proved.support) == ("no", "supported")

@@ -27,9 +27,9 @@ def run(tmp_path, monkeypatch, embedder):
     for number in (2, 10):
         bill(f"in/{number}.pdf", ("Total", f"{number}.50"), "Policy: 007")
 
-    def run(output="t.csv", fields=FIELDS, own="4111", ocr=page(), **more):  # noqa: B008
+    def run(output="t.csv", fields=FIELDS, own="4111", ocr=page(), settings=None, **more):  # noqa: B008
         run.model = Model(own, genre="Document" if ocr.items or own == "4111" else "Photo")
-        run.pipeline = pipeline(run.model, embedder, ocr=ocr)
+        run.pipeline = pipeline(run.model, embedder, settings=settings, ocr=ocr)
         run.tally = extract(run.pipeline, find_files([Path("in")])[0], fields, Path(output), **more)
         return rows() if output == "t.csv" else None
 
@@ -97,10 +97,11 @@ def test_an_unreadable_file_is_a_row_and_is_tried_again(run):
 
 
 def test_only_what_is_new_is_asked(run):
-    run()
+    always = {"answerer.ask": "always"}
+    run(settings=always)
     bill("in/2.pdf", ("Total", "8.00"), "Policy: 007")
     Path("in/11.pdf").write_bytes(Path("in/10.pdf").read_bytes())
-    assert [row["total"] for row in run()] == ["8.00", "10.50", "10.50"]
+    assert [row["total"] for row in run(settings=always)] == ["8.00", "10.50", "10.50"]
     assert len({prompt.pictures[0].digest for prompt in run.model.prompts}) == 1
     run(fields=FIELDS | {"fax": "What is the fax number?"})
     assert all("fax" in prompt.text for prompt in run.model.prompts)

@@ -12,6 +12,7 @@ from moce.schema.answer import Support
 from moce.schema.backend import Reply
 
 UNLIKELY = "answers on such evidence are not right often enough to rely on"
+_SURELY_ABSENT = 0.7
 _RIVAL = 0.3
 """A rival's least share of the winner's probability."""
 _WORTH_DRAFTING, _WORTH_A_CONFLICT = 0.1, 0.5
@@ -85,7 +86,7 @@ def judge(
     """The contender that is likeliest to be right wins."""
     if witnesses.drawn:
         # A chart seldom prints its whole subject, so a word that it lacks proves little.
-        plans = [p for p in plans if p.result.answer or p.probability >= weights.threshold]
+        plans = [p for p in plans if p.result.answer or p.probability >= _SURELY_ABSENT]
     scored = ((confidence(one, weights.confidence), one) for one in contenders(plans, witnesses))
     chance, (answer, winner, _) = max(scored, key=lambda pair: pair[0])
     sure, drafted = None if sources.doubts else chance, hypothesis(plans)
