@@ -11,6 +11,7 @@ import httpx
 from fakes import PHOTO, Model
 
 from moce.server.guard import AccessRules
+from moce.server.jobs.store import JobStore
 from moce.server.queue import RequestQueue
 from moce.server.serve import listen, make_server
 
@@ -25,13 +26,17 @@ def data_url(data=None):
 
 
 @contextmanager
-def served(pipeline, **changes):
+def served(pipeline, store=None, port=0, **changes):
     """A client of the server, with its address as `url` and its `RequestQueue` as `queue`."""
     rules = replace(AccessRules("", 64, 2_000_000), **changes)
-    with listen("127.0.0.1", 0, rules) as listener, closing(RequestQueue(pipeline)) as queue:
+    with (
+        listen("127.0.0.1", port, rules) as listener,
+        closing(store or JobStore(None, 50_000_000, 14)) as store,
+        closing(RequestQueue(pipeline)) as queue,
+    ):
         queue.load()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = make_server(queue, rules)
+        server = make_server(queue, store, rules)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

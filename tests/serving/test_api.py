@@ -95,8 +95,8 @@ def test_options_as_texts_or_pictures():
         ({"files": {"image": png(), "question": b"a"}}, 400, "not text"),
         ({"files": {"file": png()}}, 400, "'file'"),
         ({"content": b"x", "headers": {"content-type": "multipart/form-data"}}, 400, "boundary"),
-        ({"content": b"x" * 2_000_001}, 413, "2,000,000"),
-        ({"content": [b"x" * 700_000] * 3}, 413, "2,000,000"),
+        ({"content": b"x" * 2_000_001}, 413, "2 MB"),
+        ({"content": [b"x" * 700_000] * 3}, 413, "2 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -106,7 +106,7 @@ def test_bad_input_gets_one_line(client, sent, status, named):
     assert (reply.status_code, named in message, len(message) < 500) == (status, True, True)
 
 
-@pytest.mark.parametrize("route", ["/v1/answer", "/v1/chat/completions", "/view"])
+@pytest.mark.parametrize("route", ["/v1/answer", "/v1/chat/completions", "/v1/jobs/answer"])
 @pytest.mark.parametrize(
     ("kind", "body"),
     [
@@ -174,7 +174,7 @@ def test_other_sites_are_refused(client, headers, status):
 
 def test_a_key_guards_all_that_asks():
     with served(pipeline(), key="sesame") as client:
-        for route in ("/v1/answer", "/v1/chat/completions", "/view"):
+        for route in ("/v1/answer", "/v1/chat/completions", "/v1/jobs/answer"):
             assert client.post(route, headers={"Authorization": b"Bearer \xe9"}).status_code == 401
         with pytest.raises(openai.AuthenticationError):
             official(client).models.list()

@@ -9,6 +9,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from moce.documents.open import ImageSource
 from moce.extract.output import OutputFile
 from moce.extract.review import with_duplicates
 from moce.extract.sheets import FileRow, Sheets
@@ -95,7 +96,7 @@ def extract(
     be added, renamed or changed between runs, and `fields` added or reworded.
     """
     given = None if schema is None else load_schema(schema)
-    _check_call(pipeline, files, fields, given)
+    check_call(pipeline, files, fields, given)
     prepared = pipeline.extractor.prepare(given) if given else None
     table = OutputFile(output, Sheets(list(fields), prepared))
     label = _label(given) if given else None
@@ -135,8 +136,11 @@ def extract(
     return Outcome(**vars(tally), rows=written, paths=table.paths)
 
 
-def _check_call(
-    pipeline: Pipeline, files: Sequence[Path], fields: Mapping[str, str], schema: Schema | None
+def check_call(
+    pipeline: Pipeline,
+    files: Sequence[ImageSource],
+    fields: Mapping[str, str],
+    schema: Schema | None,
 ) -> None:
     if not (schema or fields):
         raise InputError(f"give --schema {'|'.join(KINDS)}|FILE.json, or --field NAME=QUESTION")
@@ -199,7 +203,7 @@ def _keys(
 def _work(pipeline: Pipeline, questions: Collection[list[Job]], schema: Schema | None) -> Answered:
     """Runs in this process, or on a Ray worker."""
     if schema is None:
-        yield from ask_all(pipeline, questions, _value_row)
+        yield from ask_all(pipeline, questions, value_row)
         return
 
     def read(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
@@ -215,7 +219,7 @@ def _work(pipeline: Pipeline, questions: Collection[list[Job]], schema: Schema |
             yield from rows
         # Even with no question, `ask_all` would import torch to learn how far to look ahead.
         if asked := [twins for twins in some if twins[0].question != _RECORD]:
-            yield from ask_all(pipeline, asked, _value_row)
+            yield from ask_all(pipeline, asked, value_row)
 
 
 def _by_files(questions: Iterable[list[Job]]) -> Iterator[list[list[Job]]]:
@@ -244,7 +248,7 @@ def _file_rows(answers: Path, keys: Keys) -> list[FileRow]:
     return list(map(file_row, keys))
 
 
-def _value_row(answer: Answer, context: QuestionContext) -> dict[str, Any]:
+def value_row(answer: Answer, context: QuestionContext) -> dict[str, Any]:
     if context.failed:
         # Without an expert's evidence, a value would be a guess and an empty cell a claim.
         return {"error": "; ".join(answer.warnings)}

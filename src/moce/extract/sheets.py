@@ -21,7 +21,13 @@ from moce.records.schema import Field, RowList, Schema
 from moce.schema.errors import InputError
 from moce.schema.extraction import Extraction, FieldValue, JsonValue
 
-_SHADES = {"unsupported": "FFF2CC", "conflict": "F8CBAD"}
+_SHADES = {
+    "unsupported": "FFF2CC",
+    "conflict": "F8CBAD",
+    "corrected": "BDD7EE",
+    "confirmed": "DDEBF7",
+}
+"""By support. The last two are a person's word, given in a review."""
 _PARTS = ("", "_support", "_place")
 
 
@@ -82,14 +88,15 @@ class Sheets:
         return [file.getvalue()]
 
     def jsonl(self, rows: Sequence[FileRow]) -> list[bytes]:
-        def line(row: FileRow) -> dict[str, Any]:
-            found = row.found.model_dump(exclude=None if self._lists[1:] else {"lists"})
-            if not self._schema:
-                found = {key: found[key] for key in ("version", "file", "fields")}
-            more = {"duplicate_of": row.duplicate_of, "error": row.error}
-            return found | {key: value for key, value in more.items() if value}
+        return ["".join(json.dumps(self.line(row)) + "\n" for row in rows).encode()]
 
-        return ["".join(json.dumps(line(row)) + "\n" for row in rows).encode()]
+    def line(self, row: FileRow) -> dict[str, Any]:
+        left_out = None if self._lists[1:] else {"lists"}
+        found = row.found.model_dump(exclude=left_out, serialize_as_any=True)
+        if not self._schema:
+            found = {key: found[key] for key in ("version", "file", "fields")}
+        more = {"duplicate_of": row.duplicate_of, "error": row.error}
+        return found | {key: value for key, value in more.items() if value}
 
     def _grids(self, rows: Sequence[FileRow]) -> list[list[list[_Cell]]]:
         bodies = [[self._document(row) for row in rows]]

@@ -41,8 +41,8 @@ def export_tables(
     watch: Callable[[int, int, int], None] = lambda file, done, pages: None,
 ) -> Export:
     """`watch` gets the file's index, and how many of how many of its pages are done."""
-    if (writer := _WRITERS.get(output.suffix.lower())) is None:
-        raise InputError(f"{output}: tables are saved as {', '.join(_WRITERS)}")
+    if (writer := WRITERS.get(output.suffix.lower())) is None:
+        raise InputError(f"{output}: tables are saved as {', '.join(WRITERS)}")
     if page is not None and page < 1:
         raise InputError(f"pages count from 1, so there is no page {page}")
     if output.exists():
@@ -127,7 +127,7 @@ def _sheet_name(number: int, table: PrintedTable) -> str:
     return opening + stem[:room].decode("utf-16-le", "ignore") + ending
 
 
-_WRITERS: dict[str, Callable[[Sequence[PrintedTable]], bytes]] = {
+WRITERS: dict[str, Callable[[Sequence[PrintedTable]], bytes]] = {
     ".jsonl": _jsonl,
     ".xlsx": _xlsx,
     ".csv": _csv,

@@ -2,15 +2,23 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, get_args
 
 from moce.claims.english.reading import sentences
 from moce.documents.limits import MAX_BYTES, MAX_PAGES
-from moce.documents.open import Images, ImageSource, Reopened, only_page, open_file, read_image_file
+from moce.documents.open import (
+    ImageFile,
+    Images,
+    ImageSource,
+    Reopened,
+    only_page,
+    open_file,
+    read_image_file,
+)
 from moce.io.folders import NOT_REGULAR, find_files, is_special
 from moce.reasoning.length import Length
 from moce.schema.errors import InputError
@@ -22,6 +30,10 @@ MAX_OPTIONS = 26
 MAX_SENTENCES = 40
 MAX_CHARACTERS = 8_000
 MAX_PIXELS_IN_ALL = 500_000_000
+
+
+class Folder(tuple[ImageFile, ...]):
+    """Files that were read elsewhere, and are asked about as those of a folder are."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,11 @@ def open_inputs(
     options: Sequence[str] = (),
     option_images: Sequence[ImageSource] = (),
 ) -> Inputs:
+    if isinstance(images, Folder):
+        check_question(images[:1], question, options, option_images)
+        if option_images:
+            raise InputError("a question about a folder cannot have options that are images")
+        return _of_files("the folder", images, question, options)
     single = isinstance(images, str | bytes) or not isinstance(images, Sequence)
     sources: list[Any] = [images] if single else list(images)  # type: ignore[arg-type]
     check_question(sources, question, options, option_images)
@@ -53,7 +70,7 @@ def open_inputs(
     if folders and (sources[1:] or option_images):
         raise InputError(f"{folders[0]}: is a folder, which cannot be given with other images")
     if folders:
-        return _open_folder(folders[0], as_typed(question), tuple(map(as_typed, options)))
+        return _open_folder(folders[0], question, options)
     opened, pixels = [], 0
     for source in (*sources, *option_images):
         opened.append(open_file(source))
@@ -69,7 +86,7 @@ def open_inputs(
     )
 
 
-def _open_folder(folder: Path, question: str, options: tuple[str, ...]) -> Inputs:
+def _open_folder(folder: Path, question: str, options: Sequence[str]) -> Inputs:
     paths, others = find_files([folder])
     if len(paths) > MAX_FILES:
         raise InputError(f"{folder}: has {len(paths):,} images and PDFs; the limit is {MAX_FILES}")
@@ -80,27 +97,41 @@ def _open_folder(folder: Path, question: str, options: tuple[str, ...]) -> Input
         # A name that is not valid Unicode could not be written as JSON.
         return path.relative_to(folder).as_posix().encode(errors="replace").decode()
 
-    files, unread = [], []
-    for path in paths:
+    def read(path: Path) -> ImageFile:
         try:
             if is_special(path):
-                raise InputError(f"{name(path)}: {NOT_REGULAR}")
-            files.append(Reopened(read_image_file(path), name(path)))
+                raise InputError(f"{path}: {NOT_REGULAR}")
+            return ImageFile(name(path), read_image_file(path))
         except InputError as error:
-            unread.append(str(error).replace(str(path), name(path)))
+            return ImageFile(name(path), error=str(error).replace(str(path), name(path)))
+
+    inputs = _of_files(str(folder), map(read, paths), question, options)
+    return replace(inputs, ignored=tuple(map(name, others)))
+
+
+def _of_files(
+    folder: str, sources: Iterable[ImageFile], question: str, options: Sequence[str]
+) -> Inputs:
+    files, unread = [], []
+    for source in sources:
+        try:
+            if source.error:
+                raise InputError(source.error)
+            files.append(Reopened(source.data, source.name))
+        except InputError as error:
+            unread.append(str(error))
     if not files:
         raise InputError(f"{folder}: none of its files can be read; {unread[0]}")
     if (pages := sum(file.count for file in files)) > MAX_PAGES:
         raise InputError(f"{folder}: its files have {pages:,} pages; the limit is {MAX_PAGES:,}")
     return Inputs(
         tuple(files),
-        question,
-        options,
+        as_typed(question),
+        tuple(map(as_typed, options)),
         (),
         (None,) * len(files),
         tuple(file.name for file in files),
         tuple(unread),
-        tuple(map(name, others)),
     )
 
 

@@ -19,12 +19,18 @@ _LISTED = 4
 """A sum of more items than this is not written out."""
 
 
-def run_checks(fields: Values, items: Sequence[Values] = ()) -> tuple[Check, ...]:
-    """Every check for which there are values. Both arguments are keyed by role."""
+def run_checks(
+    fields: Values, items: Sequence[Values] = (), adjusted: Collection[int] = ()
+) -> tuple[Check, ...]:
+    """Every check for which there are values. The fields and the items are keyed by role.
+
+    The items at the indices in `adjusted` are known to cost other than quantity times price.
+    """
     numbers, rows = _numbers(fields), [_numbers(item) for item in items]
     checks = list(field_checks(numbers))
     checks += _items(numbers, rows, proven=any(c.holds and len(c.places) > 2 for c in checks))
-    checks += filter(None, (line_check(at, row) for at, row in enumerate(rows)))
+    lines = ((at, line_check(at, row)) for at, row in enumerate(rows))
+    checks += [check for at, check in lines if check and (check.holds or at not in adjusted)]
     checks += _balances(numbers, rows)
     for role, name, holds in (
         ("iban", "IBAN", iban_holds),

@@ -22,7 +22,7 @@ from moce.evidence.page import Page
 from moce.evidence.records import TextLine
 from moce.evidence.values import CURRENCY, currency_sign, squash
 from moce.records.checks import run_checks
-from moce.records.record import Entry, Place, Record, Typed
+from moce.records.record import Entry, Operands, Record, Typed
 from moce.records.schema import ITEM_ROLES, ROLES, FieldType
 from moce.records.text.spans import part_box, spans_in
 from moce.records.vocabulary import lexicon
@@ -65,17 +65,14 @@ def with_einvoice(record: Record, invoice: AttachedInvoice, pages: Sequence[Page
             fields[role] = comparison.entry(role, values, fields.get(role, Entry()))
     rows = comparison.rows(items, record.items) if items else list(map(dict, record.items))
     charges = {"fee": stated["charges"][0]} if any(stated.get("charges", ())) else {}
-    checks = tuple(
-        check
-        for check in run_checks(_values(fields) | charges, list(map(_values, rows)))
-        if check.holds or check.name != "line" or not comparison.adjusted.issuperset(check.places)
-    )
+    operands = Operands(_values(fields) | charges, list(map(_values, rows)), comparison.adjusted)
+    checks = run_checks(*operands)
     for check in checks:
         for place in () if check.holds else check.places:
             cells, role = (fields, place) if isinstance(place, str) else (rows[place[0]], place[1])
             if role in cells:
                 cells[role] = in_doubt(cells[role], check.text)
-    return Record(fields, {"items": tuple(rows)}, checks, "invoice")
+    return Record(fields, {"items": tuple(rows)}, checks, "invoice", operands=operands)
 
 
 def in_doubt(entry: Entry, *doubts: str) -> Entry:
@@ -120,8 +117,8 @@ class _Comparison:
         self._search, self._texts = _Search(pages), invoice.texts
         self._taken: set[tuple[int | None, Box | None]] = set()
         """The places of the items' cells so far."""
-        self.adjusted: set[Place] = set()
-        """The cells of items whose amount is not just quantity times price, by the XML."""
+        self.adjusted: set[int] = set()
+        """The indices of the items whose amount is not just quantity times price, by the XML."""
 
     def entry(
         self, role: str, stated: Sequence[Typed], read: Entry, row: Entry | None = None
@@ -155,8 +152,9 @@ class _Comparison:
         for _, first, last, start, end in matcher.get_opcodes():
             paired = last - first == end - start
             for offset, values in enumerate(stated[first:last]):
-                if any(values.get("adjustments", ())) or values.get("per", (1,))[0] != 1:
-                    self.adjusted |= {(len(rows), role) for role in values}
+                odd = any(values.get("adjustments", ())) or values.get("per", (1,))[0] != 1
+                if odd and values.keys() >= {"quantity", "unit_price", "amount"}:
+                    self.adjusted.add(len(rows))
                 rows.append(self._row(values, read[start + offset] if paired else {}))
             for row in () if paired else read[start:end]:
                 amount = row.get("amount", Entry())

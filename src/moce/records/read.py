@@ -9,7 +9,7 @@ from moce.evidence.page import Page
 from moce.records.checks import item_targets, run_checks
 from moce.records.fields import BALANCES, Choice, choose_fields, numbers_of, with_day
 from moce.records.items import Items, Row
-from moce.records.record import Entry, Record, Typed
+from moce.records.record import Entry, Operands, Record, Typed
 from moce.records.schema import ITEM_ROLES, KINDS, ROLES, Field, Kind, Schema
 from moce.records.scorer.features import graph_of
 from moce.records.scorer.network import FIELDS, Scores, Weights, score, shipped
@@ -43,7 +43,8 @@ class Reading:
     weights: Weights
 
     def __post_init__(self) -> None:
-        self.checks = run_checks(_values(self.chosen), [_values(row) for row in self.rows])
+        self.operands = Operands(_values(self.chosen), [_values(row) for row in self.rows])
+        self.checks = run_checks(*self.operands)
         other = ["the document does not look like an invoice, a receipt or a statement"]
         self.judge = Judge(self.printout, self.checks, self.weights, other * (self.kind is None))
 
@@ -76,6 +77,7 @@ class Reading:
             self.kind,
             _unnamed(self.fields, schema.fields),
             tuple(_unnamed(item, columns) for item in self.items),
+            self.operands,
         )
 
 

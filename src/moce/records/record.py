@@ -1,9 +1,10 @@
 """A document's fields and rows, each with where it is printed and how far it can be trusted."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import NamedTuple
 
 from moce.evidence.geometry import Box
 from moce.evidence.records import TextLine
@@ -47,6 +48,14 @@ class Check:
     """The values that take part in it."""
 
 
+class Operands(NamedTuple):
+    """What `run_checks` was given, so that it can be run again with a value changed."""
+
+    fields: Mapping[str, Typed] = {}
+    items: Sequence[Mapping[str, Typed]] = ()
+    adjusted: Collection[int] = ()
+
+
 @dataclass(frozen=True)
 class Record:
     fields: Mapping[str, Entry]
@@ -60,6 +69,7 @@ class Record:
     """By role, what was found and is not in the schema. The checks may need it, as with a tip."""
     other_columns: tuple[Mapping[str, Entry], ...] = ()
     """The same for each item, as with a row's discount or a running balance."""
+    operands: Operands = field(default_factory=Operands)
 
     @property
     def items(self) -> tuple[Mapping[str, Entry], ...]:

@@ -1,8 +1,6 @@
 """The server's routes: the API under /v1, and the web page."""
 
-import json
 import time
-from collections.abc import AsyncIterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,20 +14,23 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from moce.pipelines.reason import cut_short
-from moce.report.view import preview_query, render, view
+from moce.report.view import render
 from moce.schema.answer import Answer, CheckedAnswer
 from moce.schema.errors import InputError
 from moce.server import chat
-from moce.server.errors import ErrorBody, error_body, error_response
+from moce.server.clients import Sender
+from moce.server.errors import ErrorBody, error_response
 from moce.server.guard import AccessRules
-from moce.server.queue import Event, RequestQueue, ResultEvent, StageEvent
+from moce.server.jobs.routes import job_routes
+from moce.server.jobs.store import JobStore
+from moce.server.queue import RequestQueue
 from moce.server.requests import (
+    ANSWER_BODY,
     CHECK_BODY,
-    REQUEST_BODY,
     ParsedRequest,
     in_thread,
+    parse_answer,
     parse_check,
-    parse_request,
 )
 
 _STATIC = Path(__file__).parent / "static"
@@ -40,10 +41,11 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
     "default": {"model": ErrorBody, "description": "Any other failure"},
 }
 
-ParsedBody = Annotated[ParsedRequest, Depends(parse_request)]
+Asked = Annotated[ParsedRequest, Depends(parse_answer)]
+Claimed = Annotated[ParsedRequest, Depends(parse_check)]
 
 
-def make_app(queue: RequestQueue, rules: AccessRules) -> FastAPI:
+def make_app(queue: RequestQueue, store: JobStore, rules: AccessRules) -> FastAPI:
     """The application. It checks neither key nor size, so wrap it in a `Guard`."""
     app: FastAPI = FastAPIOffline(
         title="moce",
@@ -56,14 +58,15 @@ def make_app(queue: RequestQueue, rules: AccessRules) -> FastAPI:
             lambda _, error: error_response(error),
         ),
     )
+    (api := _api(queue)).include_router(job_routes(queue, store, rules))
     app.include_router(
-        _api(queue),
+        api,
         prefix="/v1",
         responses=_ERRORS,
         # This only describes the key, which the guard checks.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if rules.key else [],
     )
-    app.include_router(_page(queue), include_in_schema=False)
+    app.include_router(_page(), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
 
     @app.get("/health")
@@ -79,23 +82,26 @@ def _api(queue: RequestQueue) -> APIRouter:
     limit_warning = cut_short(queue.pipeline.config.answerer.max_tokens)
     card = {"id": chat.MODEL, "object": "model", "created": int(time.time()), "owned_by": "moce"}
 
-    @api.post("/answer", openapi_extra={"requestBody": REQUEST_BODY})
-    async def answer(parsed: ParsedBody) -> Answer:
+    @api.post("/answer", openapi_extra=ANSWER_BODY)
+    async def answer(parsed: Asked, client: Sender) -> Answer:
         """The answer, with its support, steps and evidence."""
-        return (await queue.answer(parsed)).answer
+        return (await queue.answer(client.name, parsed)).answer
 
-    @api.post("/check", openapi_extra={"requestBody": CHECK_BODY}, response_model=CheckedAnswer)
-    async def check(parsed: Annotated[ParsedRequest, Depends(parse_check)]) -> Answer:
+    @api.post("/check", openapi_extra=CHECK_BODY, response_model=CheckedAnswer)
+    async def check(parsed: Claimed, client: Sender) -> Answer:
         """Whether the image bears out a claim: each small claim, with its support and citations."""
-        return (await queue.answer(parsed)).answer
+        return (await queue.answer(client.name, parsed)).answer
 
     @api.post("/chat/completions", response_model=chat.Completion)
-    async def chat_completion(request: chat.ChatRequest) -> chat.Completion | Response:
+    async def chat_completion(
+        request: chat.ChatRequest, client: Sender
+    ) -> chat.Completion | Response:
         """The last message is the question, about the latest images that the user sent."""
         parsed = await in_thread(chat.parse_chat, request)
         if not request.stream:
-            return chat.completion(request, await queue.answer(parsed), limit_warning)
-        chunks = chat.chunks(request, queue.events(parsed), limit_warning)
+            return chat.completion(request, await queue.answer(client.name, parsed), limit_warning)
+        events = queue.events(client.name, queue.question(parsed), parsed.digest)
+        chunks = chat.chunks(request, events, limit_warning)
         return StreamingResponse(chunks, headers=_UNBUFFERED, media_type="text/event-stream")
 
     @api.get("/models")
@@ -110,7 +116,7 @@ def _api(queue: RequestQueue) -> APIRouter:
     return api
 
 
-def _page(queue: RequestQueue) -> APIRouter:
+def _page() -> APIRouter:
     page = APIRouter()
 
     @page.get("/")
@@ -121,24 +127,4 @@ def _page(queue: RequestQueue) -> APIRouter:
     async def styles() -> Response:
         return Response(render("view.css"), media_type="text/css")
 
-    @page.post("/view")
-    async def answer_view(parsed: ParsedBody) -> Response:
-        lines = _lines(queue.events(parsed))
-        return StreamingResponse(lines, headers=_UNBUFFERED, media_type="application/jsonl")
-
     return page
-
-
-async def _lines(events: AsyncIterator[Event]) -> AsyncIterator[str]:
-    async for event in events:
-        if isinstance(event, StageEvent):
-            line: dict[str, Any] = {"stage": event.name, "ahead": event.ahead}
-        elif isinstance(event, ResultEvent):
-            line = {"html": await in_thread(_view, event)}
-        else:
-            line = error_body(event)
-        yield json.dumps(line) + "\n"
-
-
-def _view(result: ResultEvent) -> str:
-    return view(preview_query(result.query, result.trace), result.answer)

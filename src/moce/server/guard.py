@@ -47,7 +47,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def reply(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                private = [(b"cache-control", b"no-store")] * scope["path"].startswith("/v1/jobs")
+                message["headers"] = [*message["headers"], *_HEADERS, *private]
             await send(message)
 
         request = Request(scope, receive)
@@ -114,7 +115,9 @@ class Guard:
     def _check_size(self, size: int) -> None:
         if size > self._rules.body_bytes:
             raise HTTPException(
-                413, f"the body is over the limit of {self._rules.body_bytes:,} bytes"
+                413,
+                f"the request is over the limit of {self._rules.body_bytes / 1e6:g} MB; "
+                "send smaller or fewer files, or start the server with a larger --max-body",
             )
 
 

@@ -2,12 +2,12 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
 
-from cachetools import FIFOCache
 from starlette.exceptions import HTTPException
 
 from moce.pipelines.pipeline import Pipeline
@@ -15,11 +15,13 @@ from moce.schema.answer import Answer, Trace
 from moce.schema.query import Query
 from moce.server.errors import http_error
 from moce.server.requests import ParsedRequest
+from moce.server.turns import Ticket, Turns
 
-_CACHED_PICTURES = 3
-"""Recent pictures that count as encoded. The back end keeps four; a second look uses one."""
-_MAX_OVERTAKES = 8
 _HEARTBEAT_SECONDS = 2
+
+T = TypeVar("T")
+Watch = Callable[[str], None]
+"""Is told of each stage, and raises if the work is no longer wanted."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ Event = StageEvent | ResultEvent | HTTPException
 
 
 @dataclass(eq=False)
-class _Entry:
-    request: ParsedRequest
-    post: Callable[[Event], object]
+class _Entry(Ticket):
+    work: Callable[[Watch], object]
+    post: Callable[[object], object]
     cancelled: bool = False
 
 
@@ -51,22 +53,17 @@ class _Cancelled(Exception):
 
 
 class RequestQueue:
-    """Answers questions in order, except that one about a recent picture may go first.
-
-    The back end has that picture's encoding cached, so the question costs far less now than later.
-    """
+    """Runs each piece of work that needs the pipeline, in the order that `Turns` gives."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self._pool = ThreadPool(pipeline.concurrency)
         self._lock = threading.Lock()
-        self._waiting: list[_Entry] = []
-        self._overtakes = FIFOCache[bytes, int](_CACHED_PICTURES)
-        """For each recent picture, how many more of its questions may go out of turn."""
+        self._turns = Turns[_Entry]()
 
     @property
     def waiting(self) -> int:
-        return len(self._waiting)
+        return len(self._turns.waiting)
 
     def load(self) -> None:
         """Load the models on a pool thread, since torch starts workers for each calling thread."""
@@ -76,26 +73,55 @@ class RequestQueue:
         self._pool.close()
         self._pool.join()
 
-    async def answer(self, request: ParsedRequest) -> ResultEvent:
-        *_, last = [event async for event in self.events(request)]
-        if isinstance(last, HTTPException):
-            raise last
-        assert isinstance(last, ResultEvent)
-        return last
+    def question(self, sent: ParsedRequest) -> Callable[[Watch], ResultEvent]:
+        """The work of answering a question, or of checking a claim."""
 
-    async def events(self, request: ParsedRequest) -> AsyncIterator[Event]:
-        """Yield the stages, then the result or an error. Closing early cancels the question."""
-        loop, events = asyncio.get_running_loop(), asyncio.Queue[Event]()
-        entry = _Entry(request, lambda event: loop.call_soon_threadsafe(events.put_nowait, event))
+        def work(watch: Watch) -> ResultEvent:
+            inputs = sent.images, sent.question, sent.options, sent.option_images
+            answer, context = self.pipeline.run(
+                *inputs, watch, length=sent.length, claim=sent.claim
+            )
+            return ResultEvent(context.query, answer, context.trace)
+
+        return work
+
+    async def answer(self, client: str, sent: ParsedRequest) -> ResultEvent:
+        return await self.run(client, self.question(sent), sent.digest)
+
+    async def run(
+        self,
+        client: str,
+        work: Callable[[Watch], T],
+        picture: bytes = b"",
+        note: Callable[[StageEvent], None] = lambda stage: None,
+    ) -> T:
+        """The work's result. A failure is raised as an `HTTPException`."""
+        async with aclosing(self.events(client, work, picture)) as events:
+            while isinstance(event := await anext(events), StageEvent):
+                note(event)
+        if isinstance(event, HTTPException):
+            raise event
+        return event
+
+    async def events(
+        self, client: str, work: Callable[[Watch], T], picture: bytes = b""
+    ) -> AsyncGenerator[StageEvent | T | HTTPException]:
+        """Yield the stages, then the result or an error. Closing early cancels the work."""
+        loop, events = asyncio.get_running_loop(), asyncio.Queue[Any]()
+
+        def post(event: object) -> None:
+            loop.call_soon_threadsafe(events.put_nowait, event)
+
+        entry = _Entry(work, post, client=client, picture=picture)
         with self._lock:
-            self._waiting.append(entry)
-        self._pool.apply_async(self._answer_next)
+            self._turns.add(entry)
+        self._pool.apply_async(self._run_next)
         try:
-            event: Event = StageEvent("queue")
+            event: Any = StageEvent("queue")
             while isinstance(event, StageEvent):
                 with self._lock:
-                    if entry in self._waiting:
-                        event = StageEvent("queue", self._waiting.index(entry))
+                    if entry in self._turns.waiting:
+                        event = StageEvent("queue", self._turns.ahead(entry))
                 yield event
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_HEARTBEAT_SECONDS):
@@ -103,8 +129,8 @@ class RequestQueue:
             yield event
         finally:
             entry.cancelled = True
-            with self._lock, suppress(ValueError):
-                self._waiting.remove(entry)
+            with self._lock:
+                self._turns.leave(entry)
 
     def _load(self) -> None:
         self.pipeline.load()
@@ -112,11 +138,11 @@ class RequestQueue:
             if self.pipeline.config.mode != "bare":
                 expert.load()
 
-    def _answer_next(self) -> None:
+    def _run_next(self) -> None:
         with self._lock:
-            if not self._waiting:
+            if not self._turns.waiting:
                 return
-            entry = self._pop_next()
+            entry = self._turns.take()
 
         def watch(stage: str) -> None:
             if entry.cancelled:
@@ -124,22 +150,11 @@ class RequestQueue:
             if stage != "load":
                 entry.post(StageEvent(stage))
 
-        sent = entry.request
-        inputs = sent.images, sent.question, sent.options, sent.option_images
         try:
-            answer, context = self.pipeline.run(
-                *inputs, watch, length=sent.length, claim=sent.claim
-            )
-            entry.post(ResultEvent(context.query, answer, context.trace))
+            result = entry.work(watch)
         except _Cancelled:
-            pass
+            return
         except Exception as error:
-            entry.post(http_error(error))
-
-    def _pop_next(self) -> _Entry:
-        first = self._waiting[0]
-        entry = next((e for e in self._waiting if self._overtakes.get(e.request.digest)), first)
-        self._waiting.remove(entry)
-        left = self._overtakes.pop(entry.request.digest, 0)
-        self._overtakes[entry.request.digest] = _MAX_OVERTAKES if entry is first else left - 1
-        return entry
+            result = http_error(error)
+        if not entry.cancelled:
+            entry.post(result)

@@ -18,7 +18,7 @@ from moce.records.schema import Field, FieldType
 from moce.records.user_schema import UserField
 from moce.schema.extraction import JsonValue
 
-_NOUNS: dict[FieldType, str] = {
+NOUNS: dict[FieldType, str] = {
     "number": "a number",
     "integer": "a whole number",
     "boolean": "yes or no",
@@ -86,7 +86,7 @@ def from_text(entry: Entry, field: Field, notation: Notation) -> Entry:
         return entry
     value, *others = notation.readings(entry.text, field.type) or [None]
     if value is None:
-        return in_doubt(entry, f'"{entry.text}" is not {_NOUNS[field.type]}')
+        return in_doubt(entry, f'"{entry.text}" is not {NOUNS[field.type]}')
     doubts = [f'"{entry.text}" can be read in more than one way'] * bool(others)
     if field.type == "currency" and entry.text.strip() == "$":
         doubts = ['"$" is the sign of many currencies']
@@ -101,10 +101,10 @@ def from_record(entry: Entry, field: Field) -> Entry:
         entry = replace(entry, value=f"{value:f}")
     elif isinstance(value, str) and field.type in ("number", "integer"):
         if not value.isdecimal():
-            return in_doubt(replace(entry, value=None), f'"{value}" is not {_NOUNS[field.type]}')
+            return in_doubt(replace(entry, value=None), f'"{value}" is not {NOUNS[field.type]}')
         entry = replace(entry, value=Decimal(value))
     elif isinstance(value, Decimal) and field.type == "integer" and value != int(value):
-        entry = in_doubt(entry, f"{value} is not {_NOUNS['integer']}")
+        entry = in_doubt(entry, f"{value} is not {NOUNS['integer']}")
     return allowed(entry, field)
 
 

@@ -26,7 +26,7 @@ from moce.pipelines.lock import PipelineLock
 from moce.pipelines.tables import read_or_refuse
 from moce.records.einvoice import in_doubt, with_einvoice
 from moce.records.read import read_record
-from moce.records.record import Entry, Record
+from moce.records.record import Entry, Operands, Record
 from moce.records.schema import Field, RowList, Schema
 from moce.records.user_schema import SchemaSource, UserField, load_schema
 from moce.schema.answer import Answer
@@ -61,6 +61,10 @@ class Extractor:
 
     def extract(self, source: ImageSource, schema: Schema) -> Extraction:
         """`schema` is one that `prepare` gave."""
+        return self.with_operands(source, schema)[0]
+
+    def with_operands(self, source: ImageSource, schema: Schema) -> tuple[Extraction, Operands]:
+        """Also all that its checks were run on, which may be more than the schema asks for."""
         if isinstance(source, str | os.PathLike):
             # Once for all questions, since it may be a pipe.
             source = ImageFile(os.fspath(source), read_image_file(Path(source)))
@@ -68,7 +72,7 @@ class Extractor:
             file = _File(open_file(source), schema, self._config, self._gatherer, self._embedder)
             read = {field.name: file.field(field) for field in schema.fields}
             lists = {rows.name: file.rows(rows) for rows in schema.lists}
-        return Extraction(
+        found = Extraction(
             file=file.name,
             fields={f.name: read[f.name] or self._ask(source, f) for f in schema.fields},
             items=lists.pop(schema.lists[0].name) if lists else [],
@@ -76,6 +80,7 @@ class Extractor:
             checks=[CheckResult(name=c.name, holds=c.holds, text=c.text) for c in file.checks],
             warnings=list(dict.fromkeys(file.warnings)),
         )
+        return found, file.operands
 
     def _ask(self, source: ImageSource, field: Field) -> FieldValue:
         question = question_for(field)
@@ -122,6 +127,7 @@ class _File:
         self.warnings: list[str] = []
         self._record = self._read_record()
         self.checks = self._record.checks if self._record else ()
+        self.operands = self._record.operands if self._record else Operands()
 
     def field(self, field: Field) -> FieldValue | None:
         """`None` if it has to be asked."""

@@ -1,0 +1,140 @@
+// An extraction or a reading of tables: its progress, what was not read, and what can be done.
+
+import { call, download, follow, patiently } from "./api.js";
+import { chooseFilesOf, forgetFilesOf } from "./ask.js";
+import { attempt, button, byId, counted, day, make, say, write } from "./dom.js";
+import { closeReview, showReview } from "./review.js";
+import { closeTables, showTables } from "./tables.js";
+import * as uploads from "./uploads.js";
+
+const TITLES = { invoice: "Invoices", receipt: "Receipts", statement: "Statements" };
+
+const problem = byId("job-error");
+let id = null;
+let job = null;
+/** Stands for the one loop that may show what it fetches. */
+let following = null;
+let stale = false;
+
+async function refresh() {
+  const own = (following = {});
+  try {
+    do {
+      stale = false;
+      await follow(id, show, () => following === own);
+    } while (stale && following === own);
+  } catch (error) {
+    if (following === own) problem.textContent = error.message;
+  }
+  if (following === own) following = null;
+}
+
+/** Show the reply to a change. What was fetched before the change must not come after it. */
+async function change(method, path, body) {
+  const own = id;
+  const changed = await patiently(() => call(method, `/${own}${path}`, body));
+  if (own !== id) return;
+  following = null;
+  if (changed.rows) show(changed);
+  if (!changed.rows || changed.status === "running" || uploads.isSending(id)) refresh();
+}
+
+function showProgress() {
+  const [unsent, sending] = [uploads.waitingFor(id).length, uploads.isSending(id)];
+  const [done, total] = [job.files.filter((file) => file.done).length, job.files.length + unsent];
+  const running = job.status === "running" || (sending && unsent > 0);
+  const stopped = !running && done < total;
+  const retry = !running && job.files.some((file) => file.pages && file.error);
+  const failed = job.files.filter((file) => file.error).length + uploads.refusedFor(id).length;
+  const read = job.files.filter((file) => file.done && !file.error).length;
+  const now = job.ahead ? `waiting behind ${job.ahead}` : job.stages[0] && `reading ${job.stages[0]}`;
+  const state = running
+    ? [`${done} of ${counted(total, "file")} done`, now, unsent && `${unsent} to upload`]
+    : [stopped ? `Stopped, with ${done} of ${total} files done` : `${counted(read, "file")} read`, failed && `${failed} not read`];
+  const text = `${state.filter(Boolean).join(", ")}.`;
+  if (!running && !byId("job-stop").hidden) say(text);
+  const focused = [byId("job-stop"), byId("job-resume")].find((control) => control === document.activeElement);
+  write(byId("job-status"), running ? text : `${text} Kept until ${day(job.kept_until)}.`);
+  Object.assign(byId("job-progress"), { max: total || 1, value: done, hidden: !running && !stopped });
+  byId("job-stop").hidden = !running;
+  Object.assign(byId("job-resume"), { hidden: !stopped && !retry, textContent: stopped ? "Go on" : "Try failed files again" });
+  if (focused?.hidden) byId("job-title").focus({ preventScroll: true });
+}
+
+function showRefused() {
+  const refused = uploads.refusedFor(id);
+  const texts = job.files.filter((file) => file.error).map(({ name, error }) => (error.startsWith(name) ? error : `${name}: ${error}`));
+  const all = [...texts, ...refused.map((entry) => `${entry.error} It is not in the download.`)];
+  if (all.join("") !== byId("job-refused").textContent) byId("job-refused").replaceChildren(...all.map((text) => make("li", {}, text)));
+}
+
+function showFormats() {
+  const lists = job.request.schema?.lists ?? [];
+  const formats = [["CSV", "csv"], ...lists.map(({ name }, n) => [`CSV of ${name}`, `csv?sheet=${n + 1}`]), ["JSON Lines", "jsonl"]];
+  const save = (format) => attempt(problem, () => download(`/${id}/result.${format}`));
+  byId("job-formats").replaceChildren(...formats.map(([name, format]) => button(`Download ${name}`, save(format))));
+}
+
+function show(latest) {
+  const [first, before] = [!job, job?.error];
+  job = latest;
+  if (job.status === "expired") throw new Error(`This job was kept until ${day(job.kept_until)}, and then deleted.`);
+  if (first) {
+    const { schema } = job.request;
+    byId("job-title").textContent = job.kind === "tables" ? "Tables" : (TITLES[schema?.kind] ?? schema?.name ?? "Fields");
+    byId("job-actions").hidden = false;
+    showFormats();
+  }
+  if (job.error !== before) write(problem, job.error ?? "");
+  showProgress();
+  showRefused();
+  if (job.kind === "tables") showTables(job);
+  else showReview(job, change);
+}
+
+export function showJob(shown) {
+  [id, job, following] = [shown, null, null];
+  closeReview();
+  closeTables();
+  for (const name of ["title", "status", "error", "refused"]) byId(`job-${name}`).textContent = "";
+  for (const name of ["actions", "stop", "progress"]) byId(`job-${name}`).hidden = true;
+  if (!id) return;
+  refresh();
+  byId("job-title").focus();
+}
+
+/** A file has been sent to a job, or refused. */
+export function noteUpload(target) {
+  if (target !== id) return;
+  if (following) stale = true;
+  else refresh();
+}
+
+export const addFiles = (files) => job && uploads.upload(id, files);
+
+const actions = {
+  stop: () => (uploads.pause(id), change("POST", "/cancel")),
+  resume: () => (uploads.resume(id), change("POST", "/resume")),
+  download: () => download(`/${id}/result.xlsx`),
+  ask: () => {
+    chooseFilesOf(job);
+    location.hash = "ask";
+  },
+  delete: async () => {
+    if (!confirm("Delete this job, with its files and your corrections?")) return;
+    await uploads.drop(id);
+    await call("DELETE", `/${id}`);
+    forgetFilesOf(id);
+    location.hash = job.kind;
+  },
+};
+for (const [name, work] of Object.entries(actions)) byId(`job-${name}`).onclick = attempt(problem, work);
+
+const menu = byId("job-more");
+document.addEventListener("click", ({ target }) => (menu.open &&= Boolean(target.closest("summary, .picker"))));
+menu.addEventListener("change", () => (menu.open = false));
+menu.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  menu.open = false;
+  menu.firstElementChild.focus();
+});

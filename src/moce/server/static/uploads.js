@@ -1,0 +1,97 @@
+// Files on their way to a job. They wait in the browser's database, so a reload loses none.
+
+import { call, checkSize, form, patiently } from "./api.js";
+
+/** Each has a `job`, a `name`, and its `file` or else the `error` with which it was refused. */
+let entries = [];
+const sending = new Set();
+const paused = (job) => localStorage.getItem(`paused ${job}`);
+let changed = () => {};
+
+const database = new Promise((resolve, reject) => {
+  const request = indexedDB.open("moce", 1);
+  request.onupgradeneeded = () => request.result.createObjectStore("uploads", { keyPath: "key" });
+  request.onsuccess = () => resolve(request.result);
+  request.onerror = () => reject(request.error);
+});
+
+async function stored(work) {
+  const transaction = (await database).transaction("uploads", "readwrite");
+  const request = work(transaction.objectStore("uploads"));
+  return new Promise((resolve, reject) => {
+    transaction.oncomplete = () => resolve(request?.result);
+    transaction.onabort = () => reject(transaction.error);
+  });
+}
+
+/** A private window may refuse to store files. Then the browser asks before the page is left. */
+const keep = (some) =>
+  stored((store) => some.forEach((entry) => store.put({ ...entry, kept: true }))).then(
+    () => some.forEach((entry) => (entry.kept = true)),
+    () => {},
+  );
+addEventListener("beforeunload", (event) => entries.some((e) => e.file && !e.kept) && event.preventDefault());
+
+export const waitingFor = (job) => entries.filter((entry) => entry.job === job && entry.file);
+export const refusedFor = (job) => entries.filter((entry) => entry.job === job && entry.error);
+export const isSending = (job) => sending.has(job) && !paused(job);
+
+export async function forget(some) {
+  entries = entries.filter((entry) => !some.includes(entry));
+  await stored((store) => some.forEach((entry) => store.delete(entry.key))).catch(() => {});
+}
+
+async function sendAll(job) {
+  if (sending.has(job)) return;
+  sending.add(job);
+  for (let entry; !paused(job) && ([entry] = waitingFor(job), entry); ) {
+    try {
+      checkSize([entry.file]);
+      await entry.file.slice(0, 1).arrayBuffer().catch(() => {
+        throw new Error(`${entry.name} has been moved or changed since it was chosen. Add it again.`);
+      });
+      const post = () => call("POST", `/${job}/files`, form({ file: entry.file }));
+      if (await patiently(post, () => !paused(job))) await forget([entry]);
+    } catch (error) {
+      entry.error = error.message.includes(entry.name) ? error.message : `${entry.name}: ${error.message}`;
+      entry.file = null;
+      await keep([entry]);
+    }
+    changed(job);
+  }
+  sending.delete(job);
+  changed(job);
+}
+
+export async function upload(job, files) {
+  const now = Date.now();
+  const added = files.map((file, number) => ({ key: [now, number, job], job, name: file.name, file }));
+  entries.push(...added);
+  await keep(added);
+  resume(job);
+}
+
+export function pause(job) {
+  localStorage.setItem(`paused ${job}`, "yes");
+}
+
+export function resume(job) {
+  localStorage.removeItem(`paused ${job}`);
+  sendAll(job);
+}
+
+export async function drop(job) {
+  localStorage.removeItem(`paused ${job}`);
+  await forget(entries.filter((entry) => entry.job === job));
+}
+
+/** Go on with what an earlier page left. `listener` is told the job of each file that is sent. */
+export async function restore(jobs, listener) {
+  changed = listener;
+  entries = await stored((store) => store.getAll()).catch(() => []);
+  const live = new Set(jobs.filter((job) => job.status !== "expired").map((job) => job.id));
+  for (const job of new Set(entries.map((entry) => entry.job))) {
+    if (live.has(job)) sendAll(job);
+    else await drop(job);
+  }
+}
