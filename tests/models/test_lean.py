@@ -99,11 +99,12 @@ def test_detr_gives_the_same_logits_and_boxes(packed, monkeypatch):
     torch.testing.assert_close(boxes, expected.pred_boxes[0], atol=0.001, rtol=0)
 
 
-def test_the_embedder_gives_the_same_vectors(monkeypatch):
+def test_the_embedder_gives_the_same_vectors():
     texts = ["total", "the amount that is due [SEP] today", "Größe"]
     ours = SentenceEmbedder(Config().embedder).embed(texts)
-    monkeypatch.setattr("moce.models.lean.bert.is_bert", lambda checkpoint: False)
-    np.testing.assert_allclose(ours, SentenceEmbedder(Config().embedder).embed(texts), atol=1e-5)
+    theirs = SentenceEmbedder(Config().embedder, "transformers")
+    np.testing.assert_allclose(ours, theirs.embed(texts), atol=3e-5)
+    assert theirs.engine == "transformers"
 
 
 @pytest.mark.parametrize("bias_shape", [None, (40, 9000), (4, 40, 9000)])

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import warnings
 
-import torch
+import numpy as np
 
 from moce.models import embedder as embedding
 from moce.models.libraries import quiet
@@ -35,7 +35,7 @@ def test_importing_moce_leaves_the_environment_alone():
 def test_the_embedder_keeps_its_latest_texts_and_takes_more_than_it_keeps(monkeypatch):
     monkeypatch.setattr(embedding, "_CACHED_TEXTS", 2)
     embedder, embedded = embedding.SentenceEmbedder(Config().embedder), []
-    embedder._encoder = lambda texts: embedded.extend(texts) or torch.eye(4)[list(map(len, texts))]
+    embedder._encoder = lambda texts: embedded.extend(texts) or np.eye(4)[list(map(len, texts))]
     assert embedder.embed(["ccc", "a", "bb", "a"]).argmax(1).tolist() == [3, 1, 2, 1]
     embedder.embed(["bb", "ccc", "a"])
     assert embedded == ["a", "bb", "ccc", "a"]

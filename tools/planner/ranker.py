@@ -12,8 +12,9 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 
 from moce.reasoning.planner.features import NO_PLAN, OUTCOMES
-from moce.reasoning.planner.network import Batch, Ranker, Scores, batch_of
+from moce.reasoning.planner.network import Batch, Scores, batch_of
 from planner.cases import Case
+from planner.network import Ranker
 
 EPOCHS, RESCORED = 8, (1, 3, 5)
 """Before these epochs, all plans are scored anew."""
@@ -29,7 +30,8 @@ Prepared = tuple[Batch, Tensor, Tensor, Tensor, Tensor]
 
 
 def _prepared(cases: Sequence[Case]) -> Prepared:
-    batch = batch_of([case.problem for case in cases], [case.problem.vocabulary for case in cases])
+    problems = [case.problem for case in cases]
+    batch = Batch(*map(torch.from_numpy, batch_of(problems, [p.vocabulary for p in problems])))
     offsets, right, added = (
         pad_sequence([torch.from_numpy(getattr(case, name)) for case in cases], batch_first=True)
         for name in ("offsets", "right", "added")

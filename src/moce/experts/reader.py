@@ -1,15 +1,21 @@
 """The words of a page's running text that answer the question, from an extractive reader."""
 
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 from PIL import Image
+from tokenizers import Tokenizer
 
 from moce.documents.sentences import Sentence
 from moce.documents.structure import structure
 from moce.evidence.geometry import enclose
 from moce.evidence.records import Passage, Passages
 from moce.experts.base import CheckpointExpert
+from moce.models.arrays import softmax
 from moce.models.checkpoint import Checkpoint
+from moce.models.engine import text_engine
+from moce.models.lean.bert import Bert, is_bert
 from moce.schema.expert import Card, Request
 
 _SENTENCES, _MOST_TOKENS, _LONGEST_ANSWER = 3, 384, 20
@@ -51,30 +57,32 @@ class Reader(CheckpointExpert[ReaderOptions]):
             start, end = start - len(sentence.text) - 1, end - len(sentence.text) - 1
         return Passages(())
 
-    def _span(self, question: str, text: str) -> tuple[int, int, float]:
+    def _load(self) -> tuple[Any, Any]:
+        """What gives each token's logits as the answer's start and as its end, and a tokenizer."""
+        if text_engine(self.runtime) == "lean" and is_bert(self.options):
+            self.engine, bert = "lean", Bert(self.options, {})
+            tokenizer = Tokenizer.from_file(str(self.options.folder / "tokenizer.json"))
+            return lambda ids: bert.linear("qa_outputs", bert(ids, ids >= 0)).T, tokenizer
         import torch
 
+        model, processor = super()._load()
+
+        def logits(ids: Any) -> Any:
+            found = model(torch.tensor(ids, device=model.device))
+            return torch.cat([found.start_logits, found.end_logits]).float().cpu().numpy()
+
+        return logits, processor.backend_tokenizer
+
+    def _span(self, question: str, text: str) -> tuple[int, int, float]:
         self.load()
-        encoded = self.processor(
-            question,
-            text,
-            return_tensors="pt",
-            return_offsets_mapping=True,
-            truncation=True,
-            max_length=_MOST_TOKENS,
-            split_special_tokens=True,
-        )
-        offsets = encoded.pop("offset_mapping")[0].tolist()
-        with torch.inference_mode():
-            found = self.model(**encoded.to(self.model.device))
-        asked = torch.tensor([part != 1 for part in encoded.sequence_ids()])
-        starts, ends = (
-            logits[0].float().cpu().masked_fill(asked, -1e4).softmax(0)
-            for logits in (found.start_logits, found.end_logits)
-        )
-        spans = (starts[:, None] * ends).triu().tril(_LONGEST_ANSWER)
+        self.processor.enable_truncation(_MOST_TOKENS)
+        self.processor.encode_special_tokens = True
+        encoded = self.processor.encode(question, text)
+        in_text = np.equal(encoded.sequence_ids, 1)
+        starts, ends = softmax(np.where(in_text, self.model(np.array([encoded.ids])), -1e4))
+        spans = np.tril(np.triu(starts[:, None] * ends), _LONGEST_ANSWER)
         first, last = divmod(int(spans.argmax()), len(starts))
-        return offsets[first][0], offsets[last][1], round(float(spans.max()), 3)
+        return encoded.offsets[first][0], encoded.offsets[last][1], round(float(spans.max()), 3)
 
 
 def _nearest(question: str, sentences: list[Sentence]) -> list[Sentence]:

@@ -22,6 +22,11 @@ def choose_engine(runtime: Runtime, *, has_lean: bool) -> Engine:
     return "lean" if X86 and placement(runtime)[0].type == "cpu" else "transformers"
 
 
+def text_engine(runtime: Runtime) -> Engine:
+    """The text encoders' lean passes are plain numpy, which is the same on any machine."""
+    return "transformers" if runtime.engine == "transformers" else "lean"
+
+
 def engines_of(models: Mapping[str, object]) -> dict[str, str]:
     """By name, the `engine` of each back end or expert that has one, which it sets on loading."""
     engines = {name: getattr(model, "engine", None) for name, model in models.items()}

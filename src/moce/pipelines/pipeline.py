@@ -16,7 +16,7 @@ from moce.experts.registry import build_expert
 from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import shared_embedder
-from moce.models.engine import engines_of
+from moce.models.engine import engines_of, text_engine
 from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.claims.check import Checker
 from moce.pipelines.claims.photos import Photos
@@ -75,7 +75,7 @@ class Pipeline:
         )
         """The model that writes drafts, plans and routes, if that is not the answerer."""
         self._embedder = embedder or shared_embedder(
-            settings.embedder.model, settings.embedder.revision
+            settings.embedder.model, settings.embedder.revision, text_engine(settings.runtime)
         )
         self._lengths = LengthClassifier(self._embedder)
         self.experts = {
@@ -362,6 +362,7 @@ class Pipeline:
         confidence = verdict.confidence if self.calibrated and usual else None
         if self._other_answerer and verdict.support == "supported" and usual:
             confidence = self.photos.calibration.for_other_models(self.photos.suits(context))
+        called = {name: self.experts.get(name) for name in context.experts}
         answer = Answer(
             answer=verdict.answer or None,
             support=verdict.support,
@@ -372,7 +373,7 @@ class Pipeline:
             evidence=context.store.items,
             experts=list(context.experts),
             models={role: model.identity for role, model in self._models.items()} | context.experts,
-            engines=engines_of(self._models | {n: self.experts.get(n) for n in context.experts}),
+            engines=engines_of(self._models | called | {"embedder": self._embedder}),
             timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
         return CheckedAnswer(**dict(answer), claims=context.claims) if context.claims else answer

@@ -10,6 +10,7 @@ from moce.documents.legibility import flaws, unread
 from moce.evidence.geometry import Box, area, shared_area
 from moce.evidence.records import Cell, Record, TextLine
 from moce.evidence.scene import Scene
+from moce.models.engine import text_engine
 from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
@@ -54,6 +55,7 @@ class Direct(NamedTuple):
 class Reasoner:
     def __init__(self, config: Config, writer: Backend, gatherer: Gatherer) -> None:
         self._options, self._gatherer = config.answerer, gatherer
+        self._engine = text_engine(config.runtime)
         self._bloom = bloom = config.bloom
         self._composed = bloom.verbalizer == "composed"
         self._writer, self._records = writer, RecordAnswerer(gatherer)
@@ -108,7 +110,8 @@ class Reasoner:
             write = partial(write_plan, self._writer, view, *asked)
         with context.timed("planning"):
             cards = self._gatherer.runner.cards
-            plans = propose(context.query, context.question, store.scenes, cards, write)
+            asking = (context.query, context.question, store.scenes, cards)
+            plans = propose(*asking, write, self._engine)
         if (recorded := context.recorded) and recorded.result.answer:
             # What the record doubts, such as a total that does not add up, no plan makes sure.
             for plan in (plan for plan in plans if plan.result.says(recorded.result.answer)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -59,5 +60,5 @@ def _features(embedder: Embedder, questions: Sequence[str]) -> Vector:
         [" ".join(text.split()[:size]) for text in texts]
         for texts, size in ((questions, 3), (last, 5))
     ]
-    parts = [embedder.embed(texts) for texts in (questions, *openings)]
+    parts = np.split(embedder.embed([*questions, *chain(*openings)]), 3)
     return np.hstack([*parts, np.ones((len(questions), 1), np.float32)])

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 import numpy as np
-from scipy.special import expit
 
 from moce.evidence.geometry import enclose
+from moce.models.arrays import sigmoid
 from moce.reasoning.candidate import Candidate, Result
 from moce.reasoning.verdict import SourceChecks, objections
 from moce.records.fields import Choice
@@ -54,7 +54,7 @@ class Judge:
         doubts = [*self._doubts, *choice.doubts, *found]
         if not choice.doubts and any(r.probability >= _RIVAL * choice.probability for r in rivals):
             doubts.append("another reading of the evidence is about as good")
-        confidence = float(expit(self.signs(place, choice) @ self._weights["calibration"]))
+        confidence = float(sigmoid(self.signs(place, choice) @ self._weights["calibration"]))
         reading = Candidate("text", 0, "record", Result(None), confidence, doubts=doubts)
         doubts = objections(
             reading, (), SourceChecks(), confidence >= float(self._weights["threshold"])

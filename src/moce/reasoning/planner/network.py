@@ -1,51 +1,42 @@
 """The ranker: a small network that reads the question, and scores each plan from its leaves up.
 
 It has no weights for words, only for their frozen multilingual embeddings.
+`tools/fit.py` fits it. The one forward pass serves numpy here and torch there.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from moce.reasoning.planner.features import (
-    LINK_FEATURES,
-    MOST_ARGUMENTS,
-    NAME_FEATURES,
-    NODE_FEATURES,
-    OUTCOMES,
-    STEPS,
-    STORED,
-    WORD_FEATURES,
-    Problem,
-)
-from moce.reasoning.planner.leaves import ROLES
+from moce.models import arrays
+from moce.reasoning.planner.features import STORED, Problem
 
-_EMBEDDING, _WORD, _WIDTH = 384, 64, 80
+Array = Any
+"""numpy's here, and torch's while the ranker is fitted."""
 
 
 class Batch(NamedTuple):
     """Problems joined. Words are padded, names are in one list, and nodes in one list by depth."""
 
-    vocabulary: Tensor
-    words: Tensor
-    word_features: Tensor
-    lengths: Tensor
-    name_owners: Tensor
-    roles: Tensor
-    name_features: Tensor
-    links: Tensor
-    name_words: Tensor
-    leaf_names: Tensor
-    node_owners: Tensor
-    steps: Tensor
-    arguments: Tensor
+    vocabulary: Array
+    words: Array
+    word_features: Array
+    lengths: Array
+    name_owners: Array
+    roles: Array
+    name_features: Array
+    links: Array
+    name_words: Array
+    leaf_names: Array
+    node_owners: Array
+    steps: Array
+    arguments: Array
     """Nodes count from 1, and 0 stands for none."""
-    levels: Tensor
-    node_features: Tensor
-    answers: Tensor
+    levels: Array
+    node_features: Array
+    answers: Array
 
 
 def batch_of(problems: Sequence[Problem], vocabulary: Sequence[np.ndarray]) -> Batch:
@@ -67,7 +58,7 @@ def batch_of(problems: Sequence[Problem], vocabulary: Sequence[np.ndarray]) -> B
     order = np.argsort(joined("depths"), kind="stable")
     numbers = np.split(np.argsort(order), np.cumsum(nodes[:-1]))
     each = list(zip(problems, rows, numbers, np.cumsum([0, *names[:-1]]), strict=True))
-    arrays = (
+    return Batch(
         used,
         np.stack(padded([row[p.words] for p, row, _, _ in each])),
         np.stack(padded([p.word_features for p in problems])),
@@ -90,152 +81,168 @@ def batch_of(problems: Sequence[Problem], vocabulary: Sequence[np.ndarray]) -> B
         joined("node_features")[order],
         np.stack(padded([at[p.answers] + 1 for p, _, at, _ in each])),
     )
-    return Batch(*map(torch.from_numpy, arrays))
 
 
 class Scores(NamedTuple):
-    logits: Tensor
+    logits: Array
     """By problem: the two outcomes, and then each answer."""
-    unexplained: Tensor
+    unexplained: Array
     """By problem, answer and word: the probability that the word sets an unmet condition."""
 
 
-def _layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+class Ranker:
+    """The methods after `_nodes` are the ones that differ in torch."""
 
+    xp: Any = np
 
-class Ranker(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.dropout = nn.Dropout(0.15)
-        self.project = nn.Linear(_EMBEDDING, _WORD)
-        self.read = nn.GRU(
-            _WORD + WORD_FEATURES, _WIDTH // 2, 2, batch_first=True, bidirectional=True
-        )
-        self.pool = nn.Linear(_WIDTH, 1)
-        self.need = _layers(_WIDTH + _WORD, 32, 1)
-        self.role = nn.Embedding(len(ROLES), 16)
-        self.link_name = nn.Linear(NAME_FEATURES + 16, 16)
-        self.link_word = nn.Linear(_WIDTH, 16)
-        self.link = nn.Linear(LINK_FEATURES, 16)
-        self.linked = nn.Linear(16, 1)
-        self.name = _layers(2 * _WORD + _WIDTH + NAME_FEATURES + 16 + 2, _WIDTH, _WIDTH)
-        self.step = nn.Embedding(len(STEPS), _WIDTH)
-        self.worded = nn.Linear(_WIDTH, len(STEPS))
-        self.step_words = nn.Linear(_WIDTH, _WIDTH)
-        self.question = nn.Linear(_WIDTH, 2 * _WIDTH)
-        self.own = nn.Linear(NODE_FEATURES, _WIDTH)
-        self.leaf = nn.Linear(_WIDTH + 1, _WIDTH)
-        self.arguments = nn.Linear(MOST_ARGUMENTS * (_WIDTH + 2), _WIDTH)
-        self.node = _layers(_WIDTH, 2 * _WIDTH, _WIDTH)
-        self.norm = nn.LayerNorm(_WIDTH)
-        self.score = _layers(3 * _WIDTH + 3, _WIDTH, 1)
-        self.outcomes = _layers(2 * _WIDTH + 3, _WIDTH, OUTCOMES)
-        nn.init.constant_(self.worded.bias, -3)
-        nn.init.normal_(self.step.weight, std=0.3)
+    def __init__(self, weights: Mapping[str, Array]) -> None:
+        self.weights = weights
 
-    def forward(self, batch: Batch, embeddings: Tensor, offsets: Tensor | float = 0) -> Scores:
+    def __call__(self, batch: Batch, embeddings: Array, offsets: Array = 0) -> Scores:
         """`embeddings` are those of the batch's vocabulary. `offsets` add to plans' scores."""
-        vectors = self.project(self.dropout(embeddings.float() * 12))
-        lengths, words = batch.lengths.cpu(), vectors[batch.words]
-        marks = batch.word_features / STORED
-        packed = nn.utils.rnn.pack_padded_sequence(
-            torch.cat([words, marks], -1), lengths, True, False
-        )
-        states = self.dropout(nn.utils.rnn.pad_packed_sequence(self.read(packed)[0], True)[0])
-        real = (
-            torch.arange(states.shape[1], device=states.device)
-            < batch.lengths.to(states.device)[:, None]
-        )
-        attention = self.pool(states).masked_fill(~real[..., None], -1e4).softmax(1)
-        question = (attention * states).sum(1)
-        need = self.need(torch.cat([states, words], -1))[..., 0].sigmoid() * real
+        xp = self.xp
+        vectors = self._linear("project", self.dropout(embeddings * 12))
+        words, marks = vectors[batch.words], self.unstored(batch.word_features)
+        states = self.dropout(self.read(xp.concatenate([words, marks], -1), batch.lengths))
+        real = xp.arange(states.shape[1], device=states.device) < batch.lengths[:, None]
+        attention = self.softmax(xp.where(real, self._linear("pool", states)[..., 0], -1e4))
+        question = (attention[:, None] @ states)[:, 0]
+        need = self.sigmoid(self._layers("need", states, words)[..., 0]) * real
         names, named = self._names(batch, vectors, states, need)
         nodes, covered, worded = self._nodes(batch, names, named, states, question, need, real)
 
-        done = torch.maximum(covered, worded)[batch.answers]
-        converts = batch.node_features[batch.answers - 1, :1] / STORED * marks[:, None, :, 0]
-        left = need[:, None] * (
-            1 - torch.maximum(done, torch.maximum(converts, marks[:, None, :, 1]))
-        )
-        answers, missed = nodes[batch.answers], left.sum(-1, keepdim=True)
-        explained = (need[:, None] * covered[batch.answers]).sum(-1, keepdim=True)
+        done = xp.maximum(covered, worded)[batch.answers]
+        converts = self.unstored(batch.node_features[batch.answers - 1, :1]) * marks[:, None, :, 0]
+        left = need[:, None] * (1 - xp.maximum(done, xp.maximum(converts, marks[:, None, :, 1])))
+        answers, missed = nodes[batch.answers], left.sum(-1)[..., None]
+        explained = (need[:, None] * covered[batch.answers]).sum(-1)[..., None]
         summary = [answers, answers * question[:, None], left @ states / (1 + missed)]
-        summary += [missed, left.amax(-1, keepdim=True), explained / 4]
-        logits = (self.score(torch.cat(summary, -1)) - 2 * missed)[..., 0] + offsets
-        logits = logits.masked_fill(batch.answers == 0, -1e4)
+        summary += [missed, xp.amax(left, -1)[..., None], explained / 4]
+        logits = (self._layers("score", *summary) - 2 * missed)[..., 0] + offsets
+        logits = xp.where(batch.answers == 0, -1e4, logits)
 
-        best = (logits.softmax(-1).detach()[:, None] @ left)[:, 0]
-        rest = (best[:, None] @ states)[:, 0] / (0.5 + best.sum(-1, keepdim=True))
-        counts = torch.stack([best.sum(-1), best.amax(-1), need.sum(-1) / 4], -1)
+        best = (self.fixed(self.softmax(logits))[:, None] @ left)[:, 0]
+        rest = (best[:, None] @ states)[:, 0] / (0.5 + best.sum(-1)[:, None])
+        counts = xp.stack([best.sum(-1), xp.amax(best, -1), need.sum(-1) / 4], -1)
         # Whether any plan fits is judged apart from which, and by what the likeliest leave out.
-        outcomes = self.outcomes(torch.cat([question, rest, counts], -1))
-        outcomes = outcomes + 0.7 * logits.logsumexp(-1, keepdim=True)
-        return Scores(torch.cat([outcomes, logits], -1), left)
+        top = xp.amax(logits, -1)[:, None]
+        every = top + xp.log(xp.exp(logits - top).sum(-1))[:, None]
+        outcomes = self._layers("outcomes", question, rest, counts) + 0.7 * every
+        return Scores(xp.concatenate([outcomes, logits], -1), left)
+
+    def _linear(self, name: str, *parts: Array) -> Array:
+        rows = self.xp.concatenate(parts, -1) if parts[1:] else parts[0]
+        return rows @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+
+    def _layers(self, name: str, *parts: Array) -> Array:
+        return self._linear(f"{name}.2", self._linear(f"{name}.0", *parts).clip(0))
 
     def _names(
-        self, batch: Batch, vectors: Tensor, states: Tensor, need: Tensor
-    ) -> tuple[Tensor, Tensor]:
+        self, batch: Batch, vectors: Array, states: Array, need: Array
+    ) -> tuple[Array, Array]:
         """A vector for each name, and how far it explains each word of the question."""
-        owners, links = batch.name_owners, batch.links / STORED
-        own = torch.cat([batch.name_features / STORED, self.role(batch.roles)], -1)
-        hidden = self.link(links) + self.link_name(own)[:, None] + self.link_word(states)[owners]
-        linked = (self.linked(hidden.relu())[..., 0] + 8 * links[..., -2] - 4).sigmoid()
+        xp, owners, links = self.xp, batch.name_owners, self.unstored(batch.links)
+        own = self.unstored(batch.name_features), self.weights["role.weight"][batch.roles]
+        hidden = self._linear("link", links) + self._linear("link_name", *own)[:, None]
+        hidden = (hidden + self._linear("link_word", states)[owners]).clip(0)
+        linked = self.sigmoid(self._linear("linked", hidden)[..., 0] + 8 * links[..., -2] - 4)
         weights = linked * (need[owners] + 0.1)
-        where = (weights[:, None] @ states[owners])[:, 0] / (0.2 + weights.sum(-1, keepdim=True))
+        where = (weights[:, None] @ states[owners])[:, 0] / (0.2 + weights.sum(-1)[:, None])
         name, word, match = batch.name_words.T
-        share = (match / STORED)[:, None]
-        both = torch.cat(
-            [vectors[word] * share, vectors[word] * (1 - share), torch.ones_like(share)], -1
-        )
-        sums = both.new_zeros(len(owners), both.shape[1]).index_add(0, name, both)
+        share = self.unstored(match)[:, None]
+        both = [vectors[word] * share, vectors[word] * (1 - share), xp.ones_like(share)]
+        sums = self.sums(xp.concatenate(both, -1), name, len(owners))
         meaning = self.dropout(sums[:, :-1] / sums[:, -1:])
-        counts = torch.stack([weights.sum(-1), linked.amax(-1)], -1)
-        return self.name(torch.cat([meaning, where, own, counts], -1)), linked
+        counts = xp.stack([weights.sum(-1), xp.amax(linked, -1)], -1)
+        return self._layers("name", meaning, where, *own, counts), linked
 
     def _nodes(
         self,
         batch: Batch,
-        names: Tensor,
-        named: Tensor,
-        states: Tensor,
-        question: Tensor,
-        need: Tensor,
-        real: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
+        names: Array,
+        named: Array,
+        states: Array,
+        question: Array,
+        need: Array,
+        real: Array,
+    ) -> tuple[Array, Array, Array]:
         """A vector for each node, and the words that its names and that its operators explain."""
-        wording = (self.worded(states).sigmoid() * real[..., None]).transpose(1, 2)
-        steps = self.step.weight + self.step_words(
-            wording @ states / (0.5 + wording.sum(-1, keepdim=True))
+        xp, size, width = self.xp, *states.shape[1:]
+        wording = (self.sigmoid(self._linear("worded", states)) * real[..., None]).mT
+        said = wording @ states / (0.5 + wording.sum(-1)[..., None])
+        steps = self.weights["step.weight"] + self._linear("step_words", said)
+        asked = self._linear("question", question)
+        gain, shift = 1 + asked[:, :width], asked[:, width:]
+        nodes, covers = (
+            xp.zeros((1, n), dtype=states.dtype, device=states.device) for n in (width, 2 * size)
         )
-        gain, shift = self.question(question).chunk(2, -1)
-        levels, size = batch.levels.tolist(), states.shape[1]
-        nodes, covers = states.new_zeros(1, _WIDTH), states.new_zeros(1, 2 * size)
         parts = (batch.node_owners, batch.steps, batch.arguments, batch.node_features)
-        for depth, (owners, step, arguments, own) in enumerate(
-            zip(*(p.split(levels) for p in parts), strict=True)
-        ):
+        for start, end in pairwise(accumulate(batch.levels.tolist(), initial=0)):
+            owners, step, arguments, own = (part[start:end] for part in parts)
             needed = need[owners]
-            if depth:
+            if start:
                 each = covers[arguments]
-                cover = each.amax(1)
-                theirs = each[..., :size]
+                cover, theirs = xp.amax(each, 1), each[..., :size]
                 # What an argument explains that no other does.
-                alone = (2 * theirs - theirs.sum(1, keepdim=True)).relu()
-                counts = torch.stack([theirs, alone], 2) @ needed[:, None, :, None]
-                inner = self.arguments(torch.cat([nodes[arguments], counts[..., 0]], -1).flatten(1))
-                cover = torch.cat(
-                    [cover[:, :size], torch.maximum(cover[:, size:], wording[owners, step])], -1
-                )
+                alone = (2 * theirs - theirs.sum(1)[:, None]).clip(0)
+                counts = xp.stack([theirs, alone], 2) @ needed[:, None, :, None]
+                inner = xp.concatenate([nodes[arguments], counts[..., 0]], -1)
+                inner = self._linear("arguments", inner.reshape(len(step), -1))
+                halves = [cover[:, :size], xp.maximum(cover[:, size:], wording[owners, step])]
             else:
                 leaf, name = batch.leaf_names.T
-                cover = named.new_zeros(len(step), size).scatter_reduce(
-                    0, leaf[:, None].expand(-1, size), named[name], "amax"
-                )
-                inner = names.new_zeros(len(step), _WIDTH).index_add(0, leaf, names[name])
-                inner = self.leaf(torch.cat([inner, (cover * needed).sum(-1, keepdim=True)], -1))
-                cover = torch.cat([cover, torch.zeros_like(cover)], -1)
-            inner = inner + steps[owners, step] + self.own(own / STORED)
-            inner = self.norm(inner + self.node(inner * (1 + gain[owners]) + shift[owners]))
-            nodes, covers = torch.cat([nodes, inner]), torch.cat([covers, cover])
+                cover = self.maxima(named[name], leaf, len(step))
+                inner = self.sums(names[name], leaf, len(step))
+                inner = self._linear("leaf", inner, (cover * needed).sum(-1)[:, None])
+                halves = [cover, xp.zeros_like(cover)]
+            inner = inner + steps[owners, step] + self._linear("own", self.unstored(own))
+            inner = self.norm(inner + self._layers("node", inner * gain[owners] + shift[owners]))
+            nodes = xp.concatenate([nodes, inner])
+            covers = xp.concatenate([covers, xp.concatenate(halves, -1)])
         return nodes, covers[:, :size], covers[:, size:]
+
+    def read(self, words: Array, lengths: Array) -> Array:
+        """Two layers of GRUs, each in both directions. Here it takes one question."""
+        (rows,) = words
+        for layer in ("l0", "l1"):
+            rows = np.hstack(
+                [self._gru(rows, layer), self._gru(rows[::-1], f"{layer}_reverse")[::-1]]
+            )
+        return rows[None]
+
+    def _gru(self, rows: Array, name: str) -> Array:
+        names = ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
+        by_row, row_bias, by_state, state_bias = (self.weights[f"read.{n}_{name}"] for n in names)
+        states = [np.zeros(by_state.shape[1], np.float32)]
+        for given in (rows @ by_row.T + row_bias).reshape(len(rows), 3, -1):
+            held = (by_state @ states[-1] + state_bias).reshape(3, -1)
+            reset, kept = arrays.sigmoid(given[:2] + held[:2])
+            states.append((1 - kept) * np.tanh(given[2] + reset * held[2]) + kept * states[-1])
+        return np.array(states[1:])
+
+    def norm(self, rows: Array) -> Array:
+        return arrays.layer_norm(rows, self.weights["norm.weight"], self.weights["norm.bias"])
+
+    def unstored(self, features: Array) -> Array:
+        return features.astype(np.float32) / STORED
+
+    def sigmoid(self, values: Array) -> Array:
+        return arrays.sigmoid(values)
+
+    def softmax(self, values: Array) -> Array:
+        return arrays.softmax(values)
+
+    def sums(self, rows: Array, groups: Array, count: int) -> Array:
+        return (np.arange(count)[:, None] == groups).astype(np.float32) @ rows
+
+    def maxima(self, rows: Array, groups: Array, count: int) -> Array:
+        found = np.zeros((count, rows.shape[1]), np.float32)
+        np.maximum.at(found, groups, rows)
+        return found
+
+    def dropout(self, values: Array) -> Array:
+        return values
+
+    def fixed(self, values: Array) -> Array:
+        """What no gradient passes through."""
+        return values

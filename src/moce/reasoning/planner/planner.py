@@ -10,6 +10,7 @@ from moce.evidence.dates import is_year
 from moce.evidence.records import Absence, TextLine
 from moce.evidence.scene import Scene
 from moce.models.embedder import default_embedder
+from moce.models.engine import Engine
 from moce.reasoning.candidate import Candidate, Result
 from moce.reasoning.language.quantities import Form, form_of
 from moce.reasoning.operators.operands import Datum
@@ -40,19 +41,21 @@ def plans(
     scenes: Sequence[Scene],
     closed: bool = False,
     write: Callable[[Search], Node | None] | None = None,
+    engine: Engine = "lean",
 ) -> list[Candidate]:
     """A candidate for each likely answer, best first.
 
-    A `closed` question wants yes or no. `write` may add a plan of its own.
+    A `closed` question wants yes or no. `write` may add a plan of its own. `engine` runs the
+    text encoders.
     """
     words = words_of(question)
     if not 0 < len(words) <= MOST_WORDS:
         return []
-    search, form = Search(question, scenes, default_embedder()), form_of(words)
+    search, form = Search(question, scenes, default_embedder(engine)), form_of(words)
     written = write(search) if write and search.answers else None
     if not search.answers:
         return []
-    networks = shipped_networks()
+    networks = shipped_networks(engine)
     ranked, left = networks.rank(problem_of(search, scenes, form))
     ranked[OUTCOMES:] -= _RULED_OUT * np.array(coverage.misfits(search, closed))
     if written:

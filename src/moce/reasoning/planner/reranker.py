@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 
 from moce.models.checkpoint import Checkpoint
 from moce.models.embedder import MULTILINGUAL, Encoder, default_embedder
+from moce.models.engine import Engine
 from moce.reasoning.planner.features import Problem
-from moce.schema.runtime import Runtime
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from moce.reasoning.planner.network import Ranker, batch_of
 
 Vector = NDArray[np.float32]
 
@@ -59,29 +58,20 @@ class Mixture(NamedTuple):
 class Networks:
     """The ranker and the reranker. They are small, so they run on the CPU."""
 
-    def __init__(self, path: Path) -> None:
-        from safetensors.torch import load_file
-
-        from moce.reasoning.planner.network import Ranker
-
-        parts: dict[str, dict[str, Tensor]] = {"ranker": {}, "reranker": {}}
+    def __init__(self, path: Path, engine: Engine) -> None:
+        parts: dict[str, dict[str, Vector]] = {"ranker": {}, "reranker": {}}
         for name, tensor in load_file(path).items():
             part, _, own = name.partition(".")
-            parts[part][own] = tensor.float()
-        self._ranker, self._tuned = Ranker().eval().requires_grad_(False), parts["reranker"]
-        self._ranker.load_state_dict(parts["ranker"])
-        self._encoder = Encoder(Checkpoint(model=MULTILINGUAL), Runtime(device="cpu"), self._tuned)
+            parts[part][own] = tensor.astype(np.float32)
+        self._ranker, self._tuned = Ranker(parts["ranker"]), parts["reranker"]
+        self._embedder = default_embedder(engine)
+        self._encoder = Encoder(Checkpoint(model=MULTILINGUAL), engine, self._tuned)
 
     def rank(self, problem: Problem) -> tuple[Vector, Vector]:
         """Log-probabilities, and by plan and word how surely the word is left unexplained."""
-        import torch
-
-        from moce.reasoning.planner.network import batch_of
-
         batch = batch_of([problem], [np.arange(len(problem.vocabulary))])
-        embeddings = torch.from_numpy(default_embedder().embed(problem.vocabulary))
-        logits, left = self._ranker(batch, embeddings)
-        return logits[0].log_softmax(0).numpy(), left[0].numpy()
+        (logits,), (left,) = self._ranker(batch, self._embedder.embed(problem.vocabulary))
+        return logits - np.logaddexp.reduce(logits), left
 
     def rerank(self, question: str, plans: Sequence[str]) -> Vector:
         pooled = self._encoder([(question, plan) for plan in plans])
@@ -89,5 +79,5 @@ class Networks:
 
 
 @cache
-def shipped_networks() -> Networks:
-    return Networks(PATH)
+def shipped_networks(engine: Engine) -> Networks:
+    return Networks(PATH, engine)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from moce.documents.scripts import UNREAD
 from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
+from moce.models.engine import Engine
 from moce.reasoning.candidate import Candidate, Result
 from moce.reasoning.language.quantities import number_word
 from moce.reasoning.language.question import PICTURE, Question
@@ -25,13 +26,14 @@ def propose(
     scenes: Sequence[Scene],
     cards: Iterable[Card],
     write: Callable[[Search], Node | None] | None,
+    engine: Engine = "lean",
 ) -> list[Candidate]:
     """The likeliest first."""
     if question.want == "prose" or query.option_pictures:
         return []
     named, question = _named_picture(question, len(query.pictures))
     scenes = [scene for scene in scenes if named in (None, scene.file)]
-    found = plans(question.text, scenes, question.want == "yesno", write)
+    found = plans(question.text, scenes, question.want == "yesno", write, engine)
     found += [one for scene in scenes for one in label_candidates(question, scene, cards)]
     # The model may well read a script that OCR lacks.
     found = [one for one in found if UNREAD not in (one.result.answer or "")]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from moce.documents.tables.network import group_means
+from moce.models.arrays import softmax
 from moce.records.schema import ROLES
 from moce.records.scorer.features import Floats, Graph
 from moce.records.text.spans import SPAN_KINDS, SpanKind
