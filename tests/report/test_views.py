@@ -51,7 +51,7 @@ def test_pointing_at_or_focusing_a_citation_lights_its_region_alone(report, web)
     assert lit(web) == ["E1"]
     web.mouse.move(0, 0)
     assert lit(web) == []
-    web.keyboard.press("Tab")
+    web.get_by_label("Enlarge").press("Tab")
     assert lit(web) == ["E1"]
     web.get_by_text("not cited").click()
     web.get_by_text("There is a cat").hover()
@@ -71,6 +71,7 @@ def test_a_box_lies_on_its_pixels_in_the_upright_picture(report, web, width):
     x, y = box["x"] - frame["x"], box["y"] - frame["y"]
     corners = np.array([x, y, x + box["width"], y + box["height"]]) * 400 / frame["width"]
     assert corners == pytest.approx(DOG, abs=1)
+    assert web.locator(".moce-frame img").first.bounding_box() == frame
     assert not overflows(web)
 
 
@@ -116,7 +117,7 @@ def test_a_mask_covers_its_own_pixels(report):
 def test_the_png_marks_what_is_cited_and_nothing_else(report):
     asked = pipeline(Model("Yes."), detr=PETS)
     drawn = Image.open(report(asked, "Is there a dog?", "out.png"))
-    colour = colours(asked.answer(PHOTO, "Is there a dog?"))["E1"]
+    colour = colours(asked.answer(PHOTO, "Is there a dog?").cited)["E1"]
     assert (
         drawn.getpixel((DOG[0], 150)) == drawn.getpixel((120, DOG[3])) == ImageColor.getrgb(colour)
     )
@@ -186,6 +187,19 @@ def test_a_run_has_a_page_of_its_misses(evaluation, tmp_path, web):
     web.select_option("#category", label="farm (1)")
     shown.click()
     assert "damaged" in web.locator(".miss:visible").inner_text()
+
+
+def test_the_counts_follow_the_filters_and_an_empty_list_says_so(evaluation, tmp_path, web):
+    evaluation.run(pipeline(Model("Yes."), detr=PETS), tmp_path / "run")
+    web.goto((tmp_path / "run/misses/index.html").as_uri())
+    assert "Showing 3 of the 3" in web.get_by_role("status").inner_text()
+    web.select_option("#category", label="farm (1)")
+    assert "Showing 1 of the 3" in web.get_by_role("status").inner_text()
+    counts = web.locator("#support option").all_inner_texts()
+    assert counts == ["all (1)", "supported (0)", "no answer (1)", "unsupported (0)"]
+    web.select_option("#support", label="supported (0)")
+    assert web.locator(".miss:visible").count() == 0
+    assert "No miss on this page fits" in web.get_by_role("status").inner_text()
 
 
 def test_predictions_get_the_page_too_and_no_miss_is_left_out(evaluation, tmp_path, monkeypatch):

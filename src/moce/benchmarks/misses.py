@@ -1,8 +1,9 @@
 """Pages for browsing the questions on which a run lost marks."""
 
-from collections import Counter
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from moce.benchmarks.items import Answers, Item, ItemScore, grade
 from moce.benchmarks.predictions import answers_in, whole_rows
 from moce.benchmarks.report import ANSWERS, Run, rightness
 from moce.documents.open import open_pages
+from moce.evidence.store import Evidence
 from moce.io.rows import Row
-from moce.report.view import PicturePreview, QueryPreview, render, small_jpeg, view
+from moce.report.view import PicturePreview, QueryPreview, preview_figure, render, small_jpeg, view
 from moce.schema.answer import Answer, Trace, answer_text
 from moce.schema.errors import InputError
+from moce.schema.query import Figure, Picture
 
 PAGE = Path("misses", "index.html")
 _PER_PAGE = 500
@@ -54,9 +57,9 @@ def write_misses(
     rows = {key: row for key, row in whole_rows(folder / ANSWERS, ()) if key in scores}
     home = (folder / PAGE).parent
     home.mkdir(exist_ok=True)
-    for stale in home.glob("[0-9]*1.html"):
+    for stale in (*home.glob("[0-9]*1.html"), *home.glob(f"{'[0-9a-f]' * 16}.jpg")):
         stale.unlink()
-    answers, preview = answers_in(rows), cache(partial(_previews, home))
+    answers, preview = answers_in(rows), partial(_previews, home)
 
     def sureness(item: Item) -> tuple[bool, float]:
         result = _result(rows.get(item.id))
@@ -71,7 +74,7 @@ def write_misses(
         # Another system's prediction is a bare answer, with nothing to back it.
         answer, trace = _result(row) or (Answer(answer=said, support="unsupported"), Trace())
         try:
-            pictures = [preview(job.images, tuple(trace.pages)), preview(job.option_images, ())]
+            pictures = [preview(job.images, trace.pages, answer.cited), preview(job.option_images)]
         except InputError as error:
             notes, pictures = [*notes, str(error)], [[], []]
         subject = QueryPreview(job.question, job.options, pictures[0], pictures[1], trace.tables)
@@ -95,15 +98,19 @@ def write_misses(
         (f"{at + 1}.html" if at else PAGE.name, f"{at + 1} to {min(at + _PER_PAGE, len(ordered))}")
         for at in starts
     ]
+    # The page may run this one script, and none that a question or an answer could bring.
+    script = render("misses.js")
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    listing = partial(
+        render, "misses.html", title=title, pages=pages, script=script, script_hash=digest
+    )
     for start, (name, _) in zip(starts, pages, strict=True):
         misses = list(map(describe, ordered[start : start + _PER_PAGE]))
         facets = {
-            "category": Counter(miss.category for miss in misses),
-            "support": Counter(miss.support for miss in misses),
+            "category": list(dict.fromkeys(miss.category for miss in misses)),
+            "support": list(dict.fromkeys(miss.support for miss in misses)),
         }
-        html = render(
-            "misses.html", title=title, misses=misses, facets=facets, pages=pages, here=name
-        )
+        html = listing(misses=misses, facets=facets, here=name)
         (home / name).write_text(html, encoding="utf-8", errors="replace")
 
 
@@ -117,11 +124,16 @@ def _result(row: Row | None) -> tuple[Answer, Trace] | None:
 
 
 def _previews(
-    home: Path, paths: Sequence[Path], pages: Sequence[int | None]
+    home: Path,
+    paths: Sequence[Path],
+    pages: Sequence[int | None] = (),
+    cited: Sequence[Evidence] = (),
 ) -> list[PicturePreview]:
-    previews = []
-    for file, picture in enumerate(open_pages(paths, pages)):
-        name = f"{picture.digest[:16]}.jpg"
-        (home / name).write_bytes(small_jpeg(picture))
-        previews.append(PicturePreview(name, picture.frame.size, picture.frame.page, file))
-    return previews
+    def saved(picture: Picture) -> str:
+        path = home / f"{picture.digest[:16]}.jpg"
+        if not path.exists():
+            path.write_bytes(small_jpeg(picture))
+        return path.name
+
+    pictures = enumerate(open_pages(paths, pages))
+    return [preview_figure(Figure(file, "", picture, cited), saved) for file, picture in pictures]

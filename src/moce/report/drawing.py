@@ -5,17 +5,28 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from moce.evidence.geometry import Box, shared_area
+from moce.evidence.geometry import Box, clip, shared_area
 from moce.evidence.store import Evidence
-from moce.report.images import UNCITED, captions, colours, figures_of, size_within, tinted
+from moce.report.closeups import CloseUp, of_cited
+from moce.report.images import (
+    UNCITED,
+    captions,
+    colours,
+    figures_of,
+    highlight,
+    is_print,
+    size_within,
+    tinted,
+)
 from moce.schema.answer import Answer, CheckedAnswer, answer_text
 from moce.schema.query import Query
 
 _EDGE = 1600
 _TILE = 640
 _COLUMNS = 3
+_MOST_CLOSE_UPS = 8
 _MARGIN = 16
 _SMALL = 15
 _INK = "#1b1f24"
@@ -23,9 +34,10 @@ _INK = "#1b1f24"
 
 def annotate(query: Query, answer: Answer) -> Image.Image:
     figures = figures_of(query)
-    pictures = [figure.draw() for figure in figures] + [p.shown for p in query.option_pictures]
+    drawn = [figure.draw() for figure in figures]
+    pictures = [picture.shown for picture in (*drawn, *query.option_pictures)]
     places = [(f.file, f.name, p.frame.page) for f, p in zip(figures, pictures, strict=False)]
-    palette = colours(answer)
+    palette = colours(answer.cited)
     tiles = [
         _marked(
             picture.image.resize(size_within(picture.image.size, _TILE if pictures[1:] else _EDGE)),
@@ -40,9 +52,13 @@ def annotate(query: Query, answer: Answer) -> Image.Image:
         )
         for index, picture in enumerate(pictures)
     ]
-    names = captions(places, len(query.option_pictures))
-    heading = 2 * _SMALL if names[0] else 0
-    pitch = max(tile.width for tile in tiles), max(tile.height for tile in tiles) + heading
+    widest = max(tile.width for tile in tiles)
+    names = [
+        "\n".join(_wrapped(name, _SMALL, max(widest - 8, 8 * _SMALL)))
+        for name in captions(places, len(query.option_pictures))
+    ]
+    heading = (max(name.count("\n") for name in names) + 2) * _SMALL * 5 // 4 if names[0] else 0
+    pitch = widest, max(tile.height for tile in tiles) + heading
     width = max(min(len(tiles), _COLUMNS) * (pitch[0] + _MARGIN) - _MARGIN, _TILE)
     top = -(-len(tiles) // _COLUMNS) * pitch[1] + _MARGIN
     lines = [
@@ -50,16 +66,40 @@ def annotate(query: Query, answer: Answer) -> Image.Image:
         for text, size, colour in _legend(query, answer, palette)
         for line in _wrapped(text, size, width - 2 * _MARGIN)
     ]
-    height = top + sum(size * 3 // 2 for _, size, _ in lines) + _MARGIN
+    close_ups = [
+        _captioned(one)
+        for figure, picture in zip(figures, drawn, strict=True)
+        for one in of_cited(picture, figure.file, answer.cited)
+    ][:_MOST_CLOSE_UPS]
+    height = (
+        top
+        + sum(one.height for one in close_ups)
+        + sum(size * 3 // 2 for _, size, _ in lines)
+        + _MARGIN
+    )
     sheet = Image.new("RGB", (width, height), "white")
     draw = ImageDraw.Draw(sheet)
     for index, (name, tile) in enumerate(zip(names, tiles, strict=True)):
         x, y = index % _COLUMNS * (pitch[0] + _MARGIN), index // _COLUMNS * pitch[1]
         draw.text((x + 4, y + 6), name, _INK, _font(_SMALL))
         sheet.paste(tile, (x, y + heading))
+    for one in close_ups:
+        sheet.paste(one, (_MARGIN, top))
+        top += one.height
     for line, size, colour in lines:
         draw.text((_MARGIN, top), line, colour, _font(size))
         top += size * 3 // 2
+    return sheet
+
+
+def _captioned(close_up: CloseUp) -> Image.Image:
+    image = ImageOps.contain(close_up.image, (close_up.width, close_up.image.height))
+    sheet = Image.new("RGB", (_TILE - 2 * _MARGIN, image.height + 2 * _SMALL), "white")
+    sheet.paste(image)
+    x = 0.0
+    for mark in close_up.marks:
+        ImageDraw.Draw(sheet).text((x, image.height + 2), mark.name, mark.colour, _font(_SMALL))
+        x += _font(_SMALL).getlength(f"{mark.name}  ")
     return sheet
 
 
@@ -75,6 +115,9 @@ def _marked(
     for item in items:
         if item.ref.bbox:
             x0, y0, x1, y1 = (round(at * scale) for at in item.ref.bbox)
+            if is_print(item):
+                highlight(tile, clip((x0, y0, x1, y1), tile.size), palette[item.id])
+                continue
             boxes[item.id] = x0, y0, x1, y1
             draw.rectangle((x0 - 1, y0 - 1, x1 + 1, y1 + 1), outline="white", width=4)
             draw.rectangle(boxes[item.id], outline=palette[item.id], width=2)

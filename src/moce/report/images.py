@@ -6,24 +6,38 @@ from collections.abc import Sequence
 from itertools import cycle
 from string import ascii_uppercase
 
-from PIL import Image, ImageColor, ImageFilter
+from PIL import Image, ImageChops, ImageColor, ImageFilter
 
 from moce.evidence.frame import to_pixels
+from moce.evidence.geometry import Box
 from moce.evidence.records import RunLengths
-from moce.schema.answer import Answer
+from moce.evidence.store import Evidence
 from moce.schema.query import Figure, Query
 
 # Each is dark enough to carry white text.
 _COLOURS = ("#c2255c", "#1864ab", "#087f5b", "#c2410c", "#6741d9", "#0b7285")
 UNCITED = "#5c6773"
 _MOST_FIGURES = 12
+_MARKER = 0.22
 _TINT = 40
 """A mask's opacity. It is low, since a mask is mostly cited for the colour under it."""
 
 
-def colours(answer: Answer) -> dict[str, str]:
+def colours(cited: Sequence[Evidence]) -> dict[str, str]:
     """A colour for each piece of cited evidence, by its id."""
-    return dict(zip((item.id for item in answer.cited), cycle(_COLOURS)))
+    return dict(zip((item.id for item in cited), cycle(_COLOURS)))
+
+
+def is_print(item: Evidence) -> bool:
+    """Whether its box holds text, which a tag or an outline would cover."""
+    return item.type in ("TEXT", "TABLE") and item.ref.bbox is not None
+
+
+def highlight(image: Image.Image, box: Box, colour: str) -> None:
+    """As with a marker pen: the paper takes the colour, and the ink stays dark."""
+    part = image.crop(box)
+    marked = ImageChops.multiply(part, Image.new("RGB", part.size, colour))
+    image.paste(Image.blend(part, marked, _MARKER), box)
 
 
 def tinted(mask: RunLengths, colour: str, size: tuple[int, int]) -> Image.Image:

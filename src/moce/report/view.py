@@ -1,16 +1,18 @@
 """The view of an answer as HTML. It needs no script, so it also works in a notebook."""
 
+import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cachetools import LRUCache, cached
 
 from moce.evidence.geometry import area
 from moce.evidence.store import Evidence
+from moce.report.closeups import of_cited
 from moce.report.images import (
     UNCITED,
     captions,
@@ -18,15 +20,24 @@ from moce.report.images import (
     data_url,
     encoded,
     figures_of,
+    is_print,
     size_within,
     tinted,
 )
+from moce.report.tables import excerpt
 from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace, answer_text
-from moce.schema.query import Picture, Query
+from moce.schema.query import Figure, Picture, Query
 
-_EDGE = 1280
+_PIXELS, _EDGE = 2_500_000, 8000
+"""Enough to read a page, or a long receipt, once it is enlarged."""
 _MASK_EDGE = 640
 _CACHED_PREVIEWS = 8
+
+
+class CloseUpPreview(NamedTuple):
+    url: str
+    width: int
+    ids: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,9 @@ class PicturePreview:
     page: int | None = None
     file: int = 0
     name: str = ""
+    pixels: int = 0
+    """The width of the copy at `url`."""
+    close_ups: Sequence[CloseUpPreview] = ()
 
 
 @dataclass(frozen=True)
@@ -54,15 +68,28 @@ def preview_query(query: Query, trace: Trace) -> QueryPreview:
     return QueryPreview(
         query.question,
         query.options,
-        [replace(_preview(f.draw()), file=f.file, name=f.name) for f in figures_of(query)],
-        [_preview(picture) for picture in query.option_pictures],
+        [preview_figure(figure, _jpeg_url) for figure in figures_of(query)],
+        [preview_figure(Figure(0, "", picture), _jpeg_url) for picture in query.option_pictures],
         trace.tables,
     )
 
 
-def _preview(picture: Picture) -> PicturePreview:
+def preview_figure(figure: Figure, url_of: Callable[[Picture], str]) -> PicturePreview:
+    """`url_of` gives the address of a picture's `small_jpeg`."""
+    picture = figure.draw()
     shown = picture.shown
-    return PicturePreview(_jpeg_url(shown), shown.frame.size, shown.frame.page)
+    return PicturePreview(
+        url_of(shown),
+        shown.frame.size,
+        shown.frame.page,
+        figure.file,
+        figure.name,
+        _small_size(shown)[0],
+        [
+            CloseUpPreview(one.url, one.width, [mark.name for mark in one.marks])
+            for one in of_cited(picture, figure.file, figure.cited)
+        ],
+    )
 
 
 @cached(LRUCache(_CACHED_PREVIEWS), key=lambda picture: picture.digest, lock=Lock())
@@ -71,8 +98,13 @@ def _jpeg_url(picture: Picture) -> str:
 
 
 def small_jpeg(picture: Picture) -> bytes:
-    small = picture.image.resize(size_within(picture.image.size, _EDGE), reducing_gap=1.5)
-    return encoded(small, "JPEG", quality=85, subsampling=0)
+    small = picture.image.resize(_small_size(picture), reducing_gap=1.5)
+    return encoded(small, "JPEG", quality=80, subsampling=0)
+
+
+def _small_size(picture: Picture) -> tuple[int, int]:
+    size = picture.image.size
+    return size_within(size, min(math.isqrt(_PIXELS * max(size) // min(size)), _EDGE))
 
 
 if TYPE_CHECKING:
@@ -93,6 +125,8 @@ def view(query: QueryPreview, answer: Answer) -> str:
     """The view alone, for a page that includes `view.css`."""
     previews = [*query.pictures, *query.option_pictures]
     names = captions([(p.file, p.name, p.page) for p in query.pictures], len(query.option_pictures))
+    figures, palette = list(zip(names, previews, strict=True)), colours(answer.cited)
+    decisive = {cite for step in answer.steps[-1:] for cite in step.cites}
     return render(
         "view.html",
         query=query,
@@ -105,15 +139,21 @@ def view(query: QueryPreview, answer: Answer) -> str:
         said=answer_text(answer.answer, query.options),
         meaning=answer.meaning,
         claims=answer.claims if isinstance(answer, CheckedAnswer) else [],
-        colours=colours(answer),
+        colours=palette,
         uncited=UNCITED,
-        figures=list(zip(names, previews, strict=True)),
+        figures=figures,
+        close_ups=sorted(
+            ((name, one) for name, preview in figures for one in preview.close_ups),
+            key=lambda pair: decisive.isdisjoint(pair[1].ids),
+        ),
         # Small regions lie on top, where they can be pointed at.
         regions=sorted(
             (item for item in answer.evidence if item.ref.bbox),
             key=lambda item: -area(item.ref.bbox or (0, 0, 0, 0)),
         ),
         by_id={item.id: item for item in answer.evidence},
+        tables=[(table, excerpt(table, palette)) for table in query.tables],
+        is_print=is_print,
         pieces=_pieces,
         mask_url=_mask_url,
     )

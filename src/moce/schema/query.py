@@ -12,6 +12,7 @@ from PIL import Image
 from moce.evidence.frame import Frame
 from moce.evidence.page import Page
 from moce.evidence.records import TextLine
+from moce.evidence.store import Evidence
 
 TEXT_LAYER = "pdf"
 """The name under which a text layer stands among the experts."""
@@ -114,9 +115,11 @@ class Figure(NamedTuple):
     name: str
     """Only of a file in a folder."""
     source: Picture | Callable[[], Picture]
+    cited: Sequence[Evidence] = ()
+    """All that the answer cites, here or elsewhere."""
 
     def draw(self) -> Picture:
-        return (self.source() if callable(self.source) else self.source).shown
+        return self.source() if callable(self.source) else self.source
 
 
 @dataclass(frozen=True)
