@@ -10,6 +10,10 @@ from hypothesis import strategies as st
 from moce.documents.tables.meaning import table_of
 from moce.evidence.page import Grid, GridCell
 from moce.evidence.scene import Scene
+from moce.evidence.store import EvidenceStore
+from moce.reasoning import vocabulary
+from moce.reasoning.bloom.composed import NOT_IN_PICTURE, compose
+from moce.reasoning.candidate import Candidate, Result
 from moce.reasoning.language.quantities import form_of, givens
 from moce.reasoning.operators import OPERATORS
 from moce.reasoning.planner.doubts import doubts_of
@@ -19,6 +23,7 @@ from moce.reasoning.planner.links import words_of
 from moce.reasoning.planner.quotations import quotations
 from moce.reasoning.planner.search import Search
 from moce.reasoning.planner.wording import answers_of
+from moce.schema.answer import LEVELS
 
 
 def scene(*rows, title="", index=0, complete=True):
@@ -101,6 +106,75 @@ def test_the_steps_show_the_sum_and_cite_its_cells():
     assert '"Total" is a total' in text
     assert "1,200  + 300  + 500  = 2000 thousand" in text
     assert [cell.text for cell in result.used] == ["1,200", "300", "500"]
+
+
+def test_every_operator_has_its_sentence():
+    assert vocabulary.load("steps.en").keys() == OPERATORS.keys()
+
+
+SHARES = scene(("Year", "Share"), ("2019", "5%"), ("2020", "19%"))
+
+
+@pytest.mark.parametrize(
+    ("page", "question", "plan", "said"),
+    [
+        (
+            SHARES,
+            "Share",
+            "spread('all rows', 'Share')",
+            "the difference between 19% (2020, Share) and 5% (2019, Share) is 14%",
+        ),
+        (
+            ACCOUNTS,
+            "Hardware 2022 2023",
+            f"percent_change({HARDWARE})",
+            "the percentage change from 1,000 (Hardware, 2022) to 1,200 (Hardware, 2023) is "
+            "(1,200 \N{MINUS SIGN} 1,000) / 1,000 \N{MULTIPLICATION SIGN} 100 = 20%",
+        ),
+        (
+            ACCOUNTS,
+            "Hardware 2022 2023",
+            f"greater({HARDWARE})",
+            "1,000 (Hardware, 2022) is not greater than 1,200 (Hardware, 2023)",
+        ),
+        (
+            CREW,
+            "weight",
+            "values(highest('all rows', 'Weight (kg)'), 'Name')",
+            'among all rows, "Weight (kg)" is highest for Omar and Lena. that gives Omar and Lena',
+        ),
+        (
+            CREW,
+            "weight 90",
+            "count(above('all rows', 'Weight (kg)', '90'))",
+            '"Weight (kg)" is above 90 for no row. that makes 0',
+        ),
+        (CREW, "Tern", f"count({TERN})", 'counting the rows with Tern under "Ship" gives 3'),
+    ],
+)
+def test_the_steps_read_as_a_person_would_say_them(page, question, plan, said):
+    work = result_of(*found(question, page)[plan], form_of(())).work
+    sentences = ("".join(p if isinstance(p, str) else "\b" for p in one) for one in work)
+    assert ". ".join(sentences).replace(" \b", "") == said
+
+
+@pytest.mark.parametrize(
+    ("answer", "rivals", "compared", "concluded"),
+    [
+        (None, ["7"], "It might also be 7.", "So the picture does not give an answer."),
+        (None, [NOT_IN_PICTURE], "No other reading fits as well.", "So the picture does not"),
+        (
+            "5",
+            ["5.0", "6", "6", "7", "8"],
+            "It might also be 6, 7 or 8.",
+            "The evidence points to 5",
+        ),
+    ],
+)
+def test_an_answer_is_not_its_own_alternative(answer, rivals, compared, concluded):
+    plan = Candidate("text", 0, "", Result(answer), 1)
+    steps = compose(LEVELS, EvidenceStore(), plan, rivals)
+    assert steps[3].text == compared and steps[4].text.startswith(concluded)
 
 
 @pytest.mark.parametrize(

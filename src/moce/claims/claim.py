@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from moce.claims.english.phrases import Thing
-from moce.claims.english.words import is_finite
+from moce.claims.english.words import is_finite, plural
 from moce.evidence.records import Record
 from moce.evidence.verbalize import with_article
 from moce.reasoning.candidate import Phrase
@@ -48,9 +48,11 @@ class Claim:
             return f"there is {f'no {thing.noun}' if self.negated else with_article(thing.noun)}"
         if self.kind == "count":
             bound = "" if least == most else "at least " if most == MANY else "at most "
-            return f"the {thing.name} count is {bound}{least if most == MANY else most}"
+            if (number := least if most == MANY else most) == 1:
+                return f"there is {bound or 'exactly '}one {thing.name}"
+            return f"there are {f'{bound}{number}' if number else 'no'} {plural(thing.name)}"
         if self.kind == "majority" and self.other:
-            return f"the {thing.name} count is above the {self.other.name} count"
+            return f"there are more {plural(thing.name)} than {plural(self.other.name)}"
         is_ = "is not" if self.negated and self.value != "without" else "is"
         if self.kind == "link" and not self.negated and is_finite(self.value.partition(" ")[0]):
             is_ = ""

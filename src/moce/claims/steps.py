@@ -9,12 +9,12 @@ from moce.claims.english.reading import Reading
 from moce.claims.examiner import Examiner
 from moce.claims.weighing import Option, Weighing
 from moce.evidence.geometry import area, shared_area
-from moce.evidence.records import Record, TextLine
+from moce.evidence.records import TextLine
 from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import LIKELY, with_article
 from moce.reasoning.bloom.composed import NOT_IN_PICTURE, word_step
 from moce.reasoning.bloom.parse import inert
-from moce.reasoning.candidate import Phrase
+from moce.reasoning.candidate import Phrase, in_words, listed
 from moce.reasoning.verdict import Verdict
 from moce.schema.answer import Level, Step
 
@@ -78,13 +78,13 @@ def of_answer(
 
 
 def of_description(examiner: Examiner, reading: Reading, checked: Checked) -> Wording:
-    listed = [found.work for found in checked.confirmed] or sightings(
+    shown = [found.work for found in checked.confirmed] or sightings(
         examiner, reading.things, reading
     )
-    basis = citations(listed)
-    missing = ", ".join(found.claim.thing.noun for found in checked.doubtful)
+    basis = citations(shown)
+    missing = in_words([f'"{found.claim.thing.noun}"' for found in checked.doubtful], "or")
     return {
-        "LIST": listed,
+        "LIST": shown,
         "EXPLAIN": [("each thing that the answer names was sought", *basis)],
         "ILLUSTRATE": [
             (f'what it said of "{f.claim.thing.noun}" is refuted, as ', *f.work)
@@ -92,10 +92,8 @@ def of_description(examiner: Examiner, reading: Reading, checked: Checked) -> Wo
         ]
         or [("the evidence refutes none of them",)],
         "COMPARE": [
-            (
-                "unconfirmed: "
-                + "; ".join(filter(None, [missing, "all that is said about the things"])),
-            )
+            *[(f"nothing was found for {missing}",)] * bool(missing),
+            ("what is said about the things is unconfirmed",),
         ],
         "HYPOTHESIZE": [
             ("the words are the model's own, and only their objects were checked", *basis)
@@ -104,7 +102,7 @@ def of_description(examiner: Examiner, reading: Reading, checked: Checked) -> Wo
 
 
 def assemble(
-    listed: Sequence[Phrase],
+    shown: Sequence[Phrase],
     findings: Sequence[Finding],
     compared: Sequence[Phrase],
     conclusion: str,
@@ -112,12 +110,12 @@ def assemble(
 ) -> Wording:
     """`findings` are the tests of the answer, and `compared` weighs it against its rivals."""
     worked = [found.work for found in findings if found.work]
-    basis = citations(worked) or citations(listed)
+    basis = citations(worked) or citations(shown)
     claims = ", and whether ".join(dict.fromkeys(found.claim.text for found in findings))
     relevance = "these are what the question is about" if basis else "only the model can judge this"
     unconfirmed = [(f"unconfirmed: {'; '.join(doubts)}",)] if doubts else []
     return {
-        "LIST": list(listed) or [("the experts found nothing to cite",)],
+        "LIST": list(shown) or [("the experts found nothing to cite",)],
         "EXPLAIN": [(f"this turns on whether {claims}" if claims else relevance, *basis)],
         "ILLUSTRATE": list(worked) or [("boxes and pixels show no more than that",)],
         "COMPARE": [*compared, *unconfirmed] or [("no other answer fits as well",)],
@@ -135,14 +133,13 @@ def sightings(examiner: Examiner, things: Iterable[Thing], reading: Reading) -> 
     """Where each thing was found. If none was, the main objects say what the picture is of."""
     distinct = list({thing.name: thing for thing in things}.values())[:_MOST_LISTED]
     searches = [(thing, examiner.grounds.search(thing.noun)) for thing in distinct]
-    listed = [examiner.sighting(t, reading.claims) for t, search in searches if search.expert]
-    if any(search.found for _, search in searches) or (listed and reading.is_measurable):
-        return listed
+    shown = [examiner.sighting(t, reading.claims) for t, search in searches if search.expert]
+    if any(search.found for _, search in searches) or (shown and reading.is_measurable):
+        return shown
     seen = [one for one in examiner.grounds.everything() if one.score >= LIKELY]
-    main: list[str | Record] = []
-    for one in sorted(seen, key=lambda one: -area(one.box))[:_MOST_CITED]:
-        main += [", " if main else "the picture shows ", f"{with_article(one.label)} ", one]
-    return [*listed, tuple(main)] if main else listed
+    largest = sorted(seen, key=lambda one: -area(one.box))[:_MOST_CITED]
+    main = listed([(f"{with_article(one.label)} ", one) for one in largest])
+    return [*shown, ("the picture shows ", *main)] if main else shown
 
 
 def with_sightings(
@@ -150,16 +147,16 @@ def with_sightings(
 ) -> list[Step]:
     """Steps about a photo's print, which now also say which named thing that print is on."""
     used = verdict.candidate.result.used if verdict.candidate else ()
-    listed: list[Phrase] = []
+    shown: list[Phrase] = []
     placed: list[Phrase] = []
     for thing in reading.things[:_MOST_CITED]:
         if (found := examiner.meant(thing, reading.claims)[0]) is None:
             continue
-        listed.append(examiner.sighting(thing, reading.claims))
+        shown.append(examiner.sighting(thing, reading.claims))
         for line in used:
             if isinstance(line, TextLine) and 2 * shared_area(line.box, found.box) > area(line.box):
                 placed.append((f'"{line.text}" ', line, f" is printed on the {thing.noun} ", found))
-    for step, phrases in zip(steps[:-1], (listed, placed), strict=False):
+    for step, phrases in zip(steps[:-1], (shown, placed), strict=False):
         more = word_step(step.level, phrases, store, examiner.grounds.scene.index)
         step.text = f"{more.text} {step.text}".strip()
         step.cites = list(dict.fromkeys(more.cites + step.cites))

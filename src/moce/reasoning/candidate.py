@@ -11,6 +11,18 @@ Phrase = tuple[str | Record, ...]
 """Wording in which each record stands for its citation."""
 
 
+def listed(phrases: Sequence[Phrase], last: str = "and") -> Phrase:
+    """As in "a, b and c"."""
+    joints = ["", *[", "] * (len(phrases) - 2), f" {last} "]
+    return tuple(
+        p for joint, phrase in zip(joints, phrases, strict=False) for p in (joint, *phrase)
+    )
+
+
+def in_words(names: Sequence[str], last: str = "and") -> str:
+    return "".join(map(str, listed([(name,) for name in names], last)))
+
+
 class Result(NamedTuple):
     answer: str | None
     work: tuple[Phrase, ...] = ()

@@ -134,7 +134,8 @@ def _best(name: str, ways: Sequence[_Terms], place: Place, printed: Decimal) -> 
         if len(rows) <= _LISTED or isinstance(at, str):
             words.append(f"{'less' if value < 0 else 'plus'} {abs(value)}" if words else str(value))
         elif term is rows[0]:
-            summed = f"the {len(rows)} rows' {sum(value for _, value in rows)}"
+            summed = f"the sum of {len(rows)} rows"
+            summed += f" ({sum(value for _, value in rows)})" * (len(rows) < len(terms))
             words.append(f"plus {summed}" if words else summed)
     if len(terms) == 1:
         text = f"{made} {'is' if holds else 'is not'} the {str(place).replace('_', ' ')}, {printed}"

@@ -134,3 +134,13 @@ def singular(word: str) -> str:
         # Of "leave" and "leaf", the one that needs the irregular plural is the common noun.
         return min(forms, key=lambda form: (form not in NAMES, form != word, len(form)))
     return word.removesuffix("s") if not word.endswith(("ss", "us", "is")) else word
+
+
+def plural(name: str) -> str:
+    """Of a noun, with whatever words stand before it."""
+    from lemminflect import getAllInflections
+
+    before, space, noun = name.rpartition(" ")
+    known = getAllInflections(noun, "NOUN").get("NNS", (f"{noun}s",))
+    known = ("people",) if noun == "person" else known
+    return f"{before}{space}{noun if noun in _PLURAL_ONLY else known[0]}"

@@ -7,7 +7,7 @@ from moce.evidence.store import EvidenceStore
 from moce.evidence.verbalize import verbalize
 from moce.reasoning.bloom.base import DraftRequest, as_text
 from moce.reasoning.bloom.parse import inert
-from moce.reasoning.candidate import Candidate, Phrase
+from moce.reasoning.candidate import Candidate, Phrase, in_words, listed
 from moce.reasoning.language.question import FILLER
 from moce.reasoning.language.words import stems
 from moce.schema.answer import Draft, Level, Step
@@ -40,17 +40,19 @@ def compose(
     work = result.work
     named = [part for sentence in work for part in sentence if not isinstance(part, str)]
     basis = _cites(list(dict.fromkeys(named or result.used))[:_MOST_LISTED])
-    listed: list[Phrase] = [(_quoted(record), " ", record) for record in result.used[:_MOST_LISTED]]
-    if rest := len(result.used) - len(listed):
-        listed.append((f"{rest} more are used",))
-    weighed = [f"it might also be {' or '.join(rivals)}"] if rivals else []
+    others = [
+        rival for rival in dict.fromkeys(rivals) if rival != answer and not result.says(rival)
+    ]
+    weighed = [f"it might also be {in_words(others, 'or')}"] if others else []
     weighed += [f"unconfirmed: {'; '.join(doubts)}"] if doubts else []
     source = _SOURCES[candidate.domain]
     relevance = f"{source} may bear on this" if doubts else _SETTLES[candidate.domain]
     brief = "the table as copied" if "\n" in answer else answer
     conclusion = f"the evidence {'may point' if doubts else 'points'} to {brief}"
+    if result.answer is None:
+        conclusion = f"so the picture {'may' if doubts else 'does'} not give an answer"
     wording: dict[Level, list[Phrase]] = {
-        "LIST": list(listed),
+        "LIST": _recalled(result.used),
         "EXPLAIN": [(relevance, *basis)],
         "ILLUSTRATE": list(work),
         "COMPARE": [(text,) for text in weighed or ["no other reading fits as well"]],
@@ -79,8 +81,8 @@ def without_plan(
     found = [item for item in store.items if item.ref.bbox or item.ref.cell]
     found.sort(key=lambda item: -shared[item.id])
     nearest = [item for item in found if shared[item.id] or not shared[found[0].id]][:_MOST_LISTED]
-    listed = "; ".join(f'"{inert(item.text)}" [{item.id}]' for item in nearest)
-    seen = f"The experts found {listed}." if nearest else "The experts found nothing to cite."
+    quoted = in_words([f'"{inert(item.text)}" [{item.id}]' for item in nearest])
+    seen = f"The experts found {quoted}." if nearest else "The experts found nothing to cite."
     why = _sentence(inert("; ".join(doubts)) or "no plan leads from the evidence to an answer")
     wording: dict[Level, str] = {
         "LIST": "",
@@ -113,11 +115,17 @@ def word_step(level: Level, sentences: Iterable[Phrase], store: EvidenceStore, i
 
 
 def _sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+    return f"{text[:1].upper()}{text[1:]}{'.' * (not text.endswith('.'))}"
 
 
-def _quoted(record: Record) -> str:
-    return f'"{record.text}"' if isinstance(record, TextLine) else verbalize(record).text
+def _recalled(used: Sequence[Record]) -> list[Phrase]:
+    """The first few records. Lines of print share one sentence."""
+    first, rest = used[:_MOST_LISTED], len(used[_MOST_LISTED:])
+    lines = [(f'"{one.text}" ', one) for one in first if isinstance(one, TextLine)]
+    said: list[Phrase] = [("the print reads ", *listed(lines))] if lines else []
+    said += [(verbalize(one).text, " ", one) for one in first if not isinstance(one, TextLine)]
+    more = "one more piece of evidence is" if rest == 1 else f"{rest} more pieces of evidence are"
+    return [*said, (f"{more} used",)] if rest else said
 
 
 def _cites(records: Sequence[Record]) -> Phrase:

@@ -23,7 +23,7 @@ def settle(
     elif plan.result.says(verdict.answer):
         steps = compose(levels, store, plan, verdict.alternatives, verdict.doubts)
     else:
-        overruled = [f"the model answers {final.text}"]
+        overruled = [f"the model answers {final.text}" if verdict.answer else "it may be absent"]
         steps = [*compose(levels, store, plan, (), verdict.doubts + overruled)[:-1], final]
     return with_written(steps, written, verdict, store) if written else steps
 

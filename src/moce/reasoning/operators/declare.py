@@ -1,6 +1,7 @@
 """How an operator is declared: what it takes and gives, and how it is worded.
 
-The enumerator, the steps and the plans that a model writes all follow from these declarations.
+The enumerator and the plans that a model writes follow from these declarations. The sentences
+that the steps show are in `vocabulary/steps.en.toml`.
 """
 
 from collections.abc import Callable
@@ -40,7 +41,7 @@ class Operator(NamedTuple):
     run: Callable[..., Any]
     """Gives `None` where it has no value."""
     wording: str
-    """A noun phrase, with `{0}` for the first argument."""
+    """A noun phrase, with `{0}` for the first argument. The reranker is fitted to it."""
     gives: str
     signatures: tuple[Signature, ...]
     formula: str = ""

@@ -46,7 +46,10 @@ def as_candidate(found: Finding, page: int, scene: int) -> Candidate:
     """It cites the lines on `page`, which is that `scene`."""
     lines = [line for entry in found.entries if entry.page == page for line in entry.lines]
     own = found.entries[0].lines[-1:] if found.entries[0].page == page and found.answer else ()
-    stated: list[Phrase] = [(f"{found.subject} is {found.answer} ", *own)] if own else []
+    # An address is printed on several lines, and a value's key is not part of it.
+    printing = [line for line in found.entries[0].lines[:-1] if line.text in (found.answer or "")]
+    cited: Phrase = tuple(part for line in (*printing, *own) for part in (" ", line))
+    stated: list[Phrase] = [(f"{found.subject} is {found.answer}", *cited)] if own else []
     work = (*stated, *((sentence,) for sentence in found.work))
     result = Result(found.answer, work, tuple(dict.fromkeys(lines)), tuple(own))
     return Candidate(

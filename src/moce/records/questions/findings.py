@@ -76,7 +76,7 @@ def find_in_list(reading: Reading, intent: Intent) -> Finding | None:
         plain = all(count == 1 for count in counts) and all(_amount(reading, at) > 0 for at in rows)
         if noun == "items" and not plain:
             doubts += ("rows were counted, and not pieces",)
-        work = (f"{len(rows)} {noun} are listed",)
+        work = (f"the number of {noun} that are listed is {len(rows)}",)
         return Finding(
             str(len(rows)), f"the number of {noun}", entries, work, doubts, _least(entries)
         )
@@ -138,7 +138,7 @@ def _found(reading: Reading, place: Place, choice: Choice, subject: str) -> Find
     answer = entry.text if entry.text and place != "currency" else str(entry.value)
     if isinstance(entry.value, Decimal):
         answer = CURRENCY.sub("", answer).replace("- ", "-").strip(" +")
-    work = tuple(check.text for check in checks)
+    work = (f"the sums agree: {'; '.join(check.text for check in checks)}",) if checks else ()
     return Finding(answer, subject, (entry, *terms), work, entry.doubts, entry.confidence or 0)
 
 
