@@ -4,6 +4,7 @@
 
 Each client takes the next image and asks its questions one after another, by /v1/answer, chat and
 streamed chat in turn. A tenth of the requests are bad, and a twentieth are dropped midway. Every
+ten seconds a new client asks one question on a new image, and its wait is given apart. Every
 reply is compared with the batch's row for that question. The exit status is 1 after a 5xx, an
 unexpected status or a reply that differs.
 """
@@ -26,6 +27,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 from typing import Any
+from uuid import uuid4
 
 import psutil
 
@@ -36,6 +38,7 @@ ANSWER, CHAT = "/v1/answer", "/v1/chat/completions"
 JSON = {"Content-Type": "application/json"}
 EXAMPLES = Path(__file__).parent.parent / "examples/questions.jsonl"
 TOO_LARGE = b" " * 32_000_001
+NEW_EVERY = 10
 
 
 def by_image(file: Path) -> list[list[Job]]:
@@ -73,6 +76,7 @@ class Load:
         self.faults: list[str] = []
         self.replies: list[tuple[Job, dict[str, Any]]] = []
         self.waits: list[float] = []
+        self.new_waits: list[float] = []
 
     def client(self, seed: int) -> None:
         """An image that was begun in time is finished, as the batch will finish it."""
@@ -86,10 +90,20 @@ class Load:
                         self._bad(chance, data, body, route)
                     else:
                         self._drop(chance, body, route)
-                started = time.monotonic()
-                reply = self.post(route, body, 200)
-                self.waits.append(time.monotonic() - started)
-                self.replies.append((job, result_in(reply)))
+                self.waits.append(self._ask(job, route, body, f"steady client {seed:04}"))
+
+    def new_clients(self) -> None:
+        while time.monotonic() + NEW_EVERY < self._end and (group := next(self._groups, None)):
+            time.sleep(NEW_EVERY)
+            request = request_for(group[0].question, url_of(group[0].images[0].read_bytes()), 0)
+            self.new_waits.append(self._ask(group[0], *request, uuid4().hex))
+
+    def _ask(self, job: Job, route: str, body: bytes, client: str) -> float:
+        """The seconds to the reply."""
+        started = time.monotonic()
+        reply = self.post(route, body, 200, **{"Moce-Client": client})
+        self.replies.append((job, result_in(reply)))
+        return time.monotonic() - started
 
     def post(self, route: str, body: bytes, expected: int, **headers: str) -> bytes:
         connection = HTTPConnection("127.0.0.1", self._port, timeout=1800)
@@ -152,8 +166,9 @@ def serve(
             request = request_for(job.question, url_of(job.images[0].read_bytes()), 0)
             Load(port, [], 0).post(*request, 200)
         load, start, memory = Load(port, groups, arguments.seconds), clock(server), []
-        with ThreadPoolExecutor(arguments.clients) as pool:
+        with ThreadPoolExecutor(arguments.clients + 1) as pool:
             clients = [pool.submit(load.client, seed) for seed in range(arguments.clients)]
+            clients.append(pool.submit(load.new_clients))
             while not all(client.done() for client in clients):
                 memory.append(server.memory_info().rss / 1e9)
                 time.sleep(0.25)
@@ -165,7 +180,10 @@ def serve(
         server.wait()
     show_memory(memory)
     print(f"Requests: {dict(load.counts)}")
-    print(f"Seconds to a reply: median {median(load.waits):.1f}, most {max(load.waits):.1f}")
+    for who, waits in (("steady", load.waits), ("new", load.new_waits)):
+        if waits:
+            figures = f"median {median(waits):.1f}, most {max(waits):.1f}"
+            print(f"Seconds to each of {len(waits)} replies to {who} clients: {figures}")
     return load, spent
 
 

@@ -48,3 +48,14 @@ def overflows(page):
 
 def injected(page):
     return page.locator("body script, img[onerror]").count()
+
+
+def upload(name, data):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+
+
+def saved(page, button):
+    """The bytes of the file that a button downloads."""
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button, exact=True).first.click()
+    return download.value.path().read_bytes()

@@ -39,15 +39,19 @@ def served(pipeline, store=None, port=0, **changes):
         server = make_server(queue, store, rules)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
+
+        def stop():
+            server.should_exit = True
+            thread.join()
+
         try:
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-                client.url, client.queue = url, queue
+                client.url, client.queue, client.stop = url, queue, stop
                 yield client
         finally:
             if isinstance(pipeline.backend, Held):
                 pipeline.backend.go.set()
-            server.should_exit = True
-            thread.join()
+            stop()
 
 
 class Held(Model):

@@ -26,7 +26,9 @@ def texts(description: str) -> dict[str, Any]:
 
 
 def files(description: str) -> dict[str, Any]:
-    return texts(description) | {"items": {"type": "string", "format": "binary"}}
+    """/docs shows one place for a file, unless this is given an empty default."""
+    items = {"type": "string", "format": "binary"}
+    return {"type": "array", "items": items, "description": description}
 
 
 def described(form: Form, *needed: str, json: Mapping[str, Any] | None = None) -> dict[str, Any]:

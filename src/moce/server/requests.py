@@ -81,7 +81,7 @@ ANSWER_FORM = {
     "image": _IMAGES,
     "question": forms.text(),
     "options": forms.texts(_OPTIONS_HELP),
-    "option_images": forms.files("Options as images."),
+    "option_images": forms.files("Options as images.") | {"default": []},
     "length": {"type": "string", "enum": list(get_args(Length)), "description": LENGTH_HELP},
     "folder": _FOLDER,
 }

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from moce.documents.open import ImageFile
 from moce.extract.sheets import FileRow
 from moce.extract.tables import WRITERS
-from moce.report.images import encoded, size_within
+from moce.report.view import small_jpeg
 from moce.schema.errors import InputError
 from moce.schema.tables import PrintedTable
 from moce.server.jobs import questions
@@ -20,8 +20,6 @@ from moce.server.jobs.tables import tables_of
 from moce.server.requests import opened
 
 Format = Literal["xlsx", "csv", "jsonl", "html", "json"]
-
-_PAGE_EDGE = 3000
 
 
 class FileState(BaseModel):
@@ -141,5 +139,4 @@ def page_image(file: ImageFile, page: int) -> tuple[bytes, tuple[int, int]]:
     if not 1 <= page <= (pages := opened(file)).count:
         raise HTTPException(404, f"{file.name}: has no page {page}; it has {pages.count}")
     shown = pages.picture(page - 1).shown
-    small = shown.image.resize(size_within(shown.image.size, _PAGE_EDGE), reducing_gap=1.5)
-    return encoded(small, "JPEG", quality=85), shown.frame.size
+    return small_jpeg(shown), shown.frame.size

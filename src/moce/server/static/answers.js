@@ -31,7 +31,7 @@ let earlier = [];
 function inPlace(change, changed) {
   const seen = [...list.children].find((card) => card !== changed && card.getBoundingClientRect().bottom > 0);
   const before = seen?.getBoundingClientRect().top;
-  const reading = scrollY > 0 && before < innerHeight / 2;
+  const reading = byId("question").getBoundingClientRect().bottom < 0 && before < innerHeight;
   change();
   if (reading) scrollBy(0, seen.getBoundingClientRect().top - before);
 }
@@ -62,19 +62,25 @@ function source(job, card) {
   figures.prepend(turning, back, viewer.element);
 }
 
-function cardFor(first) {
+/** `fresh` says that it has just been asked, so that a screen reader is told the answer. */
+function cardFor(first, fresh) {
   const problem = make("p", { className: "problem", role: "alert" });
   const action = (text, work, more) => button(text, attempt(problem, work), more);
   const [actions, body] = [make("span", { className: "row" }), make("div")];
   const title = make("h2", { dir: "auto" }, textOf(first));
   const card = make("section", { className: "card answer", tabIndex: -1 }, make("div", { className: "row" }, title, actions), problem, body);
   let status = null;
+  /** Stands for the one loop that may show what it fetches. */
+  let following = null;
 
-  const watch = attempt(problem, () => follow(first.id, show, () => card.isConnected));
-  const post = (route) => async () => {
-    show(await call("POST", `/${first.id}/${route}`), route === "cancel");
-    watch();
-  };
+  function watch(job) {
+    const own = (following = {});
+    status = null;
+    show(job);
+    follow(job.id, show, () => following === own && card.isConnected).catch((error) => (problem.textContent = error.message));
+  }
+
+  const post = (route) => async () => watch(await call("POST", `/${first.id}/${route}`));
   const remove = action("Delete", async () => {
     await call("DELETE", `/${first.id}`);
     list.dispatchEvent(new CustomEvent("deleted", { detail: first.id }));
@@ -82,29 +88,30 @@ function cardFor(first) {
     card.remove();
   });
 
-  function show(job, partial) {
-    if (job.status === "done" && !job.error && (partial || !job.answer)) return;
+  function show(job) {
+    // Only the reply to `follow` has the answer.
+    if (job.status === "done" && !job.error && !job.answer) return;
     inPlace(() => {
       if (job.status === "running") body.replaceChildren(make("ol", { className: "stages" }, ...stages(job)));
       if (job.status === status) return;
-      const [focused, waited] = [actions.contains(document.activeElement), status === "running"];
+      const focused = actions.contains(document.activeElement);
       status = job.status;
       problem.textContent = job.error ?? "";
-      if (job.answer) showAnswer(job, waited);
+      if (job.answer) showAnswer(job);
       else if (status === "running") actions.replaceChildren(action("Stop", post("cancel"), { className: "stop" }));
       else showUnanswered(job);
       if (focused) card.focus({ preventScroll: true });
     }, card);
   }
 
-  function showAnswer(job, waited) {
+  function showAnswer(job) {
     // The server has escaped every text in the view.
     body.innerHTML = job.answer.html;
     card.classList.add("answered");
     source(job, card);
     const save = (format) => () => download(`/${job.id}/result.${format}`);
     actions.replaceChildren(action("Save report", save("html")), action("Save JSON", save("json")), remove);
-    if (waited) say(`${textOf(job)} ${body.querySelector(".moce-answer").textContent}. ${job.answer.result.support}.`);
+    if (fresh) say(`${textOf(job)} ${body.querySelector(".moce-answer").textContent}. ${job.answer.result.support}.`);
   }
 
   function showUnanswered(job) {
@@ -114,17 +121,17 @@ function cardFor(first) {
     actions.replaceChildren(...(expired ? [] : [action("Try again", post("resume"))]), remove);
   }
 
-  queueMicrotask(() => (show(first), watch()));
+  queueMicrotask(() => watch(first));
   return card;
 }
 
 export function addAnswer(job) {
-  const card = cardFor(job);
+  const card = cardFor(job, true);
   inPlace(() => list.prepend(card), card);
 }
 
 function showEarlier() {
-  list.append(...earlier.splice(0, AT_A_TIME).map(cardFor));
+  list.append(...earlier.splice(0, AT_A_TIME).map((job) => cardFor(job, false)));
   byId("earlier").hidden = !earlier.length;
 }
 

@@ -13,10 +13,10 @@ function redraw(element, data, children) {
   drawn.set(element, text);
 }
 
-function header(first, columns, ...last) {
+function header(first, columns) {
   const th = (name, className = "") => make("th", { scope: "col", className }, wordsOf(name));
   const names = columns.map((column) => th(column.name, isNumber(column) ? "number" : ""));
-  return make("thead", {}, make("tr", {}, th(first), ...last.map((name) => th(name)), ...names));
+  return make("thead", {}, make("tr", {}, ...first.map((name) => th(name)), ...names));
 }
 
 function cells(job, place) {
@@ -49,7 +49,7 @@ function verdict(job, file) {
 
 export function drawDocuments(job) {
   const table = byId("documents");
-  if (!table.tHead) table.append(header("file", columnsOf(job), "state"), make("tbody"));
+  if (!table.tHead) table.append(header(["file", "state"], columnsOf(job)), make("tbody"));
   job.rows.forEach((line, file) => {
     const row = table.tBodies[0].rows[file] ?? table.tBodies[0].insertRow();
     redraw(row, [line, job.files[file]], () => {
@@ -81,7 +81,7 @@ export function drawDocument(job, place, choose) {
       const rows = Array.from({ length: count + (adding === list) }, (_, row) =>
         make("tr", {}, make("th", { scope: "row" }, `${row + 1}`), ...cells(job, { file, list, row })),
       );
-      const table = make("table", { role: "grid", "aria-label": wordsOf(list) }, header(list, columns), make("tbody", {}, ...rows));
+      const table = make("table", { role: "grid", "aria-label": wordsOf(list) }, header([list], columns), make("tbody", {}, ...rows));
       const add = button("Add a row", () => choose({ file, list, row: count, field: columns[0].name }));
       return [make("div", { className: "scroller" }, table), add];
     }),
@@ -94,12 +94,14 @@ export const elementAt = (place) => document.querySelector(`[data-place="${CSS.e
 export function markChosen(place) {
   for (const cell of byId("sheets").querySelectorAll("td[tabindex='0'], td[aria-selected]")) {
     Object.assign(cell, { tabIndex: -1, ariaSelected: null });
+    cell.removeAttribute("aria-describedby");
   }
   byId("documents").querySelector(".current")?.classList.remove("current");
   const chosen = place && elementAt(place);
   const row = place && byId("documents").tBodies[0].rows[place.file];
   row?.classList.add("current");
-  if (chosen) chosen.ariaSelected = true;
+  chosen?.setAttribute("aria-selected", true);
+  chosen?.setAttribute("aria-describedby", "reasons");
   for (const table of byId("sheets").querySelectorAll("table")) {
     const stop = table.contains(chosen) ? chosen : (table.contains(row) ? row : table).querySelector("[data-place]");
     if (stop) stop.tabIndex = 0;

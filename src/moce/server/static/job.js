@@ -1,6 +1,6 @@
 // An extraction or a reading of tables: its progress, what was not read, and what can be done.
 
-import { call, download, follow, patiently } from "./api.js";
+import { call, download, follow, listJobs, patiently } from "./api.js";
 import { chooseFilesOf, forgetFilesOf } from "./ask.js";
 import { attempt, button, byId, counted, day, make, say, write } from "./dom.js";
 import { closeReview, showReview } from "./review.js";
@@ -29,14 +29,15 @@ async function refresh() {
   if (following === own) following = null;
 }
 
-/** Show the reply to a change. What was fetched before the change must not come after it. */
+/** Show the reply to a correction. What was fetched before the change must not come after it. */
 async function change(method, path, body) {
-  const own = id;
+  const [own, busy] = [id, following || uploads.isSending(id)];
   const changed = await patiently(() => call(method, `/${own}${path}`, body));
   if (own !== id) return;
+  const again = following || busy;
   following = null;
-  if (changed.rows) show(changed);
-  if (!changed.rows || changed.status === "running" || uploads.isSending(id)) refresh();
+  show(changed);
+  if (again || changed.status === "running") refresh();
 }
 
 function showProgress() {
@@ -52,7 +53,7 @@ function showProgress() {
     ? [`${done} of ${counted(total, "file")} done`, now, unsent && `${unsent} to upload`]
     : [stopped ? `Stopped, with ${done} of ${total} files done` : `${counted(read, "file")} read`, failed && `${failed} not read`];
   const text = `${state.filter(Boolean).join(", ")}.`;
-  if (!running && !byId("job-stop").hidden) say(text);
+  if (!running && !byId("job-stop").hidden) listJobs().then(() => say(text), () => {});
   const focused = [byId("job-stop"), byId("job-resume")].find((control) => control === document.activeElement);
   write(byId("job-status"), running ? text : `${text} Kept until ${day(job.kept_until)}.`);
   Object.assign(byId("job-progress"), { max: total || 1, value: done, hidden: !running && !stopped });
@@ -103,8 +104,8 @@ export function showJob(shown) {
   byId("job-title").focus();
 }
 
-/** A file has been sent to a job, or refused. */
-export function noteUpload(target) {
+/** A job has changed, or a file for it has been refused. */
+export function noteChange(target) {
   if (target !== id) return;
   if (following) stale = true;
   else refresh();
@@ -113,8 +114,18 @@ export function noteUpload(target) {
 export const addFiles = (files) => job && uploads.upload(id, files);
 
 const actions = {
-  stop: () => (uploads.pause(id), change("POST", "/cancel")),
-  resume: () => (uploads.resume(id), change("POST", "/resume")),
+  stop: async () => {
+    const own = id;
+    await uploads.pause(own);
+    await patiently(() => call("POST", `/${own}/cancel`));
+    noteChange(own);
+  },
+  resume: async () => {
+    const own = id;
+    uploads.resume(own);
+    await call("POST", `/${own}/resume`);
+    noteChange(own);
+  },
   download: () => download(`/${id}/result.xlsx`),
   ask: () => {
     chooseFilesOf(job);
@@ -122,6 +133,7 @@ const actions = {
   },
   delete: async () => {
     if (!confirm("Delete this job, with its files and your corrections?")) return;
+    await uploads.pause(id);
     await uploads.drop(id);
     await call("DELETE", `/${id}`);
     forgetFilesOf(id);

@@ -6,7 +6,7 @@ import { chooseFiles, chooseFilesOf, forgetFilesOf, hasFiles, showAsk } from "./
 import { byId } from "./dom.js";
 import { onFiles } from "./files.js";
 import { chooseMany, showFolders } from "./folders.js";
-import { addFiles, noteUpload, showJob } from "./job.js";
+import { addFiles, noteChange, showJob } from "./job.js";
 import { restore } from "./uploads.js";
 
 const TAKERS = { questions: chooseFiles, folders: chooseMany, job: addFiles };
@@ -31,7 +31,7 @@ async function start() {
   const questions = jobs.filter(({ kind }) => kind === "answer" || kind === "check");
   restoreAnswers(questions);
   if (questions[0]?.files.length && !hasFiles()) chooseFilesOf(questions[0]);
-  await restore(jobs, noteUpload);
+  await restore(jobs, noteChange);
 }
 
 onFiles(["files", "many", "directory", "job-add"].map(byId), (files) => TAKERS[part](files));

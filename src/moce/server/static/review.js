@@ -1,7 +1,7 @@
 // Reviewing an extraction: choosing a value, seeing its place on the page, and correcting it.
 
 import { MEANINGS, cellAt, columnsOf, isDoubtful, isReviewed, keyOf, placeOf, placesOf, rowsOf, textOf, wordsOf } from "./cells.js";
-import { attempt, button, byId, counted, make, write } from "./dom.js";
+import { attempt, button, byId, counted, make, say, write } from "./dom.js";
 import { drawDocument, drawDocuments, elementAt, markChosen, neighbour } from "./grid.js";
 import { Viewer } from "./viewer.js";
 
@@ -23,13 +23,19 @@ function showSaveButton() {
   byId("save").textContent = input.value === edited.text ? "Confirm" : "Save";
 }
 
+function noteTyping() {
+  if (input.value === edited.text) drafts.delete(keyOf(chosen));
+  else drafts.set(keyOf(chosen), input.value);
+  showSaveButton();
+}
+
 function reasons(cell, column) {
   if (!cell) return [job.files[chosen.file].done ? "Nothing was read here. You may type a value." : "This file has not been read yet."];
   const said = isReviewed(cell)
     ? [cell.support === "corrected" && `moce read ${textOf(cell.read, column) || "nothing"}.`]
-    : cell.warnings.map(sentence);
+    : [cell.value === null && "No value was found.", ...cell.warnings.map(sentence)];
   const unplaced = cell.value !== null && !cell.bbox && !isReviewed(cell) && "It has no place on the page.";
-  const use = (text) => button(`Use ${text}`, () => ((input.value = text), showSaveButton(), input.focus()));
+  const use = (text) => button(`Use ${text}`, () => ((input.value = text), noteTyping(), input.focus()));
   return [
     make("b", { className: cell.support }, MEANINGS[cell.support]),
     [...said, unplaced].filter(Boolean).map((text) => ` ${text}`).join(""),
@@ -48,7 +54,7 @@ function showEditor() {
   input.value = textOf(cell?.value, column);
   edited = { state, value: cell?.value ?? null, text: input.value };
   input.value = drafts.get(keyOf(chosen)) ?? input.value;
-  input.placeholder = { date: "2024-05-14", currency: "EUR", boolean: "yes or no" }[column.type] ?? "";
+  input.placeholder = { date: "YYYY-MM-DD", currency: "A code of three letters", boolean: "yes or no" }[column.type] ?? "Empty";
   byId("undo").hidden = !isReviewed(cell);
   byId("reasons").replaceChildren(...reasons(cell, column));
   showSaveButton();
@@ -80,6 +86,7 @@ function choose(place, focus) {
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
   if (focus === input) input.select();
   if (focus !== null) (focus ?? cell).focus({ preventScroll: true });
+  if (focus !== undefined) say(`${byId("value-label").textContent}: ${input.value || "empty"}`);
 }
 
 /** Go to the next doubtful value, or with -1 to the one before, round the end. */
@@ -98,7 +105,7 @@ function checksNow(file) {
 }
 
 async function save() {
-  const { file, ...cell } = (chosen ?? {});
+  const { file, ...cell } = chosen;
   const [place, doubtful] = [chosen, isDoubtful(cellAt(job, chosen))];
   const value = input.value === edited.text ? edited.value : input.value;
   await change("PUT", `/files/${file}/correction`, { ...cell, value });
@@ -106,7 +113,7 @@ async function save() {
   if (chosen !== place) return;
   const saved = cellAt(job, place);
   edited = {};
-  showEditor();
+  choose(place, null);
   if (doubtful) step(1, document.activeElement === input ? input : null);
   const text = textOf(saved.value, columnAt(place)) || "empty";
   const left = doubts().length ? "" : " No doubtful value is left.";
@@ -135,9 +142,10 @@ export function showReview(latest, send) {
   const files = new Set(open.map(({ file }) => file)).size;
   const none = job.files.every((file) => file.done) ? "No doubtful values" : "No doubtful values so far";
   write(byId("to-check"), open.length ? `${counted(open.length, "value")} to check, in ${counted(files, "file")}` : none);
+  byId("first").hidden = !open.length;
   // Beside the table there is room to show a value before one is chosen.
-  if (!narrow.matches && job.files[0]?.done) chosen ??= placeOf(keyOf(open[0] ?? placesOf(job)[0] ?? { file: 0 }));
-  if (chosen && chosen.field === null) chosen = null;
+  const [first] = !chosen && !narrow.matches && job.files[0]?.done ? placesOf(job) : [];
+  if (first) chosen = placeOf(keyOf(first));
   draw();
 }
 
@@ -152,6 +160,7 @@ export function closeReview() {
 byId("inspector").append(viewer.element);
 byId("edit").onsubmit = attempt(byId("edit-error"), save);
 byId("undo").onclick = attempt(byId("edit-error"), undo);
+byId("first").onclick = () => step(1);
 byId("next").onclick = () => step(1, null);
 byId("previous").onclick = () => step(-1, null);
 byId("close").onclick = () => {
@@ -160,9 +169,8 @@ byId("close").onclick = () => {
   byId("inspector").hidden = true;
   markChosen(null);
 };
-for (const id of ["next", "previous"]) byId(id).dataset.repeats = "";
 
-input.addEventListener("input", () => (drafts.set(keyOf(chosen), input.value), showSaveButton()));
+input.addEventListener("input", noteTyping);
 input.addEventListener("keydown", (event) => {
   // A key that is held down must not confirm values that nobody has seen.
   if (event.key === "Enter" && event.repeat) event.preventDefault();

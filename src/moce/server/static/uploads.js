@@ -4,7 +4,8 @@ import { call, checkSize, form, patiently } from "./api.js";
 
 /** Each has a `job`, a `name`, and its `file` or else the `error` with which it was refused. */
 let entries = [];
-const sending = new Set();
+/** By job, a promise that ends when no more is being sent. */
+const sending = new Map();
 const paused = (job) => localStorage.getItem(`paused ${job}`);
 let changed = () => {};
 
@@ -34,17 +35,19 @@ addEventListener("beforeunload", (event) => entries.some((e) => e.file && !e.kep
 
 export const waitingFor = (job) => entries.filter((entry) => entry.job === job && entry.file);
 export const refusedFor = (job) => entries.filter((entry) => entry.job === job && entry.error);
-export const isSending = (job) => sending.has(job) && !paused(job);
+export const isSending = (job) => sending.has(job);
 
 export async function forget(some) {
   entries = entries.filter((entry) => !some.includes(entry));
   await stored((store) => some.forEach((entry) => store.delete(entry.key))).catch(() => {});
 }
 
-async function sendAll(job) {
-  if (sending.has(job)) return;
-  sending.add(job);
-  for (let entry; !paused(job) && ([entry] = waitingFor(job), entry); ) {
+function sendAll(job) {
+  if (!sending.has(job)) sending.set(job, sendEach(job).finally(() => (sending.delete(job), changed(job))));
+}
+
+async function sendEach(job) {
+  for (let entry; !paused(job) && (entry = waitingFor(job)[0]); ) {
     try {
       checkSize([entry.file]);
       await entry.file.slice(0, 1).arrayBuffer().catch(() => {
@@ -59,8 +62,6 @@ async function sendAll(job) {
     }
     changed(job);
   }
-  sending.delete(job);
-  changed(job);
 }
 
 export async function upload(job, files) {
@@ -71,8 +72,10 @@ export async function upload(job, files) {
   resume(job);
 }
 
-export function pause(job) {
+/** It ends once the file that is on its way has arrived, since that would start the job again. */
+export async function pause(job) {
   localStorage.setItem(`paused ${job}`, "yes");
+  await sending.get(job);
 }
 
 export function resume(job) {
