@@ -164,4 +164,5 @@ def recorded(pipeline: Pipeline, recording: Recording) -> Pipeline:
         },
     )
     copy.calibrated, copy.other_experts = pipeline.calibrated, pipeline.other_experts
+    copy.reasoner.small_model = pipeline.reasoner.small_model
     return copy

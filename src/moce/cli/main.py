@@ -11,6 +11,7 @@ import typer
 
 from moce.cli import answer, check, cogsense, evaluate, experts, extract, serve
 from moce.cli.options import WithRay
+from moce.models.threads import share_cores
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -42,6 +43,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    share_cores()
     # The collector would walk torch's objects again and again on the way in, and once more out.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -179,7 +179,7 @@ class Ink:
             shear = np.array([[1, 0, 0], [slope, 1, (tall - slope * wide) / 2]])
             level = cv2.warpAffine(pixels, shear, (wide, 2 * tall), flags=cv2.INTER_NEAREST)
             strokes = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((1, length)), borderValue=0)
-            for x0, y0, x1, y1 in blots(strokes):
+            for x0, y0, x1, y1 in blots(strokes) if strokes.any() else ():
                 sides = level[max(y0 - 6, 0) : max(y0 - 2, 0), x0:x1], level[y1 + 2 : y1 + 6, x0:x1]
                 above, below = (np.convolve(side.any(0), np.ones(9), "same") > 0 for side in sides)
                 middle = abs((y0 + y1) / 2 - tall) < 0.25 * tall

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from moce.documents.ink import Ink, stray_words
 from moce.documents.layout import printed_over
@@ -22,10 +25,11 @@ _MISFITS = 0.2
 
 def flaws(picture: Picture, lines: Iterable[TextLine]) -> list[str]:
     """A reason for each of these whole lines that cannot be taken as it was read."""
-    found = ((line, next(_flaws(picture, line), None)) for line in lines)
+    found = ((line, _flaw(picture, line)) for line in lines)
     return list(dict.fromkeys(f'"{line.text}" {flaw}' for line, flaw in found if flaw))
 
 
+@cached(LRUCache(32), lambda p: (p.digest, p.lines, p.unread, bool(p.text)), Lock())
 def unread(picture: Picture) -> list[str]:
     """Reasons why the picture may hold more text than its lines."""
     if not picture.text:
@@ -47,6 +51,11 @@ def unread(picture: Picture) -> list[str]:
 
 def _ink(picture: Picture, line: TextLine) -> Ink:
     return Ink(picture.image, line, (other.box for other in picture.lines))
+
+
+@cached(LRUCache(4096), lambda p, line: (p.digest, len(p.lines), p.typeset, line), Lock())
+def _flaw(picture: Picture, line: TextLine) -> str | None:
+    return next(_flaws(picture, line), None)
 
 
 def _flaws(picture: Picture, line: TextLine) -> Iterator[str]:

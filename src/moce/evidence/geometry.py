@@ -46,7 +46,9 @@ def overlap_y(a: Box, b: Box) -> int:
 
 
 def shared_area(a: Box, b: Box) -> int:
-    return max(overlap_x(a, b), 0) * max(overlap_y(a, b), 0)
+    if a[1] >= b[3] or b[1] >= a[3] or a[0] >= b[2] or b[0] >= a[2]:
+        return 0
+    return overlap_x(a, b) * overlap_y(a, b)
 
 
 def iou(a: Box, b: Box) -> float:

@@ -1,6 +1,7 @@
 """The evidence store (Eq. 3): every statement, under an id that a draft can cite."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from operator import eq, is_
 from typing import Any, NamedTuple
 
@@ -185,7 +186,7 @@ class EvidenceStore:
         scenes = [self.scenes[near], *self.scenes]
         for same in (is_, eq) if self.scenes[1:] else ():
             for scene in scenes:
-                if any(same(sought, own) for own in scene.records()):
+                if any(map(same, repeat(sought), scene.records())):
                     return scene
         return scenes[0]
 

@@ -4,9 +4,10 @@ import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from hashlib import sha256
 from importlib.metadata import version
+from importlib.resources import files
 from itertools import chain
 from typing import Any, Literal, Self
 from unicodedata import bidirectional
@@ -23,6 +24,8 @@ from moce.documents.proofread import proofread
 from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, overlap_y
 from moce.evidence.records import TextLines
 from moce.experts.tilt import Bearing, Quad, bearing, rounded, slopes
+from moce.models.heap import resident
+from moce.models.threads import cores
 from moce.schema.errors import MoceError
 from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
@@ -35,6 +38,9 @@ _WINDOW_PIXELS = 1_500_000
 """The finder needs 220 bytes a pixel."""
 _WINDOW_OVERLAP = 192
 _STRIDE = 32
+_FINDER = "PP-OCRv6_det_small.onnx"
+_LARGE_PROCESS = 2_800_000_000
+"""Bytes. Beyond them, the finder gives back its memory after each window."""
 _SURE = 0.9
 _LEGIBLE = 0.8
 
@@ -114,27 +120,20 @@ class Ocr:
         log.info("Loading RapidOCR")
         # ONNX Runtime reports to Microsoft unless this is set before it starts.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import torch
-        from onnxruntime import RunOptions
         from rapidocr import RapidOCR
 
-        self._threads = torch.get_num_threads()
+        self._threads = cores()
         params = {
             "Global.log_level": "critical",
-            "Global.use_preprocess_img": False,
-            "Global.use_vertical_padding": False,
             "Global.return_word_box": True,
-            "Det.limit_side_len": _STRIDE,
-            "Det.max_candidates": 10_000,
             # One line at a time and little padding: on a CPU, batches only add blank pixels.
             "Rec.rec_batch_num": 1,
             "Rec.rec_img_shape": [3, 48, 96],
             "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
         }
         # A line is too small to share among cores, so each core reads lines of its own.
-        threads = "EngineConfig.onnxruntime.intra_op_num_threads"
-        reader = RapidOCR(params=params | self._recogniser() | {threads: 1})
-        finder = RapidOCR(params=params | {threads: self._threads})
+        params["EngineConfig.onnxruntime.intra_op_num_threads"] = 1
+        reader = RapidOCR(params=params | self._recogniser())
         # RapidOCR opens each of its models at first use, and raises errors of many classes.
         blank = np.zeros((_STRIDE, _STRIDE, 3), np.uint8)
         try:
@@ -145,13 +144,7 @@ class Ocr:
                 f"could not load OCR's recogniser for {name}: {error}. "
                 "experts.ocr.recogniser can name an ONNX file on this machine"
             ) from error
-        finder(blank, use_det=True, use_cls=False, use_rec=False)
-        # Otherwise the finder holds on to what its largest window needed.
-        shrink = RunOptions()
-        shrink.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-        session = finder.text_det.session.session
-        session.run = partial(session.run, run_options=shrink)
-        self._reader, self._finder = reader, finder
+        self._reader, self._finder = reader, _Finder(self._threads)
 
     def _recogniser(self) -> dict[str, Any]:
         """RapidOCR's settings for a recogniser other than the bundled one."""
@@ -226,8 +219,7 @@ class Ocr:
             corner, end = [0, 0], list(size)
             corner[along], end[along] = start, min(start + length, size[along])
             window = _bgr(scaled.crop((corner[0], corner[1], end[0], end[1])))
-            found = self._finder(window, use_det=True, use_cls=False, use_rec=False).boxes
-            if found is not None:
+            if len(found := self._finder(window)):
                 placed = (found + corner) * np.divide(image.size, size)
                 quads = _join(quads, list(placed.astype(np.float32)), image.size)
         return [quad for quad in quads if np.linalg.norm(quad[0] - quad[[1, 3]], axis=1).min() >= 2]
@@ -245,6 +237,37 @@ class Ocr:
                 x = float(left + (right - left) * (next(columns) + 0.5) / found.line_txt_len)
             characters.append(Character(letter, x, score))
         return tuple(characters)
+
+
+class _Finder:
+    """RapidOCR's finder of lines, in a session of our own: it has no settings for these."""
+
+    def __init__(self, threads: int) -> None:
+        from onnxruntime import InferenceSession, RunOptions, SessionOptions
+        from rapidocr.ch_ppocr_det.utils import DBPostProcess
+
+        options = SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 4
+        options.enable_mem_pattern = False
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        path = files("rapidocr") / "models" / _FINDER
+        self._session = InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        self._outlines = DBPostProcess(0.3, 0.5, 10_000, 1.6, use_dilation=True)
+        self._shrinking = RunOptions()
+        self._shrinking.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+
+    def __call__(self, window: NDArray[np.uint8]) -> NDArray[Any]:
+        import cv2
+        from rapidocr.ch_ppocr_det import TextDetector
+
+        down, across = (round(side / _STRIDE) * _STRIDE for side in window.shape[:2])
+        pixels = cv2.resize(window, (across, down)).transpose(2, 0, 1).astype(np.float32, "C")
+        pixels /= 127.5
+        pixels -= 1
+        # Taking its memory anew for each window costs half as much time again.
+        options = self._shrinking if resident() > _LARGE_PROCESS else None
+        (heat,) = self._session.run(None, {"x": pixels[None]}, options)
+        return np.asarray(TextDetector.sorted_boxes(self._outlines(heat, window.shape[:2])[0]))
 
 
 def _legible(line: RawLine) -> bool:

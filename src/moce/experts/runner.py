@@ -69,9 +69,7 @@ class ExpertRunner:
         name = route.card.name
         expert = self.experts[name]
         options = self._options[name].model_dump_json()
-        key = (
-            f"{picture.digest} {name} {expert.identity} {self._precision} {options} {route.request}"
-        )
+        key = f"{picture.digest} {name} {expert.identity} {self._runtime} {options} {route.request}"
         if self._disk and (stored := self._disk.get(key)) is not None:
             progress.trace.cached.append(name)
             return stored
@@ -96,14 +94,6 @@ class ExpertRunner:
         if self._disk:
             self._disk.put(key, observation)
         return observation
-
-    @cached_property
-    def _precision(self) -> str:
-        from moce.models.device import placement
-
-        device, dtype = placement(self._runtime)
-        engine = "" if self._runtime.engine == "auto" else f" {self._runtime.engine}"
-        return f"{device.type} {dtype} {self._runtime.precision}{engine}"
 
     def once(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         """A result that recent questions share, such as an expert's or a chart's grounding."""

@@ -213,9 +213,8 @@ def _work(pipeline: Pipeline, questions: Collection[list[Job]], schema: Schema |
         records = [twins for twins in some if twins[0].question == _RECORD]
         with in_threads(read, records, pipeline.concurrency) as rows:
             yield from rows
-        # Even with no question, `ask_all` would import torch to learn how far to look ahead.
-        if asked := [twins for twins in some if twins[0].question != _RECORD]:
-            yield from ask_all(pipeline, asked, _value_row)
+        asked = [twins for twins in some if twins[0].question != _RECORD]
+        yield from ask_all(pipeline, asked, _value_row)
 
 
 def _by_files(questions: Iterable[list[Job]]) -> Iterator[list[list[Job]]]:

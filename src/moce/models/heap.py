@@ -17,10 +17,10 @@ class MemoryTrimmer:
 
     def trim(self) -> None:
         """Release free pages, but only if the process has grown, since refilling them is slow."""
-        if self._libc and _resident() > self._trimmed + _SLACK:
+        if self._libc and resident() > self._trimmed + _SLACK:
             self._libc.malloc_trim(0)
-            self._trimmed = _resident()
+            self._trimmed = resident()
 
 
-def _resident() -> int:
+def resident() -> int:
     return int(psutil.Process().memory_info().rss)

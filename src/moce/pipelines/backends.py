@@ -43,7 +43,7 @@ class AnswererOptions(Options):
     """The same in `bare` mode."""
     max_tokens: int = Field(512, ge=1, le=8192)
     ask: Literal["needed", "always"] = "needed"
-    """Whether the model is also asked when a plan over a page is `supported` without it."""
+    """Whether the model is also asked about a page where its word would not change the answer."""
     length: Length = "auto"
     """A word or phrase, prose, or whichever the question asks for. A question may set its own."""
 

@@ -11,7 +11,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, TypeVar
 
-from moce.documents.open import Images, ImageSource, open_picture
+from moce.documents.open import open_picture
 from moce.io.atomic import check_writable
 from moce.io.folders import find_files
 from moce.io.journal import Journal, Tally, digest
@@ -99,12 +99,11 @@ def _answer_rows(pipeline: Pipeline, questions: Collection[list[Job]], traces: b
 
 def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], to_row: ToRow) -> Answered:
     def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
-        return twins, _ask(pipeline, twins[0], twins[0].images, to_row)
+        return twins, _ask(pipeline, twins[0], to_row)
 
     if pipeline.concurrency == 1 or not questions:
         ahead = _prefetch(pipeline, (twins[0] for twins in questions))
-        for twins, images in zip(questions, ahead, strict=True):
-            yield twins, _ask(pipeline, twins[0], images, to_row)
+        yield from (ask(twins) for twins, _ in zip(questions, ahead, strict=True))
         return
     # Here, so that a model that cannot be loaded is tried once, and not by every thread.
     pipeline.load()
@@ -112,8 +111,8 @@ def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], to_row: ToRow)
         yield from answers
 
 
-def _ask(pipeline: Pipeline, job: Job, images: Images, to_row: ToRow) -> dict[str, Any]:
-    asked = images, job.question, job.options, job.option_images
+def _ask(pipeline: Pipeline, job: Job, to_row: ToRow) -> dict[str, Any]:
+    asked = job.images, job.question, job.options, job.option_images
     return row_or_error(
         job, lambda: to_row(*pipeline.run(*asked, length=job.length, claim=job.claim))
     )
@@ -163,8 +162,8 @@ def hash_file(path: Path) -> str:
         return ABSENT
 
 
-def _prefetch(pipeline: Pipeline, jobs: Iterable[Job]) -> Iterator[Sequence[ImageSource]]:
-    """Each job's images, in order. Jobs about one image are to follow each other."""
+def _prefetch(pipeline: Pipeline, jobs: Iterable[Job]) -> Iterator[Job]:
+    """The jobs, while the next ones' files are decoded. Those about one file follow each other."""
     groups = [list(group) for _, group in groupby(jobs, lambda job: job.images)]
     size = pipeline.lookahead
     with ThreadPoolExecutor(1) as reader:
@@ -172,19 +171,17 @@ def _prefetch(pipeline: Pipeline, jobs: Iterable[Job]) -> Iterator[Sequence[Imag
         for start in range(0, len(groups), size):
             pictures = coming.result()
             coming = reader.submit(_decode, groups[start + size : start + 2 * size])
-            pipeline.expect(list(pictures.values()))
-            for group in groups[start : start + size]:
-                for job in group:
-                    yield [pictures.get(path, path) for path in job.images]
+            pipeline.expect(pictures)
+            yield from chain.from_iterable(groups[start : start + size])
 
 
-def _decode(groups: list[list[Job]]) -> dict[Path, Picture]:
-    """A file that cannot be read is left for its own row to report."""
-    pictures = {}
+def _decode(groups: list[list[Job]]) -> list[Picture]:
+    """Files stay open with their pictures. One that cannot be read is left for its own row."""
+    pictures = []
     for job, *_ in groups:
         if len(job.images) == 1 and not job.option_images:
             with suppress(Exception):
-                pictures[job.images[0]] = open_picture(job.images[0])
+                pictures.append(open_picture(job.images[0]))
     return pictures
 
 

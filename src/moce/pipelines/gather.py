@@ -1,8 +1,6 @@
 """Gathering evidence: the router picks experts, and what they find goes into the store."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -15,11 +13,10 @@ from moce.documents.scripts import script_warnings
 from moce.documents.transforms import turned, with_text
 from moce.evidence.records import Document, Kind, Table, TextLine, TextLines
 from moce.evidence.scene import Scene
-from moce.experts.ocr import Ocr
 from moce.experts.runner import ExpertRunner
 from moce.pipelines.config import Config
 from moce.pipelines.context import ChosenPage, QuestionContext
-from moce.reasoning.picture_kind import Glance, genre, glance, texture
+from moce.reasoning.picture_kind import PAGE, Glance, Opinion, genre, opinion_of, texture
 from moce.reasoning.router import Router, choose
 from moce.reasoning.structured import Malformed
 from moce.schema.backend import Backend, Prompt
@@ -35,37 +32,28 @@ class Gatherer:
     ) -> None:
         self._config, self.runner = config, runner
         self._answerer, self._writer = answerer, writer
-        self._ocr_loaded = False
         self._documents: LRUCache[Pages, ParsedDocument] = LRUCache(1)
 
     @cached_property
     def _router(self) -> Router:
         return Router(self.runner.cards, self._config.router.budget)
 
-    @contextmanager
-    def preloading_ocr(self, pictures: Iterable[Picture]) -> Iterator[None]:
-        """While other models load, load OCR on another core, if a picture is sure to need it."""
-        ocr, first, self._ocr_loaded = self.runner.experts.get("ocr"), not self._ocr_loaded, True
-        wanted = first and isinstance(ocr, Ocr) and self._config.mode != "bare"
-        with ThreadPoolExecutor(1) as pool:
-            if ocr and wanted and any(not p.text and texture(p)[0] for p in pictures):
-                # Two threads must not import it at once. A failure shows when OCR is called.
-                import torch  # noqa: F401
-
-                pool.submit(ocr.load)
-            yield
-
     def providers(self, *kinds: Kind) -> list[Card]:
         return self._router.providers(*kinds)
 
     def glance(self, progress: Progress, picture: Picture) -> Glance:
         if picture.is_text:
-            return Glance(chart=0, document=1, flat=True, coloured=False)
-        edge = self._config.answerer.edge or None
-        with progress.timed("glance"):
-            return self.runner.once(
-                (picture.digest,), partial(glance, picture, self._answerer, edge)
-            )
+            return PAGE
+        once, edge = self.runner.once, self._config.answerer.edge or None
+
+        def ask() -> Opinion:
+            with progress.timed("load"):
+                self._answerer.load()
+            with progress.timed("glance"):
+                return opinion_of(picture, self._answerer, edge)
+
+        pixels = once((picture.digest, "texture"), partial(texture, picture))
+        return Glance(pixels, partial(once, (picture.digest, "opinion"), ask))
 
     def read(
         self, progress: Progress, picture: Picture, why: str, straighten: bool = True
@@ -107,7 +95,7 @@ class Gatherer:
         for scene, picture in zip(context.store.shown, context.query.pictures, strict=True):
             _add_text(context, scene, picture.text, picture.lines)
             look = self.glance(context, picture)
-            if scene.lines and (look.printed or picture.frame.page):
+            if scene.lines and (picture.frame.page or look.printed):
                 self._find_tables(context, scene)
             routes = self._first_routes(context, scene.index, look)
             self._run_routes(context, scene.index, aimed(routes, context.question.text, scene))

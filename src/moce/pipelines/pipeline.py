@@ -92,7 +92,8 @@ class Pipeline:
         self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
         self._retriever = Retriever(settings, self.gatherer, Indexes(self._embedder, disk))
         self._folder = FolderTable(self.gatherer, self._embedder)
-        self.reasoner = Reasoner(settings, drafter, self.gatherer)
+        small = settings.answerer.model == _DEFAULT.answerer.model and not backend
+        self.reasoner = Reasoner(settings, drafter, self.gatherer, small)
         self.photos = Photos(settings, self._answerer, drafter, self.gatherer)
         self._checker = Checker(self.photos, self.reasoner.answer, self.reasoner.source_checks)
         self.replaced = bool(backend or writer or embedder or experts)
@@ -254,18 +255,12 @@ class Pipeline:
         *,
         length: str | None = None,
     ) -> QuestionContext:
-        """Check the input, only then load the models, and retrieve.
-
-        A text layer may settle the question, so for such files a model loads when it is asked.
-        """
+        """Check the input, and retrieve. Each model loads when it is first asked."""
         check_length(length)
-        inputs, progress = (
-            open_inputs(image, question, options, option_images),
-            Progress(watch=watch),
-        )
-        with progress.timed("load"), self.gatherer.preloading_ocr(filter(None, inputs.pictures)):
-            if any(picture and not picture.text for picture in inputs.pictures):
-                self.load()
+        inputs = open_inputs(image, question, options, option_images)
+        progress = Progress(watch=watch)
+        with progress.timed("load"):
+            self._embedder.load()
         length = length or self.config.answerer.length
         prose = not (inputs.options or inputs.option_pictures) and (
             self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
@@ -297,7 +292,7 @@ class Pipeline:
         )
 
     def load(self) -> None:
-        """Load the models that every question needs. An expert loads when it is first called."""
+        """Load the answerer and the embedder now. An expert loads when it is first called."""
         for model in self._models.values():
             model.load()
         self._embedder.load()
@@ -335,13 +330,15 @@ class Pipeline:
         for model in self._models.values():
             model.forget()
         settings = self.config.model_dump() | {"cache.enabled": False, **(overrides or {})}
-        return Pipeline(
+        fresh = Pipeline(
             overrides=settings,
             backend=self.backend,
             writer=self.writer,
             embedder=self._embedder,
             experts=self.experts,
         )
+        fresh.reasoner.small_model = self.reasoner.small_model
+        return fresh
 
     def _as_answer(self, context: QuestionContext, verdict: Verdict, steps: list[Step]) -> Answer:
         """Also completes the trace."""

@@ -15,6 +15,7 @@ from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.records import RecordAnswerer
+from moce.reasoning.asking import LIKELY, stands_alone, without_weak_absence
 from moce.reasoning.bloom.base import DraftRequest, Verbalizer, as_text, levels_for
 from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
@@ -32,6 +33,7 @@ from moce.reasoning.verdict import (
     SourceChecks,
     Verdict,
     hypothesis,
+    is_rival,
     judge,
     judge_alone,
     rivals,
@@ -53,9 +55,13 @@ class Direct(NamedTuple):
 
 
 class Reasoner:
-    def __init__(self, config: Config, writer: Backend, gatherer: Gatherer) -> None:
+    def __init__(
+        self, config: Config, writer: Backend, gatherer: Gatherer, small_model: bool
+    ) -> None:
+        """`small_model` is whether the answerer is the default one."""
         self._options, self._gatherer = config.answerer, gatherer
         self._engine = text_engine(config.runtime)
+        self.small_model = small_model
         self._bloom = bloom = config.bloom
         self._composed = bloom.verbalizer == "composed"
         self._writer, self._records = writer, RecordAnswerer(gatherer)
@@ -78,11 +84,11 @@ class Reasoner:
         return verdict, self.steps(context, verdict, None)
 
     def answer(self, context: QuestionContext) -> tuple[Verdict, list[Step]]:
-        """Planner, Bloom draft, answerer, verdict. A sound plan over a page needs no model."""
+        """Planner, Bloom draft, answerer, verdict. A page seldom needs the model."""
         if verdict := self._copied_table(context):
             return verdict, self.steps(context, verdict, None)
         self.plan(context)
-        if verdict := self._settled(context):
+        if verdict := self._without_model(context):
             return verdict, self.steps(context, verdict, None)
         direct = self.direct_answer(context)
         draft = self.draft(context, direct.prompt)
@@ -117,7 +123,12 @@ class Reasoner:
             for plan in (plan for plan in plans if plan.result.says(recorded.result.answer)):
                 plan.doubts = [*plan.doubts, *(d for d in recorded.doubts if d != UNLIKELY)]
             plans = sorted([*plans, recorded], key=lambda plan: -plan.probability)
-        context.ranked = [p for p in plans if p.result.answer or self._may_be_absent(context, p)]
+        context.ranked = [
+            plan
+            for plan in plans
+            if plan.result.answer
+            or (is_rival(plan, plans[0]) and self._may_be_absent(context, plan))
+        ]
         for plan in context.ranked[:1]:
             context.trace.plan, scene = plan.plan, store.scenes[plan.image]
             read = set(plan.result.used)
@@ -125,18 +136,29 @@ class Reasoner:
                 if not read.isdisjoint((*table.items, *table.stubs)):
                     store.use_printed(scene.index, table)
 
-    def _settled(self, context: QuestionContext) -> Verdict | None:
-        """The best plan's answer, if it is `supported` as it stands and reads a page's print."""
-        best = hypothesis(context.ranked)
-        if not (best and best.ranked and self._composed) or self._options.ask == "always":
+    def _without_model(self, context: QuestionContext) -> Verdict | None:
+        """The answer about a page, if the model's word would not change it."""
+        plans = without_weak_absence(context.ranked)
+        if not (plans and self._composed) or self._options.ask == "always":
             return None
+        best, checks = plans[0], self.source_checks(context)
         if context.store.scenes[best.image].genre != "document":
             return None
-        if best.probability < self.weights.threshold:
+        if best.ranked and best.probability >= self.weights.threshold:
+            verdict = judge_alone(best, context.ranked, checks)
+            if verdict.support == "supported":
+                return verdict
+        if not self.small_model or context.query.letters:
             return None
-        checks = self.source_checks(context)
-        verdict = judge_alone(best, context.ranked, checks)
-        return verdict if verdict.support == "supported" else None
+        if best.domain == "text" or best.probability < LIKELY:
+            self._gatherer.second_round(context, sure=1.0)
+        witnesses = self.witnesses(context, None)
+        read = witnesses.read.probability if witnesses.read else 0
+        only_text = all(picture.is_text for picture in context.query.pictures)
+        if not stands_alone(best, max(best.probability, read / 2), only_text):
+            return None
+        rest = [plan for plan in context.ranked if plan is not best]
+        return judge([best, *rest], witnesses, None, checks, self.weights)
 
     def direct_answer(self, context: QuestionContext) -> Direct:
         """If nothing is sure, the experts and then the model look closer."""
@@ -191,7 +213,7 @@ class Reasoner:
                 direct.prompt, self._to_read(draft), guess[:1].upper() + guess[1:]
             )
 
-    def witnesses(self, context: QuestionContext, direct: Reply) -> Witnesses:
+    def witnesses(self, context: QuestionContext, direct: Reply | None) -> Witnesses:
         scenes, plans = context.store.scenes, context.ranked
         read = None if context.query.letters else read_answer(scenes, self._gatherer.runner.cards)
         return Witnesses(direct, read, scenes[plans[0].image if plans else 0].genre == "chart")

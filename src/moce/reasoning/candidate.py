@@ -42,6 +42,8 @@ class Candidate:
     """Why its evidence falls short of proving it."""
     ranked: bool = False
     """Whether the planner's ranker gave it, which the fitted `confidence` presumes."""
+    named: bool = False
+    """Whether the question names something that it reads."""
 
     @property
     def sound(self) -> bool:

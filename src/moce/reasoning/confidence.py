@@ -1,4 +1,4 @@
-"""The fitted probability that each contending answer is right, once the model has given its own."""
+"""The fitted probability that each contending answer is right, given what else was said."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,8 +22,8 @@ class Contender(NamedTuple):
 class Witnesses(NamedTuple):
     """What was said of a question besides the plans."""
 
-    direct: Reply
-    """The model's answer without a draft."""
+    direct: Reply | None
+    """The model's answer without a draft, if it was asked."""
     read: Candidate | None = None
     drawn: bool = False
     """Whether the picture is a chart."""
@@ -32,22 +32,18 @@ class Witnesses(NamedTuple):
 def contenders(plans: Sequence[Candidate], witnesses: Witnesses) -> list[Contender]:
     """The answers of the likeliest plan, of the model and of a reader."""
     direct, read, drawn = witnesses
-    sure, place = _logit(direct.probability), "chart" if drawn else "page"
-    agreeing = next((plan for plan in plans if plan.result.says(direct.text)), None)
-    if not any(plan.ranked for plan in plans):
-        closed = direct.text in ("yes", "no") or len(direct.text) == 1
-        own: Features = {"alone": 1, "alone sure": sure, "alone closed": closed}
-    else:
-        own = {f"model on {place}": 1, "model sure": sure, "model against": plans[0].probability}
-    found = [] if agreeing else [Contender(direct.text, None, own)]
+    place, heard = "chart" if drawn else "page", direct.probability if direct else 0
+    agreeing = next((plan for plan in plans if direct and plan.result.says(direct.text)), None)
+    found = [Contender(direct.text, None, _of_model(plans, direct, place))] if direct else []
+    found = [] if agreeing else found
     for plan in {id(plan): plan for plan in filter(None, (*plans[:1], agreeing))}.values():
         cells = [record for record in plan.result.used if isinstance(record, Cell)]
         features: Features = {
             f"plan on {place}": 1,
             f"likely on {place}": _logit(plan.probability),
             f"agrees on {place}": plan is agreeing,
-            "agrees surely": (plan is agreeing) * direct.probability,
-            "opposed surely": (plan is not agreeing) * direct.probability,
+            "agrees surely": (plan is agreeing) * heard,
+            "opposed surely": (plan is not agreeing) * heard,
             "read too": bool(read and plan.result.says(read.result.answer)),
             "sound": plan.sound,
             "estimated": drawn
@@ -55,14 +51,22 @@ def contenders(plans: Sequence[Candidate], witnesses: Witnesses) -> list[Contend
         }
         found.append(Contender(plan.result.answer, plan, features))
     if read and not any(one.plan and one.plan.result.says(read.result.answer) for one in found):
-        own = {
+        own: Features = {
             "read": 1,
             "read sure": _logit(read.probability),
-            "read and said": read.result.says(direct.text),
+            "read and said": read.result.says(direct.text) if direct else 0.5,
         }
         own["read against"] = max((plan.probability for plan in plans), default=0)
         found.append(Contender(read.result.answer, read, own))
     return found
+
+
+def _of_model(plans: Sequence[Candidate], direct: Reply, place: str) -> Features:
+    sure = _logit(direct.probability)
+    if any(plan.ranked for plan in plans):
+        return {f"model on {place}": 1, "model sure": sure, "model against": plans[0].probability}
+    closed = direct.text in ("yes", "no") or len(direct.text) == 1
+    return {"alone": 1, "alone sure": sure, "alone closed": closed}
 
 
 def confidence(contender: Contender, weights: Mapping[str, float]) -> float:

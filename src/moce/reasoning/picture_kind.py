@@ -1,7 +1,9 @@
 """Telling a photo from a chart and from a page."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -18,6 +20,7 @@ from moce.schema.query import Picture
 _GENRE_QUESTION = f"Is this a photo, a chart or a document?\n{SHORT}"
 _CHARTING = phrase_list("questions", "chart")
 _FLAT = 0.55
+_PAPER = 0.62
 _COLOURED = 0.002
 _CHART_NUMBERS = 6
 _PAGE_LINES = 12
@@ -26,42 +29,68 @@ _PROSE_LINES = 16
 """More than a chart has as its title and notes."""
 
 
+class Texture(NamedTuple):
+    """What the pixels alone say of a picture."""
+
+    flat: bool
+    """Whether it is mostly even areas, as drawings and clean scans are and photographs are not."""
+    coloured: bool
+    paper: bool
+    """Whether it is mostly pale and colourless, as even a grainy scan is."""
+
+    @property
+    def printed(self) -> bool:
+        return self.flat or self.paper
+
+
+class Opinion(NamedTuple):
+    """The model's probabilities for what a picture is."""
+
+    chart: float
+    document: float
+
+
 @dataclass(frozen=True)
 class Glance:
     """A first impression of a picture, which holds for every question about it."""
 
-    chart: float
-    document: float
-    flat: bool
-    """Whether it is mostly even areas, as drawings and scans are and photographs are not."""
-    coloured: bool
+    texture: Texture
+    opinion: Callable[[], Opinion] | None
+    """It is asked for only where pixels and print leave a doubt. A page of text has none."""
 
     @property
     def printed(self) -> bool:
-        return self.flat or self.chart + self.document > 0.5
+        return self.texture.printed or not self.opinion or sum(self.opinion()) > 0.5
 
 
-def glance(picture: Picture, backend: Backend, edge: int | None) -> Glance:
-    """The answerer has to encode the picture anyway, so asking it costs one short pass."""
+PAGE = Glance(Texture(flat=True, coloured=False, paper=True), None)
+
+
+def opinion_of(picture: Picture, backend: Backend, edge: int | None) -> Opinion:
+    """If the answerer is to see the picture anyway, asking it costs one short pass."""
     scores = backend.score(Prompt((picture,), _GENRE_QUESTION, edge=edge), ["Chart", "Document"])
-    return Glance(math.exp(scores[0]), math.exp(scores[1]), *texture(picture))
+    return Opinion(*map(math.exp, scores))
 
 
-def texture(picture: Picture) -> tuple[bool, bool]:
-    """Whether it is flat, and whether it is coloured."""
+def texture(picture: Picture) -> Texture:
     sample = picture.image.resize((128, 128), Image.Resampling.NEAREST)
-    grey = np.asarray(sample.convert("L"), int)
-    coloured = (np.ptp(np.asarray(sample), axis=2) > 20).mean() > _COLOURED
+    grey, colour = np.asarray(sample.convert("L"), int), np.ptp(np.asarray(sample), axis=2)
     even = (np.abs(np.diff(grey, axis=0))[:, 1:] <= 1) & (np.abs(np.diff(grey, axis=1))[1:] <= 1)
-    return bool(even.mean() > _FLAT), bool(coloured)
+    pale = (grey > 0.85 * max(np.percentile(grey, 90), 128)) & (colour < 40)
+    return Texture(
+        bool(even.mean() > _FLAT),
+        bool((colour > 20).mean() > _COLOURED),
+        bool(pale.mean() > _PAPER),
+    )
 
 
 def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     """The first impression, checked against the text that was found."""
+    flat, coloured, _ = look.texture
+    if not look.opinion:
+        return "document" if scene.lines else "photo"
     if scene.lines is None:
-        return "chart" if look.flat and look.chart > 0.5 else "photo"
-    if look.document == 1 and scene.lines:
-        return "document"
+        return "chart" if flat and look.opinion().chart > 0.5 else "photo"
     if look.printed and (len(prose_lines(scene.lines)) >= _PROSE_LINES or _crowded(look, scene)):
         return "document"
     numbers = sum(any(map(str.isdigit, line.text)) for line in scene.lines)
@@ -70,20 +99,21 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     )
     if look.printed and tabled > 0.8 * numbers:
         return "document"
-    drawn = look.flat and ((look.coloured and look.document < 0.5) or any(question.find(_CHARTING)))
     # The model takes some photos for charts, so a photographed chart has to show its numbers.
-    if numbers >= (2 if look.flat else _CHART_NUMBERS) and (
-        look.chart > max(look.document, 0.3) or drawn
-    ):
-        return "chart"
-    enough = len(scene.lines) >= (2 if look.flat else _PAGE_LINES)
-    keyed = look.flat and any(":" in line.text for line in scene.lines)
-    return "document" if look.printed and (enough or keyed) else "photo"
+    if numbers >= (2 if flat else _CHART_NUMBERS):
+        if flat and any(question.find(_CHARTING)):
+            return "chart"
+        chart, document = look.opinion()
+        if chart > max(document, 0.3) or (flat and coloured and document < 0.5):
+            return "chart"
+    enough = len(scene.lines) >= (2 if flat else _PAGE_LINES)
+    keyed = flat and any(":" in line.text for line in scene.lines)
+    return "document" if (enough or keyed) and look.printed else "photo"
 
 
 def _crowded(look: Glance, scene: Scene) -> bool:
     """Whether the print leaves no room for bars. The model takes some price lists for charts."""
     boxes = [line.box for line in scene.lines or ()]
-    if look.coloured or len(boxes) < _PAGE_LINES:
+    if look.texture.coloured or len(boxes) < _PAGE_LINES:
         return False
     return sum(map(area, boxes)) > _CROWDED * area(enclose(boxes))

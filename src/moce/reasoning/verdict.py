@@ -126,7 +126,11 @@ def rivals(plans: Sequence[Candidate], chosen: Candidate) -> list[Candidate]:
         for plan in plans
         if not (chosen.result.says(plan.result.answer) or (picked and _bears_out(picked, plan)))
     )
-    return [plan for plan in others if plan.probability >= _RIVAL * chosen.probability]
+    return [plan for plan in others if is_rival(plan, chosen)]
+
+
+def is_rival(plan: Candidate, best: Candidate) -> bool:
+    return plan.probability >= _RIVAL * best.probability
 
 
 def _alternatives(answer: str | None, others: Sequence[str | None]) -> list[str]:

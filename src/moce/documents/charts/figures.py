@@ -38,7 +38,7 @@ def find_charts(page: Page, read: Sequence[TextLine] = ()) -> list[Box]:
         return []
     unit = median(height(line.box) for line in lines)
     drawn = [box for box in page.drawings if area(box) < _BACKGROUND * page.size[0] * page.size[1]]
-    words = [line for line in typeset if line not in numbers]
+    words = [line for line in typeset if parse_number(line.text) is None]
     # A shaded row has words on it, and a bar has at most its value.
     bars = [box for box in page.fills[:_MOST_FILLS] if not within(words, box)]
     shapes = sorted([*drawn, *_series(bars, unit)], key=area)[-_MOST_SHAPES:]

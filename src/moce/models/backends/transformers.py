@@ -87,6 +87,8 @@ class TransformersBackend:
     @cached_property
     def lookahead(self) -> int:
         """How many pictures to encode at once. On a GPU the lean engine batches their tiles."""
+        if self._runtime.engine != "lean":
+            return 1
         from moce.models.device import placement
 
         on_gpu = placement(self._runtime)[0].type != "cpu"

@@ -9,7 +9,8 @@ from moce.documents.charts.panels import find_panels
 from moce.documents.layout import prose_lines, within
 from moce.documents.sheets import sheets
 from moce.documents.transforms import cropped
-from moce.evidence.geometry import Box
+from moce.evidence.geometry import Box, area
+from moce.evidence.records import TextLine
 from moce.evidence.scene import Scene
 from moce.pipelines.config import Config
 from moce.pipelines.context import ChosenPage
@@ -17,7 +18,7 @@ from moce.pipelines.gather import Gatherer
 from moce.pipelines.inputs import Inputs
 from moce.pipelines.retrieve.pages import PageChooser
 from moce.reasoning.language.question import Question
-from moce.reasoning.picture_kind import genre, texture
+from moce.reasoning.picture_kind import genre
 from moce.reasoning.router import reason_to_read
 from moce.retrieval.index import Indexes
 from moce.retrieval.places import choose_panel, choose_sheet
@@ -27,6 +28,8 @@ from moce.schema.query import Pages, Picture
 
 _PROSE_LINES = 4
 """With fewer outside its charts, a page is a dashboard or a slide."""
+_ORNAMENT = 0.08
+"""The share of a page that images and drawings may cover, and yet be no figure."""
 
 
 class Retriever:
@@ -80,11 +83,10 @@ class Retriever:
         """The picture with its text, if it seems to have any that matters."""
         if (picture.text and not picture.unread) or not self._gatherer.providers("text"):
             return picture
-        # A glance at a picture that is then turned or cropped would be wasted.
-        reason = reason_to_read(question, picture.unread or texture(picture)[0])
-        reason = reason or reason_to_read(
-            question, self._gatherer.glance(progress, picture).printed
-        )
+        look = self._gatherer.glance(progress, picture)
+        # The model's glance at a picture that is then turned or cropped would be wasted.
+        reason = reason_to_read(question, picture.unread or look.texture.printed)
+        reason = reason or reason_to_read(question, look.printed)
         if not reason:
             return picture
         read = self._gatherer.read(progress, picture, reason)
@@ -121,13 +123,14 @@ class Retriever:
     def _one_chart(
         self, progress: Progress, file: Pages, picture: Picture, question: Question
     ) -> tuple[Picture, Question]:
-        if not picture.text or not self._gatherer.providers("table"):
-            return replace(picture, is_text=_only_text(file, picture)), question
+        once, panels = self._gatherer.runner.once, list[Box]()
         with progress.timed("panels"):
-            key = (picture.digest, "panels")
-            panels = self._gatherer.runner.once(key, lambda: _charts_in(file, picture))
+            if picture.text and self._gatherer.providers("table"):
+                panels = once((picture.digest, "panels"), lambda: _charts_in(file, picture))
             if not panels:
-                return replace(picture, is_text=_only_text(file, picture)), question
+                key = (picture.digest, "only text", len(picture.text))
+                is_text = once(key, lambda: _only_text(file, picture))
+                return replace(picture, is_text=is_text), question
             panel, sure, question = choose_panel(question, panels, picture.lines)
         if panel is None:
             return replace(picture, is_text=True), question
@@ -144,13 +147,21 @@ class Retriever:
 def _only_text(file: Pages, picture: Picture) -> bool:
     """Then no model has to be asked what kind of picture it is."""
     page = file.page((picture.frame.page or 1) - 1) if picture.typeset else None
-    return page is not None and not (page.drawings or picture.unread or find_charts(page, []))
+    if page is None:
+        return False
+    # A logo or a stamp makes no chart or photo of a page.
+    drawn = sum(map(area, page.drawings)) > _ORNAMENT * page.size[0] * page.size[1]
+    return not (drawn or find_charts(page, _read_by_ocr(picture)))
+
+
+def _read_by_ocr(picture: Picture) -> list[TextLine]:
+    return [line for part in picture.text[1:] for line in part.lines]
 
 
 def _charts_in(file: Pages, picture: Picture) -> list[Box]:
     """Among a report's prose, a text layer's shapes show them better than the pixels do."""
     if picture.typeset and (page := file.page((picture.frame.page or 1) - 1)):
-        charts = find_charts(page, [line for part in picture.text[1:] for line in part.lines])
+        charts = find_charts(page, _read_by_ocr(picture))
         prose = {picture.lines[number] for number in prose_lines(picture.lines)}
         outside = prose.difference(*(within(picture.lines, box) for box in charts))
         if charts and len(outside) >= _PROSE_LINES:

@@ -56,6 +56,13 @@ def _idle(word: Word, steps: set[str]) -> bool:
     return not wanted or not steps.isdisjoint(wanted)
 
 
+def is_named(search: Search, plan: Node) -> bool:
+    """Whether a word of the question, other than grammar, is in one of the plan's names."""
+    linked = search.links.strength[_places(search, plan, _NAMING)].max(0, initial=0) > _SAME
+    words = (word for word, has in zip(search.links.question, linked, strict=True) if has)
+    return any(word.text.lower() not in _FUNCTION_WORDS for word in words)
+
+
 def hedges(search: Search, plan: Node) -> Iterator[str]:
     """What a sentence says around a value, and the question does not. It may change the sense."""
     links = search.links

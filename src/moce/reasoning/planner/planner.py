@@ -124,6 +124,7 @@ def _candidate(
             )
         ),
         ranked=True,
+        named=coverage.is_named(search, plan),
     )
 
 

@@ -1,0 +1,27 @@
+"""Where the default answerer's word can still change an answer about a page.
+
+docs/performance.md has the measurement. A larger model is asked whenever nothing is `supported`.
+"""
+
+from collections.abc import Sequence
+
+from moce.reasoning.candidate import Candidate
+
+LIKELY = 0.5
+_POSSIBLE = 0.2
+
+
+def without_weak_absence(plans: Sequence[Candidate]) -> list[Candidate]:
+    """With no model to name something, an unlikely absence would win for want of a rival."""
+    return [plan for plan in plans if plan.result.answer or plan.probability >= LIKELY]
+
+
+def stands_alone(best: Candidate, chance: float, only_text: bool) -> bool:
+    """`chance` is that of the likeliest answer so far, a plan's or a reader's.
+
+    Where a text layer has all that the page shows, the model sees nothing more. It then helps
+    only with questions that no plan has understood, and never with those about a table's cells.
+    """
+    if best.probability >= LIKELY:
+        return True
+    return only_text and (chance >= _POSSIBLE or (best.domain == "table" and best.named))
