@@ -53,8 +53,8 @@ def test_an_extraction_gives_the_librarys_values_and_marks_corrections(client):
 
     for field, value in (("total", 240), ("policy", "=1+1"), ("number", "000451")):
         sent = {"field": field, "value": value}
-        line = client.put(f"{path}/files/1/correction", json=sent, headers=ME).json()["rows"][1]
-    assert all(check["holds"] for check in line["checks"]) and line["duplicate_of"] == "a.pdf"
+        line = client.put(f"{path}/files/1/correction", json=sent, headers=ME).json()
+    assert all(check["holds"] for check in line["checks"])
     head, first, second = load_workbook(
         io.BytesIO(client.get(f"{path}/result.xlsx", headers=ME).content)
     ).active
@@ -65,7 +65,7 @@ def test_an_extraction_gives_the_librarys_values_and_marks_corrections(client):
     assert "corrected" not in [cell.value for cell in first]
     assert "Desk lamp" in client.get(f"{path}/result.csv?sheet=1", headers=ME).text
     lines = client.get(f"{path}/result.jsonl", headers=ME).text.splitlines()
-    assert json.loads(lines[1]) == line
+    assert json.loads(lines[1]) == line | {"duplicate_of": "a.pdf"}
 
     page = client.get(f"{path}/files/1/pages/1", headers=ME)
     assert (page.headers["moce-page-size"], page.headers["cache-control"]) == (
@@ -85,7 +85,7 @@ def test_a_schema_of_ones_own_is_read_and_checked_again(client):
         return client.put(f"{path}/files/1/correction", json=sent, headers=ME)
 
     assert "the schema forbids it" in correct(-1).text
-    checks = correct(240).json()["rows"][1]["checks"]
+    checks = correct(240).json()["checks"]
     assert {"name": "total", "holds": True, "text": "200.00 plus 40.00 is 240.00"} in checks
 
 

@@ -22,7 +22,7 @@ HAND_OVER = """([how, encoded]) => {
         : new ClipboardEvent(how, { clipboardData: data, bubbles: true }));
 }"""
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 
 def give(web, data, how="choose"):

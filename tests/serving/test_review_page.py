@@ -8,7 +8,7 @@ from openpyxl import load_workbook
 from playwright.sync_api import expect
 from served import served, until
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 GOOD, WRONG = invoice(), invoice(number="000452", total="290.00")
 

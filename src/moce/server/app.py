@@ -34,7 +34,7 @@ from moce.server.requests import (
 )
 
 _STATIC = Path(__file__).parent / "static"
-_UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+_UNBUFFERED = {"X-Accel-Buffering": "no"}
 _ERRORS: dict[int | str, dict[str, Any]] = {
     413: {"model": ErrorBody, "description": "The body or its images are too large"},
     429: {"model": ErrorBody, "description": "The queue is full"},

@@ -45,7 +45,7 @@ class File(BaseModel):
     @property
     def url(self) -> str:
         if self.file_data is None:
-            raise InputError("the server stores no files, so send file_data in place of a file_id")
+            raise InputError("the chat API keeps no files, so send file_data in place of a file_id")
         is_url = ":" in self.file_data
         return self.file_data if is_url else f"data:;base64,{self.file_data}"
 

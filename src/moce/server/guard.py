@@ -47,8 +47,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def reply(message: Message) -> None:
             if message["type"] == "http.response.start":
-                private = [(b"cache-control", b"no-store")] * scope["path"].startswith("/v1/jobs")
-                message["headers"] = [*message["headers"], *_HEADERS, *private]
+                # A browser keeps no result, and does not go on with an earlier release's page.
+                caching = b"no-store" if scope["path"].startswith("/v1") else b"no-cache"
+                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
         request = Request(scope, receive)

@@ -1,5 +1,6 @@
 """Which of the waiting pieces of work goes next."""
 
+from collections.abc import MutableMapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Generic, TypeVar
@@ -36,7 +37,7 @@ class Turns(Generic[T]):
 
     def __init__(self) -> None:
         self.waiting: list[T] = []
-        self._active = TTLCache[str, None](_CLIENTS, _IDLE_SECONDS)
+        self._active: MutableMapping[str, None] = TTLCache(_CLIENTS, _IDLE_SECONDS)
         self._latest_turn = LRUCache[str, int](_CLIENTS)
         self._overtakes = FIFOCache[bytes, int](_CACHED_PICTURES)
         """For each recent picture, how many more of its questions may go out of turn."""

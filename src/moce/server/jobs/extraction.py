@@ -108,7 +108,7 @@ class Review:
         """With a field for each question."""
 
     def rows(self) -> list[FileRow]:
-        rows = [self._row(position) for position in range(len(self._files))]
+        rows = [self.row(position) for position in range(len(self._files))]
         contents = {file.name: file.digest for file in self._files}
         return with_duplicates(rows, self._given, contents) if self._given else rows
 
@@ -118,13 +118,13 @@ class Review:
             raise HTTPException(409, f"{self._files[position].name} has not been read yet")
         kept = [own for own in self._corrections(position) if own.key != cell.key]
         if isinstance(cell, Correction):
-            kept.append(checked(cell, self._row(position).found, self.schema))
+            kept.append(checked(cell, self.row(position).found, self.schema))
         return _CORRECTIONS.dump_json(kept).decode()
 
     def _corrections(self, position: int) -> list[Correction]:
         return _CORRECTIONS.validate_json(self._files[position].corrections)
 
-    def _row(self, position: int) -> FileRow:
+    def row(self, position: int) -> FileRow:
         file = self._files[position]
         error, body = self._results.get(position, Result(file.error or "not read yet", None))
         blank = Reading(found=Extraction(file=file.name))

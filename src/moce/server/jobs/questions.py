@@ -6,7 +6,7 @@ from moce.report.view import preview_query, render, view
 from moce.schema.answer import Answer, CheckedAnswer
 from moce.server.jobs.runner import Run
 from moce.server.jobs.store import Result, StoredFile
-from moce.server.queue import ResultEvent
+from moce.server.queue import ResultEvent, Watch
 from moce.server.requests import from_fields, in_thread
 
 
@@ -25,9 +25,12 @@ class Answered(BaseModel):
 
 
 async def work(run: Run, files: list[StoredFile]) -> Result:
-    images = [await run.content(file) for file in files]
-    sent = await in_thread(from_fields, {**run.job.request, "image": images})
-    done = await run.step(run.queue.question(sent), sent.digest)
+    def answer(watch: Watch) -> ResultEvent:
+        # Only now, so that the files of questions that wait are not in memory.
+        images = list(map(run.store.content, files))
+        return run.queue.question(from_fields({**run.job.request, "image": images}))(watch)
+
+    done = await run.step(answer, "".join(file.digest for file in files).encode())
     return Result(None, await in_thread(_answered, done, [file.name for file in files]))
 
 

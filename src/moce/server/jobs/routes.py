@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from moce.documents.limits import MAX_BYTES
 from moce.documents.open import ImageFile
 from moce.extract.corrections import Cell, Correction
 from moce.pipelines.inputs import Folder
@@ -40,7 +41,7 @@ _MEDIA: dict[Format, str] = {
     "json": "application/json",
 }
 _FILES = {"file": forms.files("Images or PDFs.")}
-_SOURCES = _FILES | {"files_of": forms.text("The id of a job whose files to use, or to use too.")}
+_SOURCES = _FILES | {"files_of": forms.text("The id of a job whose files are to be used.")}
 _FORMS: dict[Kind, forms.Form] = {
     "answer": _SOURCES | {k: v for k, v in ANSWER_FORM.items() if "image" not in k},
     "check": _SOURCES | {k: v for k, v in CHECK_FORM.items() if "image" not in k},
@@ -58,6 +59,8 @@ _SUMMARIES: dict[Kind, str] = {
     "tables": "Begin to read each file's tables",
 }
 
+Line = dict[str, Any]
+"""As `moce extract` writes it."""
 Position = Annotated[int, Path(ge=0, description="The file's index in the job, from 0.")]
 
 
@@ -113,12 +116,13 @@ class _Jobs:
         self.runner.start(job, client.name)
         return await to_thread.run_sync(self.views.state, job)
 
-    async def correct(self, job: Job, position: int, cell: Cell) -> JobResults:
-        def change() -> JobResults:
+    async def correct(self, job: Job, position: int, cell: Cell) -> Line:
+        def change() -> Line:
             self.file(job, position)
             corrections = self.views.review(job).changed(position, cell)
             self.store.keep_corrections(job, position, corrections)
-            return self.views.results(self.store.job(job.owner, job.id) or job)
+            review = self.views.review(job)
+            return review.sheets.line(review.row(position))
 
         if job.kind != "extract":
             raise InputError("only a job of extract has values to correct")
@@ -126,8 +130,12 @@ class _Jobs:
             return await to_thread.run_sync(change)
 
     def _files_of(self, id_: str | None, client: Client) -> list[ImageFile]:
-        files = self.store.files(self.kept(id_, client)) if id_ else []
-        return list(map(self.store.content, files))
+        files, size = list[ImageFile](), 0
+        for stored in self.store.files(self.kept(id_, client)) if id_ else ():
+            files.append(self.store.content(stored))
+            if (size := size + len(files[-1].data)) > MAX_BYTES:
+                raise InputError(f"that job's files are over the limit of {MAX_BYTES / 1e6:g} MB")
+        return files
 
 
 def _upload(file: ImageFile) -> Upload:
@@ -201,12 +209,12 @@ def job_routes(queue: RequestQueue, store: JobStore, rules: AccessRules) -> APIR
         return Response(data, 200, {"Moce-Page-Size": f"{width} {height}"}, "image/jpeg")
 
     @api.put("/{id}/files/{file}/correction")
-    async def correct(file: Position, correction: Correction, job: Job = kept) -> JobResults:
-        """Correct or confirm a value. The file's sums are checked again."""
+    async def correct(file: Position, correction: Correction, job: Job = kept) -> Line:
+        """Correct or confirm a value. The reply is the file's row, with its sums checked again."""
         return await jobs.correct(job, file, correction)
 
     @api.delete("/{id}/files/{file}/correction")
-    async def undo(file: Position, cell: Annotated[Cell, Query()], job: Job = kept) -> JobResults:
+    async def undo(file: Position, cell: Annotated[Cell, Query()], job: Job = kept) -> Line:
         """Go back to the value that was read."""
         return await jobs.correct(job, file, cell)
 

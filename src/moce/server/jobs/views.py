@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from moce.documents.open import ImageFile
-from moce.extract.sheets import FileRow
 from moce.extract.tables import WRITERS
 from moce.report.view import small_jpeg
 from moce.schema.errors import InputError
@@ -118,8 +117,7 @@ class Views:
             return WRITERS[f".{form}"](tables_of(self._store.results(job)))
         if job.kind == "extract":
             review = self.review(job)
-            rows: list[FileRow] = review.rows()
-            contents: list[bytes] = getattr(review.sheets, form)(rows)
+            contents: list[bytes] = getattr(review.sheets, form)(review.rows())
             if sheet >= len(contents):
                 raise InputError(f"sheet is at most {len(contents) - 1} here")
             return contents[sheet]

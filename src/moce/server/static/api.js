@@ -16,7 +16,10 @@ export class Failure extends Error {
 function secret() {
   if (!localStorage.getItem("client")) {
     const bytes = crypto.getRandomValues(new Uint8Array(24));
-    localStorage.setItem("client", Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""));
+    localStorage.setItem(
+      "client",
+      Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""),
+    );
   }
   return localStorage.getItem("client");
 }
@@ -25,13 +28,20 @@ let keyWanted = null;
 
 function askForKey(wrong) {
   keyWanted ??= new Promise((resolve) => {
-    byId("key-reason").textContent = wrong ? "That key is wrong. Give it again" : "This server needs its key";
+    byId("key-reason").textContent = wrong
+      ? "That key is wrong. Give it again"
+      : "This server needs its key";
     byId("unlock").hidden = false;
     byId("key").select();
     byId("unlock").onsubmit = (event) => {
       event.preventDefault();
       // A header cannot carry other characters, and a key that has them is wrong anyway.
-      sessionStorage.setItem("key", byId("key").value.trim().replace(/[^ -~]/g, "?"));
+      sessionStorage.setItem(
+        "key",
+        byId("key")
+          .value.trim()
+          .replace(/[^ -~]/g, "?"),
+      );
       byId("unlock").hidden = true;
       keyWanted = null;
       resolve();
@@ -50,7 +60,11 @@ async function send(method, path, body) {
   };
   let response, data;
   try {
-    response = await fetch(`v1/jobs${path}`, { method, headers, body: json ? JSON.stringify(body) : body });
+    response = await fetch(`v1/jobs${path}`, {
+      method,
+      headers,
+      body: json ? JSON.stringify(body) : body,
+    });
     data = await response.blob();
   } catch {
     throw new Failure(`${LOST}, and try again.`, 0);
@@ -61,10 +75,16 @@ async function send(method, path, body) {
     if (key === sessionStorage.getItem("key")) await askForKey(key);
     return send(method, path, body);
   }
-  const message = await data.text().then((text) => JSON.parse(text).error.message).catch(() => null);
+  const message = await data
+    .text()
+    .then((text) => JSON.parse(text).error.message)
+    .catch(() => null);
   // Any other reply is a proxy's, which answers for a server that it has lost.
   if (!message && response.status >= 500) throw new Failure(`${LOST}, and try again.`, 0);
-  throw new Failure(message ?? `The server replied with status ${response.status}.`, response.status);
+  throw new Failure(
+    message ?? `The server replied with status ${response.status}.`,
+    response.status,
+  );
 }
 
 export const fetchFile = (path) => send("GET", path);
@@ -120,7 +140,9 @@ let largest = Infinity;
 
 /** This browser's jobs, the latest first. */
 export async function listJobs() {
-  const { jobs, body_bytes, used_bytes, store_bytes, days, lasting } = await patiently(() => call("GET", ""));
+  const { jobs, body_bytes, used_bytes, store_bytes, days, lasting } = await patiently(() =>
+    call("GET", ""),
+  );
   largest = body_bytes;
   byId("storage").textContent =
     `Your files and results are shown only to this browser. The server keeps each job for ${days} days after its ` +
@@ -134,7 +156,10 @@ export function checkSize(files) {
   if (size + 2000 * files.length <= largest) return;
   const [subject, remedy] =
     files.length > 1
-      ? [`These ${files.length} files are`, "Choose fewer, or add them under Extract and ask about them there"]
+      ? [
+          `These ${files.length} files are`,
+          "Choose fewer, or add them under Extract and ask about them there",
+        ]
       : [`${files[0].name} is`, "Save it smaller, split it"];
   throw new Failure(
     `${subject} ${megabytes(size)}, and this server takes ${megabytes(largest)} at a time. ` +

@@ -7,7 +7,11 @@ import { attempt, byId, fileNames, keepTyped, make, showFor } from "./dom.js";
 const MOST_TOGETHER = 4;
 const WORDS = {
   ask: { send: "Ask", label: "Question", hint: "What do you want to know?" },
-  check: { send: "Check", label: "Claim", hint: "A statement to check, such as: The total is 13.80." },
+  check: {
+    send: "Check",
+    label: "Claim",
+    hint: "A statement to check, such as: The total is 13.80.",
+  },
 };
 
 let mode = "ask";
@@ -22,7 +26,11 @@ function thumbnail(file) {
   return image;
 }
 
-function choose(files, job, folder = files.length > MOST_TOGETHER || files.some((f) => /\.pdf$/i.test(f.name))) {
+function choose(
+  files,
+  job,
+  folder = files.length > MOST_TOGETHER || files.some((f) => /\.pdf$/i.test(f.name)),
+) {
   // What was typed before any file was chosen is meant for this one.
   if (chosen.files.length) {
     byId("options").value = byId("claim-question").value = "";
@@ -32,7 +40,9 @@ function choose(files, job, folder = files.length > MOST_TOGETHER || files.some(
   const pictures = job ? [] : files.slice(0, MOST_TOGETHER).map(thumbnail);
   const names = files.length ? [make("b", {}, fileNames(files))] : [];
   byId("thumbnails").replaceChildren(...pictures, ...names);
-  byId("invitation").textContent = files.length ? "Change" : "Drop or paste images or PDFs, or choose them";
+  byId("invitation").textContent = files.length
+    ? "Change"
+    : "Drop or paste images or PDFs, or choose them";
   byId("together").hidden = files.length < 2;
   byId("folder").checked = folder;
   byId("error").textContent = "";
@@ -61,7 +71,9 @@ export function showAsk(shown) {
 function fields(text) {
   const ifOpen = (id) => (byId(id).parentElement.open ? byId(id).value : "");
   if (mode === "check") return { claim: text, question: ifOpen("claim-question") };
-  const options = ifOpen("options").split("\n").map((option) => option.trim());
+  const options = ifOpen("options")
+    .split("\n")
+    .map((option) => option.trim());
   return { question: text, length: byId("length").value, options };
 }
 
@@ -74,7 +86,13 @@ async function submit() {
   const folder = files.length > 1 && byId("folder").checked;
   byId("send").ariaDisabled = true;
   try {
-    addAnswer(await call("POST", mode === "ask" ? "/answer" : "/check", form({ ...source, ...fields(text), folder })));
+    addAnswer(
+      await call(
+        "POST",
+        mode === "ask" ? "/answer" : "/check",
+        form({ ...source, ...fields(text), folder }),
+      ),
+    );
   } finally {
     byId("send").ariaDisabled = false;
   }
@@ -83,4 +101,6 @@ async function submit() {
 
 byId("ask").addEventListener("submit", attempt(byId("error"), submit));
 keepTyped(byId("question"), byId("options"), byId("claim-question"), byId("length"));
+for (const id of ["options", "claim-question"])
+  byId(id).parentElement.open = Boolean(byId(id).value);
 choose([]);

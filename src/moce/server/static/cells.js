@@ -10,7 +10,8 @@ export const MEANINGS = {
 
 export const isDoubtful = (cell) => ["unsupported", "conflict"].includes(cell?.support);
 export const isReviewed = (cell) => ["corrected", "confirmed"].includes(cell?.support);
-export const keyOf = ({ file, list = null, row = 0, field }) => JSON.stringify([file, list, row, field]);
+export const keyOf = ({ file, list = null, row = 0, field }) =>
+  JSON.stringify([file, list, row, field]);
 export const listsOf = (job) => job.request.schema?.lists ?? [];
 export const wordsOf = (name) => name.replaceAll("_", " ");
 
@@ -34,14 +35,20 @@ export function rowsOf(job, file, list) {
 
 /** A field may have any name, such as "constructor". */
 export const own = (cells, name) => (cells && Object.hasOwn(cells, name) ? cells[name] : undefined);
-export const cellAt = (job, { file, list, row = 0, field }) => own(rowsOf(job, file, list)[row], field);
+export const cellAt = (job, { file, list, row = 0, field }) =>
+  own(rowsOf(job, file, list)[row], field);
 
 /** Every place, in the order of reading: a file's fields, its lists, and then the next file. */
 export function placesOf(job) {
-  const lists = [undefined, ...listsOf(job).map(({ name }) => name)].map((list) => [list, columnsOf(job, list)]);
+  const lists = [undefined, ...listsOf(job).map(({ name }) => name)].map((list) => [
+    list,
+    columnsOf(job, list),
+  ]);
   return job.rows.flatMap((_, file) =>
     lists.flatMap(([list, columns]) =>
-      rowsOf(job, file, list).flatMap((_, row) => columns.map(({ name }) => ({ file, list, row, field: name }))),
+      rowsOf(job, file, list).flatMap((_, row) =>
+        columns.map(({ name }) => ({ file, list, row, field: name })),
+      ),
     ),
   );
 }
@@ -51,5 +58,9 @@ export function textOf(value, { type, role }) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number") return value ?? "";
   const minimumFractionDigits = type === "number" && role !== "quantity" ? 2 : 0;
-  return value.toLocaleString("en-US", { useGrouping: false, minimumFractionDigits, maximumFractionDigits: 12 });
+  return value.toLocaleString("en-US", {
+    useGrouping: false,
+    minimumFractionDigits,
+    maximumFractionDigits: 12,
+  });
 }

@@ -24,7 +24,8 @@ document.addEventListener(
   { capture: true },
 );
 
-export const button = (text, onclick, more = {}) => make("button", { type: "button", onclick, ...more }, text);
+export const button = (text, onclick, more = {}) =>
+  make("button", { type: "button", onclick, ...more }, text);
 
 /** A live region speaks whenever it is written to, so the same text is not written again. */
 export function write(element, text) {
@@ -56,13 +57,16 @@ export function attempt(place, work) {
 
 /** Show those elements under `root` that are meant for `mode`. */
 export function showFor(root, mode) {
-  for (const element of root.querySelectorAll("[data-for]")) element.hidden = element.dataset.for !== mode;
+  for (const element of root.querySelectorAll("[data-for]"))
+    element.hidden = element.dataset.for !== mode;
 }
 
 /** Fields keep what was typed into them when the page is loaded again. */
 export function keepTyped(...fields) {
   for (const field of fields) field.value = sessionStorage.getItem(field.id) ?? field.value;
-  addEventListener("pagehide", () => fields.forEach((field) => sessionStorage.setItem(field.id, field.value)));
+  addEventListener("pagehide", () =>
+    fields.forEach((field) => sessionStorage.setItem(field.id, field.value)),
+  );
 }
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,8 +1,10 @@
 // Files that are chosen, dropped or pasted, and folders of them.
 
 const named = (file, name) => new File([file], name, { type: file.type });
-const isSystem = ({ name }) => name.split("/").some((part) => part.startsWith(".") || part === "__MACOSX");
-const inOrder = (files) => files.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
+const isSystem = ({ name }) =>
+  name.split("/").some((part) => part.startsWith(".") || part === "__MACOSX");
+const inOrder = (files) =>
+  files.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
 
 async function* walk(entry) {
   if (entry.isFile) {
@@ -10,7 +12,7 @@ async function* walk(entry) {
     return;
   }
   const reader = entry.createReader();
-  for (let some; (some = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+  for (let some; (some = await new Promise((...settle) => reader.readEntries(...settle))).length;) {
     for (const child of some) yield* walk(child);
   }
 }
@@ -18,7 +20,8 @@ async function* walk(entry) {
 /** A folder's files go by their paths within it. Hidden ones are the system's. */
 function ofFolders(files) {
   const tops = new Set(files.map((file) => file.name.split("/")[0]));
-  const within = tops.size > 1 ? files : files.map((file) => named(file, file.name.replace(/^.*?\//, "")));
+  const within =
+    tops.size > 1 ? files : files.map((file) => named(file, file.name.replace(/^.*?\//, "")));
   return inOrder(within.filter((file) => !isSystem(file)));
 }
 
@@ -37,7 +40,11 @@ export function onFiles(inputs, take) {
       const files = [...input.files];
       input.value = "";
       if (!files.length) return;
-      take(input.webkitdirectory ? ofFolders(files.map((file) => named(file, file.webkitRelativePath))) : files);
+      take(
+        input.webkitdirectory
+          ? ofFolders(files.map((file) => named(file, file.webkitRelativePath)))
+          : files,
+      );
     });
   }
   document.addEventListener("paste", (event) => {

@@ -22,7 +22,8 @@ export function chooseMany(chosen) {
 function showSchema() {
   const schema = byId("schema").value;
   byId("own-schema").hidden = schema !== "own";
-  byId("fields-label").textContent = `${schema ? "Further fields, if any" : "Fields"}: on each line a name, or a name = a question`;
+  byId("fields-label").textContent =
+    `${schema ? "Further fields, if any" : "Fields"}: on each line a name, or a name = a question`;
 }
 
 async function wanted() {
@@ -31,25 +32,50 @@ async function wanted() {
     if (!byId("schema-file").files.length) throw new Error("Choose the schema's file first.");
     schema = await byId("schema-file").files[0].text();
   }
-  return { schema, field: byId("fields").value.split("\n").map((line) => line.trim()) };
+  return {
+    schema,
+    field: byId("fields")
+      .value.split("\n")
+      .map((line) => line.trim()),
+  };
 }
 
 async function begin() {
   if (!files.length) throw new Error("Choose some files first.");
   // The files follow one by one, so no limit on a request binds the folder.
-  const job = await call("POST", `/${kind}`, form(kind === "extract" ? await wanted() : { file: "" }));
+  const job = await call(
+    "POST",
+    `/${kind}`,
+    form(kind === "extract" ? await wanted() : { file: "" }),
+  );
   await upload(job.id, files);
   chooseMany([]);
   location.hash = `${kind}/${job.id}`;
 }
 
 function entry(job) {
-  const began = new Date(job.created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const began = new Date(job.created).toLocaleString(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   if (job.status === "expired") {
-    return make("li", { className: "quiet" }, `A job of ${began} was kept until ${day(job.kept_until)}, and then deleted.`);
+    return make(
+      "li",
+      { className: "quiet" },
+      `A job of ${began} was kept until ${day(job.kept_until)}, and then deleted.`,
+    );
   }
   const link = make("a", { href: `#${job.kind}/${job.id}` }, fileNames(job.files));
-  return make("li", {}, link, make("span", { className: "quiet" }, `${began}, ${STATES[job.status]}, kept until ${day(job.kept_until)}`));
+  return make(
+    "li",
+    {},
+    link,
+    make(
+      "span",
+      { className: "quiet" },
+      `${began}, ${STATES[job.status]}, kept until ${day(job.kept_until)}`,
+    ),
+  );
 }
 
 export async function showFolders(shown) {

@@ -1,10 +1,23 @@
 // Drawing an extraction's tables, and moving through them with the arrow keys.
 
-import { MEANINGS, cellAt, columnsOf, isDoubtful, keyOf, listsOf, rowsOf, textOf, wordsOf } from "./cells.js";
+import {
+  MEANINGS,
+  cellAt,
+  columnsOf,
+  isDoubtful,
+  keyOf,
+  listsOf,
+  rowsOf,
+  textOf,
+  wordsOf,
+} from "./cells.js";
 import { button, byId, make } from "./dom.js";
 
 const isNumber = ({ type }) => type === "number" || type === "integer";
 const drawn = new WeakMap();
+const SPOKEN = { good: "Holds: ", bad: "Fault: ", open: "Note: " };
+const note = (className, text) =>
+  make("li", { className }, make("span", { className: "unseen" }, SPOKEN[className]), text);
 
 /** Fill `element` anew only if `data` differs from the last time, so that the focus can stay. */
 function redraw(element, data, children) {
@@ -25,7 +38,8 @@ function cells(job, place) {
     const cell = cellAt(job, own);
     const text = textOf(cell?.value, column);
     const className = `${cell?.support ?? ""} ${isNumber(column) ? "number" : ""}`;
-    const spoken = cell && cell.support !== "supported" && `${text ? "" : "empty"}, ${MEANINGS[cell.support]}`;
+    const spoken =
+      cell && cell.support !== "supported" && `${text ? "" : "empty"}, ${MEANINGS[cell.support]}`;
     return make(
       "td",
       { className, tabIndex: -1, title: text.length > 24 ? text : "", "data-place": keyOf(own) },
@@ -55,7 +69,11 @@ export function drawDocuments(job) {
     redraw(row, [line, job.files[file]], () => {
       const [className, text] = verdict(job, file);
       const name = make("th", { scope: "row", title: line.file }, make("bdi", {}, line.file));
-      return [name, make("td", {}, make("span", { className: `state ${className}` }, text)), ...cells(job, { file })];
+      return [
+        name,
+        make("td", {}, make("span", { className: `state ${className}` }, text)),
+        ...cells(job, { file }),
+      ];
     });
   });
 }
@@ -64,31 +82,48 @@ export function drawDocuments(job) {
 export function drawDocument(job, place, choose) {
   const { file } = place;
   const line = job.rows[file];
-  const note = (className, text) => make("li", { className }, make("span", { className: "unseen" }, { good: "Holds: ", bad: "Fault: ", open: "Note: " }[className]), text);
   byId("document").hidden = false;
   byId("document-name").textContent = line.file;
   redraw(byId("checks"), line, () => [
-    ...(line.error ? [note("bad", line.error)] : []),
+    ...(line.error ? [note(job.files[file].done ? "bad" : "open", line.error)] : []),
     ...(line.duplicate_of ? [note("bad", `It is the same document as ${line.duplicate_of}.`)] : []),
     ...(line.checks ?? []).filter((check) => !check.holds).map((check) => note("bad", check.text)),
     ...(line.warnings ?? []).map((warning) => note("open", warning)),
-    ...(line.checks ?? []).filter((check) => check.holds && !["line", "running"].includes(check.name)).map((check) => note("good", check.text)),
+    ...(line.checks ?? [])
+      .filter((check) => check.holds && !["line", "running"].includes(check.name))
+      .map((check) => note("good", check.text)),
   ]);
-  const adding = place.list !== undefined && place.row === rowsOf(job, file, place.list).length ? place.list : null;
+  const adding =
+    place.list !== undefined && place.row === rowsOf(job, file, place.list).length
+      ? place.list
+      : null;
   redraw(byId("lists"), [job.id, line, adding], () =>
     listsOf(job).flatMap(({ name: list, columns }) => {
       const count = rowsOf(job, file, list).length;
       const rows = Array.from({ length: count + (adding === list) }, (_, row) =>
-        make("tr", {}, make("th", { scope: "row" }, `${row + 1}`), ...cells(job, { file, list, row })),
+        make(
+          "tr",
+          {},
+          make("th", { scope: "row" }, `${row + 1}`),
+          ...cells(job, { file, list, row }),
+        ),
       );
-      const table = make("table", { role: "grid", "aria-label": wordsOf(list) }, header([list], columns), make("tbody", {}, ...rows));
-      const add = button("Add a row", () => choose({ file, list, row: count, field: columns[0].name }));
+      const table = make(
+        "table",
+        { role: "grid", "aria-label": wordsOf(list) },
+        header([list], columns),
+        make("tbody", {}, ...rows),
+      );
+      const add = button("Add a row", () =>
+        choose({ file, list, row: count, field: columns[0].name }),
+      );
       return [make("div", { className: "scroller" }, table), add];
     }),
   );
 }
 
-export const elementAt = (place) => document.querySelector(`[data-place="${CSS.escape(keyOf(place))}"]`);
+export const elementAt = (place) =>
+  document.querySelector(`[data-place="${CSS.escape(keyOf(place))}"]`);
 
 /** Each table is one stop for the Tab key: its chosen cell, or else its first. */
 export function markChosen(place) {
@@ -103,7 +138,9 @@ export function markChosen(place) {
   chosen?.setAttribute("aria-selected", true);
   chosen?.setAttribute("aria-describedby", "reasons");
   for (const table of byId("sheets").querySelectorAll("table")) {
-    const stop = table.contains(chosen) ? chosen : (table.contains(row) ? row : table).querySelector("[data-place]");
+    const stop = table.contains(chosen)
+      ? chosen
+      : (table.contains(row) ? row : table).querySelector("[data-place]");
     if (stop) stop.tabIndex = 0;
   }
 }
@@ -114,7 +151,9 @@ export function neighbour(cell, key) {
   const own = [...row.querySelectorAll("[data-place]")];
   const below = (rows) => {
     const all = row.parentElement.rows;
-    return all[Math.min(Math.max(row.sectionRowIndex + rows, 0), all.length - 1)].cells[cell.cellIndex];
+    return all[Math.min(Math.max(row.sectionRowIndex + rows, 0), all.length - 1)].cells[
+      cell.cellIndex
+    ];
   };
   const moves = {
     ArrowLeft: () => own[own.indexOf(cell) - 1],

@@ -2,6 +2,7 @@
 
 import { call, download, follow, listJobs, patiently } from "./api.js";
 import { chooseFilesOf, forgetFilesOf } from "./ask.js";
+import { cellAt } from "./cells.js";
 import { attempt, button, byId, counted, day, make, say, write } from "./dom.js";
 import { closeReview, showReview } from "./review.js";
 import { closeTables, showTables } from "./tables.js";
@@ -29,15 +30,21 @@ async function refresh() {
   if (following === own) following = null;
 }
 
-/** Show the reply to a correction. What was fetched before the change must not come after it. */
-async function change(method, path, body) {
-  const [own, busy] = [id, following || uploads.isSending(id)];
-  const changed = await patiently(() => call(method, `/${own}${path}`, body));
+/** With no `value`, a correction is undone. What was fetched before it must not be shown after. */
+async function correct(place, value) {
+  const [own, { file, ...cell }] = [id, place];
+  const path = `/${own}/files/${file}/correction`;
+  const row = await patiently(() =>
+    value === undefined
+      ? call("DELETE", `${path}?${new URLSearchParams(cell)}`)
+      : call("PUT", path, { ...cell, value }),
+  );
   if (own !== id) return;
-  const again = following || busy;
+  const interrupted = following;
   following = null;
-  show(changed);
-  if (again || changed.status === "running") refresh();
+  show({ ...job, rows: job.rows.with(file, { ...job.rows[file], ...row }) });
+  // A new value may make a file a duplicate of another, or no longer one.
+  if (interrupted || cellAt(job, place)?.support !== "confirmed") refresh();
 }
 
 function showProgress() {
@@ -48,41 +55,70 @@ function showProgress() {
   const retry = !running && job.files.some((file) => file.pages && file.error);
   const failed = job.files.filter((file) => file.error).length + uploads.refusedFor(id).length;
   const read = job.files.filter((file) => file.done && !file.error).length;
-  const now = job.ahead ? `waiting behind ${job.ahead}` : job.stages[0] && `reading ${job.stages[0]}`;
+  const now = job.ahead
+    ? `waiting behind ${job.ahead}`
+    : job.stages[0] && `reading ${job.stages[0]}`;
   const state = running
     ? [`${done} of ${counted(total, "file")} done`, now, unsent && `${unsent} to upload`]
-    : [stopped ? `Stopped, with ${done} of ${total} files done` : `${counted(read, "file")} read`, failed && `${failed} not read`];
+    : [
+        stopped ? `Stopped, with ${done} of ${total} files done` : `${counted(read, "file")} read`,
+        failed && `${failed} not read`,
+      ];
   const text = `${state.filter(Boolean).join(", ")}.`;
-  if (!running && !byId("job-stop").hidden) listJobs().then(() => say(text), () => {});
-  const focused = [byId("job-stop"), byId("job-resume")].find((control) => control === document.activeElement);
+  if (!running && !byId("job-stop").hidden)
+    listJobs().then(
+      () => say(text),
+      () => {},
+    );
+  const focused = [byId("job-stop"), byId("job-resume")].find(
+    (control) => control === document.activeElement,
+  );
   write(byId("job-status"), running ? text : `${text} Kept until ${day(job.kept_until)}.`);
-  Object.assign(byId("job-progress"), { max: total || 1, value: done, hidden: !running && !stopped });
+  Object.assign(byId("job-progress"), {
+    max: total || 1,
+    value: done,
+    hidden: !running && !stopped,
+  });
   byId("job-stop").hidden = !running;
-  Object.assign(byId("job-resume"), { hidden: !stopped && !retry, textContent: stopped ? "Go on" : "Try failed files again" });
+  Object.assign(byId("job-resume"), {
+    hidden: !stopped && !retry,
+    textContent: stopped ? "Go on" : "Try failed files again",
+  });
   if (focused?.hidden) byId("job-title").focus({ preventScroll: true });
 }
 
 function showRefused() {
   const refused = uploads.refusedFor(id);
-  const texts = job.files.filter((file) => file.error).map(({ name, error }) => (error.startsWith(name) ? error : `${name}: ${error}`));
+  const texts = job.files
+    .filter((file) => file.error)
+    .map(({ name, error }) => (error.startsWith(name) ? error : `${name}: ${error}`));
   const all = [...texts, ...refused.map((entry) => `${entry.error} It is not in the download.`)];
-  if (all.join("") !== byId("job-refused").textContent) byId("job-refused").replaceChildren(...all.map((text) => make("li", {}, text)));
+  if (all.join("") !== byId("job-refused").textContent)
+    byId("job-refused").replaceChildren(...all.map((text) => make("li", {}, text)));
 }
 
 function showFormats() {
   const lists = job.request.schema?.lists ?? [];
-  const formats = [["CSV", "csv"], ...lists.map(({ name }, n) => [`CSV of ${name}`, `csv?sheet=${n + 1}`]), ["JSON Lines", "jsonl"]];
+  const formats = [
+    ["CSV", "csv"],
+    ...lists.map(({ name }, n) => [`CSV of ${name}`, `csv?sheet=${n + 1}`]),
+    ["JSON Lines", "jsonl"],
+  ];
   const save = (format) => attempt(problem, () => download(`/${id}/result.${format}`));
-  byId("job-formats").replaceChildren(...formats.map(([name, format]) => button(`Download ${name}`, save(format))));
+  byId("job-formats").replaceChildren(
+    ...formats.map(([name, format]) => button(`Download ${name}`, save(format))),
+  );
 }
 
 function show(latest) {
   const [first, before] = [!job, job?.error];
   job = latest;
-  if (job.status === "expired") throw new Error(`This job was kept until ${day(job.kept_until)}, and then deleted.`);
+  if (job.status === "expired")
+    throw new Error(`This job was kept until ${day(job.kept_until)}, and then deleted.`);
   if (first) {
     const { schema } = job.request;
-    byId("job-title").textContent = job.kind === "tables" ? "Tables" : (TITLES[schema?.kind] ?? schema?.name ?? "Fields");
+    byId("job-title").textContent =
+      job.kind === "tables" ? "Tables" : (TITLES[schema?.kind] ?? schema?.name ?? "Fields");
     byId("job-actions").hidden = false;
     showFormats();
   }
@@ -90,7 +126,7 @@ function show(latest) {
   showProgress();
   showRefused();
   if (job.kind === "tables") showTables(job);
-  else showReview(job, change);
+  else showReview(job, correct);
 }
 
 export function showJob(shown) {
@@ -105,11 +141,13 @@ export function showJob(shown) {
 }
 
 /** A job has changed, or a file for it has been refused. */
-export function noteChange(target) {
+function noteChange(target) {
   if (target !== id) return;
   if (following) stale = true;
   else refresh();
 }
+
+uploads.onUpload(noteChange);
 
 export const addFiles = (files) => job && uploads.upload(id, files);
 
@@ -140,10 +178,14 @@ const actions = {
     location.hash = job.kind;
   },
 };
-for (const [name, work] of Object.entries(actions)) byId(`job-${name}`).onclick = attempt(problem, work);
+for (const [name, work] of Object.entries(actions))
+  byId(`job-${name}`).onclick = attempt(problem, work);
 
 const menu = byId("job-more");
-document.addEventListener("click", ({ target }) => (menu.open &&= Boolean(target.closest("summary, .picker"))));
+document.addEventListener(
+  "click",
+  ({ target }) => (menu.open &&= Boolean(target.closest("summary, .picker"))),
+);
 menu.addEventListener("change", () => (menu.open = false));
 menu.addEventListener("keydown", ({ key }) => {
   if (key !== "Escape") return;

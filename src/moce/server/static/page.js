@@ -6,17 +6,19 @@ import { chooseFiles, chooseFilesOf, forgetFilesOf, hasFiles, showAsk } from "./
 import { byId } from "./dom.js";
 import { onFiles } from "./files.js";
 import { chooseMany, showFolders } from "./folders.js";
-import { addFiles, noteChange, showJob } from "./job.js";
+import { addFiles, showJob } from "./job.js";
 import { restore } from "./uploads.js";
 
 const TAKERS = { questions: chooseFiles, folders: chooseMany, job: addFiles };
 let part = "questions";
 
 function route() {
-  const [, tab = "ask", id] = location.hash.match(/^#(ask|check|extract|tables)(?:\/([0-9a-f]+))?$/) ?? [];
+  const [, tab = "ask", id] =
+    location.hash.match(/^#(ask|check|extract|tables)(?:\/([0-9a-f]+))?$/) ?? [];
   part = tab === "ask" || tab === "check" ? "questions" : id ? "job" : "folders";
   for (const name of Object.keys(TAKERS)) byId(name).hidden = name !== part;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
   showJob(part === "job" ? id : null);
   if (part === "questions") showAsk(tab);
   if (part === "folders") showFolders(tab).catch(fail);
@@ -31,7 +33,7 @@ async function start() {
   const questions = jobs.filter(({ kind }) => kind === "answer" || kind === "check");
   restoreAnswers(questions);
   if (questions[0]?.files.length && !hasFiles()) chooseFilesOf(questions[0]);
-  await restore(jobs, noteChange);
+  await restore(jobs);
 }
 
 onFiles(["files", "many", "directory", "job-add"].map(byId), (files) => TAKERS[part](files));

@@ -7,6 +7,7 @@ let entries = [];
 /** By job, a promise that ends when no more is being sent. */
 const sending = new Map();
 const paused = (job) => localStorage.getItem(`paused ${job}`);
+const OPENED = Date.now();
 let changed = () => {};
 
 const database = new Promise((resolve, reject) => {
@@ -31,7 +32,10 @@ const keep = (some) =>
     () => some.forEach((entry) => (entry.kept = true)),
     () => {},
   );
-addEventListener("beforeunload", (event) => entries.some((e) => e.file && !e.kept) && event.preventDefault());
+addEventListener(
+  "beforeunload",
+  (event) => entries.some((e) => e.file && !e.kept) && event.preventDefault(),
+);
 
 export const waitingFor = (job) => entries.filter((entry) => entry.job === job && entry.file);
 export const refusedFor = (job) => entries.filter((entry) => entry.job === job && entry.error);
@@ -43,20 +47,31 @@ export async function forget(some) {
 }
 
 function sendAll(job) {
-  if (!sending.has(job)) sending.set(job, sendEach(job).finally(() => (sending.delete(job), changed(job))));
+  if (!sending.has(job))
+    sending.set(
+      job,
+      sendEach(job).finally(() => (sending.delete(job), changed(job))),
+    );
 }
 
 async function sendEach(job) {
-  for (let entry; !paused(job) && (entry = waitingFor(job)[0]); ) {
+  for (let entry; !paused(job) && (entry = waitingFor(job)[0]);) {
     try {
       checkSize([entry.file]);
-      await entry.file.slice(0, 1).arrayBuffer().catch(() => {
-        throw new Error(`${entry.name} has been moved or changed since it was chosen. Add it again.`);
-      });
+      await entry.file
+        .slice(0, 1)
+        .arrayBuffer()
+        .catch(() => {
+          throw new Error(
+            `${entry.name} has been moved or changed since it was chosen. Add it again.`,
+          );
+        });
       const post = () => call("POST", `/${job}/files`, form({ file: entry.file }));
       if (await patiently(post, () => !paused(job))) await forget([entry]);
     } catch (error) {
-      entry.error = error.message.includes(entry.name) ? error.message : `${entry.name}: ${error.message}`;
+      entry.error = error.message.includes(entry.name)
+        ? error.message
+        : `${entry.name}: ${error.message}`;
       entry.file = null;
       await keep([entry]);
     }
@@ -66,7 +81,12 @@ async function sendEach(job) {
 
 export async function upload(job, files) {
   const now = Date.now();
-  const added = files.map((file, number) => ({ key: [now, number, job], job, name: file.name, file }));
+  const added = files.map((file, number) => ({
+    key: [now, number, job],
+    job,
+    name: file.name,
+    file,
+  }));
   entries.push(...added);
   await keep(added);
   resume(job);
@@ -88,12 +108,18 @@ export async function drop(job) {
   await forget(entries.filter((entry) => entry.job === job));
 }
 
-/** Go on with what an earlier page left. `listener` is told the job of each file that is sent. */
-export async function restore(jobs, listener) {
+/** `listener` is told the job of each file that has been sent or refused. */
+export function onUpload(listener) {
   changed = listener;
-  entries = await stored((store) => store.getAll()).catch(() => []);
+}
+
+/** Go on with what an earlier page left. */
+export async function restore(jobs) {
+  const all = await stored((store) => store.getAll()).catch(() => []);
+  const left = all.filter(({ key: [added] }) => added < OPENED);
+  entries.unshift(...left);
   const live = new Set(jobs.filter((job) => job.status !== "expired").map((job) => job.id));
-  for (const job of new Set(entries.map((entry) => entry.job))) {
+  for (const job of new Set(left.map((entry) => entry.job))) {
     if (live.has(job)) sendAll(job);
     else await drop(job);
   }

@@ -19,7 +19,10 @@ function pageImage(path) {
   if (pages.size > KEPT_PAGES) {
     const [[oldest, loading]] = pages;
     pages.delete(oldest);
-    loading.then(({ url }) => URL.revokeObjectURL(url), () => {});
+    loading.then(
+      ({ url }) => URL.revokeObjectURL(url),
+      () => {},
+    );
   }
   return pages.get(path);
 }
@@ -29,7 +32,11 @@ export class Viewer {
   #mark = make("div", { className: "mark", hidden: true });
   #sheet = make("div", { className: "sheet" }, this.#image, this.#mark);
   #problem = make("p", { className: "problem", role: "alert" });
-  #window = make("div", { className: "window", tabIndex: 0, role: "group", "aria-label": "The page" }, this.#sheet);
+  #window = make(
+    "div",
+    { className: "window", tabIndex: 0, role: "group", "aria-label": "The page" },
+    this.#sheet,
+  );
   #number = make("span", { className: "page-number", "aria-live": "polite" });
   #back = this.#control("‹", "Previous page", () => this.turn(-1));
   #forward = this.#control("›", "Next page", () => this.turn(1));
@@ -80,7 +87,8 @@ export class Viewer {
 
   turn(by) {
     const { job, file, page, place } = this.#shown;
-    if (page + by >= 1 && page + by <= job.files[file].pages) this.show(job, file, page + by, place);
+    if (page + by >= 1 && page + by <= job.files[file].pages)
+      this.show(job, file, page + by, place);
   }
 
   #control(text, label, onclick) {
@@ -95,8 +103,14 @@ export class Viewer {
     const shares = [top / height, 1 - right / width, 1 - bottom / height, left / width];
     this.#mark.style.inset = shares.map((share) => `${100 * share}%`).join(" ");
     const { clientWidth, clientHeight } = this.#window;
-    const legible = Math.max(LINE_HEIGHT / Math.max(Math.min(bottom - top, right - left), 1), 800 / Math.max(width, height));
-    const whole = Math.min((0.92 * clientWidth) / (right - left), (0.8 * clientHeight) / (bottom - top));
+    const legible = Math.max(
+      LINE_HEIGHT / Math.max(Math.min(bottom - top, right - left), 1),
+      800 / Math.max(width, height),
+    );
+    const whole = Math.min(
+      (0.92 * clientWidth) / (right - left),
+      (0.8 * clientHeight) / (bottom - top),
+    );
     const scale = Math.max(Math.min(legible, whole), clientWidth / width);
     this.#sheet.style.width = `${(100 * scale * width) / clientWidth}%`;
     // A value's label is mostly on its left, so more is shown there.
