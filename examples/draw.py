@@ -1,9 +1,11 @@
-"""Draw the example receipt and chart. Run it from anywhere; it writes beside itself."""
+"""Draw the example files. It needs the `dev` extra, and writes beside itself."""
 
 from pathlib import Path
 
+import cv2
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
+from reportlab.pdfgen.canvas import Canvas
 
 HERE = Path(__file__).parent
 
@@ -24,6 +26,58 @@ RECEIPT = [
     ("Cash", "20.00"),
     ("Change", "6.20"),
 ]
+
+# Vendor, number, date, due date, items, and how far the printed total is off.
+INVOICES = {
+    "paper": (
+        *("Alder Paper Ltd", "AP-2041", "3 March 2025", "2 April 2025"),
+        [("Copy paper, box", 12, 18.5), ("Envelopes, pack", 5, 7.2), ("Toner", 2, 64.0)],
+        0,
+    ),
+    "repairs": (
+        *("Birch Repairs Ltd", "BR-0317", "17 March 2025", "31 March 2025"),
+        [("Labour, hours", 3, 45.0), ("Door hinge", 4, 8.75)],
+        10,
+    ),
+}
+
+
+def invoice(name: str) -> None:
+    vendor, number, date, due, items, error = INVOICES[name]
+    net = sum(count * price for _, count, price in items)
+    (HERE / "invoices").mkdir(exist_ok=True)
+    page = Canvas(str(HERE / "invoices" / f"{name}.pdf"), invariant=True)
+    page.setFont("Helvetica-Bold", 16)
+    page.drawString(60, 780, vendor)
+    page.drawRightString(535, 780, "Invoice")
+    page.setFont("Helvetica", 10)
+    for row, text in enumerate(["4 Mill Lane", "Leeds LS1 4AB", "United Kingdom"]):
+        page.drawString(60, 760 - 14 * row, text)
+    for row, text in enumerate(["Bill to:", "Harbour Bakery Ltd", "12 Quay Street"]):
+        page.drawString(60, 690 - 14 * row, text)
+    for row, pair in enumerate(
+        {"Invoice number:": number, "Invoice date:": date, "Due date:": due}.items()
+    ):
+        page.drawString(360, 690 - 14 * row, pair[0])
+        page.drawRightString(535, 690 - 14 * row, pair[1])
+    rows = [("Description", "Quantity", "Unit price", "Amount")]
+    rows += [(item, str(n), f"{price:.2f}", f"{n * price:.2f}") for item, n, price in items]
+    for row, (item, *figures) in enumerate(rows):
+        page.drawString(60, 600 - 20 * row, item)
+        for x, figure in zip((355, 445, 535), figures, strict=True):
+            page.drawRightString(x, 600 - 20 * row, figure)
+    for y in (614, 594, 614 - 20 * len(rows)):
+        page.line(60, y, 535, y)
+    sums = {"Net:": net, "VAT 20%:": net / 5, "Total:": net * 1.2 + error}
+    for row, (label, amount) in enumerate(sums.items()):
+        page.drawString(400, 460 - 16 * row, label)
+        page.drawRightString(535, 460 - 16 * row, f"\N{POUND SIGN}{amount:.2f}")
+    page.save()
+
+
+def qr_code() -> None:
+    code = Image.fromarray(cv2.QRCodeEncoder.create().encode("Table 12"))
+    code.resize((code.width * 8,) * 2, Image.Resampling.NEAREST).save(HERE / "qr-expert/code.png")
 
 
 def receipt() -> None:
@@ -50,3 +104,6 @@ def chart() -> None:
 if __name__ == "__main__":
     receipt()
     chart()
+    qr_code()
+    for name in INVOICES:
+        invoice(name)

@@ -7,6 +7,8 @@ import pytest
 from fakes import EXAMPLES, PHOTO, PROSE, WORD, Model, objects, pipeline, wordy
 
 from moce.cli.main import main
+from moce.cli.settings import settings
+from moce.pipelines.config import PRESETS, load_config
 
 
 def moce(*arguments):
@@ -85,6 +87,14 @@ def test_json_is_the_contract(run):
         **{"id": "E1", "type": "ENTITY", "text": "There is a dog", "expert": "detr"},
         **{"score": 0.999, "ref": {"image": 0, "bbox": [1, 2, 30, 40]}},
     }
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_printed_settings_are_a_config_file_that_gives_the_same(preset, tmp_path, capsys):
+    settings(preset=preset, sets=["experts.yolo.threshold=0.4"])
+    (tmp_path / "all.toml").write_text(capsys.readouterr().out)
+    expected = load_config(preset, overrides={"experts.yolo.threshold": 0.4})
+    assert load_config(file=tmp_path / "all.toml").model_dump() == expected.model_dump()
 
 
 def test_a_reply_cannot_command_the_terminal(run):

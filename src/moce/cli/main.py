@@ -9,7 +9,7 @@ import warnings
 
 import typer
 
-from moce.cli import answer, check, cogsense, evaluate, experts, extract, serve
+from moce.cli import answer, check, cogsense, evaluate, experts, extract, serve, settings
 from moce.cli.options import WithRay
 from moce.schema.errors import InputError, MoceError
 
@@ -30,6 +30,7 @@ app.command("eval", cls=WithRay)(evaluate.evaluate)
 app.command()(evaluate.scorecard)
 app.command()(evaluate.compare)
 app.command()(evaluate.diagnose)
+app.command()(settings.settings)
 app.command()(experts.experts)
 app.command()(experts.cache)
 app.add_typer(cogsense.app, name="cogsense")
