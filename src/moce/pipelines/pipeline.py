@@ -16,7 +16,7 @@ from moce.experts.registry import build_expert
 from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import shared_embedder
-from moce.models.engine import engines_of
+from moce.models.engine import engines_of, text_engine
 from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.claims.check import Checker
 from moce.pipelines.claims.photos import Photos
@@ -75,7 +75,7 @@ class Pipeline:
         )
         """The model that writes drafts, plans and routes, if that is not the answerer."""
         self._embedder = embedder or shared_embedder(
-            settings.embedder.model, settings.embedder.revision
+            settings.embedder.model, settings.embedder.revision, text_engine(settings.runtime)
         )
         self._lengths = LengthClassifier(self._embedder)
         self.experts = {
@@ -92,7 +92,8 @@ class Pipeline:
         self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
         self._retriever = Retriever(settings, self.gatherer, Indexes(self._embedder, disk))
         self._folder = FolderTable(self.gatherer, self._embedder)
-        self.reasoner = Reasoner(settings, drafter, self.gatherer)
+        small = settings.answerer.model == _DEFAULT.answerer.model and not backend
+        self.reasoner = Reasoner(settings, drafter, self.gatherer, small)
         self.photos = Photos(settings, self._answerer, drafter, self.gatherer)
         self._checker = Checker(self.photos, self.reasoner.answer, self.reasoner.source_checks)
         self.replaced = bool(backend or writer or embedder or experts)
@@ -254,18 +255,12 @@ class Pipeline:
         *,
         length: str | None = None,
     ) -> QuestionContext:
-        """Check the input, only then load the models, and retrieve.
-
-        A text layer may settle the question, so for such files a model loads when it is asked.
-        """
+        """Check the input, and retrieve. Each model loads when it is first asked."""
         check_length(length)
-        inputs, progress = (
-            open_inputs(image, question, options, option_images),
-            Progress(watch=watch),
-        )
-        with progress.timed("load"), self.gatherer.preloading_ocr(filter(None, inputs.pictures)):
-            if any(picture and not picture.text for picture in inputs.pictures):
-                self.load()
+        inputs = open_inputs(image, question, options, option_images)
+        progress = Progress(watch=watch)
+        with progress.timed("load"):
+            self._embedder.load()
         length = length or self.config.answerer.length
         prose = not (inputs.options or inputs.option_pictures) and (
             self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
@@ -297,7 +292,7 @@ class Pipeline:
         )
 
     def load(self) -> None:
-        """Load the models that every question needs. An expert loads when it is first called."""
+        """Load the answerer and the embedder now. An expert loads when it is first called."""
         for model in self._models.values():
             model.load()
         self._embedder.load()
@@ -335,13 +330,15 @@ class Pipeline:
         for model in self._models.values():
             model.forget()
         settings = self.config.model_dump() | {"cache.enabled": False, **(overrides or {})}
-        return Pipeline(
+        fresh = Pipeline(
             overrides=settings,
             backend=self.backend,
             writer=self.writer,
             embedder=self._embedder,
             experts=self.experts,
         )
+        fresh.reasoner.small_model = self.reasoner.small_model
+        return fresh
 
     def _as_answer(self, context: QuestionContext, verdict: Verdict, steps: list[Step]) -> Answer:
         """Also completes the trace."""
@@ -362,6 +359,7 @@ class Pipeline:
         confidence = verdict.confidence if self.calibrated and usual else None
         if self._other_answerer and verdict.support == "supported" and usual:
             confidence = self.photos.calibration.for_other_models(self.photos.suits(context))
+        called = {name: self.experts.get(name) for name in context.experts}
         answer = Answer(
             answer=verdict.answer or None,
             support=verdict.support,
@@ -372,7 +370,7 @@ class Pipeline:
             evidence=context.store.items,
             experts=list(context.experts),
             models={role: model.identity for role, model in self._models.items()} | context.experts,
-            engines=engines_of(self._models | {n: self.experts.get(n) for n in context.experts}),
+            engines=engines_of(self._models | called | {"embedder": self._embedder}),
             timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
         return CheckedAnswer(**dict(answer), claims=context.claims) if context.claims else answer
