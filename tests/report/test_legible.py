@@ -1,6 +1,7 @@
 """What is cited can be read: on a phone, on a large scan, in a wide table, under a long name."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -80,6 +81,15 @@ def test_a_cited_line_is_legible_and_whole_and_the_picture_can_be_enlarged(web, 
     assert not overflows(web)
     web.get_by_label("Enlarge").uncheck()
     assert web.locator(".moce-box").bounding_box()["height"] == small
+
+
+def test_of_very_many_cited_lines_the_decisive_one_comes_first(web):
+    boxes = [(50, top, 150, top + 10) for top in range(0, 1200, 100)]
+    query, answer = citing(inked((600, 1200), boxes), boxes)
+    answer.steps.append(Step(level="FINAL", text="The last", cites=["E12"]))
+    figure = query.figures[0]._replace(cited=answer.decisive_first)
+    show(web, replace(query, figures=(figure,)), answer)
+    assert web.locator(".moce-close-up:visible .moce-cite").all_inner_texts() == ["E12", "E1", "E2"]
 
 
 def test_a_close_up_has_detail_that_the_small_copy_lost():

@@ -74,7 +74,10 @@ def write_misses(
         # Another system's prediction is a bare answer, with nothing to back it.
         answer, trace = _result(row) or (Answer(answer=said, support="unsupported"), Trace())
         try:
-            pictures = [preview(job.images, trace.pages, answer.cited), preview(job.option_images)]
+            pictures = [
+                preview(job.images, trace.pages, answer.decisive_first),
+                preview(job.option_images),
+            ]
         except InputError as error:
             notes, pictures = [*notes, str(error)], [[], []]
         subject = QueryPreview(job.question, job.options, pictures[0], pictures[1], trace.tables)

@@ -71,6 +71,8 @@ def of_cited(picture: Picture, file: int, cited: Sequence[Evidence]) -> list[Clo
         for item in cited
         if item.ref.bbox and is_print(item) and (item.ref.image, item.ref.page) == here
     ]
+    # What fills so much of the picture is a whole block, or is legible as it is.
+    marks = [m for m in marks if min(width(m.box), height(m.box)) < max(picture.frame.size) / 8]
     return list(islice(close_ups(picture, marks), _MOST))
 
 

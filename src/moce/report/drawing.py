@@ -69,7 +69,7 @@ def annotate(query: Query, answer: Answer) -> Image.Image:
     close_ups = [
         _captioned(one)
         for figure, picture in zip(figures, drawn, strict=True)
-        for one in of_cited(picture, figure.file, answer.cited)
+        for one in of_cited(picture, figure.file, answer.decisive_first)
     ][:_MOST_CLOSE_UPS]
     height = (
         top

@@ -24,8 +24,9 @@ _TINT = 40
 
 
 def colours(cited: Sequence[Evidence]) -> dict[str, str]:
-    """A colour for each piece of cited evidence, by its id."""
-    return dict(zip((item.id for item in cited), cycle(_COLOURS)))
+    """A colour for each piece of cited evidence, by its id, in whatever order it is given."""
+    ids = sorted((item.id for item in cited), key=lambda id_: (len(id_), id_))
+    return dict(zip(ids, cycle(_COLOURS)))
 
 
 def is_print(item: Evidence) -> bool:

@@ -126,7 +126,7 @@ def view(query: QueryPreview, answer: Answer) -> str:
     previews = [*query.pictures, *query.option_pictures]
     names = captions([(p.file, p.name, p.page) for p in query.pictures], len(query.option_pictures))
     figures, palette = list(zip(names, previews, strict=True)), colours(answer.cited)
-    decisive = {cite for step in answer.steps[-1:] for cite in step.cites}
+    rank = {item.id: at for at, item in enumerate(answer.decisive_first)}
     return render(
         "view.html",
         query=query,
@@ -144,7 +144,7 @@ def view(query: QueryPreview, answer: Answer) -> str:
         figures=figures,
         close_ups=sorted(
             ((name, one) for name, preview in figures for one in preview.close_ups),
-            key=lambda pair: decisive.isdisjoint(pair[1].ids),
+            key=lambda pair: rank[pair[1].ids[0]],
         ),
         # Small regions lie on top, where they can be pointed at.
         regions=sorted(

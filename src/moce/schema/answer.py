@@ -80,6 +80,12 @@ class Answer(BaseModel):
         return [item for item in self.evidence if item.id in ids]
 
     @property
+    def decisive_first(self) -> list[Evidence]:
+        """`cited`, beginning with what the last step cites."""
+        last = {cite for step in self.steps[-1:] for cite in step.cites}
+        return sorted(self.cited, key=lambda item: item.id not in last)
+
+    @property
     def meaning(self) -> str:
         """What its `support` means."""
         return SUPPORT_MEANINGS[self.support]

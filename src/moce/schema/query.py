@@ -116,7 +116,7 @@ class Figure(NamedTuple):
     """Only of a file in a folder."""
     source: Picture | Callable[[], Picture]
     cited: Sequence[Evidence] = ()
-    """All that the answer cites, here or elsewhere."""
+    """All that the answer cites, here or elsewhere, the most decisive first."""
 
     def draw(self) -> Picture:
         return self.source() if callable(self.source) else self.source

@@ -24,7 +24,7 @@ def note_cited_pages(context: QuestionContext, answer: Answer) -> None:
             file,
             context.names[file] if context.names else "",
             shown.get((file, page)) or partial(context.files[file].picture, (page or 1) - 1),
-            answer.cited,
+            answer.decisive_first,
         )
         # The images that a user gave keep their order.
         for file, page in (places if context.names else sorted(places, key=lambda place: place[0]))
