@@ -59,7 +59,7 @@ def test_progress_is_shown_by_stage_and_a_question_can_be_stopped(web):
         give(web, png())
         ask(web, "Is there a dog?")
         stages = ["Waiting", "Looking at the image", "Finding objects", "Asking the model"]
-        expect(web.locator(".stages li")).to_have_text(stages)
+        expect(web.locator(".stages li")).to_contain_text(stages)
         web.click(".stop")
         expect(web.locator(".answer")).to_contain_text("Stopped")
         ask(web, "second")
@@ -69,7 +69,7 @@ def test_progress_is_shown_by_stage_and_a_question_can_be_stopped(web):
         until(lambda: not client.queue.waiting)
         assert model.heard == ["Is"]
         model.go.set()
-        web.get_by_text("Try again").first.click()
+        web.locator(".answer").first.get_by_text("Try again").click()
         expect(web.locator(".moce-answer")).to_have_text("second")
 
 

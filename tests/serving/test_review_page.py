@@ -19,6 +19,13 @@ def begin(web, url, files, tab="extract"):
     web.click("#start")
 
 
+def drop(web, path):
+    session = web.context.new_cdp_session(web)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 200, "data": data})
+
+
 def test_a_folder_is_reviewed_from_the_keyboard_and_only_its_owner_sees_it(
     web, browser, embedder, tmp_path
 ):
@@ -27,6 +34,9 @@ def test_a_folder_is_reviewed_from_the_keyboard_and_only_its_owner_sees_it(
         (folder / name).write_bytes(data)
     with served(pipeline(Model(), embedder)) as client:
         web.goto(f"{client.url}/#extract")
+        drop(web, folder)
+        expect(web.locator("#many-names")).to_contain_text("3 files: a.pdf and 2 more")
+        web.reload()
         web.set_input_files("#directory", folder)
         web.click("#start")
         expect(web.locator("#job-status")).to_contain_text("2 files read, 1 not read")

@@ -17,6 +17,7 @@ const STAGES = new Map([
   ["detr", "Finding objects"],
   ["sam", "Outlining objects"],
   ["deplot", "Reading the chart"],
+  ["tables", "Finding tables"],
   ["grounding", "Checking the table"],
   ["answerer", "Asking the model"],
   ["planning", "Planning"],

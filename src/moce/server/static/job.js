@@ -92,7 +92,7 @@ function showRefused() {
   const texts = job.files
     .filter((file) => file.error)
     .map(({ name, error }) => (error.startsWith(name) ? error : `${name}: ${error}`));
-  const all = [...texts, ...refused.map((entry) => `${entry.error} It is not in the download.`)];
+  const all = [...texts, ...refused.map((entry) => `Not uploaded: ${entry.error}`)];
   if (all.join("") !== byId("job-refused").textContent)
     byId("job-refused").replaceChildren(...all.map((text) => make("li", {}, text)));
 }
