@@ -44,6 +44,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     share_cores()
+    # A model's pass gives up the interpreter at each step, and would wait 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
     # The collector would walk torch's objects again and again on the way in, and once more out.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -14,7 +14,7 @@ from moce.documents.open import open_picture
 from moce.io.atomic import refuse_occupied
 from moce.io.journal import Journal, Tally, digest, ledger_path
 from moce.io.rows import read_rows
-from moce.pipelines.batch import in_threads
+from moce.io.threads import in_threads
 from moce.pipelines.jobs import refuse_duplicates
 from moce.pipelines.pipeline import Pipeline
 from moce.reasoning.replies import bare, read_letter, same_answer

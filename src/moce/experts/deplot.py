@@ -16,6 +16,8 @@ from moce.models.checkpoint import Checkpoint
 from moce.schema.expert import Card, Request
 
 INSTRUCTION = "Generate underlying data table of the figure below:"
+_BLANK_SQUARE = 2
+"""With four patches a side, DePlot loses track of rows. A named precision turns merging off."""
 _CELLS_AHEAD = 2
 _OFF_AXIS = 4
 """How much further a label counts for standing beside the axis rather than along it."""
@@ -47,6 +49,7 @@ class Deplot(Pix2StructExpert[DeplotOptions]):
             max_patches=self.options.max_patches,
             max_tokens=self.options.max_tokens,
             forecast=Forecast(request.lines),
+            merge=_BLANK_SQUARE if self.runtime.precision == "auto" else 1,
         )
         return parse_table(text, finished=finished)
 

@@ -12,6 +12,7 @@ from moce.experts.base import CheckpointExpert
 from moce.models.checkpoint import Checkpoint
 from moce.models.engine import choose_engine
 from moce.models.loading import load
+from moce.models.threads import computing
 from moce.schema.expert import Card, Request
 
 _DEFAULT = "facebook/detr-resnet-50"
@@ -89,7 +90,8 @@ class Detr(CheckpointExpert[DetrOptions]):
             size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
             image = image.resize(size, Image.Resampling.BILINEAR)
         if self.processor is None:
-            return tuple(self.model(image))
+            with computing():
+                return tuple(self.model(image))
         inputs = self.processor(image, do_resize=fixed, return_tensors="pt")
         output = self.model(**inputs.to(self.model.device))
         return output.logits[0], output.pred_boxes[0]

@@ -25,7 +25,7 @@ from moce.evidence.geometry import Box, area, clip, enclose, height, overlap_x, 
 from moce.evidence.records import TextLines
 from moce.experts.tilt import Bearing, Quad, bearing, rounded, slopes
 from moce.models.heap import resident
-from moce.models.threads import cores
+from moce.models.threads import cores, waiting
 from moce.schema.errors import MoceError
 from moce.schema.expert import Card, Request, check_lines
 from moce.schema.runtime import Options, Runtime
@@ -165,9 +165,9 @@ class Ocr:
 
     def run(self, image: Image.Image, request: Request) -> TextLines:
         self.load()
-        quads = self._find(image)
-        check_lines(len(quads))
-        with ThreadPoolExecutor(self._threads) as pool:
+        with waiting(), ThreadPoolExecutor(self._threads) as pool:
+            quads = self._find(image)
+            check_lines(len(quads))
 
             def read(numbers: Sequence[int]) -> dict[int, tuple[RawLine, bool]]:
                 lines = pool.map(lambda at: self._line(image, quads[at]), numbers)

@@ -16,6 +16,7 @@ from moce.models.arrays import softmax
 from moce.models.checkpoint import Checkpoint
 from moce.models.engine import text_engine
 from moce.models.lean.bert import Bert, is_bert
+from moce.models.threads import waiting
 from moce.schema.expert import Card, Request
 
 _SENTENCES, _MOST_TOKENS, _LONGEST_ANSWER = 3, 384, 20
@@ -62,7 +63,12 @@ class Reader(CheckpointExpert[ReaderOptions]):
         if text_engine(self.runtime) == "lean" and is_bert(self.options):
             self.engine, bert = "lean", Bert(self.options, {})
             tokenizer = Tokenizer.from_file(str(self.options.folder / "tokenizer.json"))
-            return lambda ids: bert.linear("qa_outputs", bert(ids, ids >= 0)).T, tokenizer
+
+            def lean(ids: Any) -> Any:
+                with waiting():
+                    return bert.linear("qa_outputs", bert(ids, ids >= 0)).T
+
+            return lean, tokenizer
         import torch
 
         model, processor = super()._load()

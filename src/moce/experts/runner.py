@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from threading import Event
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
@@ -12,6 +13,7 @@ from moce.experts.cache import ExpertCache
 from moce.experts.conformance import faults
 from moce.models.heap import MemoryTrimmer
 from moce.models.libraries import first_line
+from moce.models.threads import waiting
 from moce.schema.errors import MoceError
 from moce.schema.expert import Card, Expert, Route
 from moce.schema.progress import Progress
@@ -39,6 +41,8 @@ class ExpertRunner:
         self.experts, self._options, self._runtime, self._disk = experts, options, runtime, disk
         self.trimmer = MemoryTrimmer()
         self._memory: LRUCache[tuple[Any, ...], Any] = LRUCache(_REMEMBERED)
+        self._pending: dict[tuple[Any, ...], Event] = {}
+        """What another question is computing."""
 
     @cached_property
     def cards(self) -> list[Card]:
@@ -97,7 +101,15 @@ class ExpertRunner:
 
     def once(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         """A result that recent questions share, such as an expert's or a chart's grounding."""
+        while pending := self._pending.get(key):
+            with waiting():
+                pending.wait()
         if key not in self._memory:
-            self._memory[key] = compute()
+            self._pending[key] = done = Event()
+            try:
+                self._memory[key] = compute()
+            finally:
+                del self._pending[key]
+                done.set()
         value: T = self._memory[key]
         return value

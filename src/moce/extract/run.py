@@ -9,6 +9,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from moce.documents.open import open_file
 from moce.extract.output import OutputFile
 from moce.extract.review import with_duplicates
 from moce.extract.sheets import FileRow, Sheets
@@ -30,9 +31,9 @@ from moce.pipelines.batch import (
     Engine,
     ask_all,
     default_settings,
+    do_all,
     hash_file,
     in_this_process,
-    in_threads,
     row_or_error,
 )
 from moce.pipelines.context import QuestionContext
@@ -202,19 +203,25 @@ def _work(pipeline: Pipeline, questions: Collection[list[Job]], schema: Schema |
         yield from ask_all(pipeline, questions, _value_row)
         return
 
-    def read(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
+    def read(job: Job) -> dict[str, Any]:
         def row() -> dict[str, Any]:
-            found = pipeline.extractor.extract(twins[0].images[0], schema)
+            found = pipeline.extractor.extract(job.images[0], schema)
             return found.model_dump(mode="json", exclude={"file"})
 
-        return twins, row_or_error(twins[0], row)
+        return row_or_error(job, row)
 
     for some in _by_files(questions):
         records = [twins for twins in some if twins[0].question == _RECORD]
-        with in_threads(read, records, pipeline.concurrency) as rows:
-            yield from rows
+        yield from do_all(pipeline, records, read, _read_first_page)
         asked = [twins for twins in some if twins[0].question != _RECORD]
         yield from ask_all(pipeline, asked, _value_row)
+
+
+def _read_first_page(job: Job) -> None:
+    """A PDF is read in another process, so on another core. A failure is left for the row."""
+    with suppress(Exception):
+        if not job.error:
+            open_file(job.images[0]).page(0)
 
 
 def _by_files(questions: Iterable[list[Job]]) -> Iterator[list[list[Job]]]:

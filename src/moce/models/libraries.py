@@ -1,20 +1,16 @@
 """Using model libraries: importing optional ones, and hiding their noise while they load."""
 
 import logging
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
+from moce.models.threads import ProcessWide
 from moce.schema.errors import MoceError
 
 _LOGGERS = ("transformers", "huggingface_hub", "timm")
-
-_quiet_lock = threading.Lock()
-_quiet_blocks = 0
-_quiet_undo = ExitStack()
 
 
 def import_extra(module: str, extra: str) -> Any:
@@ -31,27 +27,20 @@ def first_line(error: Exception) -> str:
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """Hide warnings while a model loads. Callers check for real faults, such as missing weights.
-
-    Filters and log levels belong to the process. So where threads overlap, the first to enter
-    sets them and the last to leave restores them.
-    """
-    global _quiet_blocks
-    with _quiet_lock:
-        if not _quiet_blocks:
-            _quiet_undo.enter_context(warnings.catch_warnings(action="ignore"))
-            for logger in map(logging.getLogger, _LOGGERS):
-                _quiet_undo.callback(logger.setLevel, logger.level)
-                logger.setLevel(logging.ERROR)
-        _quiet_blocks += 1
-    try:
+def _silenced() -> Iterator[None]:
+    with warnings.catch_warnings(action="ignore"), ExitStack() as undo:
+        for logger in map(logging.getLogger, _LOGGERS):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
         yield
-    finally:
-        with _quiet_lock:
-            _quiet_blocks -= 1
-            if not _quiet_blocks:
-                _quiet_undo.close()
+
+
+_QUIET = ProcessWide(_silenced)
+
+
+def quiet() -> ProcessWide:
+    """Hide warnings while a model loads. Callers check for real faults, such as missing weights."""
+    return _QUIET
 
 
 @contextmanager

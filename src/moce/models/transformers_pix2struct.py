@@ -35,8 +35,9 @@ class TransformersPix2Struct:
         max_patches: int,
         max_tokens: int,
         forecast: Callable[[str], str] | None = None,
+        merge: int = 1,
     ) -> tuple[str, bool]:
-        """Return the text, and whether the model ended it. `forecast` is not used."""
+        """Return the text, and whether the model ended it. The last two are not used."""
         inputs = self.inputs(with_header(image, instruction), max_patches)
         # As in the lean engine, one token more than the limit shows whether the text had ended.
         _, *tokens, last = self.network.generate(

@@ -1,20 +1,20 @@
 """Answering many questions: each row is written as it is done, and a killed run resumes."""
 
 import logging
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from functools import cache, partial
 from hashlib import file_digest
 from itertools import chain, groupby
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from moce.documents.open import open_picture
 from moce.io.atomic import check_writable
 from moce.io.folders import find_files
 from moce.io.journal import Journal, Tally, digest
+from moce.io.threads import in_threads, interleaved
 from moce.pipelines.config import load_config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.jobs import Job, refuse_duplicates
@@ -34,10 +34,6 @@ Work = Callable[[Pipeline, Collection[list[Job]]], Answered]
 """Gives a row for each list of jobs that ask the same."""
 Engine = Callable[[Pipeline, Collection[list[Job]], Work], Answered]
 """Has the work done, here or on other machines."""
-
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def run_batch(
@@ -98,17 +94,35 @@ def _answer_rows(pipeline: Pipeline, questions: Collection[list[Job]], traces: b
 
 
 def ask_all(pipeline: Pipeline, questions: Collection[list[Job]], to_row: ToRow) -> Answered:
-    def ask(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
-        return twins, _ask(pipeline, twins[0], to_row)
+    if pipeline.remote and questions:
+        # Here, so that a model that cannot be loaded is tried once, and not by every thread.
+        pipeline.load()
+    return do_all(pipeline, questions, partial(_ask, pipeline, to_row=to_row), _decode)
 
-    if pipeline.concurrency == 1 or not questions:
-        ahead = _prefetch(pipeline, (twins[0] for twins in questions))
-        yield from (ask(twins) for twins, _ in zip(questions, ahead, strict=True))
-        return
-    # Here, so that a model that cannot be loaded is tried once, and not by every thread.
-    pipeline.load()
-    with in_threads(ask, questions, pipeline.concurrency) as answers:
-        yield from answers
+
+def do_all(
+    pipeline: Pipeline,
+    questions: Collection[list[Job]],
+    make_row: Callable[[Job], dict[str, Any]],
+    prepare: Callable[[Job], Picture | None],
+) -> Answered:
+    """Jobs about one file are to follow each other. `prepare` opens it ahead of its turn."""
+
+    def do(twins: list[Job]) -> tuple[list[Job], dict[str, Any]]:
+        return twins, make_row(twins[0])
+
+    def do_file(own: list[list[Job]]) -> Iterator[tuple[list[Job], dict[str, Any]]]:
+        prepare(own[0][0])
+        return map(do, own)
+
+    files = [list(own) for _, own in groupby(questions, lambda twins: twins[0].images)]
+    if pipeline.remote:
+        with in_threads(do, questions, pipeline.concurrency) as rows:
+            yield from rows
+    elif pipeline.concurrency > 1 and files[1:]:
+        yield from interleaved(do_file, files, pipeline.concurrency)
+    else:
+        yield from map(do, _prefetch(pipeline, files, prepare))
 
 
 def _ask(pipeline: Pipeline, job: Job, to_row: ToRow) -> dict[str, Any]:
@@ -162,35 +176,26 @@ def hash_file(path: Path) -> str:
         return ABSENT
 
 
-def _prefetch(pipeline: Pipeline, jobs: Iterable[Job]) -> Iterator[Job]:
-    """The jobs, while the next ones' files are decoded. Those about one file follow each other."""
-    groups = [list(group) for _, group in groupby(jobs, lambda job: job.images)]
+def _prefetch(
+    pipeline: Pipeline, files: list[list[list[Job]]], prepare: Callable[[Job], Picture | None]
+) -> Iterator[list[Job]]:
+    """The questions, while the next files are opened."""
     size = pipeline.lookahead
+
+    def pictures(start: int) -> list[Picture]:
+        return list(filter(None, (prepare(own[0][0]) for own in files[start : start + size])))
+
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(_decode, groups[:size])
-        for start in range(0, len(groups), size):
-            pictures = coming.result()
-            coming = reader.submit(_decode, groups[start + size : start + 2 * size])
-            pipeline.expect(pictures)
-            yield from chain.from_iterable(groups[start : start + size])
+        coming = reader.submit(pictures, 0)
+        for start in range(0, len(files), size):
+            ready, coming = coming.result(), reader.submit(pictures, start + size)
+            pipeline.expect(ready)
+            yield from chain.from_iterable(files[start : start + size])
 
 
-def _decode(groups: list[list[Job]]) -> list[Picture]:
-    """Files stay open with their pictures. One that cannot be read is left for its own row."""
-    pictures = []
-    for job, *_ in groups:
-        if len(job.images) == 1 and not job.option_images:
-            with suppress(Exception):
-                pictures.append(open_picture(job.images[0]))
-    return pictures
-
-
-@contextmanager
-def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[Iterator[R]]:
-    """The results in the order in which they are finished."""
-    if threads == 1:
-        yield map(work, items)
-        return
-    # Unlike an executor's, these threads do not hold up an exit while they wait for a server.
-    with ThreadPool(threads) as pool:
-        yield pool.imap_unordered(work, items)
+def _decode(job: Job) -> Picture | None:
+    """The file stays open with its picture. One that cannot be read is left for its own row."""
+    with suppress(Exception):
+        if len(job.images) == 1 and not (job.option_images or job.error):
+            return open_picture(job.images[0])
+    return None

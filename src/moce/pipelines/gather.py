@@ -32,7 +32,7 @@ class Gatherer:
     ) -> None:
         self._config, self.runner = config, runner
         self._answerer, self._writer = answerer, writer
-        self._documents: LRUCache[Pages, ParsedDocument] = LRUCache(1)
+        self._documents: LRUCache[Pages, ParsedDocument] = LRUCache(2)
 
     @cached_property
     def _router(self) -> Router:

@@ -1,61 +1,38 @@
-"""A lock that each question holds, and releases while it waits for a concurrent back end.
+"""The lock that each question holds, with a count of the tokens that are generated for it."""
 
-So a server or vLLM works on many at once, while experts and caches only ever see one thread.
-"""
-
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
+from moce.models.backends.messages import TokenCount
+from moce.models.threads import QuestionLock, waiting
 from moce.schema.backend import Backend, Prompt, Reply
 
 
-class _ThreadState(threading.local):
-    holds_lock = False
-    tokens = 0
-
-
-class PipelineLock:
+class PipelineLock(QuestionLock):
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._thread = _ThreadState()
+        super().__init__()
+        self._tokens = TokenCount()
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        self._thread.tokens = 0
-        self._acquire()
-        try:
+        self._tokens.total = 0
+        with super().hold():
             yield
-        finally:
-            self._release()
 
     def generated_tokens(self) -> int:
         """The tokens generated for this thread's question."""
-        return self._thread.tokens
+        return self._tokens.total
 
     def share(self, backend: Backend) -> Backend:
         return _SharedBackend(backend, self)
 
     @contextmanager
     def calling(self, backend: Backend) -> Iterator[None]:
+        """A server or vLLM works on many prompts at once."""
         before = backend.generated_tokens
-        away = backend.abilities.concurrency > 1 and self._release()
-        try:
+        with waiting() if backend.abilities.concurrency > 1 else nullcontext():
             yield
-        finally:
-            if away:
-                self._acquire()
-        self._thread.tokens += backend.generated_tokens - before
-
-    def _acquire(self) -> None:
-        self._lock.acquire()
-        self._thread.holds_lock = True
-
-    def _release(self) -> bool:
-        had, self._thread.holds_lock = self._thread.holds_lock, False
-        if had:
-            self._lock.release()
-        return had
+        self._tokens.total += backend.generated_tokens - before
 
 
 class _SharedBackend:

@@ -17,6 +17,7 @@ from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import shared_embedder
 from moce.models.engine import engines_of, text_engine
+from moce.models.threads import cores
 from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.claims.check import Checker
 from moce.pipelines.claims.photos import Photos
@@ -54,7 +55,7 @@ class Pipeline:
 
     Settings come from `preset`, then the TOML file `config`, then `overrides` with dotted keys.
     `backend`, `writer`, `embedder` and `experts` replace the parts that the settings would build.
-    Calls from several threads are answered one at a time, or overlap if a back end has concurrency.
+    It may be called from several threads. Questions then overlap while their models compute.
     """
 
     def __init__(
@@ -107,7 +108,12 @@ class Pipeline:
         }
         writing = self.writer if settings.writes else None
         self._models = {"answerer": self.backend} | ({"writer": writing} if writing else {})
-        self.concurrency = max(model.abilities.concurrency for model in self._models.values())
+        self.remote = max(model.abilities.concurrency for model in self._models.values()) > 1
+        """Whether a model that answers or writes takes many prompts at once."""
+        overlaps = small and not self.replaced and settings.runtime.engine == "auto" and cores() > 1
+        self.concurrency = max(
+            1 + overlaps, *(m.abilities.concurrency for m in self._models.values())
+        )
         """How many questions are worth asking at once, each from its own thread."""
 
     def answer(

@@ -12,7 +12,7 @@ _POSSIBLE = 0.2
 
 
 def without_weak_absence(plans: Sequence[Candidate]) -> list[Candidate]:
-    """With no model to name something, an unlikely absence would win for want of a rival."""
+    """An absence that is less likely than not is only a question that was not understood."""
     return [plan for plan in plans if plan.result.answer or plan.probability >= LIKELY]
 
 

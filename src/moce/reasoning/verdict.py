@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from moce.evidence.values import read_value, squash
+from moce.reasoning.asking import without_weak_absence
 from moce.reasoning.candidate import Candidate
 from moce.reasoning.confidence import Witnesses, confidence, contenders
 from moce.reasoning.weights import FittedWeights
@@ -12,7 +13,8 @@ from moce.schema.answer import Support
 from moce.schema.backend import Reply
 
 UNLIKELY = "answers on such evidence are not right often enough to rely on"
-_SURELY_ABSENT = 0.7
+_FEW = 6
+"""The print of more records is examined only where nothing else is in doubt."""
 _RIVAL = 0.3
 """A rival's least share of the winner's probability."""
 _WORTH_DRAFTING, _WORTH_A_CONFLICT = 0.1, 0.5
@@ -54,7 +56,8 @@ def objections(
         )
         # 3. The evidence is whole and legible.
         yield from plan.doubts
-        yield from sources.flaws(plan)
+        if len(plan.result.used) <= _FEW or (likely and plan.sound):
+            yield from sources.flaws(plan)
         # 4. No rival is nearly as good, on this page or another.
         yield from sources.doubts
         if rivals(others, plan):
@@ -84,9 +87,7 @@ def judge(
     weights: FittedWeights,
 ) -> Verdict:
     """The contender that is likeliest to be right wins."""
-    if witnesses.drawn:
-        # A chart seldom prints its whole subject, so a word that it lacks proves little.
-        plans = [p for p in plans if p.result.answer or p.probability >= _SURELY_ABSENT]
+    plans = without_weak_absence(plans)
     scored = ((confidence(one, weights.confidence), one) for one in contenders(plans, witnesses))
     chance, (answer, winner, _) = max(scored, key=lambda pair: pair[0])
     sure, drafted = None if sources.doubts else chance, hypothesis(plans)

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
 from cachetools import LRUCache
 
+from moce.models.backends.messages import TokenCount
 from moce.models.chat import ChatModel, DecoderState
 from moce.models.checkpoint import Checkpoint
 from moce.models.engine import Engine, choose_engine
+from moce.models.threads import computing
 from moce.schema.backend import Abilities, Prompt, Reply
 from moce.schema.errors import InputError
 from moce.schema.query import Picture
@@ -51,13 +53,17 @@ class TransformersBackend:
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         self._checkpoint = checkpoint
         self._runtime = runtime
-        self.generated_tokens = 0
+        self._tokens = TokenCount()
         self.engine: Engine | None = None
         """What runs the model, once it is loaded."""
 
     @property
     def identity(self) -> str:
         return self._checkpoint.identity
+
+    @property
+    def generated_tokens(self) -> int:
+        return self._tokens.total
 
     @cached_property
     def model(self) -> ChatModel:
@@ -110,6 +116,7 @@ class TransformersBackend:
         from moce.models.decoding import GrammarConstraint, PromptLookup, decode
 
         chat = self.model.chat
+        constraint = GrammarConstraint(self._grammar_tokenizer, grammar) if grammar else None
         # In transformers a token's rounding depends on the others in its pass, so on the guess.
         guess = guess if self.engine == "lean" else ""
         with self._open(prompt, max_tokens) as (state, context, text):
@@ -121,9 +128,9 @@ class TransformersBackend:
                 # Small models end a short answer with a full stop.
                 guesser=PromptLookup(context + text, otherwise=chat.text(".")),
                 guess=chat.reply(guess and guess + ".")[:max_tokens],
-                constraint=GrammarConstraint(self._grammar_tokenizer, grammar) if grammar else None,
+                constraint=constraint,
             )
-        self.generated_tokens += len(tokens) + finished
+        self._tokens.total += len(tokens) + finished
         return Reply(chat.decode(tokens), math.exp(log_probability), finished)
 
     def score(self, prompt: Prompt, choices: Sequence[str]) -> list[float]:
@@ -141,7 +148,7 @@ class TransformersBackend:
                     total += sum(float(row[t]) for row, t in zip(rest, reply[1:], strict=True))
                     state.rewind(start)
                 scores.append(total)
-        self.generated_tokens += 1
+        self._tokens.total += 1
         return scores
 
     @contextmanager
@@ -156,14 +163,19 @@ class TransformersBackend:
         text = model.chat.text(prompt.text) + model.chat.tail
         rest = len(context) + len(text) + extra
         key = (prompt.edge, *(picture.digest for picture in prompt.pictures))
-        with torch.inference_mode():
-            if key not in self._caches:
-                prefix = model.prepare([picture.image for picture in prompt.pictures], prompt.edge)
-                self._check_length(len(prefix.tokens) + rest)
-                self._caches[key] = PrefixCache(model.open([prefix])[0])
-            cache = self._caches[key]
-            self._check_length(cache.prefix_length + rest)
-            yield cache.restart(context), context, text
+        # It is out of the cache while in use, so that no other question writes to it.
+        cache = self._caches.pop(key, None)
+        try:
+            with torch.inference_mode(), computing() if self.engine == "lean" else nullcontext():
+                if cache is None:
+                    prefix = model.prepare([one.image for one in prompt.pictures], prompt.edge)
+                    self._check_length(len(prefix.tokens) + rest)
+                    cache = PrefixCache(model.open([prefix])[0])
+                self._check_length(cache.prefix_length + rest)
+                yield cache.restart(context), context, text
+        finally:
+            if cache:
+                self._caches[key] = cache
 
     def _check_length(self, tokens: int) -> None:
         if tokens > self.model.limit:

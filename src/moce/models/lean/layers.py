@@ -100,11 +100,11 @@ def attend_causally(
     return torch.stack(rows)
 
 
-def attend_all(projected: Tensor, heads: int) -> Tensor:
+def attend_all(projected: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
     """An encoder's self-attention, from queries, keys and values side by side."""
     queries, keys, values = split_heads(projected, 3 * heads).chunk(3, -3)
     # Centring the keys leaves the softmax unchanged, and reduces rounding error.
-    return join_heads(attend(queries, keys - keys.mean(-2, keepdim=True), values))
+    return join_heads(attend(queries, keys - keys.mean(-2, keepdim=True), values, bias))
 
 
 class KVCache:

@@ -14,13 +14,16 @@ from torch import Tensor
 from moce.models.checkpoint import Checkpoint
 from moce.models.decoding import decode
 from moce.models.images import with_header
-from moce.models.lean.layers import LeanState, attend_all, attend_causally, join_heads, split_heads
+from moce.models.lean.layers import LeanState, attend_all, join_heads, split_heads
 from moce.models.lean.weights import WeightReader
+from moce.models.threads import computing
 from moce.schema.runtime import Runtime
 
 _PATCH = 16
 _CONTEXT = 20
 _GUESSED = 3
+_PLAIN = 0.1
+"""In standard deviations of the page, how much a blank patch may vary."""
 NEWLINE = "<0x0A>"
 
 
@@ -43,8 +46,8 @@ class _EncoderLayer:
         self._before_mlp = weights.norm("pre_mlp_layer_norm", epsilon)
         self._mlp = _Mlp(weights / "mlp")
 
-    def __call__(self, hidden: Tensor) -> Tensor:
-        mixed = attend_all(self._project(self._before_attention(hidden)), self._heads)
+    def __call__(self, hidden: Tensor, bias: Tensor) -> Tensor:
+        mixed = attend_all(self._project(self._before_attention(hidden)), self._heads, bias)
         hidden = self._output(mixed).add_(hidden)
         return self._mlp(self._before_mlp(hidden)).add_(hidden)
 
@@ -81,8 +84,8 @@ class _Decoder:
 
 
 class _State(LeanState):
-    def __init__(self, decoder: _Decoder, encoded: Tensor) -> None:
-        self._decoder = decoder
+    def __init__(self, decoder: _Decoder, encoded: Tensor, bias: Tensor) -> None:
+        self._decoder, self._bias = decoder, bias
         super().__init__(len(decoder.layers), decoder.heads, decoder.width, encoded)
         self._image = []
         for layer in decoder.layers:
@@ -104,12 +107,15 @@ class _State(LeanState):
         for number, layer in enumerate(decoder.layers):
             projected = split_heads(layer.project(layer.before_attention(hidden)), 3 * heads)
             keys, values = self.extend(number, projected[heads:])
-            mixed = attend_causally(projected[:heads], keys, values, bias, reply=True)
+            # The guesses follow from the picture, so they may share a pass's rounding.
+            mixed = join_heads(
+                (projected[:heads] @ keys.mT + bias).float().softmax(-1).to(bias) @ values
+            )
             hidden = layer.output(mixed).add_(hidden)
             # For a few queries on many keys, two products beat the fused kernel threefold.
             keys, values = self._image[number]
             queries = split_heads(layer.query(layer.before_cross(hidden)), heads)
-            mixed = (queries @ keys).softmax(-1) @ values
+            mixed = (queries @ keys).add_(self._bias).softmax(-1) @ values
             hidden = layer.cross_output(join_heads(mixed)).add_(hidden)
             hidden = layer.mlp(layer.before_mlp(hidden)).add_(hidden)
         self.length += len(tokens)
@@ -139,13 +145,16 @@ class Pix2StructReader:
         max_patches: int,
         max_tokens: int,
         forecast: Callable[[str], str] = lambda written: "",
+        merge: int = 1,
     ) -> tuple[str, bool]:
         """Return the text, and whether the model ended it rather than the token limit.
 
         `forecast` guesses how the text continues. Good guesses make decoding faster.
+        Blank patches are read as one in each square of `merge` patches a side.
         """
-        state = self.open(with_header(image, instruction), max_patches)
-        return self.write(state, max_tokens, forecast)
+        page = with_header(image, instruction)
+        with computing():
+            return self.write(self.open(page, max_patches, merge), max_tokens, forecast)
 
     def write(
         self, state: _State, max_tokens: int, forecast: Callable[[str], str]
@@ -168,14 +177,32 @@ class Pix2StructReader:
         marked = text.replace("\n", NEWLINE)
         return list(self.tokenizer.encode(marked, add_special_tokens=False).ids)
 
-    def open(self, page: Image.Image, max_patches: int) -> _State:
+    def open(self, page: Image.Image, max_patches: int, merge: int = 1) -> _State:
         patches = cut_patches(page, max_patches)
         down, across, _ = patches.shape
         hidden = self._embed(patches.to(self._rows)).add_(self._rows[1 : down + 1, None])
         hidden = hidden.add_(self._columns[1 : across + 1]).flatten(0, 1)
+        groups = blank_groups(patches, merge).to(hidden.device)
+        sizes = groups.bincount()
+        sums = hidden.new_zeros(len(sizes), hidden.shape[1], dtype=torch.float32)
+        hidden = (sums.index_add_(0, groups, hidden.float()) / sizes[:, None]).to(hidden.dtype)
+        # A merged patch draws as much attention as all those that it stands for.
+        bias = sizes.log()[None].to(hidden.dtype)
         for layer in self._layers:
-            hidden = layer(hidden)
-        return _State(self._decoder, self._norm(hidden))
+            hidden = layer(hidden, bias)
+        return _State(self._decoder, self._norm(hidden), bias)
+
+
+def blank_groups(patches: Tensor, side: int) -> Tensor:
+    """A number for each patch. Those of one plain colour in a square of `side` patches share it."""
+    down, across, _ = patches.shape
+    low, high = patches.view(down * across, -1, 3).aminmax(dim=1)
+    blank, own = (high - low).amax(1) < _PLAIN, torch.arange(down * across)
+    square = own // across // side * across + own % across // side
+    colour = (low / _PLAIN).round().long() * blank[:, None]
+    keys = torch.column_stack([torch.where(blank, -1 - square, own) if side > 1 else own, colour])
+    groups: Tensor = keys.unique(dim=0, return_inverse=True)[1]
+    return groups
 
 
 def cut_patches(page: Image.Image, max_patches: int) -> Tensor:

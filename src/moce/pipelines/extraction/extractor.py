@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -118,6 +117,8 @@ class _File:
         self._file, self._schema, self._config = file, schema, config
         self._gatherer, self._embedder = gatherer, embedder
         self._frames: dict[int | None, Frame] = {}
+        self._read: list[Page] = []
+        self._found: list[Grid] | None = None
         self.name = file.name
         self.warnings: list[str] = []
         self._record = self._read_record()
@@ -171,9 +172,11 @@ class _File:
             self.warnings.append(f"it does not look like any {schema.kind}")
         return record if record.kind or schema.kind else None
 
-    @cached_property
+    @property
     def _pages(self) -> list[Page]:
-        return [self._page(index) for index in range(self._file.count)]
+        """No `cached_property`, since OCR lets other questions go on."""
+        self._read = self._read or [self._page(index) for index in range(self._file.count)]
+        return self._read
 
     def _page(self, index: int) -> Page:
         file, document = self._file, self._gatherer.document(self._file)
@@ -186,9 +189,11 @@ class _File:
         self._frames[page.number] = picture.frame
         return page
 
-    @cached_property
+    @property
     def _grids(self) -> list[Grid]:
-        return list(document_grids(self._pages))
+        if self._found is None:
+            self._found = list(document_grids(self._pages))
+        return self._found
 
 
 def _field_value(entry: Entry, field: Field, frames: Mapping[int | None, Frame]) -> FieldValue:

@@ -10,7 +10,7 @@ from moce.evidence.values import read_amount
 from moce.reasoning.language.identify import clearly_not, likeliest
 from moce.reasoning.language.quantities import Form, is_measure, scale_word, unit_word
 from moce.reasoning.language.words import FUNCTION_WORDS, LANGUAGES, NEGATIONS, THAN, Word, root
-from moce.reasoning.operators.operands import Datum
+from moce.reasoning.operators.operands import Column, Datum, Rows
 from moce.reasoning.planner.explain import cells_read
 from moce.reasoning.planner.leaves import BOX
 from moce.reasoning.planner.links import MATCHES, normalised
@@ -61,6 +61,23 @@ def is_named(search: Search, plan: Node) -> bool:
     linked = search.links.strength[_places(search, plan, _NAMING)].max(0, initial=0) > _SAME
     words = (word for word, has in zip(search.links.question, linked, strict=True) if has)
     return any(word.text.lower() not in _FUNCTION_WORDS for word in words)
+
+
+def picks_unnamed(search: Search, plan: Node) -> bool:
+    """Whether it takes some rows, or one series of several, that the question does not name."""
+
+    def is_choice(step: Node) -> bool:
+        if isinstance(value := step.value, Rows):
+            return len(value.at) < len(value.view.paths)
+        if isinstance(value, Column) and not value.naming:
+            return sum(not column.naming for column in value.view.columns) > 1
+        return False
+
+    def named(step: Node) -> bool:
+        places = _places(search, step, (*_NAMING, "colour"))
+        return bool(search.links.strength[places].max(initial=0) > _SAME)
+
+    return any(step.leaf and is_choice(step) and not named(step) for step in plan.walk())
 
 
 def hedges(search: Search, plan: Node) -> Iterator[str]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, JaroWinkler
 
+from moce.models.threads import waiting
 from moce.reasoning.language.quantities import number_word
 from moce.reasoning.language.words import Word, root, split_words
 from moce.schema.backend import Embedder
@@ -116,7 +117,9 @@ class Links:
             block = np.ix_(theirs, ours)
             found[..., 2][block] = long * process.cdist(*stems, scorer=OSA.normalized_similarity)
             found[..., 3][block] = process.cdist(*stems, scorer=JaroWinkler.similarity)
-            vectors = embedder.embed([spelling(w) for w in (*asked, *printed[:_MOST_EMBEDDED])])
+            spelt = [spelling(word) for word in (*asked, *printed[:_MOST_EMBEDDED])]
+            with waiting():
+                vectors = embedder.embed(spelt)
             cosines = vectors[len(ours) :] @ vectors[: len(ours)].T
             found[..., 4][np.ix_(theirs[:_MOST_EMBEDDED], ours)] = cosines
         return found

@@ -89,11 +89,19 @@ def plans(
             np.isin(range(len(words)), years),
         )
         found = [replace(one, probability=one.probability / 10) for one in found]
+    elif _is_chart(scenes, found[0]) and not coverage.picks_unnamed(search, nodes[likeliest[0]]):
+        # A chart seldom prints its whole subject, so a word that it lacks may be just that.
+        found = [replace(one, probability=one.probability / max(1 - absent, 0.01)) for one in found]
+        absent = 0
     if absent > _NEGLIGIBLE:
         found += filter(
             None, [_absent(search, scenes, found[0], 0.9 * absent if years else absent, unmet)]
         )
     return sorted(found, key=lambda candidate: -candidate.probability)
+
+
+def _is_chart(scenes: Sequence[Scene], best: Candidate) -> bool:
+    return any(scene.index == best.image and scene.genre == "chart" for scene in scenes)
 
 
 def _candidate(

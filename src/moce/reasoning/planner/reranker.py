@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 from moce.models.checkpoint import Checkpoint
 from moce.models.embedder import MULTILINGUAL, Encoder, default_embedder
 from moce.models.engine import Engine
+from moce.models.threads import waiting
 from moce.reasoning.planner.features import Problem
 from moce.reasoning.planner.network import Ranker, batch_of
 
@@ -70,11 +71,13 @@ class Networks:
     def rank(self, problem: Problem) -> tuple[Vector, Vector]:
         """Log-probabilities, and by plan and word how surely the word is left unexplained."""
         batch = batch_of([problem], [np.arange(len(problem.vocabulary))])
-        (logits,), (left,) = self._ranker(batch, self._embedder.embed(problem.vocabulary))
+        with waiting():
+            (logits,), (left,) = self._ranker(batch, self._embedder.embed(problem.vocabulary))
         return logits - np.logaddexp.reduce(logits), left
 
     def rerank(self, question: str, plans: Sequence[str]) -> Vector:
-        pooled = self._encoder([(question, plan) for plan in plans])
+        with waiting():
+            pooled = self._encoder([(question, plan) for plan in plans])
         return np.asarray(pooled @ self._tuned["output.weight"][0] + self._tuned["output.bias"])
 
 
