@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from moce.claims.grounding import aimed
 from moce.documents.charts.ground import ground
+from moce.documents.charts.panels import plotted_share
 from moce.documents.document import PageTables, ParsedDocument, Read
 from moce.documents.scripts import script_warnings
 from moce.documents.transforms import turned, with_text
@@ -52,8 +53,11 @@ class Gatherer:
             with progress.timed("glance"):
                 return opinion_of(picture, self._answerer, edge)
 
+        def plotted(lines: tuple[TextLine, ...]) -> float:
+            return once((picture.digest, lines), partial(plotted_share, picture.image, lines))
+
         pixels = once((picture.digest, "texture"), partial(texture, picture))
-        return Glance(pixels, partial(once, (picture.digest, "opinion"), ask))
+        return Glance(pixels, partial(once, (picture.digest, "opinion"), ask), plotted)
 
     def read(
         self, progress: Progress, picture: Picture, why: str, straighten: bool = True

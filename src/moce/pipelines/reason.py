@@ -137,18 +137,19 @@ class Reasoner:
                     store.use_printed(scene.index, table)
 
     def _without_model(self, context: QuestionContext) -> Verdict | None:
-        """The answer about a page, if the model's word would not change it."""
+        """The answer about a page or a chart, if the model's word would not change it."""
         plans = without_weak_absence(context.ranked)
         if not (plans and self._composed) or self._options.ask == "always":
             return None
         best, checks = plans[0], self.source_checks(context)
-        if context.store.scenes[best.image].genre != "document":
+        if (genre := context.store.scenes[best.image].genre) == "photo":
             return None
         if best.ranked and best.probability >= self.weights.threshold:
             verdict = judge_alone(best, context.ranked, checks)
             if verdict.support == "supported":
                 return verdict
-        if not self.small_model or context.query.letters:
+        # On a chart, the model's agreement may yet make a sound plan `supported`.
+        if not self.small_model or context.query.letters or (genre == "chart" and best.sound):
             return None
         if best.domain == "text" or best.probability < LIKELY:
             self._gatherer.second_round(context, sure=1.0)

@@ -1,4 +1,4 @@
-"""Where the default answerer's word can still change an answer about a page.
+"""Where the default answerer's word can still change an answer about a page or a chart.
 
 docs/performance.md has the measurement. A larger model is asked whenever nothing is `supported`.
 """

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from moce.models.threads import waiting
 from moce.reasoning import vocabulary
 from moce.schema.backend import Embedder
 
@@ -28,7 +29,8 @@ class LengthClassifier:
         self._embedder = embedder
 
     def wants_prose(self, question: str) -> bool:
-        (row,) = _features(self._embedder, [question])
+        with waiting():
+            (row,) = _features(self._embedder, [question])
         return bool(row[:-1].any() and row @ self._weights > 0)
 
     @cached_property

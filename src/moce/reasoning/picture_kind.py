@@ -10,6 +10,7 @@ from PIL import Image
 
 from moce.documents.layout import prose_lines
 from moce.evidence.geometry import area, enclose
+from moce.evidence.records import TextLine
 from moce.evidence.scene import Genre, Scene
 from moce.reasoning.language.question import Question
 from moce.reasoning.language.words import phrase_list
@@ -21,6 +22,7 @@ _GENRE_QUESTION = f"Is this a photo, a chart or a document?\n{SHORT}"
 _CHARTING = phrase_list("questions", "chart")
 _FLAT = 0.55
 _PAPER = 0.62
+_PLOTTED = 0.2
 _COLOURED = 0.002
 _CHART_NUMBERS = 6
 _PAGE_LINES = 12
@@ -57,6 +59,8 @@ class Glance:
     texture: Texture
     opinion: Callable[[], Opinion] | None
     """It is asked for only where pixels and print leave a doubt. A page of text has none."""
+    plotted: Callable[[tuple[TextLine, ...]], float] = lambda lines: 0
+    """Given its text, the share of it that bars, discs and curves span."""
 
     @property
     def printed(self) -> bool:
@@ -97,12 +101,17 @@ def genre(look: Glance, scene: Scene, question: Question) -> Genre:
     tabled = sum(
         len(table.items) for table in scene.printed_tables if table.sound or len(table.series) > 1
     )
+    plotted = look.plotted(scene.lines) if look.texture.printed and numbers > 1 else None
+    if plotted and plotted > _PLOTTED:
+        return "chart"
     if look.printed and tabled > 0.8 * numbers:
         return "document"
     # The model takes some photos for charts, so a photographed chart has to show its numbers.
     if numbers >= (2 if flat else _CHART_NUMBERS):
         if flat and any(question.find(_CHARTING)):
             return "chart"
+        if plotted == 0 and len(scene.lines) >= _PAGE_LINES and not (flat and coloured):
+            return "document"
         chart, document = look.opinion()
         if chart > max(document, 0.3) or (flat and coloured and document < 0.5):
             return "chart"

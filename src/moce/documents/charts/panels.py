@@ -12,15 +12,14 @@ from moce.evidence.geometry import Box, clip
 from moce.evidence.records import TextLine
 
 _PIXELS = 400_000
+_LEAST_LINES = 5
 
 
 def find_panels(image: Image.Image, lines: Sequence[TextLine]) -> list[Box]:
     """A box for each chart, in reading order. Empty if there is no chart, or nothing but one."""
-    if len(lines) < 5:
+    if len(lines) < _LEAST_LINES:
         return []
-    step = math.ceil(math.sqrt(image.width * image.height / _PIXELS))
-    layout = Layout(image.reduce(step), lines, step)
-    plots = [plot for plot in layout.plots() if layout.is_chart(plot)]
+    layout, plots, step = _plots(image, lines)
     if not 0 < len(plots) <= 16:
         return []
     boxes = _grow(layout, np.array(plots))
@@ -32,6 +31,21 @@ def find_panels(image: Image.Image, lines: Sequence[TextLine]) -> list[Box]:
             return []
     found = [TextLine("", clip(box * step, image.size), 1) for box in boxes]
     return [line.box for line in reading_order(found)]
+
+
+def plotted_share(image: Image.Image, lines: Sequence[TextLine]) -> float:
+    """How much of a picture its bars, discs and curves span."""
+    if len(lines) < _LEAST_LINES:
+        return 0
+    layout, plots, _ = _plots(image, lines)
+    return float(sum(extent(plot).prod() for plot in plots) / layout.grey.size)
+
+
+def _plots(image: Image.Image, lines: Sequence[TextLine]) -> tuple[Layout, list[Array], int]:
+    """Also by how many times the picture was reduced."""
+    step = math.ceil(math.sqrt(image.width * image.height / _PIXELS))
+    layout = Layout(image.reduce(step), lines, step)
+    return layout, [plot for plot in layout.plots() if layout.is_chart(plot)], step
 
 
 def _prose(layout: Layout, plots: Array) -> Array:
