@@ -24,9 +24,10 @@ from moce.pipelines.claims.photos import Photos
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
-from moce.pipelines.inputs import check_claim, check_length, claim_to_check, open_inputs
+from moce.pipelines.inputs import Inputs, check_claim, check_length, claim_to_check, open_inputs
 from moce.pipelines.lock import PipelineLock
 from moce.pipelines.reason import Reasoner, cut_short
+from moce.pipelines.records import asks_record
 from moce.pipelines.retrieve.figures import note_cited_pages
 from moce.pipelines.retrieve.folder import FolderTable, with_names
 from moce.pipelines.retrieve.retriever import Retriever
@@ -36,6 +37,7 @@ from moce.reasoning.language.question import Question
 from moce.reasoning.length import Length, LengthClassifier
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
+from moce.records.questions.intents import exact_intent
 from moce.retrieval.index import Indexes
 from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
@@ -209,10 +211,18 @@ class Pipeline:
             question, options, length = question or claim, (), "short"
         with self._lock.hold():
             started = time.perf_counter()
-            context = self.begin(image, question, options, option_images, watch, length=length)
-            verdict, steps = (
-                self._reason(context, claim, asked) if checked else self._unchecked(context)
-            )
+            check_length(length)
+            inputs = open_inputs(image, question, options, option_images)
+            begin = partial(self._begin, inputs, watch, length)
+            settled = None
+            if checked and claim is None and asks_record(inputs):
+                settled = self.reasoner.by_record(context := begin(search=False))
+            if not settled:
+                context = begin()
+                settled = (
+                    self._reason(context, claim, asked) if checked else self._unchecked(context)
+                )
+            verdict, steps = settled
             context.trace.generated_tokens = self._lock.generated_tokens()
             context.timings["total"] = time.perf_counter() - started
         answer = self._as_answer(context, verdict, steps)
@@ -263,16 +273,23 @@ class Pipeline:
     ) -> QuestionContext:
         """Check the input, and retrieve. Each model loads when it is first asked."""
         check_length(length)
-        inputs = open_inputs(image, question, options, option_images)
+        return self._begin(open_inputs(image, question, options, option_images), watch, length)
+
+    def _begin(
+        self,
+        inputs: Inputs,
+        watch: Callable[[str], None] | None,
+        length: str | None,
+        search: bool = True,
+    ) -> QuestionContext:
+        """Without a `search`, the first page stands for the file."""
         progress = Progress(watch=watch)
-        with progress.timed("load"):
-            self._embedder.load()
         length = length or self.config.answerer.length
         prose = not (inputs.options or inputs.option_pictures) and (
-            self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
+            self._wants_prose(inputs.question) if length == "auto" else length == "long"
         )
         asked = Question(inputs.question, self._embedder, prose=prose)
-        chosen, parsed = self._retriever.pages(progress, inputs, asked)
+        chosen, parsed = self._retriever.pages(progress, inputs, asked, search)
         pictures, store = tuple(p.picture for p in chosen if p.picture), EvidenceStore(inputs.names)
         for page, picture in zip(chosen, pictures, strict=False):
             scene = store.add_scene(picture.image.size, picture.frame, page.file, shown=True)
@@ -296,6 +313,10 @@ class Pipeline:
             ),
             store=store,
         )
+
+    def _wants_prose(self, question: str) -> bool:
+        """A plain question for a record's field is known to be short, without the embedder."""
+        return not exact_intent(question, ["fields"]) and self._lengths.wants_prose(question)
 
     def load(self) -> None:
         """Load the answerer and the embedder now. An expert loads when it is first called."""

@@ -7,8 +7,10 @@ from cachetools import LRUCache
 from moce.evidence.page import Page
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
+from moce.pipelines.inputs import Inputs
 from moce.reasoning.candidate import Candidate
 from moce.records.questions import as_candidate, find, may_concern_record
+from moce.records.questions.intents import exact_intent
 from moce.records.read import Reading, read
 from moce.records.text.printout import Printout
 from moce.schema.query import Picture
@@ -54,3 +56,11 @@ class RecordAnswerer:
             printout = Printout(pages, context.question.embedder)
             self._readings[key] = read(printout) if printout.spans else None
         return self._readings[key]
+
+
+def asks_record(inputs: Inputs) -> bool:
+    """Whether a plain question is put to a short, typeset file. Its record needs no search."""
+    file, *others = inputs.files
+    if others or inputs.names or inputs.options or not 1 < file.count <= _MOST_PAGES:
+        return False
+    return bool(exact_intent(inputs.question, ["fields"])) and None not in file.texts()

@@ -40,7 +40,7 @@ class Retriever:
         self._crops = self._routed and config.bloom.operators
 
     def pages(
-        self, progress: Progress, inputs: Inputs, question: Question
+        self, progress: Progress, inputs: Inputs, question: Question, search: bool
     ) -> tuple[list[ChosenPage], Question]:
         """The best page of each file, or of the folder, with its picture. Then further pages.
 
@@ -51,7 +51,7 @@ class Retriever:
             hits = self._pages.in_folder(progress, inputs, question)
             found.append([self._chosen(progress, inputs.files, hit) for hit in hits])
         for n, file in enumerate(() if inputs.names else inputs.files):
-            if inputs.pictures[n]:
+            if inputs.pictures[n] or not search:
                 found.append([ChosenPage(n, 0, inputs.pictures[n])])
                 continue
             hits, question = self._pages.in_file(progress, file, asked)
