@@ -15,6 +15,7 @@ from moce.benchmarks.report import (
     rightness,
     support_estimates,
 )
+from moce.models.libraries import import_extra
 from moce.schema.errors import InputError
 
 
@@ -99,7 +100,7 @@ def draw_profile(comparison: Comparison, path: Path) -> None:
     """Save a chart with a group of bars for each category, and a bar for each run."""
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path}: a chart is saved as .png, .svg or .pdf")
-    import matplotlib
+    matplotlib = import_extra("matplotlib", "plots")
     from matplotlib.figure import Figure
 
     names = ["overall", *comparison.runs[0].categories]

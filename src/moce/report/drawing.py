@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from moce.evidence.geometry import Box, clip, shared_area
 from moce.evidence.store import Evidence
+from moce.models.libraries import import_extra
 from moce.report.closeups import CloseUp, of_cited
 from moce.report.images import (
     UNCITED,
@@ -171,4 +171,5 @@ def _wrapped(text: str, size: int, width: int) -> Iterator[str]:
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
     """DejaVu Sans, since Pillow's own font has little more than ASCII."""
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+    folder = import_extra("matplotlib", "plots").get_data_path()
+    return ImageFont.truetype(Path(folder, "fonts/ttf/DejaVuSans.ttf"), size)

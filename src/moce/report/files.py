@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from moce.models.libraries import import_extra
 from moce.report.images import encoded
 from moce.report.view import page, preview_query
 from moce.schema.answer import Answer, Trace
@@ -12,6 +13,8 @@ from moce.schema.query import Query
 def check_destination(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".png"):
         raise InputError(f"{path}: a report is saved as .html or .png")
+    if path.suffix.lower() == ".png":
+        import_extra("matplotlib", "plots")
     if path.exists():
         raise InputError(f"{path}: exists; choose another name, or delete it")
     if not path.parent.is_dir():

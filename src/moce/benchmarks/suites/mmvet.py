@@ -71,10 +71,10 @@ class Judge:
         self, items: Sequence[Item], answers: Answers, folder: Path | None
     ) -> dict[str, float | None]:
         """Grades by id, `None` where the judge gave no number. `folder` keeps them for a rerun."""
-        from openai import OpenAIError
-
         key = os.environ.get("MOCE_JUDGE_KEY", "").strip()
         client = make_client(self.url, key, timeout=120, retries=3)
+        from openai import OpenAIError
+
         grades: dict[str, float | None] = {}
         for item in items:
             if not (answer := answers.get(item.id)):

@@ -16,6 +16,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from moce.models.backends.completions import Completion
 from moce.models.backends.messages import TOP, TokenCount, as_messages, choice_scores
+from moce.models.libraries import import_extra
 from moce.schema.backend import EVEN_ODDS, Abilities, JsonGrammar, Prompt, Reply
 from moce.schema.errors import InputError, MoceError, ReplyError
 from moce.schema.runtime import Options
@@ -66,6 +67,7 @@ class OpenAIOptions(Options):
 
 def make_client(url: str, key: str, timeout: float, retries: int) -> Any:
     """An OpenAI client that sends only `key`, and not OPENAI_API_KEY or the account's ids."""
+    import_extra("openai", "openai")
     from openai import DefaultHttpxClient, OpenAI, omit
 
     if not (key.isascii() and key.isprintable()):
