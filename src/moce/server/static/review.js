@@ -49,9 +49,10 @@ function reasons(cell, column) {
         ? "Nothing was read here. You may type a value."
         : "This file has not been read yet.",
     ];
+  const absent = cell.support === "supported" ? "The document has none." : "No value was found.";
   const said = isReviewed(cell)
     ? [cell.support === "corrected" && `moce read ${textOf(cell.read, column) || "nothing"}.`]
-    : [cell.value === null && "No value was found.", ...cell.warnings.map(sentence)];
+    : [cell.value === null && absent, ...cell.warnings.map(sentence)];
   const unplaced =
     cell.value !== null && !cell.bbox && !isReviewed(cell) && "It has no place on the page.";
   const use = (text) =>
