@@ -91,13 +91,15 @@ def run(recording, tmp_path, monkeypatch, capfd):
     """Runs an example in this process, and gives what it printed."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    build, variables, address = PipelineFlags.build, {}, [ADDRESS]
+    build, variables, addresses = PipelineFlags.build, {}, []
 
     def replayed(*arguments, **named):
         return recorded(Pipeline(*arguments, **named), recording)
 
-    def serve(pipeline, host, port, rules):
-        address[0] = servers.enter_context(served(pipeline)).url
+    def serve(pipeline, *_):
+        """On a free port, which then stands in for the usual one."""
+        addresses.append(servers.enter_context(served(pipeline)).url)
+        print(f"Serving on {ADDRESS}")
 
     monkeypatch.setattr(PipelineFlags, "build", lambda *own: recorded(build(*own), recording))
     monkeypatch.setattr("moce.Pipeline", replayed)
@@ -123,7 +125,9 @@ def run(recording, tmp_path, monkeypatch, capfd):
             validate(words)
             return False
         elif words[0] == "curl":
-            subprocess.run(["bash", "-c", f"set -e; {example.text} --fail"], check=True)
+            assert re.findall(r"http://[^/]+", example.text) == addresses[-1:] != []
+            strict = example.text.replace("curl", "curl --fail --noproxy '*'", 1)
+            subprocess.run(["bash", "-o", "pipefail", "-c", strict], check=True)
         else:
             assert words[0] == "moce", "give the test a way to run or to validate this program"
             more = [flags for at, flags in SMALLER.items() if re.search(at, example.text)]
@@ -134,7 +138,9 @@ def run(recording, tmp_path, monkeypatch, capfd):
         return True
 
     def run(example):
-        example = example._replace(text=example.text.replace(ADDRESS, address[0]))
+        if ADDRESS in example.text:
+            assert addresses, "the page has not started the server"
+            example = example._replace(text=example.text.replace(ADDRESS, addresses[-1]))
         shown = example.output
         if example.language == "python":
             exec(example.text, variables)
