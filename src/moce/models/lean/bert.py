@@ -31,7 +31,7 @@ _AS_IN_BERT = {
 def is_bert(checkpoint: Checkpoint) -> bool:
     config = checkpoint.settings("config")
     return (
-        config.get("architectures") in ([name] for name in _ARCHITECTURES)
+        config.get("architectures") in [[name] for name in _ARCHITECTURES]
         and config.get("hidden_act", config.get("activation")) == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
         and config.get("dtype", config.get("torch_dtype")) in (None, "float32")

@@ -167,7 +167,7 @@ class Ranker:
         real: Array,
     ) -> tuple[Array, Array, Array]:
         """A vector for each node, and the words that its names and that its operators explain."""
-        xp, size, width = self.xp, *states.shape[1:]
+        xp, (size, width) = self.xp, states.shape[1:]
         wording = (self.sigmoid(self._linear("worded", states)) * real[..., None]).mT
         said = wording @ states / (0.5 + wording.sum(-1)[..., None])
         steps = self.weights["step.weight"] + self._linear("step_words", said)
