@@ -13,7 +13,7 @@ from moce import Pipeline
 from moce.benchmarks.flops import count_gflops
 from moce.evidence.geometry import iou
 from moce.pipelines.batch import run_batch
-from moce.pipelines.jobs import Job
+from moce.pipelines.jobs import Job, read_jobs
 from moce.schema.expert import Request
 
 pytestmark = pytest.mark.weights
@@ -143,3 +143,15 @@ def test_pictures_encoded_together_give_the_same_answers(real, tmp_path, monkeyp
     assert answers[0] == answers[1]
     assert [bool(answer) for answer in answers[0]] == [True, False, True, True]
     assert batches == [1, 1, 1, 2, 1]
+
+
+def test_files_that_overlap_get_the_answers_that_they_get_in_turn(real, tmp_path, monkeypatch):
+    jobs = read_jobs(EXAMPLES / "questions.jsonl")
+    found = []
+    for lanes in (2, 1):
+        monkeypatch.setattr(pipeline := real.afresh(), "concurrency", lanes)
+        run_batch(pipeline, jobs, output := tmp_path / f"{lanes}.jsonl")
+        rows = map(json.loads, output.read_text().splitlines())
+        found.append({row["id"]: (row["answer"], row["support"], row["steps"]) for row in rows})
+    assert found[0] == found[1]
+    assert len(found[0]) == len(jobs)

@@ -13,7 +13,7 @@ from moce.models.chat import MAX_STEP
 from moce.models.embedder import SentenceEmbedder
 from moce.models.lean import kernels, layers
 from moce.models.lean.detr import OriginalDetr
-from moce.models.lean.pix2struct import Pix2StructReader
+from moce.models.lean.pix2struct import Pix2StructReader, blank_groups
 from moce.models.lean.smolvlm import SmolVlm
 from moce.models.transformers_model import TransformersModel
 from moce.models.transformers_pix2struct import TransformersPix2Struct
@@ -129,3 +129,12 @@ def test_a_layer_in_bytes_stays_within_two_percent(dtype, int8):
     for rows in (torch.randn(1, 64), torch.randn(5, 64), torch.randn(40, 64)):
         exact = torch.nn.functional.gelu(rows @ weight.T + bias, approximate="tanh")
         assert (layer(rows.to(dtype), reply=True) - exact).norm() < 0.02 * exact.norm()
+
+
+def test_only_neighbouring_blank_patches_of_one_colour_are_merged():
+    patches = torch.zeros(2, 4, 768)
+    patches[0, 0, 5], patches[1, 3] = 1, 2
+    groups = blank_groups(patches, 2).view(2, 4)
+    assert groups.flatten().bincount()[groups].tolist() == [[1, 3, 3, 3], [3, 3, 3, 1]]
+    assert groups[0, 1] != groups[0, 2]
+    assert len(blank_groups(patches, 1).unique()) == 8

@@ -45,7 +45,7 @@ def photo(embedder):
 
 @pytest.fixture
 def chart(embedder):
-    def ask(question, own="1.", table=None, options=(), **model):
+    def ask(question, own="1.", table=None, options=(), settings=None, **model):
         table = table or parse_table(TABLE)
         table = replace(
             table,
@@ -53,9 +53,9 @@ def chart(embedder):
                 c if c.check != "unchecked" else replace(c, check="confirmed") for c in table.items
             ),
         )
-        return pipeline(Model(own, genre="Chart", **model), embedder, deplot=table).answer(
-            PAGE, question, options=options
-        )
+        return pipeline(
+            Model(own, genre="Chart", **model), embedder, settings, deplot=table
+        ).answer(PAGE, question, options=options)
 
     return ask
 
@@ -207,7 +207,8 @@ def test_what_is_not_in_the_picture_is_null(receipt, chart, photo):
 
 
 def test_disagreement_is_a_conflict_that_names_the_loser(chart):
-    result = chart("What were exports in 2020?", "68.", stubborn=True)
+    always = {"answerer.ask": "always"}
+    result = chart("What were exports in 2020?", "68.", settings=always, stubborn=True)
     assert result.support == "conflict"
     assert {result.answer, *result.alternatives} == {"67", "68"}
 

@@ -12,8 +12,15 @@ _POSSIBLE = 0.2
 
 
 def without_weak_absence(plans: Sequence[Candidate]) -> list[Candidate]:
-    """An absence that is less likely than not is only a question that was not understood."""
-    return [plan for plan in plans if plan.result.answer or plan.probability >= LIKELY]
+    """An absence that is less likely than not is mostly a question that was not understood.
+
+    It stays if the best answer rests on nothing that the question names, and if it is likelier
+    than all the answers together.
+    """
+    answers = [plan for plan in plans if plan.result.answer]
+    unrelated = answers and not answers[0].named
+    least = min(LIKELY, sum(plan.probability for plan in answers)) if unrelated else LIKELY
+    return [plan for plan in plans if plan.result.answer or plan.probability >= least]
 
 
 def stands_alone(best: Candidate, chance: float, only_text: bool) -> bool:

@@ -108,7 +108,7 @@ class Ranker:
         attention = self.softmax(xp.where(real, self._linear("pool", states)[..., 0], -1e4))
         question = (attention[:, None] @ states)[:, 0]
         need = self.sigmoid(self._layers("need", states, words)[..., 0]) * real
-        names, named = self._names(batch, vectors, states, need)
+        names, named = self._names(batch, vectors, states, need, real)
         nodes, covered, worded = self._nodes(batch, names, named, states, question, need, real)
 
         done = xp.maximum(covered, worded)[batch.answers]
@@ -138,7 +138,7 @@ class Ranker:
         return self._linear(f"{name}.2", self._linear(f"{name}.0", *parts).clip(0))
 
     def _names(
-        self, batch: Batch, vectors: Array, states: Array, need: Array
+        self, batch: Batch, vectors: Array, states: Array, need: Array, real: Array
     ) -> tuple[Array, Array]:
         """A vector for each name, and how far it explains each word of the question."""
         xp, owners, links = self.xp, batch.name_owners, self.unstored(batch.links)
@@ -146,6 +146,7 @@ class Ranker:
         hidden = self._linear("link", links) + self._linear("link_name", *own)[:, None]
         hidden = (hidden + self._linear("link_word", states)[owners]).clip(0)
         linked = self.sigmoid(self._linear("linked", hidden)[..., 0] + 8 * links[..., -2] - 4)
+        linked = linked * real[owners]
         weights = linked * (need[owners] + 0.1)
         where = (weights[:, None] @ states[owners])[:, 0] / (0.2 + weights.sum(-1)[:, None])
         name, word, match = batch.name_words.T
