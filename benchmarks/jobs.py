@@ -78,6 +78,8 @@ def main(given: argparse.Namespace) -> None:
     for name, job, rows in jobs(given.part):
         if given.only not in name:
             continue
+        # An untimed run brings the models' files into the system's cache.
+        job(rows)
         now = job(rows)
         line = f"{name}, {len(rows)} questions: {now.seconds:.2f} s, {now.gigabytes:.2f} GB"
         if given.earlier:
