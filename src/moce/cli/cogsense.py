@@ -165,14 +165,23 @@ def traces(
     data: Annotated[
         str | None, Option("--data", metavar="DATA", help="The runs' questions, if they moved.")
     ] = None,
+    answers: Annotated[
+        bool, Option(help="Mix in answers, so that the trained model can still be the answerer.")
+    ] = True,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The checkpoint that sft will start from.")
+    ] = None,
+    recipe: RecipeName = None,
+    sets: Sets = None,
     as_json: AsJson = False,
 ) -> None:
-    """Turn the right and supported Bloom traces of runs into chains."""
+    """Turn the Bloom traces of runs into chains, mixed with the model's own plain answers."""
     from moce.cli.cogsense_output import count_progress, print_outcome
-    from moce.cogsense.traces import collect_traces
+    from moce.cogsense.traces import Student, collect_traces
 
+    student = Student.of(_recipe(recipe, sets, model=model)) if answers else None
     with count_progress() as progress:
-        outcome = collect_traces(runs, output, data, progress)
+        outcome = collect_traces(runs, output, data, progress, student)
     print_outcome(outcome, output, as_json)
 
 

@@ -1,7 +1,17 @@
-"""Turning the right and supported Bloom traces of evaluation runs into training chains."""
+"""Turning evaluation runs into training chains: Bloom drafts, and answers with and without one.
+
+A model that is trained on drafts alone forgets how to answer. Its own plain answers, as it gave
+them before training, hold it in place.
+"""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,38 +21,110 @@ from moce.benchmarks.items import Item, grade
 from moce.benchmarks.metrics import METRICS
 from moce.benchmarks.report import ANSWERS, Run
 from moce.cogsense.puzzle import Puzzle
-from moce.cogsense.sets import FAILED, Outcome, Progress, building
-from moce.documents.open import open_pages
+from moce.cogsense.sets import FAILED, Outcome, Progress, SetBuilder, building
+from moce.cogsense.training.recipe import Recipe
+from moce.documents.open import open_pages, open_picture
 from moce.io.atomic import new_folder
 from moce.io.journal import recorded_digests
 from moce.io.rows import Row, read_rows
+from moce.models.backends.transformers import TransformersBackend
+from moce.models.checkpoint import Checkpoint
 from moce.pipelines.batch import job_digests
 from moce.pipelines.inputs import as_typed
 from moce.reasoning.bloom.base import as_text
 from moce.reasoning.bloom.generated import draft_prompt
 from moce.reasoning.bloom.parse import parse_steps
+from moce.reasoning.prompts import question_text
 from moce.reasoning.replies import same_answer
 from moce.schema.answer import Answer, Step, Trace
+from moce.schema.backend import Backend, Prompt
 from moce.schema.errors import InputError
+from moce.schema.query import Query
+from moce.schema.runtime import Runtime
+
+_DESCRIBE = "Describe this picture in one sentence."
+_PLAIN_TOKENS = 96
 
 
 class _DroppedError(Exception):
     """Raised with the reason why a trace is dropped, and the details."""
 
 
+@dataclass(frozen=True)
+class Student:
+    """The model that will be trained, and the longest side at which it will see a picture."""
+
+    backend: Backend
+    edge: int
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Student":
+        if recipe.model == "tiny":
+            raise InputError("the tiny model is untrained, so it has no answers; use --no-answers")
+        runtime = Runtime(device=recipe.device, precision=recipe.precision)
+        return cls(TransformersBackend(Checkpoint(model=recipe.model), runtime), recipe.edge)
+
+
+@dataclass(frozen=True)
+class _Answered:
+    """One question of a run, and what the pipeline made of it."""
+
+    item: Item
+    row: Row
+    answer: Answer
+    trace: Trace
+    written: bool
+    """Whether a model wrote the steps."""
+
+    @cached_property
+    def query(self) -> Query:
+        job = self.item.job
+        return Query(
+            tuple(open_pages(job.images, self.trace.pages)),
+            as_typed(job.question),
+            tuple(map(as_typed, job.options)),
+            tuple(map(open_picture, job.option_images)),
+        )
+
+    def chain(self, task: str, prompt: str, reply: str, **more: Any) -> Puzzle:
+        pictures = self.query.pictures + self.query.option_pictures
+        fields = {
+            "id": self.item.id if task == "bloom" else f"{self.item.id}/{task}",
+            "image": tuple(picture.image for picture in pictures),
+            "question": self.query.question,
+            "answers": (self.answer.answer,),
+            "category": self.item.category,
+            "author": "bloom",
+        }
+        return Puzzle(**fields | more, task=task, prompt=prompt, rationale=reply)
+
+
 def collect_traces(
-    runs: Sequence[Path], folder: Path, data: str | None = None, progress: Progress = lambda n: None
+    runs: Sequence[Path],
+    folder: Path,
+    data: str | None = None,
+    progress: Progress = lambda n: None,
+    student: Student | None = None,
 ) -> Outcome:
-    """Write a new set. `data` says where a run's questions are now, if they have moved."""
+    """Write a new set. `data` says where a run's questions are now, if they have moved.
+
+    Without a `student`, the set holds only drafts, and makes a writer that cannot answer.
+    """
+    done = count(1)
     with new_folder(folder) as staging, building(staging) as builder:
-        for done, (row, item, written) in enumerate(
-            (found for run in runs for found in _answered(run, data)), 1
-        ):
+        for row, item, written in (found for run in runs for found in _answered(run, data)):
             try:
-                builder.keep(_chain(row, item, written))
+                builder.keep(_draft(_read(row, item, written)))
             except _DroppedError as dropped:
                 builder.drop(item.id, *dropped.args)
-            progress(done)
+            progress(next(done))
+        # A second pass, so that a run that is refused or has no good trace loads no model.
+        if student and builder.outcome.kept:
+            add = partial(_add_answers, builder, student, set())
+            for found in (found for run in runs for found in _answered(run, data)):
+                with suppress(_DroppedError):
+                    add(_read(*found))
+                progress(next(done))
     return builder.outcome
 
 
@@ -72,45 +154,76 @@ def _all_citing(steps: list[Step]) -> list[Step]:
     return [*(Step(level=s.level, text=t) for s, t in zip(reasons, texts, strict=True)), final]
 
 
-def _chain(row: Row, item: Item, written: bool) -> Puzzle:
+def _read(row: Row, item: Item, written: bool) -> _Answered:
     if "error" in row:
         raise _DroppedError("was not answered", row["error"])
+    if any(path.is_dir() for path in item.job.images):
+        raise _DroppedError("asks about a folder")
     try:
         answer, trace = Answer.model_validate(row), Trace.model_validate(row.get("trace"))
     except ValidationError as error:
         raise _DroppedError(FAILED, f"{row.place}: is damaged, or from a later release") from error
+    return _Answered(item, row, answer, trace, written)
+
+
+def _check_right(item: Item, answer: str | None) -> None:
     if not item.answers or item.metric not in METRICS:
         raise _DroppedError("has no label to check")
     # Relaxed accuracy would pass 2008 for 2010.
-    close = item.metric != "relaxed" or any(same_answer(answer.answer, a) for a in item.answers)
-    if grade(item, answer.answer) < 1 or not close:
-        raise _DroppedError("has the wrong answer", f"{answer.answer}, not {item.answers[0]}")
+    close = item.metric != "relaxed" or any(same_answer(answer, a) for a in item.answers)
+    if grade(item, answer) < 1 or not close:
+        raise _DroppedError("has the wrong answer", f"{answer}, not {item.answers[0]}")
+
+
+def _draft(answered: _Answered) -> Puzzle:
+    """Eq. 4: from the evidence to the steps, as the `generated` verbalizer asks for them."""
+    answer, worked = answered.answer, answered.trace.worked
+    _check_right(answered.item, answer.answer)
     if answer.support != "supported":
         raise _DroppedError("is not supported", answer.support)
-    if item.job.options or item.job.option_images:
-        raise _DroppedError("ends in a letter, and the verbalizer is not shown the options")
-    if trace.worked is None:
-        raise _DroppedError("lacks the step that its prompt needs; run the evaluation again")
-    question, pictures = as_typed(item.job.question), open_pages(item.job.images, trace.pages)
+    if answered.item.job.option_images:
+        raise _DroppedError("has images as options")
+    if worked is None and not answered.written:
+        # An answer that needed no model had no draft. Its composed steps hold the same working.
+        worked = next((step for step in answer.steps if step.level == "ILLUSTRATE"), None)
+    if worked is None:
+        raise _DroppedError("lacks the worked step that its prompt needs")
+    query = answered.query
+    question = "\n".join([query.question, *map("{}. {}".format, ascii_uppercase, query.options)])
     rationale = as_text(_all_citing(answer.steps))
     steps = parse_steps(rationale)
     context, text, shown = draft_prompt(
-        question, [step.level for step in steps], answer.evidence, trace.worked, []
+        question, [step.level for step in steps], answer.evidence, worked, []
     )
-    texts = {key: said for key, said in (evidence_texts(row) or {}).items() if key in shown}
-    for kind, what in find_faults(steps, texts, f"{question} {trace.worked.text}"):
+    texts = {key: said for key, said in (evidence_texts(answered.row) or {}).items() if key in shown}
+    for kind, what in find_faults(steps, texts, f"{question} {worked.text}"):
         # Composed steps come from code, and may state computed values that no evidence holds.
-        if written or kind != "not in evidence":
+        if answered.written or kind != "not in evidence":
             raise _DroppedError(f"has a fault: {kind}", what)
-    return Puzzle(
-        id=item.id,
-        image=tuple(picture.image for picture in pictures),
-        question=question,
-        answers=(answer.answer,),
-        category=item.category,
-        task="bloom",
-        rationale=rationale,
-        author="bloom",
-        evidence=tuple(answer.evidence),
-        prompt=context + text,
-    )
+    return answered.chain("bloom", context + text, rationale, evidence=tuple(answer.evidence))
+
+
+def _add_answers(
+    builder: SetBuilder, student: Student, described: set[str], answered: _Answered
+) -> None:
+    """The student's own replies, right or wrong. Then Eq. 5, if the run's answer is right."""
+    query, backend = answered.query, student.backend
+    pictures = query.pictures + query.option_pictures
+    asked = {"plain": (query.question, question_text(query, prose=False))}
+    if len(pictures) == 1 and pictures[0].digest not in described:
+        described.add(pictures[0].digest)
+        asked["description"] = (_DESCRIBE, _DESCRIBE)
+    for task, (question, text) in asked.items():
+        reply = backend.generate(Prompt(pictures, text, edge=student.edge), max_tokens=_PLAIN_TOKENS)
+        if reply.finished and reply.text:
+            own = {"question": question, "answers": (reply.text,), "author": backend.identity}
+            builder.keep(answered.chain(task, text, reply.text, **own))
+        else:
+            builder.drop(f"{answered.item.id}/{task}", "the model's own reply is empty or too long")
+    answer = answered.answer
+    _check_right(answered.item, answer.answer)
+    # The draft may be wrong where the answer is right, and then the chain overrules it.
+    draft = answered.trace.draft or (as_text(answer.steps) if answer.support == "supported" else "")
+    if draft and answer.answer:
+        text = question_text(query, prose=False, draft=draft)
+        builder.keep(answered.chain("answer", text, answer.answer))

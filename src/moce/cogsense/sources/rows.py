@@ -79,7 +79,7 @@ def _read(root: Path, load: Loader) -> LazyPuzzles:
 
 def _item(row: Row, folder: Path, load: Loader, random: Random) -> list[Puzzle]:
     """The row's puzzle. Options are not shuffled, since a rationale may name their letters."""
-    if row.get("evidence"):
+    if row.get("evidence") or ("version" in row and row.get("prompt")):
         raise InputError(f"{row.place}: is a Bloom trace, and so in a set already")
     puzzle = parse(row, folder)
     image, option_images = (
