@@ -15,6 +15,8 @@ from moce.schema.runtime import Runtime
 
 if TYPE_CHECKING:
     from moce.cogsense.model.model import CogSenseModel
+    from moce.cogsense.model.released import ReleasedFormat
+    from moce.cogsense.model.tokens import Example
 
 _EDGE = 512
 _CACHE_MEGABYTES = 128
@@ -39,6 +41,18 @@ class CogSenseBackend(TransformersBackend):
             model.restore(self._options, scorer=True)
         return model.requires_grad_(False).eval()
 
+    @cached_property
+    def _released(self) -> "ReleasedFormat | None":
+        """How the model is asked, if CogSense's authors trained it and moce did not."""
+        from moce.cogsense.model.released import CLOSING, ReleasedFormat, is_released
+        from moce.cogsense.model.tokens import ReplyFormat
+
+        if not is_released(self._options):
+            return None
+        model = self.cogsense_model
+        model.reply_format = ReplyFormat(model.vlm, CLOSING)
+        return ReleasedFormat(model, _CACHE_MEGABYTES)
+
     def generate(
         self, prompt: Prompt, *, max_tokens: int, grammar: str | None = None, guess: str = ""
     ) -> Reply:
@@ -50,20 +64,16 @@ class CogSenseBackend(TransformersBackend):
 
     def _reason(self, prompt: Prompt, max_tokens: int) -> Reply:
         from moce.cogsense.model.inference import choose, sample
-        from moce.cogsense.model.model import ModelInput
         from moce.cogsense.model.tokens import REQUEST
 
         options, model = self._options, self.cogsense_model
-        # A puzzle, whose options are pictures, is shown at the size that the model was trained on.
-        puzzle = len(prompt.pictures) > len(prompt.letters)
-        model.vision.set_edge(read_training_info(options).edge if puzzle else prompt.edge or _EDGE)
         text = prompt.context + prompt.text.rpartition("\n")[0] + f"\n{REQUEST}"
         # The seed includes the question, so its answer does not depend on earlier questions.
         digest = sha256(ascii((text, [p.digest for p in prompt.pictures])).encode()).digest()
         shape = (1, options.samples)
         uniforms = np.random.default_rng([options.seed, *digest]).random((*shape, max_tokens))
         temperatures = np.full(shape, options.temperature if options.samples > 1 else 0.0)
-        examples = model.examples([ModelInput([p.image for p in prompt.pictures], text)])
+        examples = [self._example(prompt, text)]
         self._check_length(len(examples[0].tokens) + max_tokens)
         rationales = sample(model, examples, temperatures, uniforms)
         (choice,) = choose(model, examples, [prompt.letters], rationales, options.equations)
@@ -74,3 +84,16 @@ class CogSenseBackend(TransformersBackend):
             finished=len(choice.rationale) < max_tokens,
             rationale=model.vlm.chat.decode(choice.rationale),
         )
+
+    def _example(self, prompt: Prompt, text: str) -> "Example":
+        """The prompt in the form that the model was trained on."""
+        from moce.cogsense.model.model import ModelInput
+
+        model = self.cogsense_model
+        model.vision.set_edge(prompt.edge or _EDGE)
+        if self._released:
+            return self._released.example(prompt)
+        # A puzzle, whose options are pictures, is shown at the size that the model was trained on.
+        if len(prompt.pictures) > len(prompt.letters):
+            model.vision.set_edge(read_training_info(self._options).edge)
+        return model.examples([ModelInput([p.image for p in prompt.pictures], text)])[0]

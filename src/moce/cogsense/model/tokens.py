@@ -90,8 +90,9 @@ class TokenTree:
 
 
 class ReplyFormat:
-    def __init__(self, vlm: TransformersModel) -> None:
-        self._vlm = vlm
+    def __init__(self, vlm: TransformersModel, closing: str = "") -> None:
+        """`closing` has the words between the blank line and the answer's tag."""
+        self._vlm, self._closing = vlm, closing
         terminator = vlm.chat.text(BLANK_LINE)
         if len(terminator) != 1:
             raise InputError("CogSense needs a tokenizer that has one token for a blank line")
@@ -111,4 +112,4 @@ class ReplyFormat:
         return self._vlm.chat.reply("\n".join(filter(None, lines)))
 
     def _tag(self, answer: str) -> list[int]:
-        return self._vlm.chat.text(tagged(answer))
+        return self._vlm.chat.text(self._closing + tagged(answer))

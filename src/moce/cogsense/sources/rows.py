@@ -18,6 +18,11 @@ _FILES = r"(?:questions|CogSense-Bench)\.jsonl"
 _ENDS = (("before_image_path", "before"), ("after_image_path", "after", "after:"))
 
 
+def pairs_note(images: int) -> str:
+    """What ends a question whose images are all pairs of examples."""
+    return f"\nImages 1 to {images} are examples: each before, and then after."
+
+
 def parse(row: Row, folder: Path) -> Puzzle:
     """The puzzle in a row. Its images are paths, which have not been opened or checked."""
 
@@ -57,7 +62,7 @@ def parse(row: Row, folder: Path) -> Puzzle:
     if isinstance(shown, list) and shown and isinstance(shown[0], dict):
         pairs = [Row(pair, row.place) for pair in shown]
         names = [name for pair in pairs for end in _ENDS if (name := pair.text(*end))]
-        question += f"\nImages 1 to {len(names)} are examples: each before, and then after."
+        question += pairs_note(len(names))
     else:
         names = list(row.texts("path", "question"))
     row.need("options")
