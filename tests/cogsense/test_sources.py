@@ -5,21 +5,16 @@ import json
 import pickle
 import shutil
 import tracemalloc
-from random import Random
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis.extra.numpy import array_shapes, arrays
-from hypothesis.strategies import integers
 from PIL import Image
 
 from moce import InputError
 from moce.cogsense import sources
 from moce.cogsense.puzzle import CATEGORIES
-from moce.cogsense.sources.arc import distractors
 from moce.documents.open import open_picture
 from moce.pipelines.jobs import read_jobs
 
@@ -202,13 +197,6 @@ def test_stare_parquet(build, root):
     assert (frames.letters, frames.answer, shades(frames)[0]) == ("ABC", "C", [1, 2])
     assert net.question == "(image 1) and (image 2)?"
     assert net.options[net.letters.index(net.answer)] == "no"
-
-
-@given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=6), elements=integers(0, 3)))
-def test_arc_options_all_differ_and_the_answer_is_not_their_centre(answer):
-    options = [answer, *distractors(answer, np.unique(answer).tolist(), Random(0))]
-    assert len({option.tobytes() for option in options}) == 4
-    assert len({sum((a != b).sum() for b in options) for a in options}) == 1
 
 
 def test_arc_has_an_item_for_each_test_pair_and_names_a_bad_task(build, root):

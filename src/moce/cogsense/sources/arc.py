@@ -1,4 +1,4 @@
-"""ARC-AGI 1 and 2 as multiple choice (B.2): the wrong options are recolourings of the answer."""
+"""ARC-AGI 1 and 2 as multiple choice (B.2): the wrong options are edits of the answer."""
 
 from functools import partial
 from pathlib import Path
@@ -6,20 +6,15 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from moce.cogsense.puzzle import SIMULATION, Facts, Puzzle
+from moce.cogsense.sources.arc_options import COLOURS, PALETTE, ArcGrid, distractors
 from moce.cogsense.sources.base import LazyPuzzles, Loader, Source, find, multiple_choice
 from moce.io.rows import read_json
 from moce.schema.errors import InputError
 
-ArcGrid = NDArray[np.uint8]
-
-_COLOURS = 10
-_PALETTE = bytes.fromhex(
-    "000000 0074D9 FF4136 2ECC40 FFDC00 AAAAAA F012BE FF851B 7FDBFF 870C25 555555 FFFFFF"
-)
+_PALETTE = PALETTE + bytes.fromhex("555555 FFFFFF")
 _LINE, _WHITE = 10, 11
 _CELL = 16
 _LONGEST = 30
@@ -54,7 +49,7 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
     shown = list(map(_render, train))
     puzzles = []
     for given, answer in zip(test[::2], test[1::2], strict=True):
-        options = [answer, *distractors(answer, used, random)]
+        options = [answer, *distractors(answer, given, used, random)]
         puzzles.append(
             multiple_choice(
                 random,
@@ -72,44 +67,9 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
 def _grid(rows: Any) -> ArcGrid:
     grid = np.array(rows)
     sized = grid.ndim == 2 and grid.size and max(grid.shape) <= _LONGEST
-    if not sized or grid.dtype.kind not in "if" or not np.isin(grid, range(_COLOURS)).all():
+    if not sized or grid.dtype.kind not in "if" or not np.isin(grid, range(COLOURS)).all():
         raise ValueError(f"a grid must be up to {_LONGEST} by {_LONGEST} numbers from 0 to 9")
     return grid.astype(np.uint8)
-
-
-def distractors(answer: ArcGrid, used: list[int], random: Random) -> list[ArcGrid]:
-    """Three wrong options: two patches of the answer recoloured, each alone and both together.
-
-    If each wrong option had its own change, the right one could be found as the option
-    closest to all the others.
-    """
-    background = int(np.bincount(answer.ravel()).argmax())
-
-    def other_colours(old: int) -> list[int]:
-        colours = random.sample([c for c in range(_COLOURS) if c != old], _COLOURS - 1)
-        return sorted(colours, key=lambda colour: (colour not in used, colour == background))
-
-    drawn = answer != background
-    if not drawn.any():
-        return [np.full_like(answer, colour) for colour in other_colours(background)[:3]]
-    grids, free = [answer], np.ones_like(drawn)
-    for _ in range(2):
-        start = random.choice(np.argwhere(free & drawn if (free & drawn).any() else free).tolist())
-        cells = _connected_cells(np.where(free, answer, _LINE), start)[: max(drawn.sum() // 3, 1)]
-        area = np.zeros_like(drawn)
-        area[tuple(cells.T)] = True
-        free &= ~area
-        colour = np.uint8(other_colours(answer[tuple(start)])[0])
-        grids += [np.where(area, colour, grid) for grid in grids]
-    return grids[1:]
-
-
-def _connected_cells(grid: ArcGrid, start: list[int]) -> NDArray[np.intp]:
-    """The cells of one colour that are connected to `start`, nearest first."""
-    image = Image.fromarray(grid).copy()
-    ImageDraw.floodfill(image, (start[1], start[0]), _WHITE)
-    cells = np.argwhere(np.asarray(image) == _WHITE)
-    return np.asarray(cells[np.square(cells - start).sum(1).argsort(kind="stable")], np.intp)
 
 
 def _render(grid: ArcGrid) -> Image.Image:
