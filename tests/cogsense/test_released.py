@@ -80,7 +80,9 @@ def test_a_puzzle_is_what_the_authors_processor_makes_of_their_prompt(ask, folde
         "So, the final answer is: <answer>B</answer>"
     )
     processor = hf.AutoProcessor.from_pretrained(folder)
-    content = [{"type": "text", "text": turn.replace("@", "<|vision_start|><|image_pad|><|vision_end|>")}]
+    content = [
+        {"type": "text", "text": turn.replace("@", "<|vision_start|><|image_pad|><|vision_end|>")}
+    ]
     inputs = processor(
         text=processor.apply_chat_template([{"role": "user", "content": content}]),
         images=[WIDE, *OPTIONS],

@@ -190,7 +190,7 @@ def test_under_other_settings_an_extraction_is_worked_out_anew(moce, model, sett
     assert (totals("table.xlsx"), lines(kept)[: len(before)]) == ([2.5, 10.5], before)
 
 
-def test_a_run_is_compared_diagnosed_and_turned_into_chains(moce):
+def test_a_run_is_compared_diagnosed_and_turned_into_chains(moce, monkeypatch):
     moce("eval custom questions.jsonl --predictions answers.jsonl -o later")
     old, new = moce("compare run later --json")["runs"]
     assert (old["mode"], old["score"]["score"], new["lost"]) == ("full", 80, ["policy"])
@@ -198,9 +198,13 @@ def test_a_run_is_compared_diagnosed_and_turned_into_chains(moce):
     assert old["details"]["supported null"]["score"] == 20
     diagnosis = moce("diagnose run --json")
     assert (diagnosis["drafts"], diagnosis["faults"]["unknown id"]) == (5, 0)
+    monkeypatch.setattr("moce.cogsense.traces.TransformersBackend", lambda *settings: Model())
     moce("cogsense traces run -o again")
     rationales = [row["rationale"] for row in lines("traces/questions.jsonl")]
-    assert [chain.rationale for chain in read_chains("again")] == rationales
+    assert [c.rationale for c in read_chains("again") if c.task == "bloom"] == rationales
+    assert {"plain", "answer"} <= {chain.task for chain in read_chains("again")}
+    moce("cogsense traces run -o drafts --no-answers")
+    assert [chain.rationale for chain in read_chains("drafts")] == rationales
 
 
 def test_a_puzzle_set(moce):

@@ -195,7 +195,9 @@ def _draft(answered: _Answered) -> Puzzle:
     context, text, shown = draft_prompt(
         question, [step.level for step in steps], answer.evidence, worked, []
     )
-    texts = {key: said for key, said in (evidence_texts(answered.row) or {}).items() if key in shown}
+    texts = {
+        key: said for key, said in (evidence_texts(answered.row) or {}).items() if key in shown
+    }
     for kind, what in find_faults(steps, texts, f"{question} {worked.text}"):
         # Composed steps come from code, and may state computed values that no evidence holds.
         if answered.written or kind != "not in evidence":
@@ -214,7 +216,9 @@ def _add_answers(
         described.add(pictures[0].digest)
         asked["description"] = (_DESCRIBE, _DESCRIBE)
     for task, (question, text) in asked.items():
-        reply = backend.generate(Prompt(pictures, text, edge=student.edge), max_tokens=_PLAIN_TOKENS)
+        reply = backend.generate(
+            Prompt(pictures, text, edge=student.edge), max_tokens=_PLAIN_TOKENS
+        )
         if reply.finished and reply.text:
             own = {"question": question, "answers": (reply.text,), "author": backend.identity}
             builder.keep(answered.chain(task, text, reply.text, **own))
