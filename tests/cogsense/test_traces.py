@@ -104,6 +104,18 @@ def test_a_reply_that_was_cut_is_not_trained_on(run, tmp_path):
     assert {chain.task for chain in read_chains(tmp_path / "c")} == {"bloom", "answer"}
 
 
+def test_a_question_that_the_student_cannot_take_loses_no_other(run, tmp_path):
+    def own(prompt):
+        if "tree" in prompt.text:
+            raise InputError("too long")
+        return "No."
+
+    student = Student(Model(own), 512)
+    outcome = collect_traces([run("run", Model("Yes."))], tmp_path / "chains", student=student)
+    assert outcome.examples["failed"] == "2/plain: too long"
+    assert sum(chain.task == "plain" for chain in read_chains(tmp_path / "chains")) == 2
+
+
 def only_run(tmp_path, asked, **row):
     (data := tmp_path / "one.jsonl").write_text(json.dumps({"id": "a"} | row))
     Evaluation("custom", str(data)).run(asked, tmp_path / "run")

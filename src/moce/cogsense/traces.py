@@ -7,7 +7,7 @@ them before training, hold it in place.
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from string import ascii_uppercase
@@ -120,10 +120,17 @@ def collect_traces(
             progress(next(done))
         # A second pass, so that a run that is refused or has no good trace loads no model.
         if student and builder.outcome.kept:
-            add = partial(_add_answers, builder, student, set())
-            for found in (found for run in runs for found in _answered(run, data)):
-                with suppress(_DroppedError):
-                    add(_read(*found))
+            student.backend.load()
+            described: set[str] = set()
+            for row, item, written in (found for run in runs for found in _answered(run, data)):
+                try:
+                    # The first pass has listed why a question is dropped.
+                    with suppress(_DroppedError):
+                        answered = _read(row, item, written)
+                        _add_own_replies(builder, student, described, answered)
+                        _add_answer_from_draft(builder, answered)
+                except InputError as error:
+                    builder.drop(f"{item.id}/plain", FAILED, str(error))
                 progress(next(done))
     return builder.outcome
 
@@ -157,8 +164,8 @@ def _all_citing(steps: list[Step]) -> list[Step]:
 def _read(row: Row, item: Item, written: bool) -> _Answered:
     if "error" in row:
         raise _DroppedError("was not answered", row["error"])
-    if any(path.is_dir() for path in item.job.images):
-        raise _DroppedError("asks about a folder")
+    if item.job.claim is not None or any(path.is_dir() for path in item.job.images):
+        raise _DroppedError("checks a claim, or asks about a folder")
     try:
         answer, trace = Answer.model_validate(row), Trace.model_validate(row.get("trace"))
     except ValidationError as error:
@@ -205,10 +212,10 @@ def _draft(answered: _Answered) -> Puzzle:
     return answered.chain("bloom", context + text, rationale, evidence=tuple(answer.evidence))
 
 
-def _add_answers(
+def _add_own_replies(
     builder: SetBuilder, student: Student, described: set[str], answered: _Answered
 ) -> None:
-    """The student's own replies, right or wrong. Then Eq. 5, if the run's answer is right."""
+    """The student's reply to the bare question, right or wrong, and its words for a new picture."""
     query, backend = answered.query, student.backend
     pictures = query.pictures + query.option_pictures
     asked = {"plain": (query.question, question_text(query, prose=False))}
@@ -224,10 +231,13 @@ def _add_answers(
             builder.keep(answered.chain(task, text, reply.text, **own))
         else:
             builder.drop(f"{answered.item.id}/{task}", "the model's own reply is empty or too long")
+
+
+def _add_answer_from_draft(builder: SetBuilder, answered: _Answered) -> None:
+    """Eq. 5, where the run's answer is right. The draft itself may be wrong."""
     answer = answered.answer
     _check_right(answered.item, answer.answer)
-    # The draft may be wrong where the answer is right, and then the chain overrules it.
     draft = answered.trace.draft or (as_text(answer.steps) if answer.support == "supported" else "")
     if draft and answer.answer:
-        text = question_text(query, prose=False, draft=draft)
+        text = question_text(answered.query, prose=False, draft=draft)
         builder.keep(answered.chain("answer", text, answer.answer))

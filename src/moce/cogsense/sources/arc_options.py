@@ -84,7 +84,7 @@ def _edit(answer: ArcGrid, given: ArcGrid, used: Sequence[int], random: Random) 
             return np.where(window, answer.take([start[axis]], axis), answer)
         case "mirror":
             grid = answer.copy()
-            grid[box] = np.flip(answer[box], random.choice([0, 1, (0, 1)]))
+            grid[box] = np.flip(answer[box], random.choice([(0,), (1,), (0, 1)]))
             return grid
         case "repeat":
             return np.where(window, np.flip(answer, random.choice([0, 1])), answer)
@@ -129,7 +129,7 @@ def _measures(grids: ArcGrid, given: ArcGrid, used: Sequence[int]) -> NDArray[np
 def _different_blocks(grids: ArcGrid, rows: int, columns: int) -> NDArray[np.intp]:
     """How many different blocks of this size each grid has. The fewer, the more regular it is."""
     shape = min(rows, grids.shape[1]), min(columns, grids.shape[2])
-    blocks = np.lib.stride_tricks.sliding_window_view(grids, shape, (1, 2))  # type: ignore[call-overload]
+    blocks = np.lib.stride_tricks.sliding_window_view(grids, shape, (1, 2))
     # Each block as one number, which may wrap around.
     digits = np.uint64(COLOURS + 1) ** np.arange(shape[0] * shape[1], dtype=np.uint64)
     numbers = blocks.reshape(len(grids), -1, len(digits)) @ digits
