@@ -9,8 +9,9 @@ import warnings
 
 import typer
 
-from moce.cli import answer, check, cogsense, evaluate, experts, extract, serve
+from moce.cli import answer, check, cogsense, evaluate, experts, extract, serve, settings
 from moce.cli.options import WithRay
+from moce.models.threads import share_cores
 from moce.schema.errors import InputError, MoceError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app.command("eval", cls=WithRay)(evaluate.evaluate)
 app.command()(evaluate.scorecard)
 app.command()(evaluate.compare)
 app.command()(evaluate.diagnose)
+app.command()(settings.settings)
 app.command()(experts.experts)
 app.command()(experts.cache)
 app.add_typer(cogsense.app, name="cogsense")
@@ -42,6 +44,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    share_cores()
+    # A model's pass gives up the interpreter at each step, and would wait 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
     # The collector would walk torch's objects again and again on the way in, and once more out.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

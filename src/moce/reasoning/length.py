@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from moce.models.threads import waiting
 from moce.reasoning import vocabulary
 from moce.schema.backend import Embedder
 
@@ -27,7 +29,8 @@ class LengthClassifier:
         self._embedder = embedder
 
     def wants_prose(self, question: str) -> bool:
-        (row,) = _features(self._embedder, [question])
+        with waiting():
+            (row,) = _features(self._embedder, [question])
         return bool(row[:-1].any() and row @ self._weights > 0)
 
     @cached_property
@@ -59,5 +62,5 @@ def _features(embedder: Embedder, questions: Sequence[str]) -> Vector:
         [" ".join(text.split()[:size]) for text in texts]
         for texts, size in ((questions, 3), (last, 5))
     ]
-    parts = [embedder.embed(texts) for texts in (questions, *openings)]
+    parts = np.split(embedder.embed([*questions, *chain(*openings)]), 3)
     return np.hstack([*parts, np.ones((len(questions), 1), np.float32)])

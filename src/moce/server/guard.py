@@ -47,7 +47,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def reply(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                # A browser keeps no result, and does not go on with an earlier release's page.
+                caching = b"no-store" if scope["path"].startswith("/v1") else b"no-cache"
+                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
         request = Request(scope, receive)
@@ -114,7 +116,9 @@ class Guard:
     def _check_size(self, size: int) -> None:
         if size > self._rules.body_bytes:
             raise HTTPException(
-                413, f"the body is over the limit of {self._rules.body_bytes:,} bytes"
+                413,
+                f"the request is over the limit of {self._rules.body_bytes / 1e6:g} MB; "
+                "send smaller or fewer files, or start the server with a larger --max-body",
             )
 
 
