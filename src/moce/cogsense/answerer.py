@@ -77,7 +77,7 @@ class CogSenseBackend(TransformersBackend):
         self._check_length(len(examples[0].tokens) + max_tokens)
         rationales = sample(model, examples, temperatures, uniforms)
         (choice,) = choose(model, examples, [prompt.letters], rationales, options.equations)
-        self.generated_tokens += sum(len(tokens) + 1 for tokens in rationales[0])
+        self._tokens.total += sum(len(tokens) + 1 for tokens in rationales[0])
         return Reply(
             choice.letter,
             choice.probability,
