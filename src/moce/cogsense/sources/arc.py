@@ -45,11 +45,11 @@ def _task(path: Path, random: Random) -> list[Puzzle]:
         f"Images 1 to {len(train)} are pairs of a grid and what one rule turns it into. "
         f"Which option does that rule turn image {len(train) + 1} into?"
     )
-    used = sorted({int(colour) for grid in train + test for colour in np.unique(grid)})
+    solved = list(zip(train[::2], train[1::2], strict=True))
     shown = list(map(_render, train))
     puzzles = []
     for given, answer in zip(test[::2], test[1::2], strict=True):
-        options = [answer, *distractors(answer, given, used, random)]
+        options = [answer, *distractors(answer, given, solved, random)]
         puzzles.append(
             multiple_choice(
                 random,

@@ -1,8 +1,9 @@
-"""Wrong options for an ARC answer that no simple measure of the options tells from the right one.
+"""Wrong options for an ARC answer that simple measures can hardly tell from the right one.
 
 Two edits of different cells give four options: neither, each alone, and both. None of them is
 then the centre of the others. Many such sets are tried, and one is drawn with weights under which
-the answer is as likely to come first, second, third or last by each of the measures.
+the answer is as likely to come first, second, third or last by each of the measures, as far as
+the edits allow.
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from PIL import Image, ImageDraw
 
 ArcGrid = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
+Examples = Sequence[tuple[ArcGrid, ArcGrid]]
 
 COLOURS = 10
 PALETTE = bytes.fromhex("000000 0074D9 FF4136 2ECC40 FFDC00 AAAAAA F012BE FF851B 7FDBFF 870C25")
@@ -27,18 +29,20 @@ _ROUNDS = 300
 
 
 def distractors(
-    answer: ArcGrid, given: ArcGrid, used: Sequence[int], random: Random
+    answer: ArcGrid, given: ArcGrid, examples: Examples, random: Random
 ) -> list[ArcGrid]:
-    """Three wrong options. `given` is the test input, and `used` has the task's colours."""
+    """Three wrong options. `given` is the test input, and `examples` has inputs and outputs."""
 
     def draw(sets: list[list[ArcGrid]], count: int) -> list[list[ArcGrid]]:
-        values = _measures(np.reshape(sets, (-1, *answer.shape)), given, used)
+        values = _measures(np.reshape(sets, (-1, *answer.shape)), given, examples)
         weights = _fair_weights(values.reshape(len(values), len(sets), -1))
         return random.choices(sets, weights.tolist(), k=count)
 
     if (answer == answer.flat[0]).all():
         return draw(_recoloured_sets(answer), 1)[0][1:]
-    tried = (_edit(answer, given, used, random) for _ in range(_EDITS))
+    outputs = [output for _, output in examples]
+    tried = [_edit(answer, given, outputs, random) for _ in range(_EDITS)]
+    tried[::2] = [_as_symmetric(grid, answer) for grid in tried[::2]]
     edits = {grid.tobytes(): grid for grid in tried if (grid != answer).any()}
     # Few edits make a grid simpler. Unless they are favoured first, hardly any set has two.
     drawn = [grid for _, grid in draw([[answer, grid] for grid in edits.values()], 2 * _SETS)]
@@ -56,17 +60,17 @@ def _recoloured_sets(answer: ArcGrid) -> list[list[ArcGrid]]:
     return [[answer, *others] for others in combinations(shifted, _OPTIONS - 1)]
 
 
-def _edit(answer: ArcGrid, given: ArcGrid, used: Sequence[int], random: Random) -> ArcGrid:
+def _edit(answer: ArcGrid, given: ArcGrid, outputs: Sequence[ArcGrid], random: Random) -> ArcGrid:
     """One mistake. The kinds differ so that each measure can be raised as well as lowered."""
     old = random.choice(np.unique(answer).tolist())
     start = random.choice(np.argwhere(answer == old).tolist())
-    others = [colour for colour in used if colour != old]
-    new = np.uint8(random.choice(others))
+    source = random.choice([answer, given, random.choice(outputs)])
+    new = np.uint8(random.choice(np.setdiff1d(np.union1d(answer, source), old).tolist()))
     window = np.zeros(answer.shape, bool)
     reach = [random.randint(1, max(side // 3, 1)) for side in answer.shape]
     box = tuple(slice(max(at - r, 0), at + r + 1) for at, r in zip(start, reach, strict=True))
     window[box] = True
-    kinds = ["object", "part", "colour", "erase", "clear", "smear", "mirror", "repeat"]
+    kinds = ["object", "part", "colour", "erase", "clear", "smear", "mirror", "repeat", "borrow"]
     match random.choice(kinds + ["undo"] * (given.shape == answer.shape)):
         case "object":
             return np.where(_connected(answer, start), new, answer)
@@ -88,8 +92,21 @@ def _edit(answer: ArcGrid, given: ArcGrid, used: Sequence[int], random: Random) 
             return grid
         case "repeat":
             return np.where(window, np.flip(answer, random.choice([0, 1])), answer)
+        case "borrow":
+            shifted = np.roll(source, [random.randrange(side) for side in source.shape], (0, 1))
+            tiled = shifted[np.ix_(*map(np.mod, map(np.arange, answer.shape), source.shape))]
+            return np.where(window, tiled, answer)
         case _:
             return np.where(window, given, answer)
+
+
+def _as_symmetric(edited: ArcGrid, answer: ArcGrid) -> ArcGrid:
+    """The edit, repeated in each mirror image that the answer has."""
+    for axis in (0, 1):
+        if (answer == np.flip(answer, axis)).all():
+            first_half = np.indices(answer.shape)[axis] < answer.shape[axis] / 2
+            edited = np.where(first_half, edited, np.flip(edited, axis))
+    return edited
 
 
 def _connected(grid: ArcGrid, start: list[int]) -> Mask:
@@ -99,18 +116,21 @@ def _connected(grid: ArcGrid, start: list[int]) -> Mask:
     return np.asarray(np.asarray(image) == COLOURS)
 
 
-def _measures(grids: ArcGrid, given: ArcGrid, used: Sequence[int]) -> NDArray[np.float64]:
+def _measures(grids: ArcGrid, given: ArcGrid, examples: Examples) -> NDArray[np.float64]:
     """What can be told of a grid without finding the rule, as (measures, grids)."""
     cells = (1, 2)
     counts = np.array([np.bincount(grid.ravel(), minlength=COLOURS) for grid in grids])
     before = np.bincount(given.ravel(), minlength=COLOURS)
+    outputs = [output for _, output in examples]
+    after = np.mean([np.bincount(o.ravel(), minlength=COLOURS) / o.size for o in outputs], 0)
     down, across = grids[:, 1:] != grids[:, :-1], grids[:, :, 1:] != grids[:, :, :-1]
     measures = {
         "brightness": counts @ _BRIGHTNESS,
         "black cells": counts[:, 0],
         "cells of the commonest colour": counts.max(1),
         "colours": (counts > 0).sum(1),
-        "colours that the task lacks": (np.delete(counts, used, 1) > 0).sum(1),
+        "colours that the outputs lack": (counts[:, after == 0] > 0).sum(1),
+        "the outputs' shares of colours": abs(counts - after * grids[0].size).sum(1).round(6),
         "colours that the input lacks": (counts[:, before == 0] > 0).sum(1),
         "the input's shares of colours": abs(counts * given.size - before * grids[0].size).sum(1),
         "edges": down.sum(cells) + across.sum(cells),
@@ -121,19 +141,44 @@ def _measures(grids: ArcGrid, given: ArcGrid, used: Sequence[int]) -> NDArray[np
         "symmetry from left to right": (grids == grids[:, :, ::-1]).sum(cells),
         "symmetry from top to bottom": (grids == grids[:, ::-1]).sum(cells),
     }
+    for side in (2, 3):
+        measures[f"blocks of {side} from the outputs"] = _known_blocks(grids, outputs, side)
+        measures[f"blocks of {side} from the input"] = _known_blocks(grids, [given], side)
     if given.shape == grids.shape[1:]:
+        measures["changes that no example has"] = _new_changes(grids, given, examples)
         measures["cells as in the input"] = (grids == given).sum(cells)
     return np.array(list(measures.values()), float)
+
+
+def _new_changes(grids: ArcGrid, given: ArcGrid, examples: Examples) -> NDArray[np.intp]:
+    """How many changes of one colour into another each grid makes that no example does."""
+    shown = np.zeros((COLOURS, COLOURS), bool)
+    for before, after in (pair for pair in examples if pair[0].shape == pair[1].shape):
+        shown[before, after] = True
+    made = np.zeros((len(grids), COLOURS, COLOURS), bool)
+    made[np.arange(len(grids))[:, None, None], given, grids] = True
+    return np.asarray((made & ~shown).sum((1, 2)))
 
 
 def _different_blocks(grids: ArcGrid, rows: int, columns: int) -> NDArray[np.intp]:
     """How many different blocks of this size each grid has. The fewer, the more regular it is."""
     shape = min(rows, grids.shape[1]), min(columns, grids.shape[2])
+    return np.asarray(1 + (np.diff(np.sort(_blocks(grids, shape))) != 0).sum(1))
+
+
+def _known_blocks(grids: ArcGrid, sources: Sequence[ArcGrid], side: int) -> NDArray[np.intp]:
+    """How many of each grid's square blocks also occur in one of the sources."""
+    shape = min(side, grids.shape[1]), min(side, grids.shape[2])
+    large = (one for one in sources if one.shape[0] >= shape[0] and one.shape[1] >= shape[1])
+    known = {block for one in large for block in _blocks(one[None], shape)[0].tolist()}
+    return np.asarray(np.isin(_blocks(grids, shape), np.fromiter(known, np.uint64)).sum(1))
+
+
+def _blocks(grids: ArcGrid, shape: tuple[int, int]) -> NDArray[np.uint64]:
+    """Each block of each grid as one number, which may wrap around."""
     blocks = np.lib.stride_tricks.sliding_window_view(grids, shape, (1, 2))
-    # Each block as one number, which may wrap around.
     digits = np.uint64(COLOURS + 1) ** np.arange(shape[0] * shape[1], dtype=np.uint64)
-    numbers = blocks.reshape(len(grids), -1, len(digits)) @ digits
-    return np.asarray(1 + (np.diff(np.sort(numbers)) != 0).sum(1))
+    return np.asarray(blocks.reshape(len(grids), -1, len(digits)) @ digits)
 
 
 def _fair_weights(values: NDArray[np.float64]) -> NDArray[np.float64]:
