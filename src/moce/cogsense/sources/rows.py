@@ -18,6 +18,11 @@ _FILES = r"(?:questions|CogSense-Bench)\.jsonl"
 _ENDS = (("before_image_path", "before"), ("after_image_path", "after", "after:"))
 
 
+def pairs_note(images: int) -> str:
+    """What ends a question whose images are all pairs of examples."""
+    return f"\nImages 1 to {images} are examples: each before, and then after."
+
+
 def parse(row: Row, folder: Path) -> Puzzle:
     """The puzzle in a row. Its images are paths, which have not been opened or checked."""
 
@@ -57,7 +62,7 @@ def parse(row: Row, folder: Path) -> Puzzle:
     if isinstance(shown, list) and shown and isinstance(shown[0], dict):
         pairs = [Row(pair, row.place) for pair in shown]
         names = [name for pair in pairs for end in _ENDS if (name := pair.text(*end))]
-        question += f"\nImages 1 to {len(names)} are examples: each before, and then after."
+        question += pairs_note(len(names))
     else:
         names = list(row.texts("path", "question"))
     row.need("options")
@@ -79,7 +84,7 @@ def _read(root: Path, load: Loader) -> LazyPuzzles:
 
 def _item(row: Row, folder: Path, load: Loader, random: Random) -> list[Puzzle]:
     """The row's puzzle. Options are not shuffled, since a rationale may name their letters."""
-    if row.get("evidence"):
+    if row.get("evidence") or ("version" in row and row.get("prompt")):
         raise InputError(f"{row.place}: is a Bloom trace, and so in a set already")
     puzzle = parse(row, folder)
     image, option_images = (
