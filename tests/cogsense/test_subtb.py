@@ -12,6 +12,7 @@ from moce.cogsense.training.gflownet import (
     anchors,
     interpolate,
     log_delta_at,
+    log_flows,
     prefix_sums,
     subtb,
 )
@@ -21,6 +22,10 @@ STRINGS = [s for n in range(CAP + 1) for s in itertools.product(range(TOKENS), r
 INDEX = {string: at for at, string in enumerate(STRINGS)}
 PATHS = [torch.tensor([INDEX[s[:t]] for t in range(len(s) + 1)]) for s in STRINGS]
 CAPPED = torch.tensor([len(string) == CAP for string in STRINGS])
+
+
+def loss(*trajectory):
+    return subtb(log_flows(*trajectory))
 
 
 def steps(logits, at):
@@ -50,7 +55,7 @@ def fit(rewards, stride, updates=300):
         losses = []
         for at in torch.multinomial(shares, 32, replacement=True).tolist():
             places = anchors(len(STRINGS[at]), stride)
-            losses.append(subtb(rewards[PATHS[at][places]], *steps(logits, at), places))
+            losses.append(loss(rewards[PATHS[at][places]], *steps(logits, at), places))
         optimizer.zero_grad()
         torch.stack(losses).mean().backward()
         optimizer.step()
@@ -59,7 +64,7 @@ def fit(rewards, stride, updates=300):
 
 def test_a_worked_example():
     parts = map(torch.tensor, ([-2, -1, -0.5], [-1, -0.5], [-3, -2, -0.25]))
-    assert subtb(*parts) == pytest.approx(0.541667, abs=1e-5)
+    assert loss(*parts) == pytest.approx(0.541667, abs=1e-5)
 
 
 def test_it_equals_a_double_loop_and_ignores_a_constant_reward():
@@ -71,8 +76,8 @@ def test_it_equals_a_double_loop_and_ignores_a_constant_reward():
     ]
     expected = sum(float(gap) ** 2 for gap in gaps) / len(gaps)
     for shift in (0, 5):
-        assert subtb(rewards + shift, token_logps, stop_logps) == pytest.approx(expected, 1e-4)
-    assert subtb(rewards[:1], token_logps[:0], stop_logps[:1]) == 0
+        assert loss(rewards + shift, token_logps, stop_logps) == pytest.approx(expected, 1e-4)
+    assert loss(rewards[:1], token_logps[:0], stop_logps[:1]) == 0
 
 
 def test_the_exact_policy_has_no_loss_unless_rewards_are_interpolated():
@@ -86,9 +91,9 @@ def test_the_exact_policy_has_no_loss_unless_rewards_are_interpolated():
     biased = 0
     for at, string in enumerate(STRINGS):
         own, places = rewards[PATHS[at]], anchors(len(string), 3)
-        assert subtb(own, *steps(logits, at)) < 1e-10
-        assert subtb(own[places], *steps(logits, at), places) < 1e-10
-        biased += subtb(interpolate(own[places], places), *steps(logits, at)) / len(STRINGS)
+        assert loss(own, *steps(logits, at)) < 1e-10
+        assert loss(own[places], *steps(logits, at), places) < 1e-10
+        biased += loss(interpolate(own[places], places), *steps(logits, at)) / len(STRINGS)
     assert biased > 0.1
 
 
@@ -99,6 +104,19 @@ def test_the_trained_sampler_draws_by_reward(stride):
     untrained = log_mass(torch.zeros(len(STRINGS), TOKENS + 1)).exp()
     assert (untrained - target).abs().sum() / 2 > 0.4
     assert (fit(rewards, stride) - target).abs().sum() / 2 < 0.01
+
+
+def test_only_a_group_can_balance_rationales_of_one_line():
+    rewards, logits = torch.tensor([0.0, -1, -3]), torch.zeros(3, requires_grad=True)
+    optimizer = torch.optim.SGD([logits], 0.2)
+    for _ in range(50):
+        lines = zip(rewards[:, None], logits.log_softmax(0)[:, None], strict=True)
+        flows = [log_flows(reward, logp, torch.zeros(2), [1]) for reward, logp in lines]
+        assert not any(map(subtb, flows))
+        optimizer.zero_grad()
+        subtb(torch.cat(flows)).backward()
+        optimizer.step()
+    torch.testing.assert_close(logits.softmax(0), rewards.softmax(0), atol=1e-4, rtol=0)
 
 
 def test_without_a_prior_mass_collects_at_the_cap():

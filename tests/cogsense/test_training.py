@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from moce import InputError, Pipeline
@@ -24,7 +25,7 @@ from moce.cogsense.model.tokens import TokenTree
 from moce.cogsense.sets import read_chains
 from moce.cogsense.training import ablation, tiny
 from moce.cogsense.training.gflownet import Scorer, gflownet_loss
-from moce.cogsense.training.grpo import grpo_loss
+from moce.cogsense.training.grpo import grpo_loss, rejection_loss
 from moce.cogsense.training.loop import MicroBatch, model_input
 from moce.cogsense.training.recipe import load_recipe
 from moce.cogsense.training.stages import load_model, train
@@ -172,7 +173,59 @@ def test_an_image_is_encoded_once_and_its_target_is_the_mean_before_the_merger(q
     assert len(calls) == 1
     inputs = model.vlm.prepare(CHAINS[0].pictures()[2:3], 64).pixels
     expected = visual(inputs.pixel_values, inputs.image_grid_thw).last_hidden_state.mean(0)
-    torch.testing.assert_close(example.features[2].mean, expected)
+    torch.testing.assert_close(example.features[2].pooled(1), expected)
+
+
+def test_the_layout_target_keeps_each_patch_in_its_place(family):
+    vision, blank = model_of(recipe(family)).vision, Image.new("RGB", (64, 64), "white")
+    for row, column in [(0, 3), (1, 2), (3, 0)]:
+        marked = blank.copy()
+        marked.paste("red", (16 * column, 16 * row, 16 * column + 16, 16 * row + 16))
+        before, after = (one.pooled(4).view(-1, 16) for one in vision.encode([blank, marked]))
+        assert (after - before).norm(dim=0).argmax() == 4 * row + column
+
+
+def test_replies_that_begin_alike_share_their_tokens(qwen):
+    (example,) = model_of(recipe(qwen)).examples([model_input(CHAINS[0])])
+    tree, rng = TokenTree(example), np.random.default_rng(0)
+    replies = [tuple(rng.integers(2, size=rng.integers(6)).tolist()) for _ in range(30)]
+    branches = list(map(tree.root.extend, replies))
+    prefixes = {reply[: cut + 1] for reply in replies for cut in range(len(reply))}
+    assert len(tree.tokens) == len(example.tokens) + len(prefixes)
+    assert not set(tree.root.repeat_options().nodes[1:]) & {n for b in branches for n in b.nodes}
+    visible = np.tri(len(tree.tokens), dtype=bool)
+    tree.lay_out(np.zeros((3, len(tree.tokens)), int), visible)
+    for branch in branches:
+        seen = np.flatnonzero(visible[branch.nodes[-1]])[len(example.tokens) :]
+        assert tuple(tree.tokens[at] for at in seen) == branch.tokens
+
+
+@pytest.mark.parametrize(
+    ("changes", "grid"),
+    [({}, 4), ({"equations": "paper"}, 1), ({"sft.target": "mean"}, 1)],
+)
+def test_a_head_has_its_recipes_target_and_keeps_it(qwen, tmp_path, changes, grid):
+    train("sft", recipe(qwen, sft__steps=1, **changes), CHAINS[:4], first := tmp_path / "first")
+    train("sft", recipe(first, sft__steps=1), CHAINS[:4], second := tmp_path / "second")
+    before, after = (model_of(recipe(folder)) for folder in (first, second))
+    assert before.grid == after.grid == grid
+    torch.testing.assert_close(after.lvip.state_dict(), before.lvip.state_dict(), atol=2e-3, rtol=0)
+
+
+def test_the_shuffled_target_changes_only_the_heads_loss(supervised):
+    model, batch = model_of(recipe(supervised)), partial(micro_batch, *CHAINS[:8])
+    own, other = (sft_loss(model, 1, batch(), shuffled=flag)[1] for flag in (False, True))
+    assert own["text"] == other["text"] and own["lvip"] != other["lvip"]
+
+
+@pytest.mark.parametrize("equations", ["repaired", "paper"])
+def test_the_gflownet_learns_from_items_that_have_only_an_answer(supervised, equations):
+    settings = recipe(supervised, equations=equations, rl__gamma=0, rl__max_tokens=8)
+    model, bare = model_of(settings), CHAINS[0].replace(rationale="")
+    model.add_adapter(4)
+    objective = partial(gflownet_loss, Scorer(model, settings, 1.0))
+    assert any(value.any() for value in gradients(model, objective, bare).values())
+    assert objective(micro_batch(bare))[1].get("accepted") == (1 if equations == "paper" else None)
 
 
 def test_features_that_the_cache_cannot_hold_are_still_returned(qwen):
@@ -232,7 +285,9 @@ def test_shuffled_options_move_label_and_target_together(qwen):
     turned = chain.replace(option_images=chain.option_images[::-1], answers=(letter,))
     before, after = model.examples([model_input(chain), model_input(turned)])
     assert chain.target != turned.target
-    assert torch.equal(before.features[chain.target].mean, after.features[turned.target].mean)
+    assert torch.equal(
+        before.features[chain.target].pooled(4), after.features[turned.target].pooled(4)
+    )
 
 
 @pytest.mark.parametrize(("equations", "depends"), [("paper", False), ("repaired", True)])
@@ -257,7 +312,9 @@ def test_rewards_are_the_frozen_scorers_at_every_anchor_whatever_the_policy_lear
     frozen, model = model_of(settings), model_of(settings)
     model.add_adapter(4)
     chain, reply_format = CHAINS[1], model.reply_format
-    tokens, scorer = list(range(70, 79)), Scorer(model, settings, 1.0)
+    (line_break,) = model.vlm.chat.text("\n")
+    tokens = [70, 71, 72, line_break, 73, 74, line_break, 75]
+    scorer = Scorer(model, settings, 1.0)
     score = partial(scorer, [chain], model.examples([model_input(chain)]), [[tokens]])
     before, head = score()[0][0], deepcopy(model.lvip.state_dict())
     optimizer = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], 0.05)
@@ -269,7 +326,7 @@ def test_rewards_are_the_frozen_scorers_at_every_anchor_whatever_the_policy_lear
     torch.testing.assert_close(vars(score()[0][0]), vars(before))
     torch.testing.assert_close(model.lvip.state_dict(), head)
 
-    assert before.anchors == [0, 4, 8, 9]
+    assert before.anchors == [3, 6, 8]
     tag = reply_format.tag(chain.answer)
     for cut, answer, prior in zip(before.anchors, before.answer, before.prior, strict=True):
         rows = reference_logits(
@@ -280,7 +337,8 @@ def test_rewards_are_the_frozen_scorers_at_every_anchor_whatever_the_policy_lear
         assert prior == pytest.approx(said.item(), abs=1e-3)
 
 
-def test_grpo_raises_the_share_of_right_letters(supervised):
+@pytest.mark.parametrize("objective", [grpo_loss, rejection_loss])
+def test_the_baselines_raise_the_share_of_right_letters(supervised, objective):
     settings = recipe(supervised, rl__samples=16, rl__max_tokens=12)
     model = model_of(settings)
     model.add_adapter(4)
@@ -288,7 +346,7 @@ def test_grpo_raises_the_share_of_right_letters(supervised):
     right = []
     for step in range(20):
         own = MicroBatch(CHAINS[:1], [np.random.default_rng(step)], CHAINS[:1], step)
-        loss, metrics = grpo_loss(model, settings.rl, own)
+        loss, metrics = objective(model, settings.rl, own)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -322,6 +380,20 @@ def test_a_run_that_was_cut_off_resumes_to_the_same_weights(supervised, tmp_path
     assert steps == [1, 2, 3, 3, 4]
     torch.testing.assert_close(weights(cut), weights(tmp_path / "whole"), atol=0, rtol=0)
     assert list(cut.glob("logs/events*")) and not list(cut.glob("step-*"))
+
+
+def test_a_run_that_began_before_there_was_a_choice_resumes_with_the_mean_target(qwen, tmp_path):
+    def die(done, total, metrics):
+        if done == 2:
+            raise Killed
+
+    with pytest.raises(Killed):
+        train("sft", recipe(qwen, sft__save_every=1, sft__target="mean"), CHAINS, tmp_path, die)
+    record = json.loads((path := tmp_path / "training.json").read_text())
+    del record["sft.target"], record["sft.projector_share"]
+    path.write_text(json.dumps(record | {"version": 1}))
+    train("sft", recipe(qwen), CHAINS, tmp_path)
+    assert model_of(recipe(tmp_path)).grid == 1
 
 
 def assert_same_change(first, second, start):
@@ -407,10 +479,10 @@ def test_a_stage_and_an_ablation_never_share_a_folder(qwen, supervised, tmp_path
 def test_what_a_later_release_stored_is_refused(tmp_path, name):
     (tmp_path / "training.json").write_text('{"version": 1}')
     file = tmp_path / name
-    file.write_text("version = 2\nnew = 0" if name == "own.toml" else '{"version": 2, "new": 0}')
+    file.write_text("version = 3\nnew = 0" if name == "own.toml" else '{"version": 3, "new": 0}')
     read = {"cogsense.json": lambda: model_of(recipe(tmp_path))}
     read["own.toml"] = partial(load_recipe, str(file))
-    with pytest.raises(InputError, match="version 2; upgrade"):
+    with pytest.raises(InputError, match="version 3; upgrade"):
         read.get(name, partial(ablation.ablate, recipe("tiny"), tmp_path))()
 
 
@@ -454,12 +526,12 @@ def test_the_released_layout_loads_with_its_head(qwen, tmp_path):
 def test_the_ablation_writes_six_rows_on_unseen_puzzles_and_resumes(tmp_path):
     quick = {"ablation.train": 30, "ablation.test": 10, "sft.steps": 2, "rl.steps": 1}
     settings = load_recipe("tiny", quick | {"rl.batch": 2, "rl.max_tokens": 64})
-    chains, test = ablation.puzzles(settings)
+    chains, _, test = ablation.puzzles(settings)
     assert not {p.groups for p in chains} & {p.groups for p in test}
     (first,) = ablation.ablate(settings, tmp_path, ["sft+lvip"])
     rows = ablation.ablate(settings, tmp_path)
     assert rows == [json.loads(x) for x in (tmp_path / "results.jsonl").read_text().splitlines()]
-    assert [row["variant"] for row in rows] == list(ablation.VARIANTS) and rows[2] == first
+    assert [row["variant"] for row in rows] == list(settings.ablation.variants) and rows[2] == first
     assert [row["lvip_nearest"] is not None for row in rows] == [0, 0, 1, 0, 1, 1]
     assert (tmp_path / "results.png").stat().st_size
     assert load_recipe("8b").sft.fsdp

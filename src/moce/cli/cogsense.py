@@ -1,6 +1,5 @@
 """`moce cogsense`: making puzzle sets and chains, and training on them."""
 
-import json
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -27,7 +26,8 @@ TrainingFolder = Annotated[
     Path, Option("--output", "-o", metavar="OUT", help="A new folder, or a run to resume.")
 ]
 RecipeName = Annotated[
-    str | None, Option("--recipe", metavar="tiny|8b|FILE.toml", help="Settings.")
+    str | None,
+    Option("--recipe", metavar="NAME|FILE.toml", help="Settings: 8b, tiny, imagery or rationales."),
 ]
 StartingModel = Annotated[str | None, Option(metavar="NAME", help="The checkpoint to start from.")]
 TrainingSeed = Annotated[int | None, Option(metavar="N")]
@@ -41,7 +41,10 @@ def generate(
     count: Annotated[int, Option("--count", "-n", min=1, metavar="N", help="Puzzles.")] = 1500,
     task: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="matrix, concept, rotation, motion or search. By default all."),
+        Option(
+            metavar="NAME",
+            help="matrix, concept, rotation, motion and search, the default; or clues.",
+        ),
     ] = None,
     level: Annotated[list[int] | None, Option(metavar="1|2|3", help="By default all.")] = None,
     size: Annotated[int, Option(metavar="PIXELS", help="The side of each image.")] = 224,
@@ -126,9 +129,7 @@ def inspect(
     from moce.cogsense.sets import read_set
 
     if sheet is not None:
-        if sheet.suffix.lower() != ".png" or sheet.exists() or not sheet.parent.is_dir():
-            raise InputError(f"{sheet}: the sheet needs a new .png file in a folder that exists")
-        save_contact_sheet(read_set(source), sheet)
+        save_contact_sheet(read_set(source), _new_png(sheet, "sheet"))
     print_audit(audit(read_set(source)), as_json)
 
 
@@ -191,14 +192,17 @@ def sft(
 
 @app.command()
 def rl(
-    chains: ChainSets,
+    chains: Annotated[
+        list[Path],
+        Argument(metavar="SET...", help="Multiple-choice sets. They need no rationales."),
+    ],
     output: TrainingFolder,
     model: Annotated[str, Option(metavar="NAME", help="The output of sft.")],
     recipe: RecipeName = None,
     seed: TrainingSeed = None,
     sets: Sets = None,
 ) -> None:
-    """Train a model to draw rationales by their reward, as a GFlowNet or with GRPO."""
+    """Train a model to draw rationales by their reward, as a GFlowNet or with a baseline."""
     _train("rl", chains, output, _recipe(recipe, sets, model=model, seed=seed))
 
 
@@ -213,19 +217,43 @@ def ablate(
     sets: Sets = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train and test six variants on generated puzzles, from the base model to CogSense."""
-    from moce.cli.terminal import print_table
+    """Train and test a recipe's variants on generated puzzles."""
+    from moce.cli.cogsense_output import print_results
 
     settings = _recipe(recipe, sets, seed=seed)
     from moce.cogsense.training import ablation
 
-    rows = ablation.ablate(settings, output, variant or tuple(ablation.VARIANTS), _progress)
-    if as_json:
-        print(json.dumps(rows))
-        return
-    columns = ("variant", "accuracy", "greedy", "sampled", "diversity", "lvip_nearest")
-    cells = [["-" if row[key] is None else str(row[key]) for key in columns] for row in rows]
-    print_table(columns, cells)
+    print_results(ablation.ablate(settings, output, variant or (), _progress), as_json)
+
+
+@app.command()
+def compare(
+    runs: Annotated[
+        list[Path], Argument(metavar="OUT...", help="Outputs of ablate, one for each seed.")
+    ],
+    baseline: Annotated[
+        str | None, Option(metavar="NAME", help="By default the first variant that was trained.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Also draw learning curves, in a new file.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Average ablations over their seeds, with each variant's paired gain and its 95% interval."""
+    from moce.cli.cogsense_output import print_estimates
+    from moce.cogsense.training import plots, results
+
+    variants = results.read_seeds(runs)
+    estimates = results.compare(variants, baseline)
+    if plot is not None:
+        plots.plot_curves(variants, _new_png(plot, "plot"))
+    print_estimates(estimates, as_json)
+
+
+def _new_png(path: Path, name: str) -> Path:
+    if path.suffix.lower() != ".png" or path.exists() or not path.parent.is_dir():
+        raise InputError(f"{path}: the {name} needs a new .png file in a folder that exists")
+    return path
 
 
 def _recipe(name: str | None, sets: list[str] | None, **named: object) -> "Recipe":
@@ -239,9 +267,10 @@ def _recipe(name: str | None, sets: list[str] | None, **named: object) -> "Recip
 
 
 def _train(stage: Literal["sft", "rl"], sets: list[Path], output: Path, recipe: "Recipe") -> None:
-    from moce.cogsense.sets import read_chains
+    from moce.cogsense.sets import read_chains, read_set
 
-    chains = [chain for source in sets for chain in read_chains(source)]
+    read = read_chains if stage == "sft" else read_set
+    chains = [chain for source in sets for chain in read(source)]
     from moce.cogsense.training.stages import train
 
     train(stage, recipe, chains, output, _progress(stage))

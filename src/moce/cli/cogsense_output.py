@@ -13,9 +13,14 @@ from moce.cli.terminal import err, out, plain, print_table
 from moce.cogsense.inspection import SHORTCUTS, Audit
 from moce.cogsense.sets import DROPPED, FAILED, Outcome, Progress
 from moce.cogsense.splits import SplitCounts
+from moce.cogsense.training.results import Estimate, Result
 
 _PLAIN_SECONDS = 15
 _EXAMPLE = 200
+_RESULT_COLUMNS = (
+    *("variant", "accuracy", "greedy", "sampled", "diversity"),
+    *("distinct_valid", "lvip_nearest"),
+)
 
 
 @contextmanager
@@ -83,6 +88,27 @@ def print_audit(audits: Sequence[Audit], as_json: bool) -> None:
             for one in audits
         ),
     )
+
+
+def print_results(rows: Sequence[Result], as_json: bool) -> None:
+    if as_json:
+        return print(json.dumps(rows))
+    columns = [key for key in _RESULT_COLUMNS if any(row.get(key) is not None for row in rows)]
+    cells = ([row.get(key) for key in columns] for row in rows)
+    print_table(columns, (["-" if x is None else str(x) for x in row] for row in cells))
+
+
+def print_estimates(estimates: Sequence[Estimate], as_json: bool) -> None:
+    if as_json:
+        return _print_json(estimates)
+    print_table(["Measure", "Variant", "Mean", "Gain", "95% interval"], map(_cells, estimates))
+
+
+def _cells(one: Estimate) -> list[str]:
+    form = ".2f" if one.measure == "distinct_valid" else ".1f"
+    gain = "" if one.gain is None else f"{one.gain:+{form}}"
+    interval = " to ".join(f"{end:+{form}}" for end in one.interval or ())
+    return [one.measure, one.variant, f"{one.mean:{form}}", gain, interval]
 
 
 def _task(part: SplitCounts | Audit) -> str:

@@ -130,4 +130,4 @@ def _where(truths: Iterable[bool]) -> set[int]:
 
 SOLVERS: dict[str, Solver] = {
     solver.__name__: solver for solver in (matrix, concept, rotation, motion, search)
-}
+} | {"clues": matrix}

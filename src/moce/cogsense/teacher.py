@@ -65,6 +65,7 @@ _TASK_PROMPTS = {
     ),
     "raven": _MATRIX,
     "matrix": _MATRIX,
+    "clues": _MATRIX,
     "bongard-rwr": TaskPrompt(
         _CONCEPT.format("which is an abstract property and not a kind of object")
     ),

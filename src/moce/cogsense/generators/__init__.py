@@ -12,7 +12,7 @@ from random import Random
 from string import ascii_uppercase
 
 from moce.cogsense.boards import draw
-from moce.cogsense.generators import concept, matrix, motion, rotation, search
+from moce.cogsense.generators import clues, concept, matrix, motion, rotation, search
 from moce.cogsense.inspection import save_contact_sheet
 from moce.cogsense.puzzle import Facts, Puzzle
 from moce.cogsense.sets import Outcome, Progress, building, read_set
@@ -28,6 +28,8 @@ TASKS = {
     "search": search,
 }
 """Each module has a `CATEGORY`, `make_options` and `make_question`."""
+ALL_TASKS = TASKS | {"clues": clues}
+"""With those that are made only on request."""
 LEVELS = (1, 2, 3)
 IMAGE_SIZES = range(48, 1025)
 
@@ -41,14 +43,21 @@ def generate(
     seed: int = 0,
     size: int = 224,
 ) -> Iterator[Puzzle]:
-    """An endless stream of puzzles with images in memory, cycling through tasks and levels."""
-    if unknown := [task for task in tasks if task not in TASKS]:
-        raise InputError(f"unknown task {unknown[0]!r}; valid: {', '.join(TASKS)}")
-    if not tasks or not levels or not set(levels) <= set(LEVELS):
+    """An endless stream of puzzles with images in memory, cycling through tasks and levels.
+
+    A task such as `motion:2` has its own level, whatever `levels` says.
+    """
+    named = [task.partition(":") for task in tasks]
+    if unknown := [name for name, _, _ in named if name not in ALL_TASKS]:
+        raise InputError(f"unknown task {unknown[0]!r}; valid: {', '.join(ALL_TASKS)}")
+    wanted = {*map(str, levels), *(own for _, colon, own in named if colon)}
+    if not tasks or not levels or not wanted <= set(map(str, LEVELS)):
         raise InputError("give at least one task, and levels from 1 to 3")
     if size not in IMAGE_SIZES:
         raise InputError(f"images have {IMAGE_SIZES[0]} to {IMAGE_SIZES[-1]} pixels, not {size}")
-    kinds = list(product(dict.fromkeys(levels), dict.fromkeys(tasks)))
+    kinds = dict.fromkeys(
+        (int(own or level), name) for level, (name, _, own) in product(levels, named)
+    )
     return (make_puzzle(task, level, seed, at, size) for at in count() for level, task in kinds)
 
 
@@ -68,7 +77,7 @@ def write(
 
 def make_puzzle(name: str, level: int, seed: int, index: int, size: int = 224) -> Puzzle:
     """The same arguments give the same puzzle, and another `size` only draws it differently."""
-    key, task = f"{name}{level}-{seed}-{index}", TASKS[name]
+    key, task = f"{name}{level}-{seed}-{index}", ALL_TASKS[name]
     random, jitter = Random(key), Random(f"{key} drawing")
     options = task.make_options(random, level)
     random.shuffle(options)

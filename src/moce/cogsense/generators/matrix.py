@@ -23,7 +23,7 @@ _VALUES = {"colour": tuple(COLOURS), "shape": SHAPES, "size": tuple(SIZES)}
 _OFFERED = {1: (4, 1, 1), 2: (2, 2, 1), 3: (2, 2, 2)}
 """How many colours, shapes and sizes the options combine."""
 _RULES = {1: ("row",), 2: ("row", "column"), 3: ("row", "column", "spread")}
-_QUESTION = "Image 1 is a 3 by 3 matrix. Which option belongs in its last cell?"
+QUESTION = "Image 1 is a 3 by 3 matrix. Which option belongs in its last cell?"
 
 
 def make_options(random: Random, level: int) -> list[Board]:
@@ -52,22 +52,23 @@ def make_question(random: Random, level: int, right: Board, wrong: list[Board]) 
         values = [*random.sample(others[:2], 2), last]
         rule, slant = random.choice(_RULES[level]), random.choice((1, -1))
         for cell, figure in matrix.items():
-            change: dict[str, Any] = {attribute: values[_which(rule, slant, cell)]}
+            change: dict[str, Any] = {attribute: values[which(rule, slant, cell)]}
             matrix[cell] = figure._replace(**change)
-        steps.append(_step(rule, attribute, last))
+        steps.append(step("row" if rule == "spread" else rule, attribute, last, rule != "spread"))
     name = f"a {missing.size} {missing.name}" if level == 3 else f"a {missing.name}"
     steps.append(f"Option {{}} is {missing.colour if level == 1 else name}.")
-    return GridQuestion([Board.of(3, matrix.values())._replace(blank=(2, 2))], _QUESTION, steps)
+    return GridQuestion([Board.of(3, matrix.values())._replace(blank=(2, 2))], QUESTION, steps)
 
 
-def _which(rule: str, slant: int, cell: Position) -> int:
+def which(rule: str, slant: int, cell: Position) -> int:
     row, column = cell
     return {"row": row, "column": column, "spread": (row + slant * (column - 2)) % 3}[rule]
 
 
-def _step(rule: str, attribute: str, value: str) -> str:
-    if rule == "spread":
+def step(line: str, attribute: str, value: str, kept: bool) -> str:
+    """A step that reads the matrix by row or by column, along which `attribute` may be `kept`."""
+    if not kept:
         lacking = f"a {value}" if attribute == "shape" else value
-        return f"Each row has the same three {attribute}s, and the last row lacks {lacking}."
+        return f"Each {line} has the same three {attribute}s, and the last {line} lacks {lacking}."
     said = f"has {plural(value)}" if attribute == "shape" else f"is {value}"
-    return f"Each {rule} keeps one {attribute}, and the last {rule} {said}."
+    return f"Each {line} keeps one {attribute}, and the last {line} {said}."

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby, islice
+from math import isqrt
 from typing import Any, TypeVar
 
 import numpy as np
@@ -41,9 +43,14 @@ class CogSenseModel(nn.Module):
         # `language`, `projectors`, `words` and `lvip` name tensors in saved optimizer states.
         self.language, self.projectors = self.vision.language, self.vision.projectors
         self.words = vlm.network.lm_head
-        width = self.words.in_features
+        self._prompt_tokens = lru_cache(256)(vlm.chat.text)
+        self.new_head(1)
+
+    def new_head(self, grid: int) -> None:
+        """An untrained LVIP head, which predicts features for `grid` by `grid` cells."""
+        width, self.grid = self.words.in_features, grid
         self.lvip = nn.Sequential(
-            nn.Linear(width, width), nn.GELU(), nn.Linear(width, self.vision.width)
+            nn.Linear(width, width), nn.GELU(), nn.Linear(width, grid**2 * self.vision.width)
         ).to(self.device)
 
     @property
@@ -81,6 +88,7 @@ class CogSenseModel(nn.Module):
         self.has_head = bool(head)
         try:
             if head:
+                self.new_head(isqrt(len(head["2.bias"]) // self.vision.width))
                 self.lvip.load_state_dict(head)
             if adapter and scorer:
                 self.add_adapter(min(min(factor.shape) for factor in adapter.values()))
@@ -88,7 +96,7 @@ class CogSenseModel(nn.Module):
                     raise RuntimeError("unknown names")
                 for layer in lora_layers(self.language).values():
                     layer.scaling[_ADAPTER] = 0
-        except RuntimeError as error:
+        except (KeyError, RuntimeError) as error:
             message = f"{checkpoint.model}: its LVIP head or adapter does not fit it"
             raise MoceError(message) from error
 
@@ -98,7 +106,7 @@ class CogSenseModel(nn.Module):
 
     def _example(self, inputs: ModelInput, features: list[ImageFeatures]) -> Example:
         prefix, positions = self.vision.prefix(tuple(f.size for f in features), self.vision.edge)
-        text = self.vlm.chat.text(inputs.text) + self.vlm.chat.tail
+        text = self._prompt_tokens(inputs.text) + self.vlm.chat.tail
         if (length := len(prefix) + len(text)) > self.vlm.limit:
             raise InputError(f"a prompt has {length} tokens; the model takes {self.vlm.limit}")
         image = self.vlm.network.config.image_token_id

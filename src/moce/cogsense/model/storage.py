@@ -9,7 +9,7 @@ from moce.pipelines.backends import Equations
 from moce.schema.errors import refuse_newer
 from moce.schema.runtime import Options
 
-VERSION = 1
+VERSION = 2
 INFO = "cogsense"
 EXTRAS = "cogsense.safetensors"
 """Holds the LVIP head and RL's adapter. The weights' index omits it, so other loaders skip it."""
@@ -20,7 +20,8 @@ HEAD = "model.nfp_head."
 class TrainingInfo(Options):
     """The training settings that are needed to use a checkpoint."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """From version 2, the head may predict a grid of features. Its shape tells which."""
     equations: Equations = "paper"
     """The equations used in training. The released model has no such file, and used `paper`."""
     edge: int = 224

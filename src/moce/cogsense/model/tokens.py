@@ -39,29 +39,24 @@ class Example:
 class Branch:
     tree: "TokenTree"
     tokens: Sequence[int]
-    after: int
-    start: int
-
-    @property
-    def nodes(self) -> list[int]:
-        """The index in the tree of the token before this branch, then of each of its tokens."""
-        return [self.after, *range(self.start, self.start + len(self.tokens))]
+    nodes: list[int]
+    """The index in the tree of the token before this branch, then of each of its tokens."""
 
     def extend(self, tokens: Sequence[int], cut: int | None = None) -> "Branch":
         """A continuation of this branch, or of its first `cut` tokens."""
-        kept = len(self.tokens) if cut is None else cut
-        return self.tree.add(tokens, self.start + kept - 1 if kept else self.after)
+        return self.tree.add(tokens, [TEXT] * len(tokens), self.nodes[-1 if cut is None else cut])
 
     def repeat_options(self, cut: int | None = None) -> "Branch":
         """Append one token for each option image: the mean of that image's embeddings."""
         example = self.tree.example
-        branch = self.extend([0] * example.options, cut)
-        first = sum(map(len, example.images)) + len(example.images) - example.options
-        self.tree.visual[branch.start :] = range(first, first + example.options)
-        return branch
+        end = sum(map(len, example.images)) + len(example.images)
+        rows = range(end - example.options, end)
+        return self.tree.add([0] * len(rows), rows, self.nodes[-1 if cut is None else cut])
 
 
 class TokenTree:
+    """A prompt and its replies. Replies that begin alike share those tokens."""
+
     def __init__(self, example: Example) -> None:
         self.example = example
         self.tokens = list(example.tokens)
@@ -70,23 +65,30 @@ class TokenTree:
         for row, at in enumerate(at for image in example.images for at in image):
             self.visual[at] = row
         self._depths = example.positions.max(0).tolist()
-        self._branches: list[Branch] = []
-        self.root = Branch(self, (), len(self.tokens) - 1, len(self.tokens))
+        self._children: dict[tuple[int, int, int], int] = {}
+        self._runs: list[tuple[int, slice]] = []
+        """Each run of tokens that were added together, after the index of its parent."""
+        self.root = Branch(self, (), [len(self.tokens) - 1])
 
-    def add(self, tokens: Sequence[int], after: int) -> Branch:
-        self._branches.append(Branch(self, tokens, after, len(self.tokens)))
-        self.tokens += tokens
-        self.visual += [TEXT] * len(tokens)
-        self._depths += range(self._depths[after] + 1, self._depths[after] + 1 + len(tokens))
-        return self._branches[-1]
+    def add(self, tokens: Sequence[int], visual: Sequence[int], after: int) -> Branch:
+        nodes, start = [after], len(self.tokens)
+        for token, row in zip(tokens, visual, strict=True):
+            node = self._children.setdefault((nodes[-1], token, row), len(self.tokens))
+            if node == len(self.tokens):
+                self.tokens.append(token)
+                self.visual.append(row)
+                self._depths.append(self._depths[nodes[-1]] + 1)
+            nodes.append(node)
+        if added := len(self.tokens) - start:
+            self._runs.append((nodes[-added - 1], slice(start, start + added)))
+        return Branch(self, tokens, nodes)
 
     def lay_out(self, positions: NDArray[np.int64], visible: NDArray[np.bool_]) -> None:
         """Write positions and a causal mask in which each branch sees only its ancestors."""
         positions[:, : len(self._depths)] = self._depths
         positions[:, : len(self.example.tokens)] = self.example.positions
-        for branch in self._branches:
-            span = slice(branch.start, branch.start + len(branch.tokens))
-            visible[span, : branch.start] = visible[branch.after, : branch.start]
+        for parent, run in self._runs:
+            visible[run, : run.start] = visible[parent, : run.start]
 
 
 class ReplyFormat:
@@ -101,10 +103,20 @@ class ReplyFormat:
     @cached_property
     def ends(self) -> list[int]:
         """The tokens that end a rationale. They count as one action, written as `terminator`."""
+        return sorted({*self._holding(BLANK_LINE), *self._vlm.stops})
+
+    @cached_property
+    def _breaks(self) -> set[int]:
+        return self._holding("\n")
+
+    def _holding(self, part: str) -> set[int]:
         tokenizer = self._vlm.tokenizer
         texts = tokenizer.decode_batch([[token] for token in range(tokenizer.get_vocab_size())])
-        blank = [token for token, text in enumerate(texts) if BLANK_LINE in text]
-        return sorted({*blank, *self._vlm.stops})
+        return {token for token, text in enumerate(texts) if part in text}
+
+    def line_ends(self, tokens: Sequence[int]) -> list[int]:
+        """The lengths of the prefixes that end a line, the whole rationale among them."""
+        return [*(at for at, token in enumerate(tokens) if token in self._breaks), len(tokens)]
 
     def rationale(self, text: str) -> list[int]:
         lines = (line.strip() for line in text.splitlines())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
+from math import isqrt
 
 import torch
 from cachetools import LRUCache
@@ -24,11 +25,23 @@ class ImageFeatures:
     patches: Tensor
     """(layers, patches, width), before any projector. The encoder's last layer comes first."""
     size: tuple[int, int]
+    windows: tuple[int, int, int]
+    """Patches come in square windows, row by row: their rows, their columns and their side."""
 
-    @property
-    def mean(self) -> Tensor:
-        """The mean over patches of the last layer, which the LVIP head learns to predict."""
-        return self.patches[0].float().mean(0)
+    def pooled(self, grid: int) -> Tensor:
+        """LVIP's target: the last layer's mean over each cell of a `grid` by `grid` division."""
+        rows, columns, side = self.windows
+        patches = self.patches[0].float().view(rows, columns, side, side, -1)
+        plane = patches.permute(4, 0, 2, 1, 3).reshape(-1, rows * side, columns * side)
+        return nn.functional.adaptive_avg_pool2d(plane, grid).flatten()
+
+
+FeatureCache = LRUCache[str, ImageFeatures]
+
+
+def feature_cache(megabytes: int) -> FeatureCache:
+    """Models may share one if they have the same encoder, which training never changes."""
+    return LRUCache(megabytes * 1e6, lambda features: features.patches.nbytes)
 
 
 class VisionEncoder:
@@ -52,7 +65,7 @@ class VisionEncoder:
             self.projectors = nn.ModuleList([self._base.connector])
         self.width: int = self._encoder.config.hidden_size
         self.set_edge(edge)
-        self._cache = LRUCache[str, ImageFeatures](megabytes * 1e6, lambda f: f.patches.nbytes)
+        self.cache = feature_cache(megabytes)
         self.prefix = lru_cache(256)(self._prefix)
 
     def set_edge(self, edge: int) -> None:
@@ -61,14 +74,14 @@ class VisionEncoder:
 
     def encode(self, panels: Sequence[Panel]) -> list[ImageFeatures]:
         keys = [f"{self.edge} {image_key(panel)}" for panel in panels]
-        found = {key: self._cache[key] for key in keys if key in self._cache}
+        found = {key: self.cache[key] for key in keys if key in self.cache}
         new = list({k: p for k, p in zip(keys, panels, strict=True) if k not in found}.items())
         step = max(1, _PIXELS_AT_ONCE // self.edge**2)
         for start in range(0, len(new), step):
             names, images = zip(*new[start : start + step], strict=True)
             found.update(zip(names, self._run(list(map(pixels, images))), strict=True))
-        fitting = {k: f for k, f in found.items() if f.patches.nbytes <= self._cache.maxsize}
-        self._cache.update(fitting)
+        fitting = {k: f for k, f in found.items() if f.patches.nbytes <= self.cache.maxsize}
+        self.cache.update(fitting)
         return [found[key] for key in keys]
 
     def project(self, features: Sequence[ImageFeatures]) -> Tensor:
@@ -87,11 +100,14 @@ class VisionEncoder:
             output = self._encoder(values, grid_thw=inputs.image_grid_thw)
             layers = torch.stack([output.last_hidden_state, *output.deepstack_features])
             parts = layers.split(inputs.image_grid_thw.prod(1).tolist(), 1)
+            side = self._encoder.spatial_merge_size
+            windows = [(h // side, w // side, side) for _, h, w in inputs.image_grid_thw.tolist()]
         else:
             parts = self._encoder(values[0]).last_hidden_state.split(1)
+            windows = [(1, 1, isqrt(part.shape[1])) for part in parts]
         return [
-            ImageFeatures(part.to("cpu", copy=True), image.size)
-            for part, image in zip(parts, images, strict=True)
+            ImageFeatures(part.to("cpu", copy=True), image.size, order)
+            for part, image, order in zip(parts, images, windows, strict=True)
         ]
 
     def _prefix(self, sizes: tuple[tuple[int, int], ...], edge: int) -> tuple[list[int], Tensor]:

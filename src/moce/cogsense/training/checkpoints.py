@@ -17,7 +17,7 @@ from moce.io.rows import read_json
 from moce.models.libraries import no_bars, quiet
 from moce.schema.errors import InputError, refuse_newer
 
-VERSION = 1
+VERSION = 2
 
 _RECORD = "training.json"
 _STATE = "optimizer.safetensors"
@@ -25,13 +25,20 @@ _MOMENTS = ("exp_avg", "exp_avg_sq")
 _LAST_FILE = "config.json"
 
 
+def read_record(folder: Path) -> dict[str, Any]:
+    """The settings with which the run in `folder` began. Empty if there is none."""
+    if not (path := folder / _RECORD).exists():
+        return {}
+    record: dict[str, Any] = read_json(path)
+    refuse_newer(path, record, VERSION)
+    return record
+
+
 def is_finished(folder: Path, record: dict[str, Any]) -> bool:
     """Whether `folder` holds this run's final model. Raises if it holds anything else."""
-    if not (path := folder / _RECORD).exists():
+    if not (earlier := read_record(folder)):
         refuse_occupied(folder)
         return False
-    earlier = read_json(path)
-    refuse_newer(path, earlier, VERSION)
     # An ablation's record has no stage, and so no key in common with a stage's.
     keys = ["stage", *(key for key in earlier if key in record)]
     if changed := [key for key in keys if earlier.get(key) != record.get(key)]:

@@ -1,10 +1,11 @@
 """Stage III (Eq. 4 to 10): rewards for rationales, and the GFlowNet loss that samples by them.
 
-Rewards are computed only at anchors: the prefixes whose length is a multiple of the stride, and
-the whole rationale.
+Rewards are computed only at anchors. Those are the ends of a rationale's lines; or, in the paper's
+equations, the prefixes whose length is a multiple of the stride, and the whole rationale.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,18 +39,20 @@ def prefix_sums(token_logps: Tensor) -> Tensor:
     return torch.cat([token_logps.new_zeros(1), token_logps.cumsum(0)])
 
 
-def subtb(
+def log_flows(
     rewards: Tensor, token_logps: Tensor, stop_logps: Tensor, states: Sequence[int] | None = None
 ) -> Tensor:
-    """The sub-trajectory balance loss over all pairs of `states`, by default of all prefixes.
+    """Each prefix's log-reward minus its log-probability, stopping included."""
+    logps = stop_logps + prefix_sums(token_logps)
+    return rewards.detach() - (logps if states is None else logps[list(states)])
 
-    It is zero when a prefix's log-reward minus its log-probability, stopping included, is the
-    same for all prefixes: that is, when text is sampled in proportion to its reward.
+
+def subtb(flows: Tensor) -> Tensor:
+    """The sub-trajectory balance loss: the mean squared difference over all pairs of `flows`.
+
+    It is zero when all are the same: that is, when text is sampled in proportion to its reward.
     """
-    at = torch.arange(len(stop_logps)) if states is None else torch.tensor(states)
-    flows = rewards.detach() - (stop_logps + prefix_sums(token_logps))[at]
-    pairs = (at > at[:, None]).to(flows)
-    return (pairs * (flows - flows[:, None]) ** 2).sum() / pairs.sum().clamp(min=1)
+    return 2 * (flows - flows.mean()).square().sum() / max(len(flows) - 1, 1)
 
 
 def log_delta_at(step: int, first: float, steps: int) -> float:
@@ -83,8 +86,13 @@ class Scorer:
     def __call__(
         self, chains: Sequence[Puzzle], examples: Sequence[Example], rationales: Rationales
     ) -> list[list[Reward]]:
-        places = [[anchors(len(z), self.rl.stride) for z in drawn] for drawn in rationales]
+        places = [list(map(self._anchors, drawn)) for drawn in rationales]
         return self.at(chains, examples, rationales, places)
+
+    def _anchors(self, tokens: Sequence[int]) -> list[int]:
+        if self.paper:
+            return anchors(len(tokens), self.rl.stride)
+        return self.model.reply_format.line_ends(tokens)
 
     def at(
         self,
@@ -98,13 +106,16 @@ class Scorer:
         tags: list[Branch] = []
         branches, pooled, targets, with_target = [], [], [], []
         for chain, tree, drawn, cuts in zip(chains, trees, rationales, places, strict=True):
+            target = None
+            if self.rl.gamma and chain.target is not None:
+                target = tree.example.features[chain.target].pooled(model.grid)
             for tokens, steps in zip(drawn, cuts, strict=True):
                 branches.append(branch := tree.root.extend(tokens))
                 for cut in steps:
-                    if self.rl.gamma and chain.target is not None:
+                    if target is not None:
                         with_target.append(len(tags))
                         pooled.append(lvip_tokens(branch, cut, paper=self.paper))
-                        targets.append(tree.example.features[chain.target].mean)
+                        targets.append(target)
                     ended = branch.extend([reply_format.terminator], cut)
                     tags.append(ended.extend(reply_format.tag(chain.answer or "")))
         with model.as_scorer():
@@ -132,37 +143,39 @@ class Scorer:
 
 
 def gflownet_loss(scorer: Scorer, micro_batch: MicroBatch) -> tuple[Tensor, dict[str, float]]:
-    """Eq. 9 and 10. Each chain's own rationale is the reference, and comes after the samples."""
+    """Eq. 9 and 10. An item's own rationale, if it has one, is the reference, and comes last."""
     model, rl = scorer.model, scorer.rl
     examples = model.examples(list(map(model_input, micro_batch.chains)))
     uniforms = np.stack([c.random((rl.samples, rl.max_tokens + 2)) for c in micro_batch.rngs])
     temperatures = np.where(uniforms[..., 0] < _TEMPERED_SHARE, 0.5 + uniforms[..., 1] / 2, 1.0)
     rationales = sample(model, examples, temperatures, uniforms[..., 2:])
     for drawn, chain in zip(rationales, micro_batch.chains, strict=True):
-        drawn.append(model.reply_format.rationale(chain.rationale))
+        if chain.rationale:
+            drawn.append(model.reply_format.rationale(chain.rationale))
     rewards = scorer(micro_batch.chains, examples, rationales)
 
-    log_delta = log_delta_at(micro_batch.step, rl.delta, rl.delta_steps)
     trees = list(map(TokenTree, examples))
-    branches, kept, weights = [], [], []
-    metrics = dict.fromkeys(("accepted", "evidence", "tokens"), 0.0)
-    for tree, drawn, item_rewards in zip(trees, rationales, rewards, strict=True):
-        *scores, reference = (float(scorer.evidence(r)[-1]) for r in item_rewards)
-        chosen = [n for n, score in enumerate(scores) if accepts(score, reference, log_delta)]
-        metrics["accepted"] += len(chosen) / rl.samples
-        metrics["evidence"] += sum(scores) / rl.samples
-        metrics["tokens"] += sum(map(len, drawn[:-1])) / rl.samples
-        # The paper gives the reference weight 0. It stays, so that the loss has a gradient.
-        branches += [tree.root.extend(drawn[n]) for n in (*chosen, -1)]
-        kept += [item_rewards[n] for n in (*chosen, -1)]
-        even = [1 / (len(chosen) + 1)] * (len(chosen) + 1)
-        weights += [1.0] * len(chosen) + [0.0] if scorer.paper else even
-    steps = model.run(trees).stepwise_logps(branches, rl.max_tokens)
-    losses = []
-    for weight, reward, logps in zip(weights, kept, steps, strict=True):
-        evidence = scorer.evidence(reward)
+    pairs = zip(trees, rationales, strict=True)
+    branches = [tree.root.extend(tokens) for tree, drawn in pairs for tokens in drawn]
+    steps = iter(model.run(trees).stepwise_logps(branches, rl.max_tokens))
+    log_delta = log_delta_at(micro_batch.step, rl.delta, rl.delta_steps)
+    losses, metrics = [], defaultdict[str, float](float)
+    for drawn, own in zip(rationales, rewards, strict=True):
+        group = [(reward, scorer.evidence(reward), next(steps)) for reward in own]
+        scores = [float(evidence[-1]) for _, evidence, _ in group]
+        metrics["evidence"] += sum(scores[: rl.samples]) / rl.samples
+        metrics["tokens"] += sum(map(len, drawn[: rl.samples])) / rl.samples
         if scorer.paper:
-            losses.append(weight * subtb(interpolate(evidence, reward.anchors), *logps))
+            reference = scores[-1] if len(scores) > rl.samples else -math.inf
+            accepted = [accepts(score, reference, log_delta) for score in scores[: rl.samples]]
+            metrics["accepted"] += sum(accepted) / rl.samples
+            # A rejected sample has weight 0. It stays, so that the loss always has a gradient.
+            losses += [
+                kept * subtb(log_flows(interpolate(evidence, reward.anchors), *logps))
+                for kept, (reward, evidence, logps) in zip(accepted, group, strict=False)
+            ]
         else:
-            losses.append(weight * subtb(evidence + reward.prior, *logps, reward.anchors))
-    return sum(losses[1:], losses[0]) / len(micro_batch.batch), metrics
+            # All rationales start from one prompt, so their flows must agree with each other too.
+            flows = [log_flows(e + r.prior, *logps, r.anchors) for r, e, logps in group]
+            losses.append(subtb(torch.cat(flows)))
+    return torch.stack(losses).sum() / len(micro_batch.batch), metrics

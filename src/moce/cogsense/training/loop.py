@@ -91,15 +91,16 @@ class Updater:
                 # Undo the averaging over processes: each loss is already divided by the batch size.
                 accelerator.backward(loss * accelerator.num_processes)
             sums.update(metrics | {"loss": loss.item() * stage.batch})
-        (group,) = self._optimizer.param_groups
-        size = torch.nn.utils.clip_grad_norm_(group["params"], stage.clip)
+        groups = self._optimizer.param_groups
+        size = torch.nn.utils.clip_grad_norm_([p for g in groups for p in g["params"]], stage.clip)
         norm = float(size.full_tensor() if hasattr(size, "full_tensor") else size)
         if not math.isfinite(norm):
             raise MoceError(f"training diverged at step {step + 1}; lower the rate")
-        group["lr"] = rate(stage, step, total)
+        for group in groups:
+            group["lr"] = group["share"] * rate(stage, step, total)
         self._optimizer.step()
         self._optimizer.zero_grad()
         means: dict[str, float] = {}
         for part in accelerator.gather_for_metrics([dict(sums)], use_gather_object=True):
             means |= {key: means.get(key, 0) + value / stage.batch for key, value in part.items()}
-        return means | {"gradient": norm, "rate": group["lr"]}
+        return means | {"gradient": norm, "rate": rate(stage, step, total)}

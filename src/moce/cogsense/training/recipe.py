@@ -35,17 +35,24 @@ class SftOptions(StageOptions):
     """The adapter's rank. 0 trains the whole language model."""
     beta: float = Field(0.1, ge=0)
     """The weight of LVIP. 0 trains no head."""
+    target: Literal["layout", "mean", "shuffled"] | None = None
+    """What the head predicts: the right option's features on a grid, their mean, or, as a control,
+    another item's on a grid. By default a trained head's own; else `layout`, or `paper`'s `mean`.
+    """
+    projector_share: float = Field(1.0, gt=0)
+    """The projector's learning rate, as a share of `rate`."""
     fsdp: bool = False
 
 
 class RlOptions(StageOptions):
-    method: Literal["gflownet", "grpo"] = "gflownet"
+    method: Literal["gflownet", "grpo", "rejection"] = "gflownet"
     lora: int = Field(16, ge=1)
     rate: float = Field(1e-5, gt=0)
     warmup: float = Field(0.05, ge=0, lt=1)
     samples: int = Field(6, ge=2)
     max_tokens: int = Field(256, ge=1)
     stride: int = Field(8, ge=1)
+    """The tokens between anchors. Like `delta`, it serves only the `paper` equations."""
     alpha: float = Field(1.0, ge=0)
     gamma: float = Field(1.0, ge=0)
     delta: float = Field(0.1, gt=0, le=1)
@@ -58,16 +65,27 @@ class RlOptions(StageOptions):
 class AblationOptions(Options):
     tasks: tuple[str, ...] = ("matrix", "concept", "rotation", "motion", "search")
     levels: tuple[int, ...] = (1,)
+    variants: tuple[str, ...] = Field(
+        ("base", "sft", "sft+lvip", "sft+grpo", "sft+lvip+grpo", "cogsense"), min_length=1
+    )
+    changes: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """For a variant, the settings of its own stage that differ from `sft`'s or `rl`'s."""
+    rationales: bool = True
+    """Whether chains keep their rationales. If not, a reply is only the answer."""
     train: int = Field(8000, ge=1)
+    fresh: int = Field(0, ge=0)
+    """New puzzles for RL, which have only an answer. With 0, RL reuses the supervised chains."""
     test: int = Field(500, ge=1)
     samples: int = Field(5, ge=2)
     temperature: float = Field(0.7, gt=0)
+    curve: int = Field(0, ge=0)
+    """How many times during a stage the greedy accuracy is measured, not counting its end."""
 
 
 class Recipe(Options):
     version: Literal[1] = 1
     model: str = "HuggingFaceTB/SmolVLM-256M-Instruct"
-    """A Hugging Face id, a folder, or `tiny` for a small untrained model."""
+    """A Hugging Face id, a folder, or `tiny` or `micro` for a small untrained model."""
     equations: Equations = "repaired"
     seed: int = Field(0, ge=0)
     edge: int = Field(512, ge=32, le=4096)

@@ -1,7 +1,7 @@
 """Running one stage of training, from a checkpoint and chains to a new checkpoint."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from hashlib import sha256
@@ -13,15 +13,16 @@ import torch
 
 from moce.cogsense.model.model import CogSenseModel
 from moce.cogsense.model.storage import TrainingInfo, read_training_info
+from moce.cogsense.model.vision import FeatureCache
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import image_key
-from moce.cogsense.training.checkpoints import Checkpointer, is_finished, write_record
+from moce.cogsense.training.checkpoints import Checkpointer, is_finished, read_record, write_record
 from moce.cogsense.training.gflownet import Scorer, gflownet_loss
-from moce.cogsense.training.grpo import grpo_loss
+from moce.cogsense.training.grpo import grpo_loss, rejection_loss
 from moce.cogsense.training.loop import Objective, StepCallback, Updater, total_steps
 from moce.cogsense.training.recipe import Recipe
 from moce.cogsense.training.supervised import feature_statistics, sft_loss
-from moce.cogsense.training.tiny import TINY, write_tiny
+from moce.cogsense.training.tiny import UNTRAINED, write_tiny
 from moce.io.atomic import locked
 from moce.models.checkpoint import Checkpoint
 from moce.models.device import placement
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 StageName = Literal["sft", "rl"]
 
+_LAYOUT_GRID = 4
 _SPEED_SETTINGS = {"micro_batch", "save_every", "fsdp"}
 """Settings that do not change the result, so a run resumes under other ones."""
 
@@ -44,8 +46,14 @@ def train(
     chains: Sequence[Puzzle],
     folder: Path,
     progress: StepCallback = lambda done, total, metrics: None,
+    *,
+    features: FeatureCache | None = None,
+    watch: Callable[[CogSenseModel, int, int], None] = lambda model, done, total: None,
 ) -> None:
-    """Train `recipe.model` into `folder`. A run that was cut off goes on from its checkpoint."""
+    """Train `recipe.model` into `folder`. A run that was cut off goes on from its checkpoint.
+
+    `watch` gets the model after each update, with the number of updates done and their total.
+    """
     stage = recipe.sft if name == "sft" else recipe.rl
     accelerator, runtime = make_accelerator(recipe)
     if stage.batch % accelerator.num_processes:
@@ -57,15 +65,18 @@ def train(
         if is_finished(folder, record):
             log.info("%s is already trained", folder)
             return
+        if name == "sft" and read_record(folder).get("version") == 1:
+            # The run began when there was only one target.
+            recipe = recipe.model_copy(update={"sft": stage.model_copy(update={"target": "mean"})})
         with _with_model(recipe, chains) as starting:
-            model = load_model(starting, runtime, scorer=False)
+            model = load_model(starting, runtime, scorer=False, features=features)
         objective = (_set_up_sft if name == "sft" else _set_up_rl)(model, recipe, chains)
         accelerator.wait_for_everyone()
         if accelerator.is_main_process:
             write_record(folder, record)
         wrapped = _distribute(model, accelerator, shard=name == "sft" and recipe.sft.fsdp)
-        trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        optimizer = torch.optim.AdamW(trained, weight_decay=stage.decay, fused=True)
+        groups = _parameter_groups(model, recipe.sft.projector_share)
+        optimizer = torch.optim.AdamW(groups, weight_decay=stage.decay, fused=True)
         writes = accelerator.is_main_process
         checkpointer = Checkpointer(model, optimizer, scorer=name == "rl", writes=writes)
         update = Updater(accelerator, wrapped, optimizer, stage, recipe.seed)
@@ -78,6 +89,8 @@ def train(
                     for key, value in metrics.items():
                         logs.add_scalar(f"{name}/{key}", value, done)
                     progress(done, total, metrics)
+                with accelerator.autocast():
+                    watch(model, done, total)
                 if done % stage.save_every == 0 or done == total:
                     checkpointer.save(folder, done, last=done == total)
         if writes:
@@ -99,13 +112,17 @@ def make_accelerator(recipe: Recipe) -> tuple[Any, Runtime]:
     return accelerator, Runtime.model_validate({"device": place, "precision": precision})
 
 
-def load_model(recipe: Recipe, runtime: Runtime, *, scorer: bool) -> CogSenseModel:
+def load_model(
+    recipe: Recipe, runtime: Runtime, *, scorer: bool, features: FeatureCache | None = None
+) -> CogSenseModel:
     """Load `recipe.model` with all its parameters frozen."""
     checkpoint = Checkpoint(model=recipe.model)
     info = read_training_info(checkpoint)
     torch.manual_seed(recipe.seed)
     vlm = TransformersModel(checkpoint, runtime)
     model = CogSenseModel(vlm, recipe.edge, recipe.cache_megabytes)
+    if features is not None:
+        model.vision.cache = features
     model.info = info
     model.restore(checkpoint, scorer=scorer)
     if recipe.recompute:
@@ -115,11 +132,11 @@ def load_model(recipe: Recipe, runtime: Runtime, *, scorer: bool) -> CogSenseMod
 
 @contextmanager
 def _with_model(recipe: Recipe, chains: Sequence[Puzzle]) -> Iterator[Recipe]:
-    if recipe.model != TINY:
+    if recipe.model not in UNTRAINED:
         yield recipe
         return
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        write_tiny(Path(folder), chains, recipe.edge, recipe.seed)
+        write_tiny(Path(folder), chains, recipe.edge, recipe.seed, recipe.model)
         yield recipe.model_copy(update={"model": folder})
 
 
@@ -133,15 +150,20 @@ def _set_up_sft(model: CogSenseModel, recipe: Recipe, chains: Sequence[Puzzle]) 
         model.words.requires_grad_()
     model.projectors.requires_grad_()
     if beta:
+        usual = "mean" if recipe.equations == "paper" else "layout"
+        grid = 1 if (recipe.sft.target or usual) == "mean" else _LAYOUT_GRID
+        if not model.has_head or (recipe.sft.target and grid != model.grid):
+            model.new_head(grid)
+            model.has_head = False
         mean, spread = feature_statistics(model, with_options)
         if not model.has_head:
             last: Any = model.lvip[-1]
-            last.bias.copy_(mean)
-            last.weight.mul_(spread)
+            last.bias.data.copy_(mean)
+            last.weight.data.mul_(spread)
         model.lvip.requires_grad_()
     model.info = TrainingInfo(equations=recipe.equations, edge=model.vision.edge, spread=spread)
     model.has_head = bool(beta)
-    return partial(sft_loss, model, beta)
+    return partial(sft_loss, model, beta, shuffled=recipe.sft.target == "shuffled")
 
 
 def _set_up_rl(model: CogSenseModel, recipe: Recipe, chains: Sequence[Puzzle]) -> Objective:
@@ -162,8 +184,8 @@ def _set_up_rl(model: CogSenseModel, recipe: Recipe, chains: Sequence[Puzzle]) -
             )
     model.add_adapter(rl.lora)
     model.info = model.info.model_copy(update={"edge": model.vision.edge})
-    if rl.method == "grpo":
-        return partial(grpo_loss, model, rl)
+    if rl.method != "gflownet":
+        return partial(grpo_loss if rl.method == "grpo" else rejection_loss, model, rl)
     return partial(gflownet_loss, Scorer(model, recipe, model.info.spread))
 
 
@@ -187,6 +209,16 @@ def _distribute(model: CogSenseModel, accelerator: Any, *, shard: bool) -> Any:
     return model
 
 
+def _parameter_groups(model: CogSenseModel, projector_share: float) -> list[dict[str, Any]]:
+    """The trained parameters, with the share of the learning rate that each group gets."""
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    projecting = set(model.projectors.parameters())
+    return [
+        {"params": [p for p in trained if p not in projecting], "share": 1.0},
+        {"params": [p for p in trained if p in projecting], "share": projector_share},
+    ]
+
+
 def _record(name: StageName, recipe: Recipe, chains: Sequence[Puzzle]) -> dict[str, Any]:
     data = sha256()
     for chain in chains:
@@ -196,5 +228,5 @@ def _record(name: StageName, recipe: Recipe, chains: Sequence[Puzzle]) -> dict[s
         f"{name}.{key}": value for key, value in getattr(recipe, name) if key not in _SPEED_SETTINGS
     }
     shared = recipe.model_dump(include={"equations", "seed", "edge", "precision"})
-    model = TINY if recipe.model == TINY else Checkpoint(model=recipe.model).identity
+    model = recipe.model if recipe.model in UNTRAINED else Checkpoint(model=recipe.model).identity
     return {"stage": name, "model": model, "set of chains": data.hexdigest()} | shared | of_stage

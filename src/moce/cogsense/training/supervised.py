@@ -21,12 +21,16 @@ _FEWEST_MEASURED = 32
 
 
 def sft_loss(
-    model: CogSenseModel, beta: float, micro_batch: MicroBatch
+    model: CogSenseModel, beta: float, micro_batch: MicroBatch, *, shuffled: bool = False
 ) -> tuple[Tensor, dict[str, float]]:
-    """Cross-entropy on the reply, plus `beta` times the LVIP head's squared error."""
+    """Cross-entropy on the reply, plus `beta` times the LVIP head's squared error.
+
+    With `shuffled`, the head's target is that of a chain drawn at random from the batch.
+    """
     paper = model.info.equations == "paper"
     unit = 1.0 if paper else model.info.spread
     trees = list(map(TokenTree, model.examples(list(map(model_input, micro_batch.chains)))))
+    aims = [chain.panels[chain.target] for chain in micro_batch.batch if chain.target is not None]
     replies, pooled, targets = [], [], []
     for chain, tree, rng in zip(micro_batch.chains, trees, micro_batch.rngs, strict=True):
         rationale, ending = reply_tokens(model, chain)
@@ -34,7 +38,10 @@ def sft_loss(
         if beta and chain.target is not None:
             cut = int(rng.integers(len(rationale) + 1))
             pooled.append(lvip_tokens(replies[-1], cut, paper=paper))
-            targets.append(tree.example.features[chain.target].mean)
+            aim = tree.example.features[chain.target]
+            if shuffled:
+                (aim,) = model.vision.encode([aims[rng.integers(len(aims))]])
+            targets.append(aim.pooled(model.grid))
     output = model.run(trees)
     summed = -output.log_probabilities(replies)
     by_token = summed / summed.new_tensor([len(reply.tokens) for reply in replies])
@@ -43,7 +50,7 @@ def sft_loss(
     if pooled:
         predicted = output.imagery(pooled)
         errors = ((predicted - torch.stack(targets).to(predicted)) / unit) ** 2
-        share = errors.mean(1).sum() / sum(c.target is not None for c in micro_batch.batch)
+        share = errors.mean(1).sum() / len(aims)
         loss = loss + beta * share
         metrics["lvip"] = share.item() * len(micro_batch.batch)
     elif beta:
@@ -66,10 +73,10 @@ def lvip_tokens(rationale: Branch, cut: int | None, *, paper: bool) -> Nodes:
 
 
 def feature_statistics(model: CogSenseModel, chains: Sequence[Puzzle]) -> tuple[Tensor, float]:
-    """The mean and the standard deviation of the image features, over a sample of options."""
+    """The mean and the standard deviation of LVIP's target, over a sample of options."""
     panels = [panel for chain in chains[:_MEASURED] for panel in chain.option_images]
     most = max(_MEASURED_PIXELS // model.vision.edge**2, _FEWEST_MEASURED)
     panels = panels[:: math.ceil(len(panels) / most)]
     log.info("Measuring the features of %d option images", len(panels))
-    means = torch.stack([features.mean for features in model.vision.encode(panels)])
-    return means.mean(0), float(means.var(0).mean().sqrt().clamp(min=1e-6))
+    targets = torch.stack([features.pooled(model.grid) for features in model.vision.encode(panels)])
+    return targets.mean(0), float(targets.var(0).mean().sqrt().clamp(min=1e-6))
