@@ -262,3 +262,7 @@ def test_an_ablation_keeps_its_results(moce):
     rows = moce(f"cogsense ablate --recipe recipe.toml -o ablation {variants} --json")
     assert cut_to(rows, stored) == stored
     assert not Path("ablation/base").exists()
+    estimates = moce("cogsense compare ablation --json")
+    assert ("sft+lvip", "greedy", 25) in [
+        (e["variant"], e["measure"], e["mean"]) for e in estimates
+    ]

@@ -73,9 +73,10 @@ def _wire(language: Any) -> None:
     first.q_proj.bias[_FAST] = 2 * _SURE * torch.cat([angles.cos(), -angles.sin()])
     first.q_norm.weight[_FAST], first.q_norm.weight[_STILL] = 4, 1.5
     _copy(first, 0, _LABEL, _IMAGE, 0.9)
+    # The names come in strongly. With a third of this gain, answers often ignore the rationale.
     for head, part in enumerate(thirds, 1):
         _attend(first, head, [_NAME])
-        _copy(first, head, part, part, 0.8)
+        _copy(first, head, part, part, 2.4)
 
     # Each word takes in the question's first two images.
     for head, (image, source, target) in enumerate([(4, 0, 0), (4, 1, 1), (5, 0, 2), (5, 2, 1)]):
