@@ -16,16 +16,18 @@ from moce.experts.registry import build_expert
 from moce.experts.runner import ExpertRunner
 from moce.models.backends.transformers import TransformersBackend
 from moce.models.embedder import shared_embedder
-from moce.models.engine import engines_of
+from moce.models.engine import engines_of, text_engine
+from moce.models.threads import cores
 from moce.pipelines.backends import UNRECORDED, build_backend
 from moce.pipelines.claims.check import Checker
 from moce.pipelines.claims.photos import Photos
 from moce.pipelines.config import Config, load_config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
-from moce.pipelines.inputs import check_claim, check_length, claim_to_check, open_inputs
+from moce.pipelines.inputs import Inputs, check_claim, check_length, claim_to_check, open_inputs
 from moce.pipelines.lock import PipelineLock
 from moce.pipelines.reason import Reasoner, cut_short
+from moce.pipelines.records import asks_record
 from moce.pipelines.retrieve.figures import note_cited_pages
 from moce.pipelines.retrieve.folder import FolderTable, with_names
 from moce.pipelines.retrieve.retriever import Retriever
@@ -35,6 +37,7 @@ from moce.reasoning.language.question import Question
 from moce.reasoning.length import Length, LengthClassifier
 from moce.reasoning.prompts import list_evidence
 from moce.reasoning.verdict import Verdict
+from moce.records.questions.intents import exact_intent
 from moce.retrieval.index import Indexes
 from moce.schema.answer import Answer, CheckedAnswer, ParsedTable, Step, Trace
 from moce.schema.backend import Backend, Embedder
@@ -54,7 +57,7 @@ class Pipeline:
 
     Settings come from `preset`, then the TOML file `config`, then `overrides` with dotted keys.
     `backend`, `writer`, `embedder` and `experts` replace the parts that the settings would build.
-    Calls from several threads are answered one at a time, or overlap if a back end has concurrency.
+    It may be called from several threads. Questions then overlap while their models compute.
     """
 
     def __init__(
@@ -75,7 +78,7 @@ class Pipeline:
         )
         """The model that writes drafts, plans and routes, if that is not the answerer."""
         self._embedder = embedder or shared_embedder(
-            settings.embedder.model, settings.embedder.revision
+            settings.embedder.model, settings.embedder.revision, text_engine(settings.runtime)
         )
         self._lengths = LengthClassifier(self._embedder)
         self.experts = {
@@ -92,7 +95,8 @@ class Pipeline:
         self.gatherer = Gatherer(settings, runner, self._answerer, drafter)
         self._retriever = Retriever(settings, self.gatherer, Indexes(self._embedder, disk))
         self._folder = FolderTable(self.gatherer, self._embedder)
-        self.reasoner = Reasoner(settings, drafter, self.gatherer)
+        small = settings.answerer.model == _DEFAULT.answerer.model and not backend
+        self.reasoner = Reasoner(settings, drafter, self.gatherer, small)
         self.photos = Photos(settings, self._answerer, drafter, self.gatherer)
         self._checker = Checker(self.photos, self.reasoner.answer, self.reasoner.source_checks)
         self.replaced = bool(backend or writer or embedder or experts)
@@ -106,7 +110,12 @@ class Pipeline:
         }
         writing = self.writer if settings.writes else None
         self._models = {"answerer": self.backend} | ({"writer": writing} if writing else {})
-        self.concurrency = max(model.abilities.concurrency for model in self._models.values())
+        self.remote = max(model.abilities.concurrency for model in self._models.values()) > 1
+        """Whether a model that answers or writes takes many prompts at once."""
+        overlaps = small and not self.replaced and settings.runtime.engine == "auto" and cores() > 1
+        self.concurrency = max(
+            1 + overlaps, *(m.abilities.concurrency for m in self._models.values())
+        )
         """How many questions are worth asking at once, each from its own thread."""
 
     def answer(
@@ -202,10 +211,18 @@ class Pipeline:
             question, options, length = question or claim, (), "short"
         with self._lock.hold():
             started = time.perf_counter()
-            context = self.begin(image, question, options, option_images, watch, length=length)
-            verdict, steps = (
-                self._reason(context, claim, asked) if checked else self._unchecked(context)
-            )
+            check_length(length)
+            inputs = open_inputs(image, question, options, option_images)
+            begin = partial(self._begin, inputs, watch, length)
+            settled = None
+            if checked and claim is None and asks_record(inputs):
+                settled = self.reasoner.by_record(context := begin(search=False))
+            if not settled:
+                context = begin()
+                settled = (
+                    self._reason(context, claim, asked) if checked else self._unchecked(context)
+                )
+            verdict, steps = settled
             context.trace.generated_tokens = self._lock.generated_tokens()
             context.timings["total"] = time.perf_counter() - started
         answer = self._as_answer(context, verdict, steps)
@@ -254,24 +271,25 @@ class Pipeline:
         *,
         length: str | None = None,
     ) -> QuestionContext:
-        """Check the input, only then load the models, and retrieve.
-
-        A text layer may settle the question, so for such files a model loads when it is asked.
-        """
+        """Check the input, and retrieve. Each model loads when it is first asked."""
         check_length(length)
-        inputs, progress = (
-            open_inputs(image, question, options, option_images),
-            Progress(watch=watch),
-        )
-        with progress.timed("load"), self.gatherer.preloading_ocr(filter(None, inputs.pictures)):
-            if any(picture and not picture.text for picture in inputs.pictures):
-                self.load()
+        return self._begin(open_inputs(image, question, options, option_images), watch, length)
+
+    def _begin(
+        self,
+        inputs: Inputs,
+        watch: Callable[[str], None] | None,
+        length: str | None,
+        search: bool = True,
+    ) -> QuestionContext:
+        """Without a `search`, the first page stands for the file."""
+        progress = Progress(watch=watch)
         length = length or self.config.answerer.length
         prose = not (inputs.options or inputs.option_pictures) and (
-            self._lengths.wants_prose(inputs.question) if length == "auto" else length == "long"
+            self._wants_prose(inputs.question) if length == "auto" else length == "long"
         )
         asked = Question(inputs.question, self._embedder, prose=prose)
-        chosen, parsed = self._retriever.pages(progress, inputs, asked)
+        chosen, parsed = self._retriever.pages(progress, inputs, asked, search)
         pictures, store = tuple(p.picture for p in chosen if p.picture), EvidenceStore(inputs.names)
         for page, picture in zip(chosen, pictures, strict=False):
             scene = store.add_scene(picture.image.size, picture.frame, page.file, shown=True)
@@ -296,8 +314,12 @@ class Pipeline:
             store=store,
         )
 
+    def _wants_prose(self, question: str) -> bool:
+        """A plain question for a record's field is known to be short, without the embedder."""
+        return not exact_intent(question, ["fields"]) and self._lengths.wants_prose(question)
+
     def load(self) -> None:
-        """Load the models that every question needs. An expert loads when it is first called."""
+        """Load the answerer and the embedder now. An expert loads when it is first called."""
         for model in self._models.values():
             model.load()
         self._embedder.load()
@@ -335,13 +357,15 @@ class Pipeline:
         for model in self._models.values():
             model.forget()
         settings = self.config.model_dump() | {"cache.enabled": False, **(overrides or {})}
-        return Pipeline(
+        fresh = Pipeline(
             overrides=settings,
             backend=self.backend,
             writer=self.writer,
             embedder=self._embedder,
             experts=self.experts,
         )
+        fresh.reasoner.small_model = self.reasoner.small_model
+        return fresh
 
     def _as_answer(self, context: QuestionContext, verdict: Verdict, steps: list[Step]) -> Answer:
         """Also completes the trace."""
@@ -362,6 +386,7 @@ class Pipeline:
         confidence = verdict.confidence if self.calibrated and usual else None
         if self._other_answerer and verdict.support == "supported" and usual:
             confidence = self.photos.calibration.for_other_models(self.photos.suits(context))
+        called = {name: self.experts.get(name) for name in context.experts}
         answer = Answer(
             answer=verdict.answer or None,
             support=verdict.support,
@@ -372,7 +397,7 @@ class Pipeline:
             evidence=context.store.items,
             experts=list(context.experts),
             models={role: model.identity for role, model in self._models.items()} | context.experts,
-            engines=engines_of(self._models | {n: self.experts.get(n) for n in context.experts}),
+            engines=engines_of(self._models | called | {"embedder": self._embedder}),
             timings={stage: round(seconds, 3) for stage, seconds in context.timings.items()},
         )
         return CheckedAnswer(**dict(answer), claims=context.claims) if context.claims else answer

@@ -10,6 +10,7 @@ from moce.evidence.dates import is_year
 from moce.evidence.records import Absence, TextLine
 from moce.evidence.scene import Scene
 from moce.models.embedder import default_embedder
+from moce.models.engine import Engine
 from moce.reasoning.candidate import Candidate, Result
 from moce.reasoning.language.quantities import Form, form_of
 from moce.reasoning.operators.operands import Datum
@@ -40,19 +41,21 @@ def plans(
     scenes: Sequence[Scene],
     closed: bool = False,
     write: Callable[[Search], Node | None] | None = None,
+    engine: Engine = "lean",
 ) -> list[Candidate]:
     """A candidate for each likely answer, best first.
 
-    A `closed` question wants yes or no. `write` may add a plan of its own.
+    A `closed` question wants yes or no. `write` may add a plan of its own. `engine` runs the
+    text encoders.
     """
     words = words_of(question)
     if not 0 < len(words) <= MOST_WORDS:
         return []
-    search, form = Search(question, scenes, default_embedder()), form_of(words)
+    search, form = Search(question, scenes, default_embedder(engine)), form_of(words)
     written = write(search) if write and search.answers else None
     if not search.answers:
         return []
-    networks = shipped_networks()
+    networks = shipped_networks(engine)
     ranked, left = networks.rank(problem_of(search, scenes, form))
     ranked[OUTCOMES:] -= _RULED_OUT * np.array(coverage.misfits(search, closed))
     if written:
@@ -86,11 +89,19 @@ def plans(
             np.isin(range(len(words)), years),
         )
         found = [replace(one, probability=one.probability / 10) for one in found]
+    elif _is_chart(scenes, found[0]) and not coverage.picks_unnamed(search, nodes[likeliest[0]]):
+        # A chart seldom prints its whole subject, so a word that it lacks may be just that.
+        found = [replace(one, probability=one.probability / max(1 - absent, 0.01)) for one in found]
+        absent = 0
     if absent > _NEGLIGIBLE:
         found += filter(
             None, [_absent(search, scenes, found[0], 0.9 * absent if years else absent, unmet)]
         )
     return sorted(found, key=lambda candidate: -candidate.probability)
+
+
+def _is_chart(scenes: Sequence[Scene], best: Candidate) -> bool:
+    return any(scene.index == best.image and scene.genre == "chart" for scene in scenes)
 
 
 def _candidate(
@@ -121,6 +132,7 @@ def _candidate(
             )
         ),
         ranked=True,
+        named=coverage.is_named(search, plan),
     )
 
 
