@@ -122,8 +122,10 @@ def ablate(
     for name in (name for name in VARIANTS if name in variants and name not in rows):
         own = recipe.model_copy(update={"model": trained(name)})
         with quiet(), accelerator.autocast():
-            model = load_model(own, runtime, scorer=True, features=features)
-            metrics = measures.evaluate(model, recipe, drawn.test, by_samples=name == "cogsense")
+            # The baselines of RL also train the letter, so the frozen scorer would undo their gain.
+            scored = name == "cogsense"
+            model = load_model(own, runtime, scorer=scored, features=features)
+            metrics = measures.evaluate(model, recipe, drawn.test, by_samples=scored)
             if model.has_head:
                 imagined = measures.imagine(model, recipe, drawn.test)
                 plots.draw_imagined(imagined, folder / f"imagined-{name}.png")

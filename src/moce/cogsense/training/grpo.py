@@ -31,10 +31,13 @@ def grpo_loss(
 def rejection_loss(
     model: CogSenseModel, rl: RlOptions, micro_batch: MicroBatch
 ) -> tuple[Tensor, dict[str, float]]:
-    """Cross-entropy on the model's own replies that end in the right letter."""
+    """Cross-entropy on the model's own replies that end in the right letter.
+
+    It is summed over each reply. A mean would favour short ones, until no rationale is left.
+    """
     replies = _Replies(model, rl, micro_batch)
     losses = -replies.by_token(replies.right) * replies.logps(replies.policy)
-    return replies.mean(losses), replies.metrics
+    return losses.sum() / replies.count, replies.metrics
 
 
 class _Replies:
@@ -42,7 +45,7 @@ class _Replies:
 
     def __init__(self, model: CogSenseModel, rl: RlOptions, micro_batch: MicroBatch) -> None:
         self._model, self._cap, chains = model, rl.max_tokens, micro_batch.chains
-        self._count = rl.samples * len(micro_batch.batch)
+        self.count = rl.samples * len(micro_batch.batch)
         examples = model.examples(list(map(model_input, chains)))
         uniforms = np.stack([c.random((rl.samples, rl.max_tokens + 1)) for c in micro_batch.rngs])
         rationales = sample(model, examples, np.ones(uniforms.shape[:2]), uniforms[..., 1:])
@@ -79,7 +82,7 @@ class _Replies:
 
     def mean(self, losses: Tensor) -> Tensor:
         """The mean over each reply's tokens, and then over the whole batch's replies."""
-        return (losses / self._lengths.repeat_interleave(self._lengths)).sum() / self._count
+        return (losses / self._lengths.repeat_interleave(self._lengths)).sum() / self.count
 
 
 def _pick(log_probabilities: Tensor, uniform: float) -> int:
