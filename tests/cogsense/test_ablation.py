@@ -38,9 +38,11 @@ def moce(capsys, tmp_path, monkeypatch):
 
 def test_imagery_trains_paired_variants_on_answers_alone(moce, tmp_path):
     # With LVIP's weight all but gone, variants differ only if their start or order of items does.
-    settings = flags(QUICK | {"sft.beta": 1e-12})
+    recipe = load_recipe("imagery").ablation
+    weights = ["sft.beta", *(f"ablation.changes.{name}.beta" for name in recipe.changes)]
+    settings = flags(QUICK | dict.fromkeys(weights, 1e-12))
     rows = moce(f"ablate --recipe imagery --seed 1 -o imagery-1 {settings} --json")
-    assert [row["variant"] for row in rows] == ["sft", "sft+lvip", "sft+mean", "sft+shuffled"]
+    assert [row["variant"] for row in rows] == list(recipe.variants)
     assert all(row["sampled"] is None and row["curve"][-1] == [3, row["greedy"]] for row in rows)
     first, *others = (
         load_file(tmp_path / "imagery-1" / row["variant"] / "model.safetensors") for row in rows

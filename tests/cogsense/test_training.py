@@ -29,7 +29,12 @@ from moce.cogsense.training.grpo import grpo_loss, rejection_loss
 from moce.cogsense.training.loop import MicroBatch, model_input
 from moce.cogsense.training.recipe import load_recipe
 from moce.cogsense.training.stages import load_model, train
-from moce.cogsense.training.supervised import feature_statistics, reply_tokens, sft_loss
+from moce.cogsense.training.supervised import (
+    feature_statistics,
+    lvip_tokens,
+    reply_tokens,
+    sft_loss,
+)
 from moce.models.checkpoint import Checkpoint
 from moce.pipelines.config import Config
 from moce.pipelines.inputs import open_inputs
@@ -210,6 +215,28 @@ def test_a_head_has_its_recipes_target_and_keeps_it(qwen, tmp_path, changes, gri
     before, after = (model_of(recipe(folder)) for folder in (first, second))
     assert before.grid == after.grid == grid
     torch.testing.assert_close(after.lvip.state_dict(), before.lvip.state_dict(), atol=2e-3, rtol=0)
+
+
+def test_a_head_can_read_the_state_that_gives_the_letter(family):
+    model = model_of(recipe(family))
+    model.info = TrainingInfo(reads="letter")
+    tree = TokenTree(*model.examples([model_input(CHAINS[0])]))
+    rationale, ending = reply_tokens(model, CHAINS[0])
+    reply = tree.root.extend(rationale + ending)
+    _, (node,) = lvip_tokens(model, reply, len(rationale), paper=False)
+    following = model.vlm.chat.decode(reply.tokens[reply.nodes.index(node) :])
+    assert following.lstrip(">") == f"{CHAINS[0].answer}</answer>"
+
+
+@pytest.mark.parametrize("equations", ["repaired", "paper"])
+def test_such_a_head_keeps_its_input_and_rewards_by_the_rationale(qwen, tmp_path, equations):
+    short = partial(recipe, equations=equations, sft__steps=1)
+    train("sft", short(qwen, sft__reads="letter"), CHAINS[:2], first := tmp_path / "first")
+    train("sft", short(first), CHAINS[:2], second := tmp_path / "second")
+    model = model_of(short(second))
+    examples = model.examples([model_input(CHAINS[0])])
+    (rewards,) = Scorer(model, short(second), 1.0)(CHAINS[:1], examples, [[[70], [80]]])
+    assert model.info.reads == "letter" and rewards[0].imagery[-1] != rewards[1].imagery[-1]
 
 
 def test_the_shuffled_target_changes_only_the_heads_loss(supervised):

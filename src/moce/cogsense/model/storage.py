@@ -16,6 +16,9 @@ EXTRAS = "cogsense.safetensors"
 HEAD = "model.nfp_head."
 """The prefix of the head's tensor names, as in the released CogSense-8B."""
 
+HeadInput = Literal["options", "letter"]
+"""The states that the LVIP head reads: the options', or the one from which the letter follows."""
+
 
 class TrainingInfo(Options):
     """The training settings that are needed to use a checkpoint."""
@@ -27,6 +30,7 @@ class TrainingInfo(Options):
     edge: int = 224
     spread: float = 1.0
     """The standard deviation of the image features. `repaired` divides LVIP's error by it."""
+    reads: HeadInput = "options"
 
 
 def read_training_info(checkpoint: Checkpoint) -> TrainingInfo:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 from numpy.typing import NDArray
@@ -117,6 +119,12 @@ class ReplyFormat:
     def line_ends(self, tokens: Sequence[int]) -> list[int]:
         """The lengths of the prefixes that end a line, the whole rationale among them."""
         return [*(at for at, token in enumerate(tokens) if token in self._breaks), len(tokens)]
+
+    @cached_property
+    def opening(self) -> list[int]:
+        """The tokens between a rationale and its letter."""
+        pairs = zip(self.tag("A"), self.tag("B"), strict=False)
+        return [self.terminator, *(a for a, _ in takewhile(lambda pair: eq(*pair), pairs))]
 
     def rationale(self, text: str) -> list[int]:
         lines = (line.strip() for line in text.splitlines())

@@ -42,6 +42,8 @@ VARIANTS: dict[str, Variant | None] = {
     "sft+lvip": Variant("base", "sft", {}),
     "sft+mean": Variant("base", "sft", {"target": "mean"}),
     "sft+shuffled": Variant("base", "sft", {"target": "shuffled"}),
+    "sft+letter": Variant("base", "sft", {"reads": "letter"}),
+    "sft+letter+shuffled": Variant("base", "sft", {"reads": "letter", "target": "shuffled"}),
     "sft+grpo": Variant("sft", "rl", {"method": "grpo"}),
     "sft+lvip+continued": Variant("sft+lvip", "sft", {}),
     "sft+lvip+rejection": Variant("sft+lvip", "rl", {"method": "rejection"}),

@@ -114,7 +114,7 @@ class Scorer:
                 for cut in steps:
                     if target is not None:
                         with_target.append(len(tags))
-                        pooled.append(lvip_tokens(branch, cut, paper=self.paper))
+                        pooled.append(lvip_tokens(model, branch, cut, paper=self.paper))
                         targets.append(target)
                     ended = branch.extend([reply_format.terminator], cut)
                     tags.append(ended.extend(reply_format.tag(chain.answer or "")))
@@ -124,9 +124,10 @@ class Scorer:
         imagery = torch.zeros_like(answers)
         if pooled and self.paper:
             # The paper's Eq. 6 uses the policy's states, and sums over features.
-            bare = {tree: TokenTree(tree.example) for tree in trees}
-            policy = model.run(list(bare.values()))
-            predicted = policy.imagery([(bare[tree], nodes) for tree, nodes in pooled])
+            in_prompt = model.info.reads == "options"
+            needed = {tree: TokenTree(tree.example) if in_prompt else tree for tree in trees}
+            policy = model.run(list(needed.values()))
+            predicted = policy.imagery([(needed[tree], nodes) for tree, nodes in pooled])
             imagery[with_target] = -(predicted - torch.stack(targets).to(predicted)).square().sum(1)
         elif pooled:
             errors = output.imagery(pooled) - torch.stack(targets).to(answers)

@@ -112,8 +112,8 @@ def imagine(model: CogSenseModel, recipe: Recipe, puzzles: Sequence[Puzzle]) -> 
 @torch.no_grad()
 def _predict(model: CogSenseModel, batch: _Batch) -> Tensor:
     trees, paper = list(map(TokenTree, batch.examples)), model.info.equations == "paper"
-    pairs = zip(trees, batch.greedy, strict=True)
-    pooled = [lvip_tokens(tree.root.extend(tokens), None, paper=paper) for tree, (tokens,) in pairs]
+    branches = [tree.root.extend(z) for tree, (z,) in zip(trees, batch.greedy, strict=True)]
+    pooled = [lvip_tokens(model, branch, None, paper=paper) for branch in branches]
     with model.as_scorer():
         return model.run(trees).imagery(pooled).cpu()
 

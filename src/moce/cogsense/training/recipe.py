@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from moce.cogsense.model.storage import HeadInput
 from moce.pipelines.backends import Equations
 from moce.pipelines.config import read_settings, unknown_name, validate
 from moce.schema.errors import InputError, refuse_newer
@@ -39,6 +40,8 @@ class SftOptions(StageOptions):
     """What the head predicts: the right option's features on a grid, their mean, or, as a control,
     another item's on a grid. By default a trained head's own; else `layout`, or `paper`'s `mean`.
     """
+    reads: HeadInput | None = None
+    """The head's input. By default a trained head's own, and else `options`."""
     projector_share: float = Field(1.0, gt=0)
     """The projector's learning rate, as a share of `rate`."""
     fsdp: bool = False

@@ -161,7 +161,8 @@ def _set_up_sft(model: CogSenseModel, recipe: Recipe, chains: Sequence[Puzzle]) 
             last.bias.data.copy_(mean)
             last.weight.data.mul_(spread)
         model.lvip.requires_grad_()
-    model.info = TrainingInfo(equations=recipe.equations, edge=model.vision.edge, spread=spread)
+    reads, edge = recipe.sft.reads or model.info.reads, model.vision.edge
+    model.info = TrainingInfo(equations=recipe.equations, edge=edge, spread=spread, reads=reads)
     model.has_head = bool(beta)
     return partial(sft_loss, model, beta, shuffled=recipe.sft.target == "shuffled")
 

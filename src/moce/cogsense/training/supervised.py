@@ -37,7 +37,7 @@ def sft_loss(
         replies.append(tree.root.extend(rationale + ending))
         if beta and chain.target is not None:
             cut = int(rng.integers(len(rationale) + 1))
-            pooled.append(lvip_tokens(replies[-1], cut, paper=paper))
+            pooled.append(lvip_tokens(model, replies[-1], cut, paper=paper))
             aim = tree.example.features[chain.target]
             if shuffled:
                 (aim,) = model.vision.encode([aims[rng.integers(len(aims))]])
@@ -66,9 +66,14 @@ def reply_tokens(model: CogSenseModel, chain: Puzzle) -> tuple[list[int], list[i
     return form.rationale(chain.rationale), [*tag, model.vlm.stops[0]]
 
 
-def lvip_tokens(rationale: Branch, cut: int | None, *, paper: bool) -> Nodes:
-    """The LVIP head's input: the prompt's option tokens, or their repeat after the rationale."""
+def lvip_tokens(model: CogSenseModel, rationale: Branch, cut: int | None, *, paper: bool) -> Nodes:
+    """The LVIP head's input: the prompt's option tokens, or their repeat after the rationale.
+
+    A head that reads the letter's state gets only the token before the letter.
+    """
     tree = rationale.tree
+    if model.info.reads == "letter":
+        return tree, rationale.extend(model.reply_format.opening, cut).nodes[-1:]
     return tree, tree.example.option_tokens if paper else rationale.repeat_options(cut).nodes[1:]
 
 
