@@ -9,23 +9,28 @@ from moce.pipelines.backends import Equations
 from moce.schema.errors import refuse_newer
 from moce.schema.runtime import Options
 
-VERSION = 1
+VERSION = 2
 INFO = "cogsense"
 EXTRAS = "cogsense.safetensors"
 """Holds the LVIP head and RL's adapter. The weights' index omits it, so other loaders skip it."""
 HEAD = "model.nfp_head."
 """The prefix of the head's tensor names, as in the released CogSense-8B."""
 
+HeadInput = Literal["options", "letter"]
+"""The states that the LVIP head reads: the options', or the one from which the letter follows."""
+
 
 class TrainingInfo(Options):
     """The training settings that are needed to use a checkpoint."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """From version 2, the head may predict a grid of features. Its shape tells which."""
     equations: Equations = "paper"
     """The equations used in training. The released model has no such file, and used `paper`."""
     edge: int = 224
     spread: float = 1.0
     """The standard deviation of the image features. `repaired` divides LVIP's error by it."""
+    reads: HeadInput = "options"
 
 
 def read_training_info(checkpoint: Checkpoint) -> TrainingInfo:
