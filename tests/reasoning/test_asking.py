@@ -70,3 +70,19 @@ print(json.dumps([*found, sorted({"torch", "transformers"} & sys.modules.keys())
 """
     command = [sys.executable, "-c", script, tmp_path / "table.pdf", EXAMPLES / "receipt.png"]
     assert json.loads(subprocess.check_output(command)) == ["9150", "13.80", []]
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize(
+    ("small", "planned", "closer"), [(True, 0.3, False), (True, 0.1, True), (False, 0.3, True)]
+)
+def test_the_small_model_looks_closer_at_a_page_only_if_no_plan_is_possible(
+    small, planned, closer, embedder, monkeypatch
+):
+    weak = [plan("8,200", planned)]
+    monkeypatch.setattr("moce.pipelines.reason.propose", lambda *asking: weak)
+    model = Model("43,775", sure=0.1)
+    asking = pipeline(model, embedder, {"answerer.ask": "always"})
+    asking.reasoner.small_model = small
+    asking.answer(TABLE, UNSURE)
+    assert any(p.edge == asking.config.answerer.closer_edge for p in model.prompts) == closer

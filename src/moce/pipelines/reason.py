@@ -15,7 +15,7 @@ from moce.pipelines.config import Config
 from moce.pipelines.context import QuestionContext
 from moce.pipelines.gather import Gatherer
 from moce.pipelines.records import RecordAnswerer
-from moce.reasoning.asking import LIKELY, stands_alone, without_weak_absence
+from moce.reasoning.asking import LIKELY, POSSIBLE, stands_alone, without_weak_absence
 from moce.reasoning.bloom.base import DraftRequest, Verbalizer, as_text, levels_for
 from moce.reasoning.bloom.composed import Composed
 from moce.reasoning.bloom.generated import Generated, worked_step
@@ -287,8 +287,11 @@ class Reasoner:
 
     def _needs_closer_look(self, context: QuestionContext, direct: Reply) -> bool:
         planned = max((plan.probability for plan in context.ranked), default=0)
-        lettered = context.store.scenes[0].genre == "photo" and bool(context.store.scenes[0].lines)
-        reading = lettered and not planned and context.question.want != "yesno"
+        photo = (scene := context.store.scenes[0]).genre == "photo"
+        if self.small_model and not photo and planned >= POSSIBLE:
+            # It reads print no better than the experts have, however closely it looks.
+            return False
+        reading = photo and bool(scene.lines) and not planned and context.question.want != "yesno"
         return (
             0 < self._options.edge < self._options.closer_edge
             and max(planned, direct.probability) < (_UNSURE_OF_TEXT if reading else UNSURE)

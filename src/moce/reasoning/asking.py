@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from moce.reasoning.candidate import Candidate
 
 LIKELY = 0.5
-_POSSIBLE = 0.2
+POSSIBLE = 0.2
 
 
 def without_weak_absence(plans: Sequence[Candidate]) -> list[Candidate]:
@@ -31,4 +31,4 @@ def stands_alone(best: Candidate, chance: float, only_text: bool) -> bool:
     """
     if best.probability >= LIKELY:
         return True
-    return only_text and (chance >= _POSSIBLE or (best.domain == "table" and best.named))
+    return only_text and (chance >= POSSIBLE or (best.domain == "table" and best.named))
