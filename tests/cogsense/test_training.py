@@ -228,6 +228,12 @@ def test_a_head_can_read_the_state_that_gives_the_letter(family):
     assert following.lstrip(">") == f"{CHAINS[0].answer}</answer>"
 
 
+@pytest.mark.parametrize(("equations", "reads"), [("repaired", "letter"), ("paper", "options")])
+def test_a_new_heads_input_follows_the_equations(qwen, tmp_path, equations, reads):
+    train("sft", recipe(qwen, equations=equations, sft__steps=1), CHAINS[:2], tmp_path)
+    assert model_of(recipe(tmp_path)).info.reads == reads
+
+
 @pytest.mark.parametrize("equations", ["repaired", "paper"])
 def test_such_a_head_keeps_its_input_and_rewards_by_the_rationale(qwen, tmp_path, equations):
     short = partial(recipe, equations=equations, sft__steps=1)
@@ -322,6 +328,7 @@ def test_the_lvip_reward_depends_on_the_rationale_only_when_repaired(
     supervised, equations, depends
 ):
     model, found = model_of(recipe(supervised)), []
+    model.info = model.info.model_copy(update={"reads": "options"})
     model.add_adapter(4)
     for gamma in (1, 3):
         settings = recipe(supervised, equations=equations, rl__gamma=gamma, rl__delta=1e-300)

@@ -41,7 +41,7 @@ class SftOptions(StageOptions):
     another item's on a grid. By default a trained head's own; else `layout`, or `paper`'s `mean`.
     """
     reads: HeadInput | None = None
-    """The head's input. By default a trained head's own, and else `options`."""
+    """The head's input. By default a trained head's own; else `letter`, or `paper`'s `options`."""
     projector_share: float = Field(1.0, gt=0)
     """The projector's learning rate, as a share of `rate`."""
     fsdp: bool = False

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import torch
 
 from moce.cogsense.model.model import CogSenseModel
-from moce.cogsense.model.storage import TrainingInfo, read_training_info
+from moce.cogsense.model.storage import HeadInput, TrainingInfo, read_training_info
 from moce.cogsense.model.vision import FeatureCache
 from moce.cogsense.puzzle import Puzzle
 from moce.cogsense.sets import image_key
@@ -66,8 +66,9 @@ def train(
             log.info("%s is already trained", folder)
             return
         if name == "sft" and read_record(folder).get("version") == 1:
-            # The run began when there was only one target.
-            recipe = recipe.model_copy(update={"sft": stage.model_copy(update={"target": "mean"})})
+            # Version 1 has only one kind of head.
+            stage = stage.model_copy(update={"target": "mean", "reads": "options"})
+            recipe = recipe.model_copy(update={"sft": stage})
         with _with_model(recipe, chains) as starting:
             model = load_model(starting, runtime, scorer=False, features=features)
         objective = (_set_up_sft if name == "sft" else _set_up_rl)(model, recipe, chains)
@@ -149,9 +150,12 @@ def _set_up_sft(model: CogSenseModel, recipe: Recipe, chains: Sequence[Puzzle]) 
         model.language.requires_grad_()
         model.words.requires_grad_()
     model.projectors.requires_grad_()
+    paper = recipe.equations == "paper"
+    usual_input: HeadInput = "options" if paper else "letter"
+    reads = recipe.sft.reads or (model.info.reads if model.has_head else usual_input)
     if beta:
-        usual = "mean" if recipe.equations == "paper" else "layout"
-        grid = 1 if (recipe.sft.target or usual) == "mean" else _LAYOUT_GRID
+        usual_target = "mean" if paper else "layout"
+        grid = 1 if (recipe.sft.target or usual_target) == "mean" else _LAYOUT_GRID
         if not model.has_head or (recipe.sft.target and grid != model.grid):
             model.new_head(grid)
             model.has_head = False
@@ -161,7 +165,7 @@ def _set_up_sft(model: CogSenseModel, recipe: Recipe, chains: Sequence[Puzzle]) 
             last.bias.data.copy_(mean)
             last.weight.data.mul_(spread)
         model.lvip.requires_grad_()
-    reads, edge = recipe.sft.reads or model.info.reads, model.vision.edge
+    edge = model.vision.edge
     model.info = TrainingInfo(equations=recipe.equations, edge=edge, spread=spread, reads=reads)
     model.has_head = bool(beta)
     return partial(sft_loss, model, beta, shuffled=recipe.sft.target == "shuffled")
