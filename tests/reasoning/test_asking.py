@@ -31,8 +31,8 @@ def plan(answer, probability, named=False):
     [
         ([plan(None, 0.6), plan("7", 0.3, named=True)], None),
         ([plan(None, 0.4), plan("7", 0.1, named=True)], "7"),
-        ([plan(None, 0.4), plan("7", 0.2), plan("8", 0.1)], None),
-        ([plan(None, 0.4), plan("7", 0.3), plan("8", 0.2)], "7"),
+        ([plan(None, 0.4), plan("7", 0.3), plan("8", 0.2)], None),
+        ([plan("7", 0.3), plan(None, 0.2)], "7"),
     ],
 )
 def test_a_weak_absence_yields_only_to_an_answer_with_some_ground(plans, first):

@@ -14,12 +14,10 @@ POSSIBLE = 0.2
 def without_weak_absence(plans: Sequence[Candidate]) -> list[Candidate]:
     """An absence that is less likely than not is mostly a question that was not understood.
 
-    It stays if the best answer rests on nothing that the question names, and if it is likelier
-    than all the answers together.
+    It stays if it is likelier than the best answer, and that rests on nothing the question names.
     """
-    answers = [plan for plan in plans if plan.result.answer]
-    unrelated = answers and not answers[0].named
-    least = min(LIKELY, sum(plan.probability for plan in answers)) if unrelated else LIKELY
+    best = next((plan for plan in plans if plan.result.answer), None)
+    least = min(LIKELY, best.probability) if best and not best.named else LIKELY
     return [plan for plan in plans if plan.result.answer or plan.probability >= least]
 
 
