@@ -60,18 +60,18 @@ def singly(rows: list[Row], source: Path | None = None) -> Cost:
 
 
 def jobs(part: Path) -> Iterator[tuple[str, Any, list[Row]]]:
-    """The files of a part are shuffled, so the last ones are a fair sample."""
+    """The files of a part are shuffled, so the first ones are a fair sample."""
 
-    def last(name: str, count: int) -> list[Row]:
-        return [row for rows in by_file(part, name)[-count:] for row in rows]
+    def first(name: str, count: int) -> list[Row]:
+        return [row for rows in by_file(part, name)[:count] for row in rows]
 
-    tables = last("tables/tatqa", 10) + last("tables/hitab", 10)
+    tables = first("tables/tatqa", 10) + first("tables/hitab", 10)
     yield "20 PDF tables", batch, tables
     invoices = [g for g in by_file(part, "documents/invoices") if g[0]["image"].endswith(".pdf")]
     # Each file's questions come in the same order, so a different one is taken from each.
-    yield "One invoice, as a PDF", singly, [g[n % len(g)] for n, g in enumerate(invoices[-10:])]
-    yield "7 scanned receipts", batch, last("vqa/sroie", 7)
-    yield "10 charts", batch, last("vqa/chartqa", 10)
+    yield "One invoice, as a PDF", singly, [g[n % len(g)] for n, g in enumerate(invoices[:10])]
+    yield "7 scanned receipts", batch, first("vqa/sroie", 7)
+    yield "10 charts", batch, first("vqa/chartqa", 10)
 
 
 def main(given: argparse.Namespace) -> None:

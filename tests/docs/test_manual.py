@@ -34,13 +34,17 @@ ONLY_PARSED = {
     r"^(pip|source|export|python3 -m venv|python -m lmms_eval)\b": "an install",
     r"^pytest": "this suite",
     r"^ray |--ray auto": "a cluster",
-    r"^torchrun|--preset (large|cogsense)|--recipe 8b": "a GPU",
+    r"^torchrun|--preset large|--recipe 8b": "a GPU",
     r"^python (benchmarks|tools)/|^moce cogsense build raven": "data that is not shipped",
 }
 """What each needs."""
 
 SMALLER = {
     r"^moce eval": "--flops 0",
+    r"^moce eval cogsense": "--set answerer.max_tokens=4 --mode bare",
+    r"^moce cogsense (sft|rl)": "--recipe tiny --set sft.steps=1 --set rl.steps=1",
+    r"^moce cogsense rl": "--set rl.batch=2 --set rl.max_tokens=256",
+    r"^moce cogsense ablate": "--set sft.steps=5 --set ablation.train=32 --set ablation.test=8",
 }
 """Flags that are added, to make a long job short."""
 
