@@ -442,7 +442,12 @@ def assert_same_change(first, second, start):
 
 @pytest.mark.parametrize(
     ("stage", "changes"),
-    [("sft", {}), ("sft", {"sft.lora": 0, "sft.fsdp": True, "recompute": True}), ("rl", {})],
+    [
+        ("sft", {}),
+        ("sft", {"sft.lora": 0, "sft.fsdp": True, "recompute": True}),
+        # At a high rate, the rounding in one update can change a token that the next one samples.
+        ("rl", {"rl.rate": 1e-5}),
+    ],
     ids=["LoRA", "FSDP", "RL"],
 )
 def test_two_processes_make_the_same_updates_as_one(supervised, tmp_path, stage, changes):
