@@ -93,6 +93,27 @@ def test_the_search_reaches_a_plan_and_its_value(page, question, plan, answer):
     assert found(question, page)[plan][1] == answer
 
 
+def test_longer_plans_do_not_crowd_out_the_plain_one():
+    degrees = ("No degree", "School degree", "Associate degree", "First degree", "Higher degree")
+    rows = [(f"Age {a}", *(f"{(7 * a + 13 * d) % 41}%" for d in range(5))) for a in range(20, 28)]
+    page = scene(("", *degrees), *rows)
+    plans = found("At which age is the percent with an Associate degree highest?", page)
+    assert plans["value(highest('all rows', 'Associate degree'), 'the name')"][1] == "Age 25"
+
+
+def test_a_row_that_is_not_named_is_neither_a_condition_nor_an_answer():
+    plans = found("Who is heavier than Piet?", CREW)
+    assert "lookup('Omar', 'Weight (kg)')" in plans and "lookup('Omar', 'Name')" not in plans
+    conditions = [plan for plan in plans if plan.startswith("count(more_than(")]
+    assert conditions and all(plan.endswith("'Piet'))") for plan in conditions)
+
+
+def test_neither_a_unit_nor_a_word_of_grammar_chooses_rows():
+    rows = [("At the door", "12%"), ("On the phone", "30%"), ("Online", "58%")]
+    plans = found("Which is the highest percent?", scene(("Way", "Share"), *rows))
+    assert plans and not [plan for plan in plans if "rows where" in plan]
+
+
 def test_operands_may_come_from_two_pages_in_different_scales():
     assets = scene(("", "2023"), ("Assets", "4"), ("Debt", "1"), title="in millions", index=1)
     plans = found("Hardware Assets 2023", ACCOUNTS, assets)

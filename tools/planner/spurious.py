@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from moce.reasoning.planner.features import OUTCOMES, STORED, Problem
+from moce.reasoning.planner.features import OUTCOMES, STEPS, STORED, Problem
 from moce.reasoning.planner.leaves import ROLES
 from planner.cases import Case
 
-_STEP = 0.5
-_MARGIN, _MARGIN_IF_GENERATED = 1.3, 0.45
+_STEP = 0.7
+_MARGIN, _MARGIN_IF_GENERATED = 1.0, 0.45
 """In words of the question. People paraphrase, so their right plan may not cover the most."""
 _ROLE_WEIGHTS = np.array([{"sample": 0, "title": 0.2, "sentence": 0.5}.get(r, 1) for r in ROLES])
+_UNNAMED = np.array(
+    [{"all rows": 0, "measure": 0.3, "text column": 0.3}.get(s, 1.5) for s in STEPS]
+)
+"""In steps, what each kind of leaf costs if the question does not name it."""
+_WEAK = 0.45
+"""Any long name has links as strong as this to any question."""
 STRENGTH, _LENGTH, _NUMERIC = 6, 10, 2
 """The places of a link's and a word's features."""
 
@@ -19,17 +25,12 @@ def plainness(problem: Problem) -> np.ndarray:
     words = problem.word_features / STORED
     weights = np.maximum(np.minimum(2 * words[:, _LENGTH], 1) ** 2, words[:, _NUMERIC])
     matched = 0.3 + 0.7 * problem.name_features[:, 0] / STORED
-    names = (
-        problem.links[..., STRENGTH]
-        / STORED
-        * weights
-        * (matched * _ROLE_WEIGHTS[problem.roles])[:, None]
-    )
+    strength = ((problem.links[..., STRENGTH] / STORED - _WEAK) / (1 - _WEAK)).clip(0)
+    names = strength * weights * (matched * _ROLE_WEIGHTS[problem.roles])[:, None]
     covers = np.zeros((len(problem.steps) + 1, len(words)))
     np.maximum.at(covers, problem.leaf_names[:, 0], names[problem.leaf_names[:, 1]])
-    # A row or a number that the question does not name costs as much as a step.
     costs = np.zeros(len(covers))
-    costs[:-1] = (covers[:-1].sum(1) < 0.3) * (problem.depths == 0) / 2
+    costs[:-1] = (covers[:-1].sum(1) < 0.3) * (problem.depths == 0) * _UNNAMED[problem.steps]
     for depth in range(1, problem.depths.max() + 1):
         nodes = np.flatnonzero(problem.depths == depth)
         covers[nodes] = covers[problem.arguments[nodes]].max(1)

@@ -11,8 +11,11 @@ from moce.reasoning.operators.declare import (
     GROUP,
     MEASURE,
     NAMED,
+    NAMES,
     PICKED,
     SUBSET,
+    UNNAMED_ROW,
+    VALUES,
     on,
     operator,
 )
@@ -33,7 +36,9 @@ def _groups(rows: Rows, column: Column) -> list[list[int]]:
     return list(groups.values())
 
 
-@operator("{1} of {0}", "cell", on(("row",), COLUMN, beam=110))
+@operator(
+    "{1} of {0}", "cell", on(("row", *UNNAMED_ROW), VALUES, beam=100), on(("row",), NAMES, beam=10)
+)
 def lookup(rows: Rows, column: Column) -> Datum | None:
     return column[rows.at[0]]
 
@@ -41,7 +46,8 @@ def lookup(rows: Rows, column: Column) -> Datum | None:
 @operator(
     "{1} of {0}",
     "found",
-    on(PICKED, COLUMN, beam=200),
+    on(PICKED, NAMES, beam=60),
+    on(PICKED, VALUES, beam=140),
     on(("placed",), COLUMN, beam=100),
     on(("group", "filtered"), COLUMN, beam=50),
     on(PICKED, DERIVED, beam=12),

@@ -14,12 +14,16 @@ Kinds = tuple[str, ...]
 # A kind says what type a value has and how it was come by. That keeps the plans finite.
 ALL: Kinds = ("all rows",)
 ROW: Kinds = ("row", "row across")
+UNNAMED_ROW: Kinds = ("unnamed row",)
+"""One that the question may mean in other words. Its values can be read, and it is no condition."""
 GROUP: Kinds = ("group",)
 NAMED = ROW + GROUP
 SUBSET: Kinds = ("group", "several", "filtered")
 PICKED: Kinds = ("picked",)
 MEASURE: Kinds = ("measure",)
 COLUMN: Kinds = ("measure", "text column")
+NAMES: Kinds = ("naming column",)
+VALUES: Kinds = ("other column",)
 DERIVED: Kinds = ("derived column",)
 GIVEN: Kinds = ("given",)
 PRINTED: Kinds = ("cell", "quoted")

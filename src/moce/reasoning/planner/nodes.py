@@ -38,6 +38,11 @@ class Node:
         return self.value.view if isinstance(self.value, Rows | Column) else None
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is a leaf, or one step on leaves."""
+        return all(argument.leaf for argument in self.arguments)
+
+    @property
     def step(self) -> str:
         """Its operator's name, or its kind of leaf."""
         return self.operator.name if self.operator else self.leaf.kind if self.leaf else ""
@@ -119,6 +124,15 @@ def best_first(pools: Sequence[Pool], symmetric: bool) -> Combinations:
     if numbers and len(pools) == 2:
         a, b = (pool.marks[at[order], 2:] for pool, at in chosen)
         in_line = (a[:, 0] != 0) & (a[:, 0] == b[:, 0]) & (a[:, 1:] == b[:, 1:]).any(1)
-        turns = np.where(in_line, in_line.cumsum(), _OUT_OF_LINE * (~in_line).cumsum())
-        order = order[np.argsort(turns, kind="stable")]
+        order = _in_turns(order, in_line, _OUT_OF_LINE)
+    elif not numbers:
+        # A longer plan always seems to cover a little more, and would crowd out the plain one.
+        plain = np.array([node.is_plain for node in pools[0].nodes])
+        order = _in_turns(order, plain[places[0][order]], 1)
     return Combinations(pools, [at[order] for at in places], cover[order], bias[order])
+
+
+def _in_turns(order: NDArray[np.intp], favoured: NDArray[np.bool_], each: int) -> NDArray[np.intp]:
+    """`each` of the favoured choices for one of the others."""
+    turns = np.where(favoured, favoured.cumsum(), each * (~favoured).cumsum())
+    return order[np.argsort(turns, kind="stable")]

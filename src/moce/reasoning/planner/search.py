@@ -7,8 +7,18 @@ import numpy as np
 
 from moce.evidence.scene import Scene
 from moce.reasoning.language.quantities import givens
+from moce.reasoning.language.words import FUNCTION_WORDS
 from moce.reasoning.operators import OPERATORS
-from moce.reasoning.operators.declare import Kinds, Operator, Signature
+from moce.reasoning.operators.declare import (
+    GIVEN,
+    NAMED,
+    NAMES,
+    UNNAMED_ROW,
+    VALUES,
+    Kinds,
+    Operator,
+    Signature,
+)
 from moce.reasoning.operators.operands import Column, Datum, Rows
 from moce.reasoning.planner.leaves import (
     Leaf,
@@ -29,6 +39,8 @@ _CONSIDERED = 800
 """Of a table's leaves, the best that are looked at."""
 _TRIES = 5
 """For each plan that is kept."""
+_HINTED, _NAMED = 0.35, 0.55
+"""The strength of a link from which a row may be looked up, and may serve as a condition."""
 _ROLE_WEIGHTS = {"title": 0.3, "sample": 0, "own header": 0.5, "sentence": 0.6, "heading": 0.6}
 
 
@@ -82,7 +94,7 @@ class Search:
         ]
         dropped = sorted(tables, key=lambda n: -fits[n])[_TABLES:]
         offers = [
-            (0.0, leaf, cover, 0.0)
+            (0.0, leaf, cover, 0.0, True)
             for leaf, cover in zip(numbers, self._covers(numbers) if numbers else (), strict=True)
         ]
         for n, (scene, leaves) in enumerate(self.sources):
@@ -92,25 +104,43 @@ class Search:
             if further := list(self._by_word(leaves)):
                 found, cover = leaves + further, np.vstack([cover, self._covers(further)])
             bias = 0.4 * (fits[n] - max(fits))
-            sums = cover.sum(1) + bias
+            sums, distinct = cover.sum(1) + bias, self._distinctness(found)
             for at in np.argsort(-sums, kind="stable")[:_CONSIDERED].tolist():
                 leaf = found[at]
-                if leaf.by is None or (sums[at] > bias + 0.2 and self._named(leaf)):
-                    priority = sums[at] + _standing(leaf)
-                    offers.append((priority, leaf._replace(scene=scene.index), cover[at], bias))
+                if leaf.by is None or (sums[at] > bias + 0.2 and distinct[at] > _HINTED):
+                    priority, leaf = sums[at] + _standing(leaf), leaf._replace(scene=scene.index)
+                    offers.append((priority, leaf, cover[at], bias, distinct[at] > _NAMED))
         kept = dict.fromkeys(LEAF_BEAMS, 0)
-        for _, leaf, cover, bias in sorted(offers, key=lambda offer: -offer[0]):
+        for _, leaf, cover, bias, is_named in sorted(offers, key=lambda offer: -offer[0]):
             kept[leaf.kind] += 1
             if kept[leaf.kind] <= LEAF_BEAMS[leaf.kind]:
-                kind = "quoted" if leaf.kind == "entry" else leaf.kind
-                self._add(kind, Node(None, (), leaf.value, cover, bias + _standing(leaf) / 2, leaf))
+                node = Node(None, (), leaf.value, cover, bias + _standing(leaf) / 2, leaf)
+                self._add(node, *_kinds(leaf, is_named))
 
-    def _named(self, leaf: Leaf) -> bool:
-        return bool(self.links.strength[self.links.places[leaf.names[0].text]].max() > 0.35)
+    def _distinctness(self, leaves: Sequence[Leaf]) -> list[float]:
+        """For each choice of rows, how well the question tells it from the others of its kind.
+
+        A word that all of them have, such as a unit, names none. Other leaves need no name.
+        """
+        found = [float(leaf.kind not in NAMED) for leaf in leaves]
+        alike: dict[object, list[tuple[int, int]]] = {}
+        for at, leaf in enumerate(leaves):
+            if isinstance(leaf.value, Rows) and leaf.kind in NAMED:
+                for name in (name for name in leaf.names if name.role != "own header"):
+                    key = (leaf.value.view, leaf.by, leaf.kind, name.role)
+                    alike.setdefault(key, []).append((at, self.links.places[name.text]))
+        for some in alike.values():
+            strength = self.links.strength[[place for _, place in some]]
+            shared = strength.min(0) if len(some) > 1 else 0
+            for (at, _), own in zip(some, (strength - shared).max(1).tolist(), strict=True):
+                found[at] = max(found[at], own)
+        return found
 
     def _by_word(self, leaves: Sequence[Leaf]) -> Iterator[Leaf]:
         """The rows whose cells in some column differ, but share a word of the question."""
-        links = self.links
+        links, asked = self.links, {word.text.lower() for word in self.links.question}
+        grammar = max((own & asked for own in FUNCTION_WORDS.values()), key=len)
+        content = np.array([word.text.lower() not in grammar for word in links.question])
         for column in (leaf.value for leaf in leaves if isinstance(leaf.value, Column)):
             if column.view.across and not column.naming:
                 continue
@@ -119,8 +149,8 @@ class Search:
                 for row, c in enumerate(column.cells)
                 if c and c.text in links.places
             ]
-            strength, seen = links.strength[[name for _, name in known]] > 0.55, set()
-            for at in np.flatnonzero(strength.sum(0) > 1).tolist():
+            strength, seen = links.strength[[name for _, name in known]] > _NAMED, set()
+            for at in np.flatnonzero((strength.sum(0) > 1) & content).tolist():
                 having = [known[n] for n in np.flatnonzero(strength[:, at]).tolist()]
                 rows, word = tuple(row for row, _ in having), links.question[at]
                 varied = len({name for _, name in having}) > 1 and len(rows) < len(column.cells)
@@ -128,12 +158,13 @@ class Search:
                     seen.add(rows)
                     yield chosen_rows(column.view, Name("word", word.text), column, rows)
 
-    def _add(self, kind: str, node: Node) -> None:
+    def _add(self, node: Node, *kinds: str) -> None:
         self.nodes.append(node)
-        if kind != "given" and not isinstance(node.value, Rows | Column):
+        if kinds != GIVEN and not isinstance(node.value, Rows | Column):
             self.answers.append(node)
         if not isinstance(node.value, Datum) or node.value.number is not None:
-            self._by_kind.setdefault(kind, []).append(node)
+            for kind in kinds:
+                self._by_kind.setdefault(kind, []).append(node)
 
     def apply(self, operator: Operator, arguments: Sequence[Node]) -> Node | None:
         """One more plan, if its arguments are of the operator's types and it has a value."""
@@ -160,7 +191,7 @@ class Search:
         except ArithmeticError:
             return None
         if value is not None:
-            self._add(operator.gives, Node(operator, arguments, value, cover, bias))
+            self._add(Node(operator, arguments, value, cover, bias), operator.gives)
         return None if value is None else self.nodes[-1]
 
     def _pool(self, kinds: Kinds) -> Pool:
@@ -181,6 +212,15 @@ class Search:
         for arguments, cover, bias in self._orders[key].first(_TRIES * room + 20):
             if self._run(operator, arguments, cover, bias) and not (room := room - 1):
                 break
+
+
+def _kinds(leaf: Leaf, named: bool) -> Kinds:
+    """What a leaf may stand for in an operator's signature."""
+    if isinstance(leaf.value, Column):
+        return (leaf.kind, *(NAMES if leaf.value.naming else VALUES))
+    if not named:
+        return UNNAMED_ROW if leaf.kind == "row" else ()
+    return ("quoted" if leaf.kind == "entry" else leaf.kind,)
 
 
 def _standing(leaf: Leaf) -> float:
