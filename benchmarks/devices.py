@@ -196,19 +196,21 @@ class Benchmark:
         return torch.cat(expert._predict(PHOTO), 1), {"A photo, ms": spent}
 
     def _owl(self, expert: Any) -> tuple[torch.Tensor, Row]:
-        request = Request(nouns=("cup", "spoon"))
-        return self._watched(expert, request, "pred_boxes")
+        features, boxes = expert.model.encode_image(PHOTO)
+        logits = expert.model.logits(features, expert.model.encode_text("a photo of a cup"))
+        output = torch.column_stack([logits, boxes])
+        return output, self._photo_time(expert, Request(nouns=("cup", "spoon")))
 
     def _sam(self, expert: Any) -> tuple[torch.Tensor, Row]:
-        request = Request(boxes=((20, 20, 300, 200), (100, 50, 200, 250)))
-        return self._watched(expert, request, "pred_masks")
+        masks = []
+        expert.model.register_forward_hook(lambda _, given, found: masks.append(found.pred_masks))
+        row = self._photo_time(expert, Request(boxes=((20, 20, 300, 200), (100, 50, 200, 250))))
+        return masks[-1], row
 
-    def _watched(self, expert: Any, request: Request, key: str) -> tuple[torch.Tensor, Row]:
-        """One of the network's outputs, and the time for a photo that it has not just seen."""
-        outputs = []
-        expert.model.register_forward_hook(lambda _, inputs, output: outputs.append(output[key]))
+    def _photo_time(self, expert: Any, request: Request) -> Row:
+        """For a photo that the expert has not just seen."""
         spent = self.milliseconds(lambda: [expert.run(each, request) for each in (CHART, PHOTO)])
-        return outputs[-1], {"A photo, ms": spent / 2}
+        return {"A photo, ms": spent / 2}
 
     def batches(self) -> Iterator[Row]:
         """What batching could save: the networks' time for each picture, alone and among eight."""
@@ -222,11 +224,11 @@ class Benchmark:
         def pixels(count: int, down: int, across: int) -> torch.Tensor:
             return torch.randn(count, 3, down, across, device=self.device)
 
-        side = owl.model.config.vision_config.image_size
+        side = owl.model.network.config.vision_config.image_size
         networks = {
             "answerer, one tile": lambda n: answerer.open([prefix] * n),
             "detr": lambda n: detr.model(pixels(n, 800, 1066)),
-            "owl": lambda n: owl.model.image_embedder(pixels(n, side, side)),
+            "owl": lambda n: owl.model.network.image_embedder(pixels(n, side, side)),
             "sam": lambda n: sam.model.get_image_embeddings(pixels(n, 1024, 1024).to(self.dtype)),
             "deplot, 32 tokens": lambda n: deplot.model.network.generate(
                 **{key: torch.cat([value] * n) for key, value in page.items()},

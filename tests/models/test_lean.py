@@ -9,13 +9,16 @@ from PIL import Image
 
 from moce.experts.deplot import DeplotOptions
 from moce.experts.detr import DetrOptions
+from moce.experts.owl import OwlOptions
 from moce.models.chat import MAX_STEP
 from moce.models.embedder import SentenceEmbedder
 from moce.models.lean import kernels, layers
 from moce.models.lean.detr import OriginalDetr
+from moce.models.lean.owlvit import OwlVit
 from moce.models.lean.pix2struct import Pix2StructReader, blank_groups
 from moce.models.lean.smolvlm import SmolVlm
 from moce.models.transformers_model import TransformersModel
+from moce.models.transformers_owl import TransformersOwl
 from moce.models.transformers_pix2struct import TransformersPix2Struct
 from moce.pipelines.config import Config
 from moce.schema.runtime import Runtime
@@ -97,6 +100,21 @@ def test_detr_gives_the_same_logits_and_boxes(packed, monkeypatch):
     logits, boxes = OriginalDetr(DetrOptions(), EXACT)(image)
     torch.testing.assert_close(logits, expected.logits[0], atol=0.01, rtol=0)
     torch.testing.assert_close(boxes, expected.pred_boxes[0], atol=0.001, rtol=0)
+
+
+@pytest.mark.parametrize(("runtime", "tolerance"), [(EXACT, 0.001), (DEFAULT, 0.04)])
+def test_owl_gives_the_same_scores_and_boxes(runtime, tolerance):
+    texts = ["a photo of a cup", "A  child's Café-au-lait, no. 12", "a very " * 12 + "long spoon"]
+    results = []
+    for model in (OwlVit(OwlOptions(), runtime), TransformersOwl(OwlOptions(), EXACT)):
+        features, boxes = model.encode_image(COFFEE.resize((768, 768)))
+        scores = torch.stack([model.logits(features, model.encode_text(t)) for t in texts])
+        results.append((scores.sigmoid(), boxes))
+    (scores, boxes), (expected_scores, expected_boxes) = results
+    found = expected_scores.amax(0) > 0.02
+    assert found.any()
+    torch.testing.assert_close(scores, expected_scores, atol=tolerance, rtol=0)
+    torch.testing.assert_close(boxes[found], expected_boxes[found], atol=tolerance, rtol=0)
 
 
 def test_the_embedder_gives_the_same_vectors():

@@ -1,18 +1,22 @@
 """Any objects that the question names, from OWL-ViT or OWLv2."""
 
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from cachetools import LRUCache
 from PIL import Image
 from pydantic import Field
 
-from moce.evidence.geometry import clip
+from moce.evidence.geometry import Box, clip, iou
 from moce.evidence.records import Detections
 from moce.evidence.verbalize import with_article
 from moce.experts.base import CheckpointExpert, detection, fitted
+from moce.models.arrays import Floats
 from moce.models.checkpoint import Checkpoint
-from moce.models.loading import load
+from moce.models.engine import choose_engine
+from moce.models.threads import computing
 from moce.schema.errors import InputError
 from moce.schema.expert import Card, Request
 
@@ -44,40 +48,33 @@ class Owl(CheckpointExpert[OwlOptions]):
         )
 
     def _load(self) -> tuple[Any, Any]:
-        if self.options.settings("config").get("model_type") not in ("owlvit", "owlv2"):
+        from moce.models.lean.owlvit import OwlVit, is_owlvit
+        from moce.models.transformers_owl import TransformersOwl
+
+        if self._architecture not in ("owlvit", "owlv2"):
             raise InputError(f"{self.options.model} is neither an OWL-ViT nor an OWLv2 checkpoint")
-        # bfloat16 would place an edge only to one part in 256 of the frame.
-        exact = self.runtime.model_copy(update={"precision": "float32"})
-        return load(self.options, "AutoModelForZeroShotObjectDetection", "AutoProcessor", exact)
+        self.engine = choose_engine(self.runtime, has_lean=is_owlvit(self.options))
+        detector = OwlVit if self.engine == "lean" else TransformersOwl
+        return detector(self.options, self.runtime), None
 
     def run(self, image: Image.Image, request: Request) -> Detections:
         """Each noun is sought by itself, so what is found does not depend on the others."""
         if not request.nouns:
             return Detections((), (), prompted=True)
         self.load()
-        from torchvision.ops import box_convert, nms
-
-        small = fitted(image, _MAX_SIDE)
-        if self._encoded is None or self._encoded[0] != small:
-            self._encoded = small, self._encode(small)
-        grid = self._encoded[1]
-        patches = grid.flatten(1, 2)
+        features, shares = self._encode(small := fitted(image, _MAX_SIDE))
         # OWLv2 pads the picture to a square, and OWL-ViT stretches it.
-        padded = self.model.config.model_type == "owlv2"
-        frame = (max(small.size),) * 2 if padded else small.size
+        frame = (max(small.size),) * 2 if self._architecture == "owlv2" else small.size
         scale = [f * side / own for f, side, own in zip(frame, image.size, small.size, strict=True)]
-        shares = box_convert(self.model.box_predictor(patches, grid)[0], "cxcywh", "xyxy").cpu()
-        boxes = shares * shares.new_tensor(scale * 2)
-        inside = (boxes[:, 0] < image.width) & (boxes[:, 1] < image.height)
+        centres, sizes = shares.cpu().numpy().reshape(-1, 2, 2).swapaxes(0, 1) * scale
+        boxes = np.hstack([centres - sizes / 2, centres + sizes / 2])
+        inside = (boxes[:, :2] < image.size).all(1)
         items, guesses = [], []
         for noun in request.nouns:
-            logits = self.model.class_predictor(patches, self._query(noun)[None])[0]
-            scores = logits.flatten().sigmoid().cpu() * inside
+            logits = self.model.logits(features, self._query(noun))
             found = [
-                detection(
-                    noun, clip(boxes[at].tolist(), image.size), float(scores[at]), self.options.sure
-                )
-                for at in nms(boxes, scores, _SAME_OBJECT)[:_MOST].tolist()
+                detection(noun, clip(box, image.size), score, self.options.sure)
+                for box, score in _distinct(boxes, logits.sigmoid().cpu().numpy() * inside)
             ]
             kept = [one for one in found if (one.reported or 0) >= self.options.threshold]
             items += kept
@@ -86,29 +83,31 @@ class Owl(CheckpointExpert[OwlOptions]):
         return Detections(tuple(items), request.nouns, tuple(guesses), prompted=True)
 
     def _encode(self, image: Image.Image) -> Any:
-        """The grid of patch features. Only this slow part runs in the runtime's own precision."""
-        import torch
-
-        from moce.models.device import placement
-
-        device, dtype = placement(self.runtime)
-        pixels = self.processor.image_processor(image, return_tensors="pt")["pixel_values"]
-        with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-            return self.model.image_embedder(pixels.to(device))[0].float()
+        if not (encoded := self._encoded) or encoded[0] != image:
+            with computing() if self.engine == "lean" else nullcontext():
+                encoded = image, self.model.encode_image(image)
+            self._encoded = encoded
+        return encoded[1]
 
     def _query(self, noun: str) -> Any:
         if noun not in self._queries:
-            words = self.processor.tokenizer(
-                [f"a photo of {with_article(noun)}"],
-                truncation=True,
-                max_length=self.model.config.text_config.max_position_embeddings,
-                return_tensors="pt",
-            )
-            clip_model = getattr(self.model, self.model.config.model_type)
-            pooled = clip_model.text_model(**words.to(self.model.device))[1]
-            self._queries[noun] = clip_model.text_projection(pooled)
+            self._queries[noun] = self.model.encode_text(f"a photo of {with_article(noun)}")
         return self._queries[noun]
+
+    @cached_property
+    def _architecture(self) -> str | None:
+        return self.options.settings("config").get("model_type")
 
     @cached_property
     def _queries(self) -> LRUCache[str, Any]:
         return LRUCache(_REMEMBERED_NOUNS)
+
+
+def _distinct(boxes: Floats, scores: Floats) -> list[tuple[Box, float]]:
+    """Non-maximum suppression. torchvision's takes longer to import than the detector to run."""
+    kept: list[tuple[Box, float]] = []
+    for at in np.argsort(-scores, kind="stable"):
+        box = tuple(boxes[at].tolist())
+        if len(kept) < _MOST and all(iou(box, other) <= _SAME_OBJECT for other, _ in kept):
+            kept.append((box, float(scores[at])))
+    return kept

@@ -10,7 +10,7 @@ from torch import Tensor
 from moce.models.chat import MAX_STEP
 from moce.models.lean import kernels
 
-Activation = Literal["none", "relu", "gelu", "gelu_tanh"]
+Activation = Literal["none", "relu", "gelu", "gelu_tanh", "quick_gelu"]
 Int8 = Literal["never", "replies", "always"]
 
 _FUSED: dict[str, tuple[str, list[float], str]] = {
@@ -44,10 +44,14 @@ class Linear:
             values = values.to(rows.dtype) if self._bias is None else values + self._bias
         else:
             assert self._weight is not None
-            if self._weight.is_mkldnn:
-                fused = _FUSED[self._activation]
+            if not self._weight.is_mkldnn:
+                values = F.linear(rows, self._weight, self._bias)
+            elif fused := _FUSED.get(self._activation):
                 return kernels.packed_linear(rows, self._weight, self._bias, fused)
-            values = F.linear(rows, self._weight, self._bias)
+            else:
+                values = kernels.packed_linear(rows, self._weight, self._bias, _FUSED["none"])
+        if self._activation == "quick_gelu":
+            return values.mul_((1.702 * values).sigmoid_())
         if self._activation.startswith("gelu"):
             return F.gelu(values, approximate=_FUSED[self._activation][2])
         return values.relu_() if self._activation == "relu" else values

@@ -16,14 +16,8 @@ from torch import Tensor
 from moce.models.chat import ChatFormat, PromptPrefix
 from moce.models.checkpoint import Checkpoint
 from moce.models.images import fill_tiles, within_limits
-from moce.models.lean.layers import (
-    KVCache,
-    LeanState,
-    Linear,
-    attend_all,
-    attend_causally,
-    split_heads,
-)
+from moce.models.lean.encoder import EncoderLayer
+from moce.models.lean.layers import KVCache, LeanState, Linear, attend_causally, split_heads
 from moce.models.lean.weights import WeightReader
 from moce.schema.runtime import Runtime
 
@@ -31,23 +25,6 @@ _CHUNK = 256
 _IMAGE = "<image>"
 _DIVIDER = "<fake_token_around_image>"
 _GPU_TILES = 64
-
-
-class _VisionLayer:
-    def __init__(self, weights: WeightReader, heads: int, width: int, epsilon: float) -> None:
-        attention, mlp = weights / "self_attn", weights / "mlp"
-        self._heads = heads
-        self._before_attention = weights.norm("layer_norm1", epsilon)
-        self._project = attention.linear("q_proj", "k_proj", "v_proj", scale=width**-0.5)
-        self._output = attention.linear("out_proj")
-        self._before_mlp = weights.norm("layer_norm2", epsilon)
-        self._up = mlp.linear("fc1", activation="gelu_tanh")
-        self._down = mlp.linear("fc2")
-
-    def __call__(self, hidden: Tensor) -> Tensor:
-        mixed = attend_all(self._project(self._before_attention(hidden)), self._heads)
-        hidden = self._output(mixed).add_(hidden)
-        return self._down(self._up(self._before_mlp(hidden))).add_(hidden)
 
 
 class VisionTower:
@@ -59,7 +36,9 @@ class VisionTower:
         self._embed = vision.linear("embeddings.patch_embedding")
         self._positions = vision["embeddings.position_embedding.weight"]
         width = self._positions.shape[1] // heads
-        build = partial(_VisionLayer, heads=heads, width=width, epsilon=epsilon)
+        build = partial(
+            EncoderLayer, heads=heads, width=width, epsilon=epsilon, activation="gelu_tanh"
+        )
         self._layers = vision.layers("encoder.layers", build)
         self._norm = vision.norm("post_layernorm", epsilon)
         self._connect = weights.linear("connector.modality_projection.proj")
