@@ -114,6 +114,18 @@ def test_neither_a_unit_nor_a_word_of_grammar_chooses_rows():
     assert plans and not [plan for plan in plans if "rows where" in plan]
 
 
+def test_a_plan_that_has_no_value_under_another_reading_is_in_doubt():
+    rows = [("North", "10", "4"), ("South", "20", "6"), ("East", "30", "few"), ("Total", "90", "1")]
+    page = scene(("Region", "Sales", "Staff"), *rows)
+    search = Search("Staff where Sales are highest, plus Staff in North", [page], NoEmbedder())
+    nodes = {notation(node): node for node in search.nodes if node.step != "row across"}
+    staff = [nodes["highest('all rows', 'Sales')"], nodes["'Staff'"]]
+    parts = [search.apply(OPERATORS["value"], staff), nodes["lookup('North', 'Staff')"]]
+    plan = search.apply(OPERATORS["plus"], parts)
+    assert plan.value.number == 5
+    assert "do not add up" in " ".join(doubts_of(plan, ()))
+
+
 def test_operands_may_come_from_two_pages_in_different_scales():
     assets = scene(("", "2023"), ("Assets", "4"), ("Debt", "1"), title="in millions", index=1)
     plans = found("Hardware Assets 2023", ACCOUNTS, assets)

@@ -4,10 +4,10 @@ The enumerator and the plans that a model writes follow from these declarations.
 that the steps show are in `vocabulary/steps.en.toml`.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from moce.reasoning.operators.operands import Operand
+from moce.reasoning.operators.operands import Datum, Operand
 
 Kinds = tuple[str, ...]
 
@@ -42,7 +42,7 @@ def on(*takes: Kinds, beam: int) -> Signature:
 
 class Operator(NamedTuple):
     name: str
-    run: Callable[..., Any]
+    run: Callable[..., Operand | None]
     """Gives `None` where it has no value."""
     wording: str
     """A noun phrase, with `{0}` for the first argument. The reranker is fitted to it."""
@@ -52,6 +52,16 @@ class Operator(NamedTuple):
     """The sum that the steps show."""
     symmetric: bool = False
     """Whether its last two arguments may change places."""
+
+    def value_of(self, operands: Sequence[Operand | None]) -> Operand | None:
+        """`None` where an operand is missing or is not a number, or the result is undefined."""
+        for operand in operands:
+            if operand is None or (isinstance(operand, Datum) and operand.number is None):
+                return None
+        try:
+            return self.run(*operands)
+        except ArithmeticError:
+            return None
 
 
 OPERATORS: dict[str, Operator] = {}

@@ -130,8 +130,7 @@ def _changes(plan: Node, view: View, other: View) -> bool:
     def run(step: Node) -> Operand | None:
         value = step.value
         if step.operator:
-            arguments = [run(argument) for argument in step.arguments]
-            return None if any(a is None for a in arguments) else step.operator.run(*arguments)
+            return step.operator.value_of([run(argument) for argument in step.arguments])
         if isinstance(value, Rows) and value.view is view:
             return Rows(other, value.at)
         if isinstance(value, Column) and value.view is view:

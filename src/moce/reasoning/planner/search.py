@@ -175,10 +175,7 @@ class Search:
             {a.view for a in arguments} - {None}
         ) > 1:
             return None
-        if any(
-            v.number is None if isinstance(v, Datum) else isinstance(v, Rows) and not v.at
-            for v in values
-        ):
+        if any(isinstance(value, Rows) and not value.at for value in values):
             return None
         cover = np.max([argument.cover for argument in arguments], axis=0)
         return self._run(operator, tuple(arguments), cover, 0)
@@ -186,10 +183,7 @@ class Search:
     def _run(
         self, operator: Operator, arguments: tuple[Node, ...], cover: Array, bias: float
     ) -> Node | None:
-        try:
-            value = operator.run(*[argument.value for argument in arguments])
-        except ArithmeticError:
-            return None
+        value = operator.value_of([argument.value for argument in arguments])
         if value is not None:
             self._add(Node(operator, arguments, value, cover, bias), operator.gives)
         return None if value is None else self.nodes[-1]
