@@ -10,6 +10,7 @@ from papers import pdf
 
 from moce.reasoning.asking import without_weak_absence
 from moce.reasoning.candidate import Candidate, Result
+from moce.reasoning.verdict import with_record
 
 TABLE = pdf(
     [
@@ -37,6 +38,20 @@ def plan(answer, probability, named=False):
 )
 def test_a_weak_absence_yields_only_to_an_answer_with_some_ground(plans, first):
     assert without_weak_absence(plans)[0].result.answer == first
+
+
+@pytest.mark.parametrize(
+    ("planned", "first"),
+    [
+        (plan(None, 0.6), 0.3),
+        (plan("8", 0.6), 0.3),
+        (plan("8", 0.6, named=True), 0.6),
+        (plan("8", 0.2, named=True), 0.3),
+        (plan("7", 0.6), 0.6),
+    ],
+)
+def test_only_a_likelier_plan_with_some_ground_comes_before_the_record(planned, first):
+    assert with_record([planned], plan("7", 0.3))[0].probability == first
 
 
 @pytest.mark.weights

@@ -29,7 +29,6 @@ from moce.reasoning.proposals.table_copy import COPY, copy_plan
 from moce.reasoning.proposals.written_plans import write_plan
 from moce.reasoning.router import UNSURE
 from moce.reasoning.verdict import (
-    UNLIKELY,
     SourceChecks,
     Verdict,
     hypothesis,
@@ -37,6 +36,7 @@ from moce.reasoning.verdict import (
     judge,
     judge_alone,
     rivals,
+    with_record,
 )
 from moce.reasoning.weights import FittedWeights, shipped
 from moce.schema.answer import Draft, Step
@@ -119,10 +119,7 @@ class Reasoner:
             asking = (context.query, context.question, store.scenes, cards)
             plans = propose(*asking, write, self._engine)
         if (recorded := context.recorded) and recorded.result.answer:
-            # What the record doubts, such as a total that does not add up, no plan makes sure.
-            for plan in (plan for plan in plans if plan.result.says(recorded.result.answer)):
-                plan.doubts = [*plan.doubts, *(d for d in recorded.doubts if d != UNLIKELY)]
-            plans = sorted([*plans, recorded], key=lambda plan: -plan.probability)
+            plans = with_record(plans, recorded)
         context.ranked = [
             plan
             for plan in plans

@@ -9,6 +9,7 @@ from moce.reasoning.candidate import Candidate
 
 LIKELY = 0.5
 POSSIBLE = 0.2
+_UNDERSTOOD = 0.1
 
 
 def without_weak_absence(plans: Sequence[Candidate]) -> list[Candidate]:
@@ -29,4 +30,4 @@ def stands_alone(best: Candidate, chance: float, only_text: bool) -> bool:
     """
     if best.probability >= LIKELY:
         return True
-    return only_text and (chance >= POSSIBLE or (best.domain == "table" and best.named))
+    return only_text and (chance >= _UNDERSTOOD or (best.domain == "table" and best.named))

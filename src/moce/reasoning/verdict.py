@@ -113,6 +113,20 @@ def judge(
     return verdict
 
 
+def with_record(plans: Sequence[Candidate], recorded: Candidate) -> list[Candidate]:
+    """The plans and the record's answer, the best first.
+
+    The planner does not know that the record has the field. So neither its "not there" nor a plan
+    that rests on nothing the question names comes before the record.
+    """
+    for plan in (plan for plan in plans if plan.result.says(recorded.result.answer)):
+        # What the record doubts, such as a total that does not add up, no plan makes sure.
+        plan.doubts = [*plan.doubts, *(d for d in recorded.doubts if d != UNLIKELY)]
+    if plans and (plans[0].named or plans[0].result.says(recorded.result.answer)):
+        return sorted([*plans, recorded], key=lambda plan: -plan.probability)
+    return [recorded, *plans]
+
+
 def hypothesis(plans: Sequence[Candidate]) -> Candidate | None:
     """The likeliest plan, if it is worth putting to the answerer."""
     return next((plan for plan in plans[:1] if plan.probability >= _WORTH_DRAFTING), None)
