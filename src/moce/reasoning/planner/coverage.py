@@ -10,6 +10,7 @@ from moce.evidence.values import read_amount
 from moce.reasoning.language.identify import clearly_not, likeliest
 from moce.reasoning.language.quantities import Form, is_measure, scale_word, unit_word
 from moce.reasoning.language.words import FUNCTION_WORDS, LANGUAGES, NEGATIONS, THAN, Word, root
+from moce.reasoning.operators.declare import NAMED
 from moce.reasoning.operators.operands import Column, Datum, Rows
 from moce.reasoning.planner.explain import cells_read
 from moce.reasoning.planner.leaves import BOX
@@ -45,7 +46,25 @@ def unmet_words(search: Search, plan: Node, form: Form) -> list[int]:
             return _prints(plan, word.text)
         return _idle(word, steps)
 
-    return [at for at, w in enumerate(words) if not (linked[at] or at in met or accounted(w))]
+    unmet = (at for at, w in enumerate(words) if not (linked[at] or at in met or accounted(w)))
+    return sorted({*unmet, *_skipped_conditions(search, plan)})
+
+
+def _skipped_conditions(search: Search, plan: Node) -> list[int]:
+    """The words that name some rows of the plan's table, and that it has only in the title."""
+    links, views = search.links, {step.view for step in plan.walk()}
+    offered = (node for node in search.nodes if node.step in NAMED and node.view in views)
+    spelt_out = [
+        place
+        for node in offered
+        for place in _places(search, node, ("label", "value"))
+        if links.word_matched[links.starts[place] : links.starts[place + 1]].min(initial=1) > _SAME
+    ]
+    choosing, titled, used = (
+        links.strength[places].max(0, initial=0) > _SAME
+        for places in (spelt_out, _places(search, plan, ["title"]), _places(search, plan, _NAMING))
+    )
+    return np.flatnonzero(choosing & titled & ~used).tolist()
 
 
 def _idle(word: Word, steps: set[str]) -> bool:
