@@ -24,7 +24,9 @@ _NAMING = ("label", "section", "value", "word", "header", "outer header", "key")
 _FUNCTION_WORDS = frozenset[str]().union(*FUNCTION_WORDS.values())
 _SAME, _ALIKE = 0.8, 0.3
 """The strength of a link to the same word, and of one that may have guided a plan."""
-_SPELT_ALIKE = _TRANSLATED = 0.75
+_SPELT_ALIKE = 0.75
+_TRANSLATED = 0.85
+"""The cosine of a word with its translation. A wider or a narrower word reaches about 0.8."""
 
 
 def unmet_words(search: Search, plan: Node, form: Form) -> list[int]:

@@ -17,6 +17,10 @@ _READINGS = {"m": "metres or millions", "mm": "millimetres or millions", "b": "b
 _READINGS |= {"t": "tonnes or trillions", "CR": "plus or minus", "DR": "plus or minus"}
 _ANY_UNITS = ("ratio", "times")
 """A price per kilogram is sound. Dollars per euro of two unrelated amounts are not."""
+_COMPARING = (
+    *("highest", "lowest", "nth_highest", "nth_lowest", "top", "bottom", "greater", "less"),
+    *("above", "below", "at_least", "at_most", "more_than", "less_than"),
+)
 
 
 def doubts_of(plan: Node, lines: Sequence[TextLine]) -> Iterator[str]:
@@ -66,6 +70,14 @@ def _of_step(step: Node) -> Iterator[str]:
         numbers += measured
         yield from (f'"{one.text}" is no plain number' for one in measured if _loose(one, column))
     yield from _mixed(numbers, step.step in _ANY_UNITS)
+    if step.step in _COMPARING and _all_bracketed([*numbers, *read]):
+        yield "the amounts are in brackets, and the question may mean their size"
+
+
+def _all_bracketed(data: Sequence[Datum]) -> bool:
+    """Accounts print costs and losses so. A higher cost is then the lower number."""
+    printed = [one for one in data if one.records and one.number]
+    return bool(printed) and all("(" in one.text and (one.number or 0) < 0 for one in printed)
 
 
 def _loose(datum: Datum, column: Column) -> bool:
