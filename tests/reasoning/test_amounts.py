@@ -107,7 +107,7 @@ def test_amounts_are_reckoned_with(ask, values, question, answer):
         (("2 kg", "300 g", "5 kg"), TOP, "different units"),
         (("$12", "30%", "$5"), SUM, "different units"),
         (("(120)", "(300)", "(45)"), TOP, "may mean their size"),
-        (("(120)", "(300)", "45"), MORE, "may mean their size"),
+        (("(120)", "(300)", "(45)"), "Which region has the lowest sales?", "may mean their size"),
         (("10", "20", "30", "90"), SUM, "do not add up"),
         (("10", "20", "30", "21"), MEAN, "do not add up"),
     ],

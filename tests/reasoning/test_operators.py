@@ -114,6 +114,15 @@ def test_neither_a_unit_nor_a_word_of_grammar_chooses_rows():
     assert plans and not [plan for plan in plans if "rows where" in plan]
 
 
+@pytest.mark.parametrize(
+    ("asked", "ranges"), [("between 2 and 3", True), ("above 2 million", False)]
+)
+def test_a_range_needs_two_numbers_of_the_question(asked, ranges):
+    page = scene(("Region", "Sales"), ("North", "3.2"), ("South", "0.9"), ("East", "2.5"))
+    plans = found(f"How many regions had sales {asked}?", page)
+    assert any("within(" in plan for plan in plans) == ranges
+
+
 def test_a_plan_that_has_no_value_under_another_reading_is_in_doubt():
     rows = [("North", "10", "4"), ("South", "20", "6"), ("East", "30", "few"), ("Total", "90", "1")]
     page = scene(("Region", "Sales", "Staff"), *rows)

@@ -106,6 +106,9 @@ def at_most(rows: Rows, column: Column, given: Datum) -> Rows:
     symmetric=True,
 )
 def within(rows: Rows, column: Column, a: Datum, b: Datum) -> Rows | None:
+    if a.text.split()[:1] == b.text.split()[:1]:
+        # Two readings of one number, such as 2 and 2 million, are no range.
+        return None
     low, high = sorted((_bound(column, a), _bound(column, b)))
     return _some(rows, _where(rows, column, lambda key: low <= key <= high).at)
 
