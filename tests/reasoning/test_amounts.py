@@ -95,7 +95,7 @@ def test_amounts_are_reckoned_with(ask, values, question, answer):
         missed(
             ("3.2", "0.9", "2.5"), "In how many regions were sales above 2 million?", '"million"'
         ),
-        (("3.2", "0.9", "2.5"), "Which region had sales above 3 million?", '"million"'),
+        (("3.2", "0.9", "2.5"), "What were sales in North, in millions?", '"millions"'),
         (("1.234", "987", "500"), SUM, "whether 1.234 means"),
         (("1.234", "987", "500"), TOP, "whether 1.234 means"),
         (("1.234", "987", "500"), MORE, "whether 1.234 means"),

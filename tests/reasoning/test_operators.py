@@ -123,6 +123,12 @@ def test_a_range_needs_two_numbers_of_the_question(asked, ranges):
     assert any("within(" in plan for plan in plans) == ranges
 
 
+def test_a_number_of_millions_is_no_place_in_a_ranking():
+    page = scene(("Region", "Sales"), ("North", "3.2"), ("South", "0.9"), ("East", "2.5"))
+    ranks = [plan for plan in found("Were sales above 2 million?", page) if "nth_" in plan]
+    assert ranks and not [plan for plan in ranks if "million" in plan]
+
+
 def test_a_plan_that_has_no_value_under_another_reading_is_in_doubt():
     rows = [("North", "10", "4"), ("South", "20", "6"), ("East", "30", "few"), ("Total", "90", "1")]
     page = scene(("Region", "Sales", "Staff"), *rows)

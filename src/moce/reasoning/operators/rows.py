@@ -191,7 +191,7 @@ def _ranked(rows: Rows, column: Column, sign: int, place: int = 1) -> Rows | Non
 
 def _whole(given: Datum, rows: Rows) -> int:
     """A number that can be a place or a count among the rows, or else 0."""
-    number = given.number or Decimal()
+    number = (given.number or Decimal()).scaleb(given.scale)
     return int(number) if number == int(number) and 1 < number < len(rows.at) else 0
 
 
