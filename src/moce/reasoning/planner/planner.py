@@ -32,6 +32,8 @@ _WRITTEN = 2.5
 """What it adds to a plan's log-odds that a large model wrote it."""
 _LACKING, _LONGEST_NAME = 0.3, 4
 """How surely each word of a missing name is unexplained, and the most words that it has."""
+_SIBLING = 0.25
+"""The share of its probability that an entry of a similar name gives up to an absence."""
 _RELATED = 0.6
 """The cosine from which a word on the page may be another word for what was asked."""
 
@@ -93,11 +95,22 @@ def plans(
         # A chart seldom prints its whole subject, so a word that it lacks may be just that.
         found = [replace(one, probability=one.probability / max(1 - absent, 0.01)) for one in found]
         absent = 0
+    elif _is_sibling(search, nodes[likeliest[0]], found[0]) and absent < found[0].probability:
+        moved = _SIBLING * found[0].probability
+        found[0], absent = (
+            replace(found[0], probability=found[0].probability - moved),
+            absent + moved,
+        )
     if absent > _NEGLIGIBLE:
         found += filter(
             None, [_absent(search, scenes, found[0], 0.9 * absent if years else absent, unmet)]
         )
     return sorted(found, key=lambda candidate: -candidate.probability)
+
+
+def _is_sibling(search: Search, plan: Node, best: Candidate) -> bool:
+    """Whether its key and the question share some words, and each has one of its own."""
+    return best.named and bool(best.unexplained) and any(coverage.other_keys(search, plan))
 
 
 def _is_chart(scenes: Sequence[Scene], best: Candidate) -> bool:
